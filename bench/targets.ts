@@ -1,0 +1,27 @@
+/** Prints a measured figure beside its target. A miss makes the process exit with 1. */
+export function holdTo(
+  name: string,
+  measured: number,
+  target: { atMost: number } | { atLeast: number },
+  unit = "",
+): void {
+  const [word, bound, met] =
+    "atMost" in target
+      ? ["at most", target.atMost, measured <= target.atMost]
+      : ["at least", target.atLeast, measured >= target.atLeast];
+  const show = (value: number): string => `${value.toLocaleString("en", { maximumSignificantDigits: 4 })}${unit}`;
+  console.log(`${met ? "met " : "MISS"}  ${name}: ${show(measured)} (target: ${word} ${show(bound)})`);
+  if (!met) process.exitCode = 1;
+}
+
+/** The value that a share `q` of `values` do not exceed. */
+export function percentile(values: readonly number[], q: number): number {
+  return values.toSorted((a, b) => a - b)[Math.max(0, Math.ceil(q * values.length) - 1)] ?? Number.NaN;
+}
+
+/** Milliseconds that `work` takes. */
+export async function timed(work: () => unknown): Promise<number> {
+  const start = performance.now();
+  await work();
+  return performance.now() - start;
+}

@@ -1,0 +1,32 @@
+#!/usr/bin/env node
+import { Command, CommanderError } from "commander";
+import { InputError } from "../domain/problem.ts";
+import { EXIT } from "./exit.ts";
+
+type Register = (program: Command) => void;
+
+/** Each command is loaded only when it is named, so that none pays for another's libraries. */
+const COMMANDS: Record<string, () => Promise<{ register: Register }>> = {
+  judge: () => import("./judge.ts"),
+  backtest: () => import("./backtest.ts"),
+};
+
+const program = new Command("benchgate")
+  .description("Benchmark a change to an AI agent against its base, and block regressions.")
+  .showHelpAfterError("(add --help for usage)")
+  .exitOverride();
+
+try {
+  const named = Object.entries(COMMANDS).filter(([name]) => name === process.argv[2]);
+  for (const [, load] of named.length > 0 ? named : Object.entries(COMMANDS)) (await load()).register(program);
+  await program.parseAsync();
+} catch (error) {
+  if (error instanceof CommanderError) process.exitCode = error.exitCode === 0 ? EXIT.pass : EXIT.badInput;
+  else if (error instanceof InputError) {
+    console.error(error.message);
+    process.exitCode = EXIT.badInput;
+  } else {
+    console.error(error);
+    process.exitCode = EXIT.other;
+  }
+}

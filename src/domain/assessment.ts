@@ -1,0 +1,34 @@
+import type { Budget } from "./gate-rules.ts";
+import type { Published } from "./publish.ts";
+import type { Outlook, Tally, Verdict } from "./verdict.ts";
+
+export type Stage = "building" | "publishing" | "benchmarking" | "done" | "cancelled";
+
+/** What to assess. All three commits are full SHAs that are already in the repository's local clone. */
+export interface AssessmentRequest {
+  /** `owner/name` in lower case, or a local repository's path. */
+  repository: string;
+  head: string;
+  /** The merge base. */
+  base: string;
+  /** The commit of the default branch that sets the exam. */
+  exam: string;
+  /** The pull request that pays for it, and names the published version. With none, nothing is published. */
+  pull?: { number: number; fork: boolean };
+  /** Fixes the trials for each task and side. */
+  repeats?: number;
+}
+
+export interface Assessment extends AssessmentRequest {
+  /** Random, and safe in a URL. */
+  id: string;
+  stage: Stage;
+  /** Milliseconds since 1970. */
+  startedAt: number;
+  finishedAt?: number;
+  budget: Budget;
+  progress: Tally & { outlook?: Outlook };
+  published: Published[];
+  /** Present once the stage is `done`. */
+  verdict?: Verdict;
+}

@@ -1,0 +1,44 @@
+/** The gate's interface: trials so far in; the next trials or a finding out. */
+import type { GateRules } from "./gate-rules.ts";
+import type { Side, TrialResult } from "./trial.ts";
+import type { Finding, Outlook } from "./verdict.ts";
+
+/** A trial that the gate asks for. It is stored whole and handed back, so the gate may keep notes of its own here. */
+export interface TrialRequest {
+  side: Side;
+  task: string;
+  round: number;
+  /** Answer from the recording of trial `of` while the requests are equal, for at most `calls` model calls. */
+  replay?: { of: number; calls?: number };
+}
+
+export interface Trial {
+  /** Ids rise in launch order. */
+  id: number;
+  side: Side;
+  task: string;
+  /** Absent on a stored trial: one that was launched before these two builds were first compared. */
+  request?: TrialRequest;
+  /** Absent while the trial is queued or running. */
+  result?: TrialResult;
+  /** Whether it left a recording that another trial can replay. */
+  recorded?: boolean;
+}
+
+export interface Evidence {
+  tasks: readonly { name: string; category?: string }[];
+  /** In launch order. */
+  trials: readonly Trial[];
+  rules: GateRules;
+  /** What may still be spent; absent means no limit. With nothing left the gate concludes. */
+  left?: { usd: number; trials: number; minutes: number };
+  /** Fixes the trials for each task and side. */
+  repeats?: number;
+  /** Whether requests may ask for replay. */
+  coupling?: boolean;
+  seed: number;
+}
+
+/** `run` with no requests means: wait for the trials in flight. */
+export type Decision =
+  { kind: "run"; requests: TrialRequest[]; outlook?: Outlook } | { kind: "done"; finding: Finding };

@@ -1,0 +1,94 @@
+/** What a worker is asked to do, and what it answers. Files travel as blobs, named by their digest. */
+import type { Agent } from "./agent.ts";
+import type { Digest } from "./digest.ts";
+import type { Limits } from "./limits.ts";
+import type { Access } from "./model-access.ts";
+import type { Task } from "./task.ts";
+import type { Transcript } from "./transcript.ts";
+import type { TrialResult } from "./trial.ts";
+
+/** Raised whenever a change to Benchgate can change a trial's result, which retires stored trials. */
+export const TRIAL_FORMAT = 1;
+
+/** The part of a trial's conditions that a worker brings. A job runs only on a worker whose host equals its own. */
+export interface Host {
+  sandbox: "bubblewrap" | "container" | "none";
+  /** Such as `linux-x64`. */
+  platform: string;
+  nodeMajor: number;
+  /** The base URL of each provider that the worker has a key or a URL for. */
+  providers: Record<string, string>;
+}
+
+export interface BuildSpec {
+  kind: "build";
+  /** Caches are never shared between repositories. */
+  repository: string;
+  /** A tar of the commit, less the suites and `.git`. */
+  source: Digest;
+  agent: Pick<Agent, "path" | "build">;
+  limits: Limits;
+}
+
+export interface Build {
+  /** Names the blob that holds the build as a tar, with no name or version stamp in it. */
+  digest: Digest;
+}
+
+export type BuildResult = { log: string; deniedHosts: string[] } & (
+  | { outcome: "built"; build: Build }
+  /** The commit's own doing. */
+  | { outcome: "failed" }
+  /** Not the commit's doing, such as a registry that is down. */
+  | { outcome: "error"; message: string }
+);
+
+export interface TrialSpec {
+  kind: "trial";
+  repository: string;
+  build: Digest;
+  agent: Agent;
+  model?: string;
+  task: Task;
+  limits: Limits;
+  access: Access;
+  judge?: string;
+  /** Dollars reserved for this trial. Where this is under `limits.usd`, reaching it is an `allowance` fault. */
+  allowanceUsd: number;
+  /** The policy's patterns for noise. */
+  mask: string[];
+  replay?: { recording: Digest; calls?: number };
+}
+
+/** What a person reads to understand a trial. All of it is untrusted text. */
+export interface TrialDetail {
+  transcript?: Transcript;
+  /** A unified diff of the workspace. */
+  diff: string;
+  agentOutput: string;
+  verifierOutput: string;
+}
+
+export interface TrialReport {
+  result: TrialResult;
+  detail: TrialDetail;
+  /** The blob from which a later trial can replay this one's model calls. */
+  recording?: Digest;
+}
+
+export type JobSpec = BuildSpec | TrialSpec;
+
+/** A worker's access to blobs: the store's own folder in one process, the server's API between machines. */
+export interface Blobs {
+  /** The path of a local file that holds the blob. Callers only read it. */
+  path(digest: Digest): Promise<string>;
+  put(bytes: Uint8Array): Promise<Digest>;
+  putFile(path: string): Promise<Digest>;
+}
+
+/** What a running job is given besides its spec. */
+export interface JobContext {
+  blobs: Blobs;
+  /** Aborted when nobody wants the result any more. The job then ends its processes and rejects. */
+  signal: AbortSignal;
+}

@@ -1,0 +1,52 @@
+import { z } from "zod";
+import { agentSchema, environmentSchema, modelSchema } from "./agent.ts";
+import { budgetSchema, gateSchema } from "./gate-rules.ts";
+import { limitsSchema } from "./limits.ts";
+import { accessSchema, couplingSchema } from "./model-access.ts";
+import { repositoryPathSchema } from "./paths.ts";
+import { publishSchema } from "./publish.ts";
+import { pullRulesShape } from "./pull-rules.ts";
+
+export const POLICY_PATH = ".github/benchgate.yml";
+
+const globs = z.array(z.string().min(1));
+
+const selectionSchema = z
+  .strictObject({
+    categories: z.array(z.string()).optional().describe("Run the tasks of these categories."),
+    names: globs.optional().describe("Run the tasks whose names match these patterns."),
+    exclude: globs.optional().describe("Leave out the tasks whose names match these patterns."),
+  })
+  .describe("Which of the suite's tasks to run. Default: all.");
+
+const targetSchema = z.strictObject({
+  agent: agentSchema.optional(),
+  model: modelSchema.optional(),
+  env: environmentSchema.optional().describe("Added to the agent's env."),
+  suite: repositoryPathSchema.optional(),
+  tasks: selectionSchema.optional(),
+  paths: globs.optional().describe("A PR runs this target only if it touches one of these."),
+});
+
+export const policySchema = z.strictObject({
+  agent: agentSchema,
+  model: modelSchema.optional(),
+  suite: repositoryPathSchema.describe("The folder of tasks."),
+  tasks: selectionSchema.optional(),
+  paths: globs.optional().describe("A PR that touches one of these needs the label."),
+  targets: z
+    .record(z.string().regex(/^[\w.-]{1,40}$/, "use up to 40 letters, digits, dots and dashes"), targetSchema)
+    .optional()
+    .describe("Several things to gate. Each takes what it leaves out from the top level."),
+  publish: publishSchema,
+  gate: gateSchema.prefault({}),
+  budget: budgetSchema.prefault({}),
+  limits: limitsSchema.prefault({}),
+  access: accessSchema.prefault({}),
+  coupling: couplingSchema.prefault({}),
+  judge: modelSchema.optional().describe("The model that grades tasks which have a rubric."),
+  ...pullRulesShape,
+});
+
+export type Policy = z.infer<typeof policySchema>;
+export type TaskSelection = z.infer<typeof selectionSchema>;

@@ -1,0 +1,70 @@
+import { closest, distance } from "fastest-levenshtein";
+import { type Document, isMap, isNode, isScalar, LineCounter, parseDocument } from "yaml";
+import { z } from "zod";
+import { InputError, messageOf, type Problem } from "../domain/problem.ts";
+
+const MAX_BYTES = 1024 * 1024;
+
+type Path = PropertyKey[];
+type Complaint = { path: Path; message: string };
+
+/** Reads a YAML file that a person wrote, or throws an InputError that gives each problem's line and mend. */
+export function readYaml<Schema extends z.ZodType>(file: string, bytes: Uint8Array, schema: Schema): z.output<Schema> {
+  if (bytes.length > MAX_BYTES) throw new InputError([{ file, message: "is over the limit of 1 MB" }]);
+  const lines = new LineCounter();
+  const document = parseDocument(new TextDecoder().decode(bytes), { lineCounter: lines, prettyErrors: false });
+  const at = (offset: number, message: string): Problem => ({ file, line: lines.linePos(offset).line, message });
+  const [syntax] = document.errors;
+  if (syntax) throw new InputError([at(syntax.pos[0], `not valid YAML in UTF-8: ${syntax.message}`)]);
+
+  let value: unknown;
+  try {
+    value = document.toJS() ?? {};
+  } catch (error) {
+    throw new InputError([{ file, message: messageOf(error) }]);
+  }
+  const parsed = schema.safeParse(value, { error: explain, reportInput: true });
+  if (parsed.success) return parsed.data;
+  const problems = parsed.error.issues
+    .flatMap((issue) => complaintsOf(issue, []))
+    .map(({ path, message }) => at(offsetOf(document, path), `${path.length ? `${path.join(".")}: ` : ""}${message}`));
+  throw new InputError(problems);
+}
+
+function explain(issue: z.core.$ZodRawIssue): string | undefined {
+  if (issue.code === "unrecognized_keys" && issue.inst instanceof z.ZodObject)
+    return Object.keys(issue.inst.shape).join(", ");
+  if (issue.code === "invalid_type" && issue.input === undefined) return "is missing; add it";
+  return undefined;
+}
+
+function complaintsOf(issue: z.core.$ZodIssue, parent: Path): Complaint[] {
+  const path = [...parent, ...issue.path];
+  if (issue.code === "unrecognized_keys")
+    return issue.keys.map((key) => ({ path: [...path, key], message: unknownKey(key, issue.message.split(", ")) }));
+  if (issue.code === "invalid_key") return issue.issues.flatMap((inner) => complaintsOf(inner, path));
+  if (issue.code === "invalid_union") {
+    // The branch that was meant is the one that got past the value's type.
+    const meant = issue.errors.find((branch) => branch.some((e) => e.path.length || e.code === "unrecognized_keys"));
+    if (meant) return meant.flatMap((inner) => complaintsOf(inner, path));
+    return [{ path, message: issue.errors.map(([first]) => first?.message).join(", or ") }];
+  }
+  return [{ path, message: issue.message }];
+}
+
+function unknownKey(key: string, known: string[]): string {
+  const near = closest(key.toLowerCase(), known);
+  return distance(key.toLowerCase(), near.toLowerCase()) <= Math.max(2, key.length / 3)
+    ? `unknown key; did you mean "${near}"?`
+    : `unknown key; remove it, or use one of ${known.join(", ")}`;
+}
+
+/** Where the key at `path` is written, or its nearest parent that is. */
+function offsetOf(document: Document, path: Path): number {
+  if (path.length === 0) return 0;
+  const parent = document.getIn(path.slice(0, -1), true);
+  const node = isMap(parent)
+    ? parent.items.find(({ key }) => isScalar(key) && String(key.value) === path.at(-1))?.key
+    : document.getIn(path, true);
+  return isNode(node) && node.range ? node.range[0] : offsetOf(document, path.slice(0, -1));
+}

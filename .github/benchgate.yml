@@ -1,0 +1,6 @@
+agent:
+  path: eval-agent
+  build: npm ci --ignore-scripts -w eval-agent && npm run build -w eval-agent
+  run: eval-agent run
+model: openai/gpt-5.5
+suite: suite

@@ -1,0 +1,103 @@
+/** A suite is a folder with one folder a task. Loose files, and folders that start with `.` or `_`, are not tasks. */
+import { posix } from "node:path";
+import { digestOf } from "../domain/digest.ts";
+import type { FileEntry } from "../domain/files.ts";
+import { InputError, type Problem } from "../domain/problem.ts";
+import { type Task, type TaskSpec, taskSchema } from "../domain/task.ts";
+import { packFiles } from "./archive.ts";
+import { readYaml } from "./yaml.ts";
+
+export { selectTasks } from "./suite-selection.ts";
+
+export const TASK_FILE = "task.yml";
+
+const MAX_TASKS = 5000;
+const MAX_TASK_MB = 256;
+const MAX_TASK_FILES = 50_000;
+
+export interface SuiteTask {
+  task: Task;
+  archive: Buffer;
+}
+
+const taskFileSchema = taskSchema
+  .refine((file) => file.prompt !== undefined || file.prompts !== undefined, {
+    error: "has no prompt; add `prompt:`, or `prompts:` with a list of turns",
+  })
+  .refine((file) => file.prompt === undefined || file.prompts === undefined, {
+    path: ["prompts"],
+    error: "keep either `prompt` or `prompts`, not both",
+  })
+  .refine((file) => file.verify?.trim() || file.assertions?.length || file.rubric?.trim(), {
+    error: "has no way to verify; add `verify:` with a command that exits 0 on success, or `assertions:`",
+  })
+  .transform(({ prompt, prompts, ...rest }): TaskSpec => ({ ...rest, prompts: prompts ?? [prompt ?? ""] }));
+
+/**
+ * The tasks of the suite at `folder`, in the order of their names. `files` are relative to it.
+ * Throws one InputError that holds every problem of every task.
+ */
+export function readSuite(folder: string, files: FileEntry[]): SuiteTask[] {
+  const folders = taskFolders(files);
+  const problems = layoutProblems(folder, files, folders.size);
+  if (problems.length > 0) throw new InputError(problems);
+
+  const read = [...folders].flatMap(([name, own]) => {
+    try {
+      return [{ name, own, spec: readTask(posix.join(folder, name), own) }];
+    } catch (error) {
+      if (!(error instanceof InputError)) throw error;
+      problems.push(...error.problems);
+      return [];
+    }
+  });
+  if (problems.length > 0) throw new InputError(problems);
+
+  return read.map(({ name, own, spec }) => {
+    const archive = packFiles(own);
+    return { task: { name, digest: digestOf(archive), spec }, archive };
+  });
+}
+
+/** Each task's files, relative to its own folder, by the task's name. */
+export function taskFolders(files: FileEntry[]): Map<string, FileEntry[]> {
+  const folders = new Map<string, FileEntry[]>();
+  for (const file of files) {
+    const slash = file.path.indexOf("/");
+    if (slash < 0 || isSetAside(file.path)) continue;
+    const name = file.path.slice(0, slash);
+    const own = folders.get(name) ?? [];
+    own.push({ ...file, path: file.path.slice(slash + 1) });
+    folders.set(name, own);
+  }
+  return new Map([...folders].sort(([a], [b]) => (a < b ? -1 : 1)));
+}
+
+function isSetAside(path: string): boolean {
+  return /^[._]/.test(path);
+}
+
+function layoutProblems(folder: string, files: FileEntry[], tasks: number): Problem[] {
+  const about = (message: string): Problem[] => [{ file: folder, message }];
+  if (files.some(({ path }) => path === TASK_FILE))
+    return about("is a task, not a suite; name the folder that holds it");
+  if (tasks === 0) return about(`has no tasks; add one as ${posix.join(folder, "<name>", TASK_FILE)}, and commit it`);
+  if (tasks > MAX_TASKS) return about(`has ${tasks} tasks, over the limit of ${MAX_TASKS}; split it`);
+  return [];
+}
+
+function readTask(folder: string, files: FileEntry[]): TaskSpec {
+  const refuse = (message: string): InputError => new InputError([{ file: folder, message }]);
+  const bytes = files.reduce((sum, { content }) => sum + content.length, 0);
+  if (bytes > MAX_TASK_MB * 2 ** 20 || files.length > MAX_TASK_FILES)
+    throw refuse(`is over the limit of ${MAX_TASK_MB} MB or ${MAX_TASK_FILES} files; install large parts in \`setup\``);
+
+  const file = files.find(({ path }) => path === TASK_FILE);
+  if (file) return readYaml(posix.join(folder, TASK_FILE), file.content, taskFileSchema);
+  const misnamed = files.find(({ path }) => /^tasks?\.ya?ml$/i.test(path));
+  throw refuse(
+    misnamed
+      ? `has no ${TASK_FILE}; rename ${misnamed.path} to that`
+      : `has no ${TASK_FILE}; add one, or start the folder's name with "_" if it is not a task`,
+  );
+}

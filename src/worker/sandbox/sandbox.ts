@@ -1,0 +1,74 @@
+/** Where untrusted commands run. `openSandbox` in open.ts gives one. */
+import type { Readable, Writable } from "node:stream";
+import type { Host } from "../../domain/job.ts";
+import type { Limits } from "../../domain/limits.ts";
+
+export type SandboxKind = Host["sandbox"];
+
+/** A folder that Benchgate made. It is given to the sandbox's user, with all that is in it. */
+export interface Mount {
+  host: string;
+  at: string;
+  writable?: boolean;
+}
+
+export interface Plan {
+  mounts: Mount[];
+  limits: Limits;
+  /** The unix socket that is the only way out. */
+  gatewaySocket?: string;
+  /** Programs of this machine that must work inside, besides Node and the system's own. */
+  needs?: string[];
+}
+
+export interface Command {
+  /** Run by `sh -c`. */
+  script: string;
+  /** As the command sees it: see `Cell.pathOf`. */
+  cwd: string;
+  /** Laid over `Cell.env`. Nothing comes from Benchgate's own environment. */
+  env?: Record<string, string>;
+  /** Text, or a conversation with the command. The command is ended when the conversation settles. */
+  stdin?: string | ((input: Writable, output: Readable) => Promise<void>);
+  timeoutS: number;
+  /** How long the clock has stood still since the command started. */
+  pausedMs?: () => number;
+  /** Ends the command, which is then reported as `stopped`. */
+  stop?: AbortSignal;
+  /** Ends the command, and `run` rejects. */
+  signal: AbortSignal;
+}
+
+export interface Ran {
+  ending: "exited" | "timeout" | "memory" | "disk" | "output" | "stopped";
+  /** Absent unless the command exited by itself. */
+  exitCode?: number;
+  /** Standard output and error. Of a long text, the start and the end. */
+  output: string;
+}
+
+/** A fresh HOME and temporary folder with a plan's mounts. Only files last from one command to the next. */
+export interface Cell {
+  /** PATH, HOME and the few other variables that every command gets. */
+  env: Record<string, string> & { PATH: string; HOME: string };
+  /** HOME as Benchgate sees it. Write there only before the first command, which may leave links in it. */
+  home: string;
+  /** The loopback URL, with no slash at its end, at which commands reach the plan's gateway socket. */
+  gatewayUrl?: string;
+  /** Where commands find a mount. With no sandbox, that is its path on the host. */
+  pathOf(mount: Mount): string;
+  /** Settles once the command and all that it started have ended. */
+  run(command: Command): Promise<Ran>;
+  close(): Promise<void>;
+}
+
+export interface Sandbox {
+  kind: SandboxKind;
+  open(plan: Plan): Promise<Cell>;
+}
+
+/** The sandbox itself failed, before any untrusted code of the command ran. */
+export class SandboxError extends Error {}
+
+/** This machine lacks a program that the plan needs. */
+export class UnmetNeed extends Error {}

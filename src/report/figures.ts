@@ -1,0 +1,94 @@
+/** How numbers are written, in every output. */
+import type { Interval, Unit } from "../domain/scorecard.ts";
+import type { Spend } from "../domain/trial.ts";
+import type { Counts, Estimate } from "../domain/verdict.ts";
+
+const grouped = new Intl.NumberFormat("en", { maximumFractionDigits: 1 });
+const compact = new Intl.NumberFormat("en", { notation: "compact", maximumSignificantDigits: 3 });
+const cents = new Intl.NumberFormat("en", { minimumFractionDigits: 2, maximumFractionDigits: 2 });
+const small = new Intl.NumberFormat("en", { maximumSignificantDigits: 2 });
+
+export function number(value: number): string {
+  return grouped.format(value);
+}
+
+export function count(value: number, noun: string): string {
+  return `${number(value)} ${noun}${value === 1 ? "" : "s"}`;
+}
+
+export function percent(share: number): string {
+  return `${(share * 100).toFixed(1)}%`;
+}
+
+/** A share that a person chose, such as a limit. */
+export function roundPercent(share: number): string {
+  return `${number(share * 100)}%`;
+}
+
+export function dollars(usd: number): string {
+  return `$${usd > 0 && usd < 0.1 ? small.format(usd).padEnd(4, "0") : cents.format(usd)}`;
+}
+
+export function tokens(value: number): string {
+  return value < 10_000 ? number(Math.round(value)) : compact.format(value);
+}
+
+export function seconds(value: number): string {
+  if (value >= 5400) return `${number(value / 3600)} h`;
+  if (value >= 120) return `${number(value / 60)} min`;
+  return `${value < 1 ? small.format(value) : number(value)} s`;
+}
+
+/** A value that rounds to zero has no sign. */
+export function signed(value: number, write: (size: number) => string): string {
+  const text = write(Math.abs(value));
+  return /[1-9]/.test(text) ? `${value < 0 ? "−" : "+"}${text}` : text;
+}
+
+export function points(change: number): string {
+  return signed(change, (size) => size.toFixed(1));
+}
+
+export function span({ low, high }: Interval, write: (value: number) => string = points): string {
+  return `${write(low)} to ${write(high)}`;
+}
+
+const WRITERS: Record<Unit, (value: number) => string> = {
+  share: percent,
+  tokens,
+  usd: dollars,
+  seconds,
+  count: number,
+};
+
+export function amount(value: number, unit: Unit): string {
+  return WRITERS[unit](value);
+}
+
+/** A change in a share is written in points. */
+export function difference(change: number, unit: Unit): string {
+  return unit === "share" ? points(change * 100) : signed(change, WRITERS[unit]);
+}
+
+export function pValue(p: number): string {
+  return p < 0.001 ? "<0.001" : p.toFixed(p < 0.1 ? 3 : 2);
+}
+
+export function spend({ usd, tokens: used }: Spend): string {
+  return `${dollars(usd)} (${tokens(used)} tokens)`;
+}
+
+export function estimate({ trials, usd, tokens: used }: Estimate): string {
+  const price = usd ? dollars(usd) : used && `${tokens(used)} tokens`;
+  return `about ${count(Math.round(trials), "trial")}${price ? ` and ${price}` : ""}`;
+}
+
+/** Errors are neither passes nor failures, so they stay out of the fraction. */
+export function passes({ passed, failed, error }: Counts): string {
+  const fraction = passed + failed > 0 ? `${passed}/${passed + failed}` : "–";
+  return error > 0 ? `${fraction} (${count(error, "error")})` : fraction;
+}
+
+export function shortSha(sha: string): string {
+  return sha.slice(0, 7);
+}

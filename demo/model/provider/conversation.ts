@@ -1,0 +1,85 @@
+/** What a script sees and says. Nothing here depends on the protocol that carried the request. */
+
+export interface JsonSchema {
+  type?: string | string[];
+  properties?: Record<string, JsonSchema>;
+  required?: string[];
+  items?: JsonSchema;
+  enum?: unknown[];
+  additionalProperties?: unknown;
+}
+
+export interface Tool {
+  name: string;
+  /** Absent for a tool that takes free text, such as Codex's `apply_patch`. */
+  parameters?: JsonSchema;
+}
+
+export interface Call {
+  name: string;
+  input: Record<string, unknown> | string;
+}
+
+export type IssuedCall = Call & { id: string };
+
+export type Message =
+  | { role: "system" | "user"; text: string }
+  | { role: "assistant"; text: string; calls: IssuedCall[] }
+  | { role: "tool"; text: string; callId: string; failed?: boolean };
+
+export interface Conversation {
+  model: string;
+  /** The tools that may be called now. */
+  tools: Tool[];
+  messages: Message[];
+  /** The reasoning effort that was asked for, in lower case. */
+  effort?: string;
+}
+
+export interface Reply {
+  text?: string;
+  /** Billed as output, and shown only where the protocol shows it. */
+  reasoning?: string;
+  calls?: Call[];
+}
+
+/** Gives the model's next message. It is shown the whole conversation each time, as a model is. */
+export type Script = (conversation: Conversation) => Reply | Promise<Reply>;
+
+export interface Usage {
+  /** The whole prompt, cached or not. */
+  input: number;
+  cacheRead: number;
+  cacheWrite: number;
+  /** The part of `cacheWrite` that is kept for an hour. */
+  cacheWriteHour: number;
+  /** What the prompt costs, in tokens at the price of uncached input. */
+  billedInput: number;
+  /** Reasoning included. */
+  output: number;
+  reasoning: number;
+}
+
+/** A reply, ready to be put into a protocol's words. */
+export interface Answer {
+  id: string;
+  createdS: number;
+  text: string;
+  reasoning: string;
+  calls: IssuedCall[];
+  usage: Usage;
+}
+
+/** A call's arguments as the text that a model writes. */
+export function inputText({ input }: Call): string {
+  return typeof input === "string" ? input : JSON.stringify(input);
+}
+
+/** The inverse of `inputText`. Providers take back whatever text a model wrote, so it need not be JSON. */
+export function inputOf(text: string): Call["input"] {
+  try {
+    return JSON.parse(text);
+  } catch {
+    return text;
+  }
+}

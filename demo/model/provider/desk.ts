@@ -1,0 +1,119 @@
+/** Everything between a request and its answer that is the same over HTTP and over a WebSocket. */
+import { setTimeout as sleep } from "node:timers/promises";
+import { digestOf } from "../../../src/domain/digest.ts";
+import { type Answer, inputText, type Script, type Usage } from "./conversation.ts";
+import { createPromptCache } from "./prompt-cache.ts";
+import { type Accepted, type Incoming, Refusal, type Vendor } from "./protocol.ts";
+import { tokensOf } from "./tokens.ts";
+
+export interface DeskOptions {
+  script: Script;
+  /** The one key that is taken, from every provider's clients. */
+  apiKey: string;
+  /** A prompt of more tokens is refused. Default: 1,000,000. */
+  contextTokens?: number;
+  /** How long an answer takes to start. */
+  delayMs?(usage: Usage): number;
+  onAnswer?(exchange: Exchange): void;
+}
+
+export interface Exchange {
+  conversation: Accepted["conversation"];
+  answer: Answer;
+  /** The size of the request as it was sent. */
+  bytes: number;
+}
+
+export type Totals = Usage & {
+  /** Requests that the script answered. */
+  requests: number;
+  /** Requests that got an error status. */
+  refused: number;
+  bytes: number;
+};
+
+export interface Outage {
+  /** 429 comes with `retry-after`. */
+  status: number;
+  /** Requests that are answered before the outage starts. Default: none. */
+  after?: number;
+  /** Requests that fail. Default: all, until `fail()` is called with nothing. */
+  times?: number;
+  retryAfterS?: number;
+}
+
+export interface Desk {
+  /** Throws the Refusal that a wrong key earns. */
+  checkKey(vendor: Vendor, request: Omit<Incoming, "body">): void;
+  /** Throws the Refusal of an outage that is under way. */
+  checkOutage(): void;
+  answer(accepted: Accepted, bytes: number): Promise<Answer>;
+  noteRefusal(refusal: Refusal): void;
+  controls: Controls;
+}
+
+export interface Controls {
+  totals(): Totals;
+  /** Why each invalid request was rejected. A correct client leaves this empty. */
+  rejections(): string[];
+  fail(outage?: Outage): void;
+  /** Moves the prompt cache's clock on. It moves at no other time, so a slow machine bills the same as a fast one. */
+  advance(ms: number): void;
+}
+
+export function createDesk({ script, apiKey, contextTokens = 1_000_000, delayMs, onAnswer }: DeskOptions): Desk {
+  const nothing = { input: 0, cacheRead: 0, cacheWrite: 0, cacheWriteHour: 0, billedInput: 0, output: 0, reasoning: 0 };
+  const totals: Totals = { ...nothing, requests: 0, refused: 0, bytes: 0 };
+  const rejections: string[] = [];
+  let clock = 0;
+  let outage: Required<Outage> | undefined;
+  const usePrompt = createPromptCache(() => clock);
+
+  return {
+    checkKey(vendor, request) {
+      if (vendor.keyOf(request) !== apiKey) throw vendor.wrongKey;
+    },
+    checkOutage() {
+      if (!outage || outage.after-- > 0 || outage.times-- <= 0) return;
+      const message = outage.status === 429 ? "Rate limit reached." : "The service is unavailable.";
+      throw Object.assign(new Refusal(message, outage.status), { retryAfterS: outage.retryAfterS });
+    },
+    async answer({ conversation, blocks, cache, silent }, bytes) {
+      const size = blocks.reduce((sum, { text }) => sum + tokensOf(text), 0);
+      if (size > contextTokens)
+        throw new Refusal(
+          `prompt is too long: ${size} tokens > ${contextTokens} maximum`,
+          400,
+          "context_length_exceeded",
+        );
+      const { text = "", reasoning = "", calls = [] } = silent ? {} : await script(conversation);
+      const written = [reasoning, text, ...calls.map((call) => `${call.name}\n${inputText(call)}`)];
+      const usage: Usage = {
+        ...usePrompt(blocks, cache),
+        output: written.reduce((sum, part) => sum + tokensOf(part), 0),
+        reasoning: tokensOf(reasoning),
+      };
+      for (const [key, count] of Object.entries({ ...usage, requests: 1, bytes })) totals[key as keyof Totals] += count;
+      const id = digestOf(`answer ${totals.requests}`).slice(0, 22);
+      const issued = calls.map((call, at) => ({ ...call, id: `${id}${at}` }));
+      const answer = { id, createdS: Math.floor(Date.now() / 1000), text, reasoning, calls: issued, usage };
+      onAnswer?.({ conversation, answer, bytes });
+      if (delayMs) await sleep(delayMs(usage), undefined, { ref: false });
+      return answer;
+    },
+    noteRefusal({ status, message }) {
+      totals.refused += 1;
+      if (status === 400) rejections.push(message);
+    },
+    controls: {
+      totals: () => ({ ...totals }),
+      rejections: () => [...rejections],
+      fail(next) {
+        outage = next && { after: 0, times: Number.POSITIVE_INFINITY, retryAfterS: 1, ...next };
+      },
+      advance(ms) {
+        clock += ms;
+      },
+    },
+  };
+}

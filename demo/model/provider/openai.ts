@@ -1,0 +1,113 @@
+/** What OpenAI's endpoints have in common. The rules are those in the reference comments of the `openai` package. */
+import { z } from "zod";
+import type { JsonSchema } from "./conversation.ts";
+import { type Block, type CacheRule, HOUR, MINUTE } from "./prompt-cache.ts";
+import { demand, Refusal, type Vendor } from "./protocol.ts";
+
+const MINIMUM_PREFIX = 1024;
+const BREAKPOINT_MS = 30 * MINUTE;
+
+export const openai: Vendor = {
+  keyOf: ({ headers }) => headers.authorization?.replace(/^Bearer /i, ""),
+  wrongKey: new Refusal("Incorrect API key provided.", 401, "invalid_api_key"),
+  errorBody: ({ message, status, code }) => ({
+    error: {
+      message,
+      type: status >= 500 ? "server_error" : status === 429 ? "rate_limit_error" : "invalid_request_error",
+      param: null,
+      code: code ?? (status === 429 ? "rate_limit_exceeded" : null),
+    },
+  }),
+};
+
+export const toolNameSchema = z.string().regex(/^[\w-]{1,64}$/);
+export const effortSchema = z.enum(["none", "minimal", "low", "medium", "high", "xhigh", "max"]).nullish();
+
+export const functionSchema = z.strictObject({
+  name: toolNameSchema,
+  description: z.string().nullish(),
+  parameters: z.looseObject({ type: z.literal("object").optional() }).nullish(),
+  strict: z.boolean().nullish(),
+});
+
+export const partSchema = z.looseObject({
+  type: z.string(),
+  text: z.string().optional(),
+  prompt_cache_breakpoint: z.strictObject({ mode: z.literal("explicit") }).optional(),
+});
+export const contentSchema = z.union([z.string(), z.array(partSchema)]);
+export type Content = z.infer<typeof contentSchema>;
+
+export const commonSchema = z.object({
+  model: z.string().min(1),
+  stream: z.boolean().nullish(),
+  store: z.boolean().nullish(),
+  temperature: z.number().min(0).max(2).nullish(),
+  tool_choice: z.union([z.enum(["none", "auto", "required"]), z.looseObject({ type: z.string() })]).optional(),
+  prompt_cache_key: z.string().max(64).nullish(),
+  prompt_cache_retention: z.enum(["in_memory", "24h"]).nullish(),
+  prompt_cache_options: z
+    .strictObject({ mode: z.enum(["implicit", "explicit"]).optional(), ttl: z.literal("30m").optional() })
+    .optional(),
+});
+type Common = z.infer<typeof commonSchema>;
+
+/** Parameters that are valid, but that change nothing in a scripted answer. */
+export function ignored(names: string): Record<string, z.ZodOptional<z.ZodUnknown>> {
+  return Object.fromEntries(names.split(" ").map((name) => [name, z.unknown().optional()]));
+}
+
+/** 505 for gpt-5.5, so that gpt-5.10 sorts after gpt-5.9; 0 for another family. */
+function generationOf(model: string): number {
+  const [, major = 0, minor = 0] = /^gpt-(\d+)(?:\.(\d+))?/.exec(model) ?? [];
+  return Number(major) * 100 + Number(minor);
+}
+
+export function reasons(model: string): boolean {
+  return generationOf(model) >= 500 || /^o\d/.test(model);
+}
+
+export function demandSampling({ model, temperature }: Common, effort: string | null | undefined): void {
+  demand(!effort || reasons(model) || !generationOf(model), `${model} does not support a reasoning effort.`);
+  const thinks = reasons(model) && (effort ? effort !== "none" : generationOf(model) <= 500);
+  demand(!thinks || (temperature ?? 1) === 1, `${model} supports only the default temperature while it reasons.`);
+}
+
+/** Structured outputs allow no optional or unlisted property, at any depth. */
+export function demandStrictSchema(name: string, schema: JsonSchema): void {
+  const properties = Object.entries(schema.properties ?? {});
+  if (schema.type === "object") {
+    demand(schema.additionalProperties === false, `Strict tool ${name}: additionalProperties must be false.`);
+    for (const [key] of properties)
+      demand(schema.required?.includes(key), `Strict tool ${name}: ${key} is not required.`);
+  }
+  for (const [, inner] of properties) demandStrictSchema(name, inner);
+  if (schema.items) demandStrictSchema(name, schema.items);
+}
+
+export function blocksOf(role: string, content: Content | null | undefined): Block[] {
+  const parts = typeof content === "string" ? [{ type: "text", text: content }] : (content ?? []);
+  return parts.map(({ prompt_cache_breakpoint, ...part }: z.infer<typeof partSchema>) => ({
+    text: `${role}\n${part.text ?? part.type}`,
+    keepMs: prompt_cache_breakpoint && BREAKPOINT_MS,
+  }));
+}
+
+/** Up to GPT-5.5 every prefix is cached. From GPT-5.6 only breakpoints are, one of them implicit at the prompt's end. */
+export function cachingOf(body: Common, blocks: Block[]): { blocks: Block[]; cache: CacheRule } {
+  const { model, prompt_cache_options: options, prompt_cache_retention: retention } = body;
+  const generation = generationOf(model);
+  const shared = { scope: `${model} ${body.prompt_cache_key ?? ""}`, minimum: MINIMUM_PREFIX };
+  demand(retention !== "in_memory" || generation < 505, `${model} supports only a prompt_cache_retention of 24h.`);
+  if (generation < 506) {
+    const marked = blocks.some(({ keepMs }) => keepMs);
+    demand(!options && !marked, `${model} supports neither prompt_cache_options nor prompt_cache_breakpoint.`);
+    return { blocks, cache: { ...shared, keepMs: retention === "in_memory" ? 5 * MINUTE : 24 * HOUR, step: 128 } };
+  }
+  const implicit = options?.mode === "explicit" ? undefined : blocks.at(-1);
+  const written = blocks.filter((block) => block.keepMs || block === implicit).slice(-4);
+  return {
+    blocks: blocks.map((block) => ({ text: block.text, keepMs: written.includes(block) ? BREAKPOINT_MS : undefined })),
+    cache: { ...shared, lookback: Number.POSITIVE_INFINITY },
+  };
+}

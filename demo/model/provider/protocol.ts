@@ -1,0 +1,108 @@
+import type { IncomingHttpHeaders } from "node:http";
+import type { z } from "zod";
+import { messageOf } from "../../../src/domain/problem.ts";
+import type { Answer, Conversation, Message } from "./conversation.ts";
+import type { Block, CacheRule } from "./prompt-cache.ts";
+
+export interface Incoming {
+  url: URL;
+  headers: IncomingHttpHeaders;
+  body: unknown;
+}
+
+export interface StreamEvent {
+  event?: string;
+  data: object | string;
+}
+
+/** A request that the provider would take. */
+export interface Accepted {
+  conversation: Conversation;
+  blocks: Block[];
+  cache: CacheRule;
+  stream: boolean;
+  /** Set for a request that only fills the cache. */
+  silent?: boolean;
+  whole(answer: Answer): object;
+  events(answer: Answer): StreamEvent[];
+}
+
+/** How one provider takes a key and words an error. */
+export interface Vendor {
+  keyOf(request: Omit<Incoming, "body">): string | undefined;
+  wrongKey: Refusal;
+  errorBody(refusal: Refusal): object;
+}
+
+export interface Protocol {
+  vendor: Vendor;
+  path: RegExp;
+  /** Throws a Refusal for a request that the provider would reject. */
+  accept(request: Incoming): Accepted;
+}
+
+export class Refusal extends Error {
+  readonly status: number;
+  readonly code: string | undefined;
+  retryAfterS?: number;
+
+  constructor(message: string, status = 400, code?: string) {
+    super(message);
+    this.status = status;
+    this.code = code;
+  }
+}
+
+export function demand(condition: unknown, message: string): asserts condition {
+  if (!condition) throw new Refusal(message);
+}
+
+export function parseBody<Schema extends z.ZodType>(schema: Schema, body: unknown): z.output<Schema> {
+  const parsed = schema.safeParse(body);
+  if (parsed.success) return parsed.data;
+  throw new Refusal(
+    parsed.error.issues.map(({ path, message }) => `${path.join(".") || "body"}: ${message}`).join("; "),
+  );
+}
+
+export function demandUnique(names: string[], what: string): void {
+  const seen = new Set<string>();
+  for (const name of names) {
+    demand(!seen.has(name), `${what} must be unique, but ${name} is repeated.`);
+    seen.add(name);
+  }
+}
+
+/** Each call has one result, and the results come straight after the message that made the calls. */
+export function demandPairedCalls(messages: Message[]): void {
+  let open = new Set<string>();
+  const demandNoneOpen = (): void =>
+    demand(open.size === 0, `Tool calls must be followed by their results. None was found for: ${[...open]}.`);
+  for (const message of messages) {
+    if (message.role === "tool")
+      demand(open.delete(message.callId), `The tool result for ${message.callId} does not follow a call with that id.`);
+    else {
+      demandNoneOpen();
+      open = new Set(message.role === "assistant" ? message.calls.map(({ id }) => id) : []);
+    }
+  }
+  demandNoneOpen();
+}
+
+/** The text of content that is a string or a list of parts. */
+export function textOf(content: string | { text?: string }[] | null | undefined): string {
+  return typeof content === "string" ? content : (content ?? []).flatMap(({ text }) => text ?? []).join("\n");
+}
+
+export function jsonOf(bytes: Buffer): unknown {
+  try {
+    return JSON.parse(bytes.toString());
+  } catch {
+    throw new Refusal("The request's body is not valid JSON.");
+  }
+}
+
+/** A script that throws is the provider's own failure. */
+export function refusalOf(error: unknown): Refusal {
+  return error instanceof Refusal ? error : new Refusal(messageOf(error), 500);
+}

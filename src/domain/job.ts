@@ -5,7 +5,7 @@ import type { Limits } from "./limits.ts";
 import type { Access } from "./model-access.ts";
 import type { Task } from "./task.ts";
 import type { Transcript } from "./transcript.ts";
-import type { TrialResult } from "./trial.ts";
+import type { Spend, TrialResult } from "./trial.ts";
 
 /** Raised whenever a change to Benchgate can change a trial's result, which retires stored trials. */
 export const TRIAL_FORMAT = 1;
@@ -91,4 +91,6 @@ export interface JobContext {
   blobs: Blobs;
   /** Aborted when nobody wants the result any more. The job then ends its processes and rejects. */
   signal: AbortSignal;
+  /** Takes the job's spend so far, after each model call, so that a trial which is cut short is still charged. */
+  spent?(total: Spend): void;
 }

@@ -10,3 +10,7 @@ export const repositoryPathSchema = z
     (path) => !posix.isAbsolute(path) && path.split("/")[0] !== "..",
     "use a relative path that does not lead upwards",
   );
+
+export function isWithin(folder: string, path: string): boolean {
+  return folder === "." || path === folder || path.startsWith(`${folder}/`);
+}

@@ -1,0 +1,50 @@
+import { type Backoff, type Heartbeat, laneOf } from "../domain/desk.ts";
+import type { Host } from "../domain/job.ts";
+
+const SILENCE_MS = 15_000;
+
+export interface Lane {
+  host: Host;
+  workers: number;
+  slots: number;
+}
+
+/** The workers that have been heard from lately, and the pauses that providers have asked of any of them. */
+export interface Fleet {
+  /** Notes a worker, and returns the pauses that all must keep. */
+  hear(beat: Heartbeat): Backoff;
+  /** Most slots first. */
+  lanes(): Lane[];
+  slots(lane: string): number;
+}
+
+export function createFleet(): Fleet {
+  const workers = new Map<string, { host: Host; lane: string; slots: number; heardAt: number }>();
+  const holds = new Map<string, number>();
+
+  function byLane(): Map<string, Lane> {
+    const lanes = new Map<string, Lane>();
+    for (const [id, { host, lane, slots, heardAt }] of workers) {
+      if (Date.now() - heardAt > SILENCE_MS) workers.delete(id);
+      else {
+        const sofar = lanes.get(lane) ?? { workers: 0, slots: 0 };
+        lanes.set(lane, { host, workers: sofar.workers + 1, slots: sofar.slots + slots });
+      }
+    }
+    return lanes;
+  }
+
+  return {
+    hear({ worker, host, slots, backoff }) {
+      const now = Date.now();
+      workers.set(worker, { host, lane: laneOf(host), slots, heardAt: now });
+      for (const [provider, ms] of Object.entries(backoff))
+        holds.set(provider, Math.max(holds.get(provider) ?? 0, now + ms));
+      return Object.fromEntries(
+        [...holds].filter(([, until]) => until > now).map(([name, until]) => [name, until - now]),
+      );
+    },
+    lanes: () => [...byLane().values()].filter(({ slots }) => slots > 0).sort((a, b) => b.slots - a.slots),
+    slots: (lane) => byLane().get(lane)?.slots ?? 0,
+  };
+}

@@ -1,0 +1,58 @@
+/** What passes between the server and its workers. The queue carries only job ids; all else goes through the desk. */
+import type { Digest } from "./digest.ts";
+import { digestOfValue } from "./digest.ts";
+import type { Blobs, BuildResult, Host, JobSpec } from "./job.ts";
+import type { Spend, TrialResult } from "./trial.ts";
+
+/** One run of a job. `token` tells it from an earlier run whose worker went silent. */
+export interface Claim {
+  job: string;
+  token: string;
+}
+
+export interface FinishedTrial {
+  result: TrialResult;
+  /** The blob that holds the TrialDetail as JSON. */
+  detail?: Digest;
+  recording?: Digest;
+}
+
+export type JobResult = ({ kind: "build" } & BuildResult) | ({ kind: "trial" } & FinishedTrial);
+
+/** For each provider, the milliseconds for which every worker should still hold its requests. */
+export type Backoff = Record<string, number>;
+
+export interface Heartbeat {
+  worker: string;
+  host: Host;
+  slots: number;
+  running: (Claim & { spent?: Spend })[];
+  backoff: Backoff;
+}
+
+export interface Orders {
+  /** The tokens of the claims whose results nobody wants any more. */
+  stop: string[];
+  backoff: Backoff;
+}
+
+/** Every call may be repeated safely. */
+export interface JobDesk {
+  blobs: Blobs;
+  heartbeat(beat: Heartbeat): Promise<Orders>;
+  /** Nothing when the job is finished, unwanted or another worker's. */
+  claim(claim: Claim): Promise<JobSpec | undefined>;
+  finish(claim: Claim, result: JobResult): Promise<void>;
+}
+
+/** Workers with equal hosts share a lane of the queue. */
+export function laneOf(host: Host): string {
+  return digestOfValue(host).slice(0, 16);
+}
+
+/** The result of a job that Benchgate itself failed to run. */
+export function faultOf(kind: JobSpec["kind"], message: string, paid: Spend = { tokens: 0, usd: 0 }): JobResult {
+  return kind === "build"
+    ? { kind, outcome: "error", message, log: "", deniedHosts: [] }
+    : { kind, result: { outcome: "error", fault: { kind: "worker", message }, measures: {}, paid } };
+}

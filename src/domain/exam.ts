@@ -1,0 +1,44 @@
+import type { Subject } from "./agent.ts";
+import type { Policy, TaskSelection } from "./policy.ts";
+import type { Task } from "./task.ts";
+import { DEFAULT_TARGET } from "./verdict.ts";
+
+/** One thing to gate, as a policy states it. */
+export interface TargetPlan {
+  name: string;
+  subject: Subject;
+  suite: string;
+  selection?: TaskSelection;
+  paths?: string[];
+}
+
+export interface Target extends Pick<TargetPlan, "name" | "subject" | "suite"> {
+  /** Quarantined tasks included. */
+  tasks: Task[];
+  /** The patterns of the gated paths, with the default filled in. */
+  paths: string[];
+  /** The name of the agent's package, or of the nearest one above it. */
+  packageName?: string;
+}
+
+export interface Exam {
+  policy: Policy;
+  targets: Target[];
+  /** Each task's folder as a tar, by the task's digest. */
+  archives: Map<string, Buffer>;
+}
+
+export function targetsOf(policy: Policy): TargetPlan[] {
+  const named = Object.entries(policy.targets ?? {});
+  const targets: typeof named = named.length > 0 ? named : [[DEFAULT_TARGET, {}]];
+  return targets.map(([name, target]) => {
+    const agent = target.agent ?? policy.agent;
+    return {
+      name,
+      subject: { agent: { ...agent, env: { ...agent.env, ...target.env } }, model: target.model ?? policy.model },
+      suite: target.suite ?? policy.suite,
+      selection: target.tasks ?? policy.tasks,
+      paths: target.paths ?? policy.paths,
+    };
+  });
+}

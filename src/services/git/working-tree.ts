@@ -1,0 +1,42 @@
+import { lstatSync, readFileSync, readlinkSync } from "node:fs";
+import { basename, dirname, join } from "node:path";
+import type { FileEntry } from "../../domain/files.ts";
+import { InputError, messageOf } from "../../domain/problem.ts";
+import { git, splitNul, type Tree } from "./repository.ts";
+
+export interface Checkout {
+  root: string;
+  /** The main checkout's path, which a repository's worktrees share, and with it their stored trials. */
+  repository: string;
+}
+
+export async function findCheckout(cwd: string): Promise<Checkout> {
+  try {
+    const output = await git(cwd, ["rev-parse", "--path-format=absolute", "--show-toplevel", "--git-common-dir"]);
+    const [root = cwd, common = ""] = output.toString().split("\n");
+    return { root, repository: basename(common) === ".git" ? dirname(common) : root };
+  } catch (error) {
+    throw new InputError(`Run this inside a git repository (${messageOf(error)}).`);
+  }
+}
+
+/** The files that `git add --all` would commit. */
+export function workingTree(root: string): Tree {
+  return {
+    async read(wanted) {
+      const listed = splitNul(await git(root, ["ls-files", "-z", "--cached", "--others", "--exclude-standard"]));
+      return [...new Set(listed)]
+        .filter(wanted)
+        .sort()
+        .flatMap((path) => entryAt(root, path));
+    },
+  };
+}
+
+function entryAt(root: string, path: string): FileEntry[] {
+  const file = join(root, path);
+  const stats = lstatSync(file, { throwIfNoEntry: false });
+  if (stats?.isSymbolicLink()) return [{ path, kind: "symlink", content: readlinkSync(file, "buffer") }];
+  if (!stats?.isFile()) return [];
+  return [{ path, kind: stats.mode & 0o100 ? "executable" : "file", content: readFileSync(file) }];
+}

@@ -1,0 +1,63 @@
+import { mkdirSync } from "node:fs";
+import { join } from "node:path";
+import { CompiledQuery, Kysely, type Migration, Migrator, type SqliteDatabase, SqliteDialect } from "kysely";
+import Libsql from "libsql";
+import { InputError, messageOf } from "../../domain/problem.ts";
+import { type BlobFolder, openBlobFolder } from "./blobs.ts";
+import { type AssessmentTables, assessmentTables } from "./schema.ts";
+
+export type Tables = AssessmentTables;
+export type Db = Kysely<Tables>;
+
+/** Applied in the order of their names. One that has been released is never edited. */
+const MIGRATIONS: Record<string, Migration> = { "001-assessments": assessmentTables };
+
+/** The record of everything: one SQLite file and a folder of blobs. */
+export interface Store {
+  dir: string;
+  db: Db;
+  blobs: BlobFolder;
+  close(): Promise<void>;
+}
+
+export async function openStore(dir: string): Promise<Store> {
+  try {
+    mkdirSync(dir, { recursive: true, mode: 0o700 });
+    const db: Db = new Kysely({ dialect: new SqliteDialect({ database: openDatabase(join(dir, "benchgate.db")) }) });
+    const migrator = new Migrator({ db, provider: { getMigrations: async () => MIGRATIONS } });
+    // Kysely does not make SQLite's migrations atomic by itself.
+    await db.executeQuery(CompiledQuery.raw("begin immediate"));
+    const { error } = await migrator.migrateToLatest();
+    await db.executeQuery(CompiledQuery.raw(error ? "rollback" : "commit"));
+    if (error) throw error;
+    return { dir, db, blobs: openBlobFolder(join(dir, "blobs")), close: () => db.destroy() };
+  } catch (error) {
+    throw new InputError(`Cannot open the store in ${dir} (BENCHGATE_DATA_DIR): ${messageOf(error)}`);
+  }
+}
+
+const MAX_STATEMENTS = 500;
+
+/** Kysely prepares every query anew, and libsql frees a statement's native memory only when it is collected. */
+function openDatabase(file: string): SqliteDatabase {
+  const database = new Libsql(file, { timeout: 10_000 });
+  database.exec("pragma journal_mode = wal; pragma synchronous = full");
+  const prepared = new Map<string, ReturnType<SqliteDatabase["prepare"]>>();
+  return {
+    close: () => database.close(),
+    prepare(text) {
+      if (prepared.size > MAX_STATEMENTS) prepared.clear();
+      const known = prepared.get(text);
+      if (known) return known;
+      const fresh = database.prepare<unknown[]>(text);
+      const made = {
+        reader: fresh.columns().length > 0,
+        all: (values: readonly unknown[]) => fresh.all([...values]),
+        run: (values: readonly unknown[]) => fresh.run([...values]),
+        iterate: (values: readonly unknown[]) => fresh.iterate([...values]),
+      };
+      prepared.set(text, made);
+      return made;
+    },
+  };
+}

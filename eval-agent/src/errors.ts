@@ -1,0 +1,6 @@
+/** Bad usage or a bad file. The command prints the message alone and exits with 2. */
+export class InputError extends Error {}
+
+export function messageOf(error: unknown): string {
+  return error instanceof Error ? error.message : String(error);
+}

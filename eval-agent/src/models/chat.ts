@@ -1,0 +1,73 @@
+import OpenAI from "openai";
+import type { ChatCompletionMessageParam } from "openai/resources/chat/completions";
+import type { Message, ToolCall } from "../conversation.ts";
+import type { Model, Reply } from "./model.ts";
+
+const STOPS: Record<string, Reply["stop"]> = { length: "output-limit", content_filter: "refused" };
+
+/** OpenAI's Chat Completions, which most other servers speak too. */
+export function connect(name: string): Model {
+  const client = new OpenAI();
+  return {
+    async respond({ system, tools, messages }, { signal, onText }) {
+      const stream = await client.chat.completions.create(
+        {
+          model: name,
+          messages: [{ role: "system", content: system }, ...messages.map(toWire)],
+          ...(tools.length > 0 && { tools: tools.map((tool) => ({ type: "function", function: tool })) }),
+          stream: true,
+          stream_options: { include_usage: true },
+        },
+        { signal },
+      );
+      return collect(stream, onText);
+    },
+  };
+}
+
+function toWire(message: Message): ChatCompletionMessageParam {
+  if (message.role === "user") return { role: "user", content: message.text };
+  if (message.role === "tool") return { role: "tool", tool_call_id: message.call.id, content: message.text };
+  if (message.calls.length === 0) return { role: "assistant", content: message.text };
+  return {
+    role: "assistant",
+    content: message.text || null,
+    tool_calls: message.calls.map(({ id, ...call }) => ({ id, type: "function", function: call })),
+  };
+}
+
+async function collect(
+  stream: AsyncIterable<OpenAI.ChatCompletionChunk>,
+  onText: (text: string) => void,
+): Promise<Reply> {
+  const calls = new Map<number, ToolCall>();
+  let text = "";
+  let finish: string | undefined;
+  let usage: OpenAI.CompletionUsage | undefined;
+  for await (const chunk of stream) {
+    const choice = chunk.choices?.[0];
+    usage = chunk.usage ?? usage;
+    finish = choice?.finish_reason ?? finish;
+    if (choice?.delta?.content) {
+      text += choice.delta.content;
+      onText(choice.delta.content);
+    }
+    for (const part of choice?.delta?.tool_calls ?? []) {
+      const call = calls.get(part.index) ?? { id: "", name: "", arguments: "" };
+      call.id ||= part.id ?? "";
+      call.name ||= part.function?.name ?? "";
+      call.arguments += part.function?.arguments ?? "";
+      calls.set(part.index, call);
+    }
+  }
+  if (!finish) throw new Error("The model's reply broke off.");
+  return {
+    message: { role: "assistant", text, calls: [...calls.values()] },
+    usage: {
+      input: usage?.prompt_tokens ?? 0,
+      cached: usage?.prompt_tokens_details?.cached_tokens ?? 0,
+      output: usage?.completion_tokens ?? 0,
+    },
+    stop: STOPS[finish] ?? "complete",
+  };
+}

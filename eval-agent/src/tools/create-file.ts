@@ -1,0 +1,12 @@
+import { parameters, type Tool } from "./tool.ts";
+
+export const createFile: Tool<{ filePath: string; content: string }> = {
+  name: "create_file",
+  kind: "edit",
+  description: "Write a whole file, making its folders. Replaces a file that exists.",
+  parameters: parameters({ filePath: { type: "string" }, content: { type: "string" } }),
+  run({ filePath, content }, { workspace }) {
+    workspace.write(filePath, content);
+    return `Wrote ${filePath}.`;
+  },
+};

@@ -61,9 +61,8 @@ function spanOf(span: Span): string {
   return span.href ? `[${text}](${span.href.replace(/[()]/g, "\\$&")})` : text;
 }
 
-/** Two dollar signs on a line would make GitHub set what is between them as mathematics. */
 function escaped(prose: string): string {
-  return prose.replace(/[\\`*_[\]<$]/g, "\\$&");
+  return prose.replace(/[\\`*_[\]]|<(?![ \d])/g, "\\$&");
 }
 
 /** Only inside code does GitHub leave mentions, issue numbers and bare addresses alone. */

@@ -40,8 +40,13 @@ export function progressLine(assessment: Assessment): string {
   return `${progressHeadline(assessment)}; ${changeSoFar(assessment) ?? expected}`;
 }
 
+/** GitHub Actions obeys a line of output that starts with `::` or holds `##[`, so those are broken up. */
 export function toText(blocks: readonly Block[]): string {
-  return blocks.map(blockOf).join("\n\n");
+  return blocks
+    .map(blockOf)
+    .join("\n\n")
+    .replace(/^( *):(?=:)/gm, "$1: ")
+    .replaceAll("##[", "## [");
 }
 
 function blockOf(block: Block): string {
@@ -49,7 +54,6 @@ function blockOf(block: Block): string {
     case "list":
       return block.items.map((item) => `  ${plainText(item)}`).join("\n");
     case "log":
-      // The bar also keeps a line of a log from being read as a GitHub Actions command.
       return block.text.replace(/^/gm, "  │ ");
     case "details":
       return toText(block.blocks);

@@ -1,0 +1,68 @@
+/** Reads back from a conversation which task it is about and how far the work has come. */
+import { digestOfValue } from "../../../src/domain/digest.ts";
+import type { Call, Message } from "../provider/conversation.ts";
+import type { Play } from "./plays.ts";
+import type { Result, Work } from "./work.ts";
+
+const FAILED_RESULT = /^\W*(error\b|apply_patch verification failed)/i;
+
+export interface Round {
+  /** Equal for equal calls. Absent for a round that a summary has replaced. */
+  mark?: string;
+  results: Result[];
+}
+
+export interface Sighting {
+  play: Play;
+  /** The turns that the conversation still holds, each with what followed its prompt. */
+  turns: { index: number; rounds: Round[] }[];
+}
+
+export function markOf(calls: Call[]): string {
+  return digestOfValue(calls.map(({ name, input }) => [name, input])).slice(0, 8);
+}
+
+export function roundsIn(messages: Message[]): Round[] {
+  return messages.flatMap((message, at) => {
+    if (message.role !== "assistant" || message.calls.length === 0) return [];
+    const later = messages.slice(at).filter((other) => other.role === "tool");
+    const results = message.calls.map(({ id }) => {
+      const { text = "", failed = false } = later.find(({ callId }) => callId === id) ?? {};
+      return { text, failed: failed || FAILED_RESULT.test(text) };
+    });
+    return [{ mark: markOf(message.calls), results }];
+  });
+}
+
+/** Finds the task whose prompts account for the most text, so that a prompt which holds another task's wins. */
+export function recognise(plays: Play[], messages: Message[]): Sighting | undefined {
+  const squeezed = (text: string): string => text.replace(/\s+/g, " ").trim();
+  const asked = messages.map(({ role, text }) => (role === "user" ? squeezed(text) : ""));
+  const sightings = plays.map((play) => {
+    let from = 0;
+    const found = play.prompts.map(squeezed).flatMap((prompt, index) => {
+      const at = asked.findIndex((text, position) => position >= from && text.includes(prompt));
+      if (at >= 0) from = at + 1;
+      return at < 0 ? [] : [{ index, at, weight: prompt.length }];
+    });
+    return { play, found, weight: found.reduce((sum, { weight }) => sum + weight, 0) };
+  });
+  const [best] = sightings.sort((a, b) => b.weight - a.weight);
+  if (!best?.weight) return undefined;
+  const turns = best.found.map(({ index, at }, position) => ({
+    index,
+    rounds: roundsIn(messages.slice(at, best.found[position + 1]?.at)),
+  }));
+  return { play: best.play, turns };
+}
+
+/** Takes `work` through the rounds that have been played. It is `faithful` if it would have made those very calls. */
+export function replay(work: Work, rounds: Round[]): { next: Call[] | string; faithful: boolean } {
+  let step = work.next([]);
+  let faithful = true;
+  for (const { mark, results } of rounds) {
+    faithful &&= !step.done && (mark === undefined || mark === markOf(step.value));
+    if (!step.done) step = work.next(results);
+  }
+  return { next: step.value, faithful };
+}

@@ -1,0 +1,74 @@
+/** What the scripted model knows of each task: its prompts, and a right and a wrong way to go about them. */
+import { posix } from "node:path";
+import type { FileEntry } from "../../../src/domain/files.ts";
+import { readFolder } from "../../../src/formats/archive.ts";
+import { readSuite, taskFolders } from "../../../src/formats/suite.ts";
+import { type Attempt, filesUnder, readAttempt, type Step } from "../../../src/formats/suite-attempt.ts";
+import { type Change, changeOf } from "./changes.ts";
+import { writeCommand } from "./shell.ts";
+
+export type Move = Exclude<Step, { edit: string }> | { change: Change };
+
+export interface Plan {
+  moves: Move[];
+  /** A command that tries the work out, for a turn that ends with an edit. */
+  check?: string;
+  answer?: string;
+}
+
+export interface Play {
+  name: string;
+  prompts: string[];
+  /** A plan a turn. */
+  right: Plan[];
+  wrong: Plan[];
+}
+
+/** A task with no solution is given up on, and where it has no `wrong/` the mistake is to claim success with no work. */
+export async function loadPlays(suite: string): Promise<Play[]> {
+  const files = await readFolder(suite);
+  const folders = taskFolders(files);
+  return readSuite(suite, files).map(({ task: { name, spec } }) => {
+    const own = folders.get(name) ?? [];
+    const plans = (which: "solution" | "wrong", answer: string): Plan[] => {
+      const attempt = readAttempt(posix.join(suite, name), own, which, spec.prompts.length);
+      return attempt ? plansOf(attempt, filesUnder("workspace", own)) : spec.prompts.map(() => ({ moves: [], answer }));
+    };
+    return {
+      name,
+      prompts: spec.prompts,
+      right: plans("solution", "I do not know how to do this."),
+      wrong: plans("wrong", "This already works as you describe."),
+    };
+  });
+}
+
+function plansOf({ overlay, turns }: Attempt, workspace: FileEntry[]): Plan[] {
+  if (overlay.some(({ path }) => path === "solve.sh"))
+    return turns.map((_, at) => ({ moves: at === turns.length - 1 ? scriptMoves(overlay) : [] }));
+  const originals = new Map(workspace.map((file) => [file.path, file]));
+  const changes = new Map(overlay.map((file) => [file.path, changeOf(originals.get(file.path), file)]));
+  return turns.map(({ steps, answer }) => {
+    const moves = steps.flatMap((step): Move[] => {
+      if (!("edit" in step)) return [step];
+      const change = changes.get(step.edit);
+      return change && change.hunks?.length !== 0 ? [{ change }] : [];
+    });
+    return { moves, answer, check: "change" in (moves.at(-1) ?? {}) ? checkOf(originals) : undefined };
+  });
+}
+
+/** Harbor's solutions are scripts. */
+function scriptMoves(overlay: FileEntry[]): Move[] {
+  const writes = overlay.map((file) => writeCommand({ ...file, path: `/tmp/solution/${file.path}` }));
+  return [...writes, "bash /tmp/solution/solve.sh"].map((run) => ({ run }));
+}
+
+/** The quickest check that the workspace offers. npm's own start would cost more than the tests that it runs. */
+function checkOf(workspace: Map<string, FileEntry>): string {
+  const script = /"test":\s*("(?:[^"\\]|\\.)*")/.exec(workspace.get("package.json")?.content.toString() ?? "")?.[1];
+  if (script) return JSON.parse(script).startsWith("node ") ? JSON.parse(script) : "npm test";
+  if (workspace.has("go.mod")) return "gofmt -l .";
+  if (workspace.has("Makefile")) return "make";
+  return [...workspace.keys()].some((path) => path.endsWith(".py")) ? "python3 -B -m unittest" : "ls";
+}

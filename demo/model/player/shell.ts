@@ -1,0 +1,25 @@
+/** Commands that do the work of the tools which an agent lacks. */
+import { posix } from "node:path";
+import type { FileEntry } from "../../../src/domain/files.ts";
+import { isPlainText } from "./changes.ts";
+
+export function quoted(text: string): string {
+  return /^[\w./][\w./-]*$/.test(text) ? text : `'${text.replaceAll("'", "'\\''")}'`;
+}
+
+export function searchCommand(query: string): string {
+  return `grep -rnIF --exclude-dir=node_modules --exclude-dir='.?*' -e ${quoted(query)} . | sort | head -20`;
+}
+
+export function writeCommand(file: FileEntry): string {
+  const path = quoted(file.path);
+  const prepare = `mkdir -p ${quoted(posix.dirname(file.path))}`;
+  const text = file.content.toString();
+  if (file.kind === "symlink") return `${prepare} && ln -sfn ${quoted(text)} ${path}`;
+  const [decode, body] =
+    isPlainText(file) && !/^END_OF_FILE$/m.test(text)
+      ? ["cat", text]
+      : ["base64 -d", `${file.content.toString("base64")}\n`];
+  const mode = file.kind === "executable" ? ` && chmod +x ${path}` : "";
+  return `${prepare} && ${decode} > ${path} <<'END_OF_FILE'${mode}\n${body}END_OF_FILE`;
+}

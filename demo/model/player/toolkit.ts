@@ -1,0 +1,96 @@
+/** Says each move with the tools that a request offers, reading the names of their parameters from their schemas. */
+import type { Call, JsonSchema, Tool } from "../provider/conversation.ts";
+import { type Change, isPlainText } from "./changes.ts";
+import { quoted, searchCommand, writeCommand } from "./shell.ts";
+
+/** What eval-agent, VS Code, Codex, pi, gemini-cli and opencode call each tool. */
+const NAMES = {
+  search: ["grep_search", "grep", "search_file_content"],
+  read: ["read_file", "read"],
+  replace: ["replace_string_in_file", "replace", "edit"],
+  write: ["create_file", "write_file", "write"],
+};
+
+const PARAMETERS = {
+  path: ["filePath", "file_path", "path"],
+  query: ["query", "pattern"],
+  before: ["oldString", "old_string", "oldText"],
+  after: ["newString", "new_string", "newText"],
+  content: ["content"],
+  patch: ["input", "patchText", "patch"],
+  command: ["command", "cmd"],
+};
+
+type Values = Partial<Record<keyof typeof PARAMETERS, string>>;
+
+/** Each gives no call where the tools cannot do the job. */
+export interface Toolkit {
+  search(query: string): Call[];
+  read(path: string): Call[];
+  run(command: string): Call[];
+  change(change: Change): Call[];
+  /** The offered tool of this name, whatever separators its agent puts in MCP tools' names. */
+  find(name: string): Tool | undefined;
+}
+
+export function toolkitOf(tools: Tool[]): Toolkit {
+  const plain = (name: string): string => name.toLowerCase().replace(/[^a-z\d]+/g, "_");
+  const find = (name: string): Tool | undefined => tools.find((tool) => plain(tool.name) === plain(name));
+  const first = (names: string[]): Tool | undefined => names.map(find).find(Boolean);
+  const shell = tools.find(({ parameters }) => PARAMETERS.command.some((key) => parameters?.properties?.[key]));
+
+  const run = (command: string): Call[] => callOf(shell, { command }) ?? [];
+  return {
+    find,
+    run,
+    search: (query) => callOf(first(NAMES.search), { query }) ?? run(searchCommand(query)),
+    read: (path) => callOf(first(NAMES.read), { path }) ?? run(`cat ${quoted(path)}`),
+    change(change) {
+      const { file, hunks, isNew } = change;
+      const replace = first(NAMES.replace);
+      if (hunks && replace)
+        return hunks.flatMap(({ before, after }) => callOf(replace, { path: file.path, before, after }) ?? []);
+      const patch = find("apply_patch");
+      if (hunks && patch) return callOf(patch, { patch: patchOf(change) }) ?? [];
+      if (file.kind !== "file" || !isPlainText(file)) return run(writeCommand(file));
+      return (
+        callOf(first(NAMES.write), { path: file.path, content: file.content.toString() }) ??
+        callOf(isNew ? patch : undefined, { patch: patchOf(change) }) ??
+        run(writeCommand(file))
+      );
+    },
+  };
+}
+
+function callOf(tool: Tool | undefined, values: Values): Call[] | undefined {
+  if (!tool) return undefined;
+  const input = tool.parameters ? inputFor(tool.parameters, values) : (values.patch ?? "");
+  return [{ name: tool.name, input }];
+}
+
+function inputFor({ properties = {}, required = [] }: JsonSchema, values: Values): Record<string, unknown> {
+  const entries = Object.entries(properties).flatMap(([key, schema]): [string, unknown][] => {
+    const [, value] = Object.entries(values).find(([role]) => PARAMETERS[role as keyof Values].includes(key)) ?? [];
+    if (value !== undefined) return [[key, schema.type === "array" ? ["bash", "-c", value] : value]];
+    if (key === "edits" && schema.items) return [[key, [inputFor(schema.items, values)]]];
+    return required.includes(key) ? [[key, fillerFor(key, schema)]] : [];
+  });
+  return Object.fromEntries(entries);
+}
+
+/** A value for a parameter that is required, but that the move has nothing to say about. */
+function fillerFor(key: string, schema: JsonSchema): unknown {
+  const types = [schema.type].flat();
+  if (types.includes("null")) return null;
+  if (schema.enum) return schema.enum[0];
+  if (types.includes("boolean")) return false;
+  if (types.includes("number") || types.includes("integer")) return /start|offset/i.test(key) ? 1 : 100_000;
+  return types.includes("array") ? [] : "The next step of the task.";
+}
+
+function patchOf({ file, hunks }: Change): string {
+  const body = hunks
+    ? [`*** Update File: ${file.path}`, ...hunks.flatMap(({ lines }) => ["@@", ...lines])]
+    : [`*** Add File: ${file.path}`, file.content.toString().slice(0, -1).replace(/^/gm, "+")];
+  return ["*** Begin Patch", ...body, "*** End Patch"].join("\n");
+}

@@ -1,0 +1,61 @@
+/**
+ * A task's own attempts: `solution/`, which must pass, and `wrong/`, which must fail. Each is an overlay of files on the
+ * workspace. Where a verifier also reads the transcript, `solution.yml` and `wrong.yml` say what the agent did.
+ */
+import { posix } from "node:path";
+import { z } from "zod";
+import type { FileEntry } from "../domain/files.ts";
+import { repositoryPathSchema } from "../domain/paths.ts";
+import { readYaml } from "./yaml.ts";
+
+export type AttemptName = "solution" | "wrong";
+
+const stepSchema = z.union([
+  z.strictObject({ call: z.string(), with: z.record(z.string(), z.json()).default({}), gives: z.string().optional() }),
+  z.strictObject({ run: z.string() }),
+  z.strictObject({ edit: repositoryPathSchema }),
+]);
+
+const turnSchema = z.strictObject({ steps: z.array(stepSchema).default([]), answer: z.string().optional() });
+
+export type Step = z.infer<typeof stepSchema>;
+export type Turn = z.infer<typeof turnSchema>;
+
+export interface Attempt {
+  overlay: FileEntry[];
+  /** One for each prompt. */
+  turns: Turn[];
+}
+
+/** The files under `folder`, relative to it. */
+export function filesUnder(folder: string, files: FileEntry[]): FileEntry[] {
+  return files
+    .filter(({ path }) => path.startsWith(`${folder}/`))
+    .map((file) => ({ ...file, path: file.path.slice(folder.length + 1) }));
+}
+
+/** `files` are those of the task at `folder`. With no turns written down, the last turn makes every edit. */
+export function readAttempt(
+  folder: string,
+  files: FileEntry[],
+  name: AttemptName,
+  prompts: number,
+): Attempt | undefined {
+  const overlay = filesUnder(name, files);
+  const written = files.find(({ path }) => path === `${name}.yml`);
+  if (!written) {
+    const silent = Array.from({ length: prompts - 1 }, () => ({ steps: [] }));
+    const turns = [...silent, { steps: overlay.map(({ path }) => ({ edit: path })) }];
+    return overlay.length > 0 ? { overlay, turns } : undefined;
+  }
+  const schema = z
+    .array(turnSchema)
+    .length(prompts, `list one turn for each of the task's ${prompts} prompt(s)`)
+    .superRefine((turns, context) => {
+      for (const [turn, { steps }] of turns.entries())
+        for (const [at, step] of steps.entries())
+          if ("edit" in step && !overlay.some(({ path }) => path === step.edit))
+            context.addIssue({ code: "custom", path: [turn, "steps", at], message: `add ${name}/${step.edit}` });
+    });
+  return { overlay, turns: readYaml(posix.join(folder, written.path), written.content, schema) };
+}

@@ -31,16 +31,14 @@ export interface Command {
   /** Text, or a conversation with the command. The command is ended when the conversation settles. */
   stdin?: string | ((input: Writable, output: Readable) => Promise<void>);
   timeoutS: number;
-  /** How long the clock has stood still since the command started. */
-  pausedMs?: () => number;
-  /** Ends the command, which is then reported as `stopped`. */
+  /** Ends the command, which is then reported as `stopped`. This is how a clock that can stand still ends it. */
   stop?: AbortSignal;
   /** Ends the command, and `run` rejects. */
   signal: AbortSignal;
 }
 
 export interface Ran {
-  ending: "exited" | "timeout" | "memory" | "disk" | "output" | "stopped";
+  ending: "exited" | "timeout" | "memory" | "processes" | "disk" | "output" | "stopped";
   /** Absent unless the command exited by itself. */
   exitCode?: number;
   /** Standard output and error. Of a long text, the start and the end. */

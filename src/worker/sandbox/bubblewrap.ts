@@ -1,0 +1,129 @@
+import { type ChildProcess, spawn } from "node:child_process";
+import { readFileSync, writeFileSync } from "node:fs";
+import type { Duplex } from "node:stream";
+import { admit, baseEnv, HOME, makeCellFolders, mountsOf } from "./cell.ts";
+import { sealed } from "./descriptors.ts";
+import { isRoot, NOBODY, removeTree } from "./folders.ts";
+import { kill } from "./processes.ts";
+import { findProgram, toolchainsFor } from "./programs.ts";
+import { makeRootFolder, type RootFolder } from "./root-folder.ts";
+import { type Cell, type Mount, type Plan, type Sandbox, SandboxError } from "./sandbox.ts";
+import { asChild, bridgeStep, GATEWAY_SOCKET, GATEWAY_URL, preamble, processLimitStep, quote } from "./shell.ts";
+import { type Launched, type Stdio, supervise } from "./supervise.ts";
+
+/** The shell is process 1, so bubblewrap exits only when the kernel has ended every process of the sandbox. */
+const ISOLATION =
+  "--unshare-all --unshare-user --as-pid-1 --die-with-parent --new-session --hostname sandbox --cap-drop ALL";
+
+interface Identity {
+  uid: number;
+  /** Who must own the mounts on the host. */
+  owner?: number;
+  flags: string[];
+  /** What runs the shell. */
+  wrapper: string[];
+}
+
+const AS_ONESELF: Identity = { uid: 1000, flags: ["--uid", "1000", "--gid", "1000"], wrapper: [] };
+
+/**
+ * Under root, `--uid` changes only a name. Root mounts what its private folders hold, and then really becomes
+ * nobody, in a user namespace of its own so that processes are counted for each sandbox apart.
+ */
+const AS_NOBODY: Identity = {
+  uid: NOBODY,
+  owner: NOBODY,
+  flags: "--userns-block-fd 4 --cap-add CAP_SETUID --cap-add CAP_SETGID".split(" "),
+  wrapper: `setpriv --reuid ${NOBODY} --regid ${NOBODY} --clear-groups --inh-caps -all --pdeathsig KILL`.split(" "),
+};
+
+export async function openBubblewrap(): Promise<Sandbox> {
+  const program = findProgram("bwrap");
+  if (!program) throw new SandboxError("bwrap is not installed");
+  const identity = isRoot() ? AS_NOBODY : AS_ONESELF;
+  const root = await makeRootFolder(identity.uid);
+  return { kind: "bubblewrap", open: (plan) => openCell(program, identity, root, plan) };
+}
+
+async function openCell(program: string, identity: Identity, root: RootFolder, plan: Plan): Promise<Cell> {
+  const { path, shown } = await toolchainsFor(plan.needs);
+  const folders = makeCellFolders(plan);
+  const mounts = mountsOf(plan, folders);
+  const socket = plan.gatewaySocket;
+  const all = [
+    ...mounts,
+    ...shown.map((at) => ({ host: at, at })),
+    ...(socket ? [{ host: socket, at: GATEWAY_SOCKET }] : []),
+  ];
+  const env = baseEnv(path, HOME, "/tmp");
+  const steps = [
+    "exec 3>&- 4>&-",
+    ...(socket ? [bridgeStep(quote(process.execPath))] : []),
+    processLimitStep(plan.limits.processes),
+  ];
+  const flags = [...ISOLATION.split(" "), "--info-fd", "3", ...identity.flags, ...mountFlags(root, all)];
+  return {
+    env,
+    home: folders.home,
+    gatewayUrl: socket && GATEWAY_URL,
+    pathOf: (mount) => mount.at,
+    async run(command) {
+      await admit(identity.owner, mounts, socket);
+      const script = `${preamble(command, plan.limits, steps)}\n${asChild(command.script)}`;
+      const argv = [...flags, "--", ...identity.wrapper, "/bin/sh", "-c", script];
+      const launch = (stdio: Stdio): Launched =>
+        follow(
+          spawn(program, argv, {
+            env,
+            cwd: "/",
+            stdio: sealed([...stdio, "pipe", identity.owner ? "pipe" : "ignore"]),
+          }),
+        );
+      return supervise({ ...folders, command, limits: plan.limits, launch });
+    },
+    close: () => removeTree(folders.folder),
+  };
+}
+
+function mountFlags(root: RootFolder, mounts: Mount[]): string[] {
+  const binds = mounts.flatMap(({ host, at, writable }) => {
+    root.prepare(host, at);
+    return [writable ? "--bind" : "--ro-bind", host, at];
+  });
+  return [...root.binds, "--proc", "/proc", "--dev", "/dev", ...binds, "--remount-ro", "/dev"];
+}
+
+/** Killing process 1, and not bubblewrap, leaves bubblewrap to wait for the rest. */
+function follow(child: ChildProcess): Launched {
+  const [, , , info, gate] = child.stdio as unknown as (Duplex | null)[];
+  let first: number | undefined;
+  let doomed = false;
+  let said = "";
+  const end = (): void => {
+    doomed = true;
+    if (first && child.exitCode === null && child.signalCode === null) kill(first);
+  };
+  gate?.on("error", () => {});
+  info?.on("data", (chunk: Buffer) => {
+    if (first) return;
+    said += chunk;
+    first = Number(/"child-pid": (\d+)\D/.exec(said)?.[1]) || undefined;
+    if (!first) return;
+    if (doomed || (gate && !mapIds(first))) end();
+    gate?.end("go");
+  });
+  return { child, root: () => first, kill: end };
+}
+
+/** Gives the sandbox every id that this process knows, each under its own number. */
+function mapIds(pid: number): boolean {
+  try {
+    for (const map of ["uid_map", "gid_map"]) {
+      const own = readFileSync(`/proc/self/${map}`, "latin1");
+      writeFileSync(`/proc/${pid}/${map}`, own.replace(/^ *(\d+) +\d+/gm, "$1 $1"));
+    }
+    return true;
+  } catch {
+    return false;
+  }
+}

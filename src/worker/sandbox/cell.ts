@@ -1,0 +1,44 @@
+/** What the cells of every sandbox have in common. */
+import { chmodSync, mkdirSync } from "node:fs";
+import { handOver } from "./folders.ts";
+import type { Cell, Mount, Plan } from "./sandbox.ts";
+import { scratchFolder } from "./scratch.ts";
+
+export const HOME = "/home/agent";
+
+export interface CellFolders {
+  folder: string;
+  home: string;
+  tmp: string;
+  /** All that counts against the limit on disk space. */
+  writable: string[];
+}
+
+export function makeCellFolders(plan: Plan): CellFolders {
+  const folder = scratchFolder();
+  const [home, tmp] = [`${folder}/home`, `${folder}/tmp`];
+  mkdirSync(home);
+  mkdirSync(tmp);
+  return { folder, home, tmp, writable: [folder, ...plan.mounts.filter((m) => m.writable).map((m) => m.host)] };
+}
+
+export function baseEnv(path: string[], home: string, tmp: string): Cell["env"] {
+  const fixed = { USER: "agent", SHELL: "/bin/bash", LANG: "C.UTF-8", TZ: "UTC", TERM: "dumb" };
+  return { ...fixed, PATH: path.join(":"), HOME: home, TMPDIR: tmp };
+}
+
+/** The plan's mounts and the cell's own. Shared memory is a folder on disk too, so that one limit covers it. */
+export function mountsOf(plan: Plan, { home, tmp }: CellFolders): Mount[] {
+  const own = [
+    { host: home, at: HOME },
+    { host: tmp, at: "/tmp" },
+    { host: tmp, at: "/dev/shm" },
+  ];
+  return [...own.map((mount) => ({ ...mount, writable: true })), ...plan.mounts];
+}
+
+/** The socket's folder is what keeps the machine's other users from it. */
+export async function admit(owner: number | undefined, mounts: Mount[], socket: string | undefined): Promise<void> {
+  for (const { host } of mounts) await handOver(host, owner);
+  if (socket) chmodSync(socket, 0o666);
+}

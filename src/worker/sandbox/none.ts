@@ -1,0 +1,79 @@
+/** No sandbox, for one's own code. Commands still get an allowlisted environment and are held to the limits. */
+import { spawn } from "node:child_process";
+import { once } from "node:events";
+import { type AddressInfo, connect, createServer, type Socket } from "node:net";
+import { delimiter } from "node:path";
+import { baseEnv, makeCellFolders } from "./cell.ts";
+import { removeTree } from "./folders.ts";
+import { heirsOf, kill } from "./processes.ts";
+import { toolchainsFor } from "./programs.ts";
+import type { Cell, Plan, Sandbox } from "./sandbox.ts";
+import { preamble, quote } from "./shell.ts";
+import { type Launched, type Stdio, supervise } from "./supervise.ts";
+
+export function openNone(): Sandbox {
+  const running = new Set<() => void>();
+  process.once("exit", () => {
+    for (const end of running) end();
+  });
+  return { kind: "none", open: (plan) => openCell(plan, running) };
+}
+
+async function openCell(plan: Plan, running: Set<() => void>): Promise<Cell> {
+  const { path } = await toolchainsFor(plan.needs);
+  const folders = makeCellFolders(plan);
+  const bridge = plan.gatewaySocket ? await openBridge(plan.gatewaySocket) : undefined;
+  const env = baseEnv(
+    [...new Set([...path, ...(process.env.PATH?.split(delimiter) ?? [])])],
+    folders.home,
+    folders.tmp,
+  );
+  return {
+    env,
+    home: folders.home,
+    gatewayUrl: bridge?.url,
+    pathOf: (mount) => mount.host,
+    run(command) {
+      const script = `${preamble(command, plan.limits, [])}\neval ${quote(command.script)}`;
+      const launch = (stdio: Stdio): Launched =>
+        start(script, { ...env, BENCHGATE_CELL: folders.folder }, stdio, running);
+      return supervise({ ...folders, command, limits: plan.limits, launch });
+    },
+    close() {
+      bridge?.close();
+      return removeTree(folders.folder);
+    },
+  };
+}
+
+/** A process that leaves the group is still known by the variable that it inherited. */
+function start(script: string, env: Record<string, string>, stdio: Stdio, running: Set<() => void>): Launched {
+  const child = spawn("/bin/sh", ["-c", script], { env, stdio, detached: true });
+  const end = (): void => {
+    if (!child.pid || !running.delete(end)) return;
+    kill(-child.pid);
+    for (const pid of heirsOf(child.pid, `BENCHGATE_CELL=${env.BENCHGATE_CELL}`)) kill(pid);
+  };
+  running.add(end);
+  return { child, root: () => child.pid, kill: end, sweep: end };
+}
+
+async function openBridge(path: string): Promise<{ url: string; close(): void }> {
+  const open = new Set<Socket>();
+  const server = createServer({ allowHalfOpen: true, noDelay: true }, (near) => {
+    const far = connect({ path, allowHalfOpen: true });
+    for (const [from, to] of [[near, far] as const, [far, near] as const]) {
+      open.add(from);
+      from.on("error", () => to.destroy()).on("close", () => open.delete(from));
+      from.pipe(to);
+    }
+  });
+  await once(server.listen(0, "127.0.0.1"), "listening");
+  return {
+    url: `http://127.0.0.1:${(server.address() as AddressInfo).port}`,
+    close() {
+      server.close();
+      for (const socket of open) socket.destroy();
+    },
+  };
+}

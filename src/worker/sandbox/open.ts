@@ -1,0 +1,48 @@
+import { limitsSchema } from "../../domain/limits.ts";
+import { InputError } from "../../domain/problem.ts";
+import { openBubblewrap } from "./bubblewrap.ts";
+import { openNone } from "./none.ts";
+import { type Sandbox, SandboxError, type SandboxKind } from "./sandbox.ts";
+
+type Isolating = Exclude<SandboxKind, "none" | "container">;
+
+const OPENERS: Record<Isolating, () => Promise<Sandbox>> = { bubblewrap: openBubblewrap };
+
+const OWN_CODE = "For your own code only, local commands take --sandbox none.";
+const ON_LINUX =
+  "Install bubblewrap (apt install bubblewrap, or dnf install bubblewrap) or podman. Either needs user " +
+  "namespaces, which Ubuntu 24.04 and Docker restrict: docs/sandbox.md says how to allow them.";
+
+/** The sandbox of that kind, or with no kind the best that works here, which is never `none`. */
+export async function openSandbox(kind?: SandboxKind): Promise<Sandbox> {
+  if (kind === "none") return openNone();
+  if (process.platform !== "linux")
+    throw new InputError(`Benchgate's sandboxes need Linux, so run it in a Linux virtual machine. ${OWN_CODE}`);
+  const failures: string[] = [];
+  for (const [name, open] of Object.entries(OPENERS)) {
+    if (kind && kind !== name) continue;
+    try {
+      return await proven(await open());
+    } catch (error) {
+      if (!(error instanceof SandboxError)) throw error;
+      failures.push(`  ${name}: ${error.message}`);
+    }
+  }
+  throw new InputError(["No sandbox works here, so no code was run.", ...failures, ON_LINUX, OWN_CODE].join("\n"));
+}
+
+async function proven(sandbox: Sandbox): Promise<Sandbox> {
+  const cell = await sandbox.open({ mounts: [], limits: limitsSchema.parse({}) });
+  try {
+    const ran = await cell.run({
+      script: "node --version",
+      cwd: "/",
+      timeoutS: 60,
+      signal: new AbortController().signal,
+    });
+    if (ran.exitCode !== 0) throw new SandboxError(`Node does not run in it: ${ran.output.trim()}`);
+    return sandbox;
+  } finally {
+    await cell.close();
+  }
+}

@@ -1,0 +1,92 @@
+/** The folder that bubblewrap shows as `/`. It is made once, because each further mount costs every command time. */
+import {
+  chmodSync,
+  existsSync,
+  lstatSync,
+  mkdirSync,
+  readdirSync,
+  readlinkSync,
+  statSync,
+  symlinkSync,
+  writeFileSync,
+} from "node:fs";
+import { homedir } from "node:os";
+import { dirname, join } from "node:path";
+import { HOME } from "./cell.ts";
+import { execute } from "./folders.ts";
+import { scratchFolder } from "./scratch.ts";
+
+const SYSTEM_FOLDERS = ["/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64"];
+
+/** What toolchains and browsers read from /etc. None of it is a secret. */
+const SETTINGS =
+  /^(alternatives|ld\.so\.cache|ld-musl.*|fonts|chromium\.d|java-.*|os-release|protocols|services|mime\.types)$/;
+const CERTIFICATES = ["/etc/ssl/certs", "/etc/ssl/openssl.cnf", "/etc/pki/tls/certs", "/etc/pki/ca-trust/extracted"];
+
+/** Where operators keep their own files under /usr, as the usual Node image does with /usr/src/app. */
+const PRIVATE_FOLDERS = ["/usr/src", "/usr/etc", "/usr/local/src", "/usr/local/etc", "/usr/local/var"];
+
+export interface RootFolder {
+  /** The arguments of bubblewrap that show it, with the system's programs. */
+  binds: string[];
+  /** Makes a place at `at` for mounting `host`. */
+  prepare(host: string, at: string): void;
+}
+
+export async function makeRootFolder(uid: number): Promise<RootFolder> {
+  const root = scratchFolder();
+  const makeFolder = (at: string): void => {
+    if (at !== "/") makeFolder(dirname(at));
+    mkdirSync(join(root, at), { recursive: true });
+    chmodSync(join(root, at), 0o755);
+  };
+  const makeFile = (at: string, text: string): void => {
+    makeFolder(dirname(at));
+    writeFileSync(join(root, at), text);
+    chmodSync(join(root, at), 0o644);
+  };
+  const binds = ["--ro-bind", root, "/"];
+  for (const at of ["/proc", "/dev", "/var/empty"]) makeFolder(at);
+  symlinkSync("/tmp", join(root, "var/tmp"));
+  for (const folder of SYSTEM_FOLDERS.filter(existsSync)) {
+    if (lstatSync(folder).isSymbolicLink()) symlinkSync(readlinkSync(folder), join(root, folder));
+    else {
+      makeFolder(folder);
+      binds.push("--ro-bind", folder, folder);
+    }
+  }
+  for (const folder of privateFolders()) binds.push("--ro-bind", join(root, "var/empty"), folder);
+  makeFile("/etc/passwd", `agent:x:${uid}:${uid}::${HOME}:/bin/bash\n`);
+  makeFile("/etc/group", `agent:x:${uid}:\n`);
+  makeFile("/etc/hosts", "127.0.0.1 localhost sandbox\n::1 localhost\n");
+  await copySettings(root, makeFolder);
+
+  const prepared = new Set<string>();
+  const prepare = (host: string, at: string): void => {
+    if (prepared.has(at)) return;
+    if (statSync(host).isDirectory()) makeFolder(at);
+    else makeFile(at, "");
+    prepared.add(at);
+  };
+  return { binds, prepare };
+}
+
+async function copySettings(root: string, makeFolder: (at: string) => void): Promise<void> {
+  const names = readdirSync("/etc").filter((name) => SETTINGS.test(name));
+  const paths = [...names.map((name) => `/etc/${name}`), ...CERTIFICATES.filter(existsSync)];
+  for (const parent of new Set(paths.map((path) => dirname(path)))) {
+    makeFolder(parent);
+    const sources = paths.filter((path) => dirname(path) === parent);
+    // What Benchgate's own user may not read, the sandbox does without.
+    await execute("cp", ["-RPp", "--", ...sources, join(root, parent)]).catch(() => {});
+  }
+}
+
+function privateFolders(): string[] {
+  const own = [process.cwd(), homedir(), process.env.BENCHGATE_DATA_DIR ?? ""];
+  const isOwn = (path: string): boolean => /^\/usr\/(?!(local\/)?(s?bin|lib\w*|share|include)$|local$)/.test(path);
+  const folders = [...PRIVATE_FOLDERS, ...own.filter(isOwn)].filter(
+    (path) => existsSync(path) && readdirSync(path).length,
+  );
+  return folders.filter((path) => !folders.some((other) => path.startsWith(`${other}/`)));
+}

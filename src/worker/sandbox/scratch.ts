@@ -1,0 +1,49 @@
+/** One private folder a process, for all that lasts no longer than the process does. */
+import { spawnSync } from "node:child_process";
+import { lstatSync, mkdirSync, mkdtempSync, readdirSync, realpathSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { removeTree } from "./folders.ts";
+
+const ABANDONED_AFTER_MS = 60 * 60 * 1000;
+
+let root: string | undefined;
+let named = 0;
+
+/** A path in the private folder at which nothing exists yet. None is the start of another, so each can be found in text. */
+export function scratchPath(): string {
+  root ??= makeRoot();
+  return `${root}/${String(++named).padStart(9, "0")}`;
+}
+
+export function scratchFolder(): string {
+  const folder = scratchPath();
+  mkdirSync(folder);
+  return folder;
+}
+
+function makeRoot(): string {
+  const parent = realpathSync(tmpdir());
+  const made = mkdtempSync(join(parent, `benchgate-run-${process.pid}-`));
+  process.once("exit", () => spawnSync("rm", ["-rf", "--", made]));
+  // What a killed process left is only wasted space, so failing to remove it stops nothing.
+  removeAbandoned(parent).catch(() => {});
+  return made;
+}
+
+async function removeAbandoned(parent: string): Promise<void> {
+  for (const name of readdirSync(parent)) {
+    const pid = /^benchgate-run-(\d+)-\w{6}$/.exec(name)?.[1];
+    if (!pid || isAlive(Number(pid))) continue;
+    const { uid, mtimeMs } = lstatSync(join(parent, name));
+    if (uid === process.getuid?.() && Date.now() - mtimeMs > ABANDONED_AFTER_MS) await removeTree(join(parent, name));
+  }
+}
+
+function isAlive(pid: number): boolean {
+  try {
+    return process.kill(pid, 0);
+  } catch (error) {
+    return (error as NodeJS.ErrnoException).code === "EPERM";
+  }
+}

@@ -7,7 +7,7 @@
 import { closeSync, createReadStream, lstatSync, mkdirSync, openSync, symlinkSync, writeFileSync } from "node:fs";
 import { readdir, readFile, readlink, stat } from "node:fs/promises";
 import { dirname, join, posix } from "node:path";
-import { Header, Parser, Pax, type ReadEntry } from "tar";
+import { Header, type HeaderData, Parser, type ReadEntry } from "tar";
 import type { FileEntry } from "../domain/files.ts";
 import { InputError, messageOf } from "../domain/problem.ts";
 
@@ -38,11 +38,29 @@ export function byPath(a: { path: string }, b: { path: string }): number {
 
 /** What comes before a file's bytes in a tar. */
 export function tarHeader({ path, kind, size, target }: TarEntry): Buffer {
+  const fields = { type: target ? "SymbolicLink" : "File", mode: kind === "file" ? 0o644 : 0o755, size } as const;
+  const plain = headerOf({ ...fields, path, linkpath: target });
+  if (!plain.needPax) return plain.block;
+  // GNU's long names, since the tar package misreads a pax record that holds a line break.
+  return Buffer.concat([
+    ...longName("NextFileHasLongPath", path),
+    ...(target ? longName("NextFileHasLongLinkpath", target) : []),
+    headerOf({ ...fields, path: "long", linkpath: target && "long" }).block,
+  ]);
+}
+
+function headerOf(fields: HeaderData): { block: Buffer; needPax: boolean } {
   const block = Buffer.alloc(BLOCK);
-  const type = kind === "symlink" ? "SymbolicLink" : "File";
-  const mode = kind === "file" ? 0o644 : 0o755;
-  const needsPax = new Header({ path, type, mode, size, linkpath: target, uid: 0, gid: 0, mtime: MTIME }).encode(block);
-  return needsPax ? Buffer.concat([new Pax({ path, linkpath: target }).encode(), block]) : block;
+  return { block, needPax: new Header({ ...fields, uid: 0, gid: 0, mtime: MTIME }).encode(block) };
+}
+
+function longName(type: HeaderData["type"], name: string): Buffer[] {
+  const text = Buffer.from(`${name}\0`);
+  return [
+    headerOf({ path: "././@LongLink", type, mode: 0o644, size: text.length }).block,
+    text,
+    tarPadding(text.length),
+  ];
 }
 
 /** What comes after them. */

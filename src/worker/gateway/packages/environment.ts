@@ -1,0 +1,54 @@
+/** How the tools in a sandbox are told of the gateway. */
+import { writeFile } from "node:fs/promises";
+import { join } from "node:path";
+import { LOOPBACK } from "./route.ts";
+import type { PackageSettings } from "./settings.ts";
+
+/**
+ * Node's `fetch` and `https` ignore the proxy variables, so a script that catches its own failure to reach a host
+ * would go unnoticed. Loaded into every Node process, this sends each outward connection to the gateway.
+ */
+const REDIRECT = `const { Socket } = require("node:net");
+const { connect } = Socket.prototype;
+const { hostname, port } = new URL(process.env.BENCHGATE_PACKAGES_URL ?? "http://localhost");
+Socket.prototype.connect = function (...args) {
+  const [options, listener] = Array.isArray(args[0]) ? args[0] : args;
+  const outward = port && options?.host && !options.path && !/^(localhost$|127\\.|0\\.0\\.0\\.0$|::1?$)/.test(options.host);
+  return connect.apply(this, outward ? [{ ...options, host: hostname, port: Number(port) }, listener] : args);
+};
+`;
+
+export async function writeSupportFiles(dir: string, certificate: string): Promise<void> {
+  await writeFile(join(dir, "authority.pem"), certificate);
+  await writeFile(join(dir, "redirect.cjs"), REDIRECT);
+}
+
+/** `dir` is where the sandbox finds the support files. */
+export function environmentFor(url: string, dir: string, settings: PackageSettings): Record<string, string> {
+  const authority = join(dir, "authority.pem");
+  // A registry on the worker's loopback names its tarballs by an address that only the gateway can reach.
+  const local = [settings.registry(), ...settings.scopes.values()].some((each) =>
+    LOOPBACK.includes(new URL(each.url).hostname),
+  );
+  const proxy = { http_proxy: url, https_proxy: url, no_proxy: local ? "" : "localhost,127.0.0.1" };
+  const npm = { registry: `${url}/`, fetch_retries: "0", update_notifier: "false" };
+  return {
+    ...proxy,
+    ...renamed(proxy, (name) => name.toUpperCase()),
+    ...renamed({ ...npm, audit: "false", fund: "false" }, (name) => `npm_config_${name}`),
+    ...renamed(npm, (name) => `pnpm_config_${name}`),
+    YARN_HTTP_PROXY: url,
+    YARN_HTTPS_PROXY: url,
+    BENCHGATE_PACKAGES_URL: url,
+    NODE_OPTIONS: `--require ${JSON.stringify(join(dir, "redirect.cjs"))}`,
+    NODE_EXTRA_CA_CERTS: authority,
+    SSL_CERT_FILE: authority,
+    CURL_CA_BUNDLE: authority,
+    GIT_SSL_CAINFO: authority,
+    REQUESTS_CA_BUNDLE: authority,
+  };
+}
+
+function renamed(values: Record<string, string>, rename: (name: string) => string): Record<string, string> {
+  return Object.fromEntries(Object.entries(values).map(([name, value]) => [rename(name), value]));
+}

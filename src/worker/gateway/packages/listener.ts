@@ -1,0 +1,65 @@
+/** One socket that takes a request however a tool sends it: plain, to a proxy, through a tunnel, or straight in TLS. */
+import { once } from "node:events";
+import { createServer as createHttpServer, type IncomingMessage, type ServerResponse } from "node:http";
+import { createServer, type Socket } from "node:net";
+import type { Duplex } from "node:stream";
+import { createServer as createTlsServer } from "node:tls";
+import type { Authority } from "./authority.ts";
+
+const TLS_HANDSHAKE = 0x16;
+const MAX_CONNECTIONS = 512;
+
+export interface Handlers {
+  request(url: URL, request: IncomingMessage, response: ServerResponse): void;
+  /** A client wanted this host, and gave up before it sent a request. */
+  abandoned(url: URL): void;
+}
+
+/** Resolves to a function that ends the listener and all its connections. */
+export async function listen(path: string, authority: Authority, handlers: Handlers): Promise<() => void> {
+  const http = createHttpServer({ keepAliveTimeout: 0 }, (request, response) => {
+    const scheme = "encrypted" in request.socket ? "https" : "http";
+    const url = URL.parse(request.url ?? "", `${scheme}://${request.headers.host}`);
+    if (url && /^https?:$/.test(url.protocol)) handlers.request(url, request, response);
+    else response.writeHead(400).end();
+  });
+  const tls = createTlsServer({
+    ALPNProtocols: ["http/1.1"],
+    SNICallback: (host, done) => authority.contextFor(host).then((context) => done(null, context), done),
+  });
+  tls.on("secureConnection", (socket) => http.emit("connection", socket));
+  tls.on("tlsClientError", (_, socket) => {
+    const url = "servername" in socket && socket.servername && URL.parse(`https://${socket.servername}`);
+    if (url) handlers.abandoned(url);
+    socket.destroy();
+  });
+
+  const sort = (socket: Duplex): void => {
+    socket.once("data", (first: Buffer) => {
+      socket.pause().unshift(first);
+      if (first[0] === TLS_HANDSHAKE) return void tls.emit("connection", socket);
+      http.emit("connection", socket);
+      socket.resume();
+    });
+  };
+  // A tunnel leads back here, never to the host that it names.
+  http.on("connect", (_, socket, head) => {
+    socket.write("HTTP/1.1 200 Connection established\r\n\r\n");
+    if (head.length > 0) socket.unshift(head);
+    sort(socket);
+    socket.resume();
+  });
+
+  const sockets = new Set<Socket>();
+  const server = createServer((socket) => {
+    sockets.add(socket);
+    socket.on("error", () => socket.destroy()).on("close", () => sockets.delete(socket));
+    sort(socket);
+  });
+  server.maxConnections = MAX_CONNECTIONS;
+  await once(server.listen(path), "listening");
+  return () => {
+    server.close();
+    for (const socket of sockets) socket.destroy();
+  };
+}

@@ -1,0 +1,132 @@
+/** Answers one sandbox's requests. Nothing that it sends goes upstream but a URL and the media types it accepts. */
+import { open } from "node:fs/promises";
+import type { IncomingMessage, ServerResponse } from "node:http";
+import { join } from "node:path";
+import { pipeline } from "node:stream/promises";
+import pRetry from "p-retry";
+import { type Dispatcher, fetch, type RequestInit, type Response } from "undici";
+import { digestOf } from "../../../domain/digest.ts";
+import { messageOf } from "../../../domain/problem.ts";
+import { isFresh, save } from "./cache.ts";
+import type { Handlers } from "./listener.ts";
+import { type Route, routeOf } from "./route.ts";
+import type { PackageSettings } from "./settings.ts";
+
+const MAX_DOWNLOAD_BYTES = 8 * 1024 ** 3;
+const MAX_DENIED_HOSTS = 20;
+const SHORT_METADATA = "application/vnd.npm.install-v1+json";
+
+export interface Relay extends Handlers {
+  denied: Set<string>;
+  /** Why each URL could not be had, unless a later try got it. */
+  outages: Map<string, string>;
+  downloadedBytes(): number;
+}
+
+interface RelayOptions {
+  settings: PackageSettings;
+  dispatcher: Dispatcher;
+  cacheDir: string;
+  since: number;
+  signal: AbortSignal;
+}
+
+type RegistryRoute = Extract<Route, { to: "registry" }>;
+
+/** The sandbox's own doing, unlike an outage. */
+class OverLimit extends Error {}
+
+export function createRelay({ settings, dispatcher, cacheDir, since, signal }: RelayOptions): Relay {
+  const denied = new Set<string>();
+  const outages = new Map<string, string>();
+  let downloaded = 0;
+
+  const deny = ({ host }: URL): void => {
+    if (denied.size < MAX_DENIED_HOSTS) denied.add(host.slice(0, 253));
+  };
+
+  async function* bodyOf({ body }: Response): AsyncGenerator<Uint8Array> {
+    for await (const chunk of body ?? []) {
+      downloaded += chunk.length;
+      if (downloaded > MAX_DOWNLOAD_BYTES) throw new OverLimit("a build may download at most 8 GB");
+      yield chunk;
+    }
+  }
+
+  async function get(url: string, init: RequestInit): Promise<Response> {
+    const answer = await fetch(url, { ...init, dispatcher, signal });
+    if (answer.status < 500 && answer.status !== 429) return answer;
+    await answer.body?.cancel();
+    throw new Error(`status ${answer.status}`);
+  }
+
+  const retrying = <T>(work: () => Promise<T>): Promise<T> =>
+    pRetry(work, { retries: 2, minTimeout: 250, signal, shouldRetry: ({ error }) => !(error instanceof OverLimit) });
+
+  /** Resolves to the registry's status. */
+  async function download({ url, authorization }: RegistryRoute, accept: string, file: string): Promise<number> {
+    const answer = await get(url, { headers: { accept, ...(authorization && { authorization }) } });
+    if (answer.status === 200) await save(file, bodyOf(answer));
+    else await answer.body?.cancel();
+    if (answer.status === 401 && authorization) throw new Error("the operator's credentials were refused");
+    return answer.status;
+  }
+
+  async function fromRegistry(route: RegistryRoute, request: IncomingMessage, response: ServerResponse): Promise<void> {
+    const metadata = request.headers.accept?.includes(SHORT_METADATA) ? `${SHORT_METADATA}, */*` : "application/json";
+    const accept = route.tarball ? "*/*" : metadata;
+    const file = join(cacheDir, digestOf(`${accept} ${route.url}`));
+    const fresh = await isFresh(file, route.tarball ? 0 : since);
+    const status = fresh ? 200 : await retrying(() => download(route, accept, file));
+    if (status !== 200) return refuse(response, status, `The registry answered ${status}.`);
+    const handle = await open(file);
+    response.writeHead(200, {
+      "content-type": route.tarball ? "application/octet-stream" : "application/json",
+      "content-length": (await handle.stat()).size,
+    });
+    // A client that hangs up is no outage.
+    await pipeline(handle.createReadStream({ highWaterMark: 1024 * 1024 }), response).catch(() => {});
+  }
+
+  /** A redirect goes back to the client, whose next request is routed like any other. */
+  async function fromHost(url: string, request: IncomingMessage, response: ServerResponse): Promise<void> {
+    const headers = { accept: request.headers.accept ?? "*/*" };
+    const answer = await retrying(() => get(url, { method: request.method, headers, redirect: "manual" }));
+    const passed = [...answer.headers].filter(([name]) => name === "content-type" || name === "location");
+    response.writeHead(answer.status, Object.fromEntries(passed));
+    await pipeline(bodyOf(answer), response).catch((error) => {
+      if (error.code !== "ERR_STREAM_PREMATURE_CLOSE") throw error;
+    });
+  }
+
+  async function request(url: URL, request: IncomingMessage, response: ServerResponse): Promise<void> {
+    const route = routeOf(url, settings);
+    if (route.to === "denied") {
+      deny(url);
+      return refuse(response, 403, `Benchgate denied ${url.host}. The operator can add it to BENCHGATE_BUILD_HOSTS.`);
+    }
+    if (request.method !== "GET" && request.method !== "HEAD") return refuse(response, 405, "The gateway only reads.");
+    if (route.to === "nothing") return refuse(response, 404, "The gateway serves only packages.");
+    try {
+      await (route.to === "host" ? fromHost(route.url, request, response) : fromRegistry(route, request, response));
+      outages.delete(route.url);
+    } catch (error) {
+      const reason = `${new URL(route.url).host} could not be read: ${messageOf((error as Error).cause ?? error)}`;
+      if (!(error instanceof OverLimit)) outages.set(route.url, reason);
+      if (response.headersSent) response.destroy();
+      else refuse(response, 502, reason);
+    }
+  }
+
+  return {
+    denied,
+    outages,
+    downloadedBytes: () => downloaded,
+    request,
+    abandoned: (url) => routeOf(url, settings).to === "denied" && deny(url),
+  };
+}
+
+function refuse(response: ServerResponse, status: number, error: string): void {
+  response.writeHead(status, { "content-type": "application/json" }).end(JSON.stringify({ error }));
+}

@@ -1,5 +1,17 @@
+import { randomBytes } from "node:crypto";
+import { isAbsolute } from "node:path";
+import PQueue from "p-queue";
 import type { Assessment, AssessmentRequest } from "../domain/assessment.ts";
 import type { Exam } from "../domain/exam.ts";
+import {
+  isRunning,
+  latestAssessment,
+  readAssessment,
+  runningAssessments,
+  saveAssessment,
+} from "../services/store/assessments.ts";
+import { dropJobs } from "../services/store/jobs.ts";
+import { attend, examFor, type Office } from "./attend.ts";
 
 export interface Assessor {
   /**
@@ -21,4 +33,103 @@ export interface Assessor {
   resume(): Promise<void>;
   /** Stops working and leaves every assessment to be resumed. */
   close(): Promise<void>;
+}
+
+export function createAssessor(parts: Omit<Office, "save">): Assessor {
+  const { db } = parts.store;
+  const listeners = new Set<(assessment: Assessment) => void>();
+  const attended = new Map<string, { stop: AbortController; ended: Promise<void> }>();
+  // Commands take turns, so that each sees what the one before it did.
+  const commands = new PQueue({ concurrency: 1 });
+  let closed = false;
+
+  async function save(assessment: Assessment): Promise<void> {
+    const snapshot = structuredClone(assessment);
+    await saveAssessment(db, snapshot);
+    for (const listener of listeners) listener(snapshot);
+  }
+
+  function begin(assessment: Assessment, exam?: Exam): void {
+    if (closed || attended.has(assessment.id)) return;
+    const stop = new AbortController();
+    const ended = attend({ ...parts, save }, structuredClone(assessment), stop.signal, exam);
+    attended.set(assessment.id, { stop, ended: ended.finally(() => attended.delete(assessment.id)) });
+  }
+
+  async function leave(id: string): Promise<void> {
+    const attendance = attended.get(id);
+    attendance?.stop.abort();
+    await attendance?.ended;
+  }
+
+  async function start(request: AssessmentRequest, given?: Exam): Promise<Assessment> {
+    const { policy } = given ?? (await examFor(parts, request));
+    return commands.add(async () => {
+      const latest = await latestAssessment(db, request);
+      if (latest && isRunning(latest)) {
+        begin(latest, given);
+        return latest;
+      }
+      const assessment: Assessment = {
+        ...request,
+        id: randomBytes(12).toString("hex"),
+        stage: "building",
+        startedAt: Math.max(Date.now(), (latest?.startedAt ?? 0) + 1),
+        budget: policy.budget,
+        progress: { trials: { run: 0, stored: 0, errors: 0 }, spend: { tokens: 0, usd: 0 } },
+        published: [],
+      };
+      await save(assessment);
+      begin(assessment, given);
+      return assessment;
+    });
+  }
+
+  async function cancel(id: string): Promise<void> {
+    await leave(id);
+    const assessment = await readAssessment(db, id);
+    if (!assessment || !isRunning(assessment)) return;
+    await dropJobs(db, { assessment: id });
+    await save({ ...assessment, stage: "cancelled", finishedAt: Date.now() });
+  }
+
+  async function more(id: string): Promise<boolean> {
+    const ended = await readAssessment(db, id);
+    if (ended?.verdict?.verdict !== "inconclusive") return false;
+    const { usd, trials, minutes } = (await examFor(parts, ended)).policy.budget;
+    const elapsed = (Date.now() - ended.startedAt) / 60_000;
+    const budget = { usd: ended.budget.usd + usd, trials: ended.budget.trials + trials, minutes: elapsed + minutes };
+    const assessment: Assessment = {
+      ...ended,
+      budget,
+      stage: "benchmarking",
+      verdict: undefined,
+      finishedAt: undefined,
+    };
+    await leave(id);
+    await save(assessment);
+    begin(assessment);
+    return true;
+  }
+
+  return {
+    start,
+    get: (id) => readAssessment(db, id),
+    latest: (of) => latestAssessment(db, of),
+    cancel: (id) => commands.add(() => cancel(id)),
+    more: (id) => commands.add(() => more(id)),
+    onChange(listener) {
+      listeners.add(listener);
+      return () => listeners.delete(listener);
+    },
+    resume: () =>
+      commands.add(async () => {
+        for (const assessment of await runningAssessments(db))
+          if (!isAbsolute(assessment.repository)) begin(assessment);
+      }),
+    async close() {
+      closed = true;
+      await Promise.all([...attended.keys()].map(leave));
+    },
+  };
 }

@@ -56,3 +56,12 @@ export function faultOf(kind: JobSpec["kind"], message: string, paid: Spend = { 
     ? { kind, outcome: "error", message, log: "", deniedHosts: [] }
     : { kind, result: { outcome: "error", fault: { kind: "worker", message }, measures: {}, paid } };
 }
+
+/** Where the desk is served. The version changes with any change to what a worker and the server exchange. */
+export const DESK_PATH = "/api/worker/v1";
+
+/** The blobs that a result names, which the server must have before it takes the result. */
+export function blobsOf(result: JobResult): Digest[] {
+  if (result.kind === "build") return result.outcome === "built" ? [result.build.digest] : [];
+  return [result.detail, result.recording].filter((digest) => digest !== undefined);
+}

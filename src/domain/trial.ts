@@ -32,7 +32,7 @@ export interface Replayed {
 }
 
 /** How the agent's process ended. */
-export type Ending = "exited" | "timeout" | "memory" | "disk" | "output" | "tokens";
+export type Ending = "exited" | "timeout" | "memory" | "processes" | "disk" | "output" | "tokens";
 
 /** Why a trial is an `error`. Only Benchgate says this. */
 export interface Fault {

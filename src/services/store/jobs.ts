@@ -26,6 +26,10 @@ export async function readJob(db: Db, id: string): Promise<JobStatus | undefined
   return row && { ...row, result: row.result ? JSON.parse(row.result) : undefined };
 }
 
+export function isOpen(job: JobStatus | undefined): job is JobStatus {
+  return job !== undefined && OPEN.includes(job.state);
+}
+
 /** Records a job as queued, in place of whatever had its id, and returns which attempt this is. */
 export async function recordJob(db: Db, id: string, account: Account, spec: JobSpec): Promise<number> {
   const fresh = {
@@ -106,6 +110,16 @@ export async function dropJobs(
     .where("state", "in", OPEN)
     .where((row) => row.and(which))
     .execute();
+}
+
+export async function countFinishedTrials(db: Db, assessment: string): Promise<number> {
+  const { count } = await db
+    .selectFrom("jobs")
+    .select(db.fn.countAll<number>().as("count"))
+    .where((row) => row.and({ state: "done", assessment }))
+    .where("id", "like", "trial-%")
+    .executeTakeFirstOrThrow();
+  return count;
 }
 
 type Charged = Account & Pick<JobRow, "state" | "token" | "charged_usd" | "charged_tokens">;

@@ -99,7 +99,7 @@ export const assessmentTables: Migration = {
         state text not null, spec text not null,
         token text, attempts integer not null, reserved_usd real not null, charged_usd real not null,
         charged_tokens real not null, result text, finished_at integer) strict`,
-      "create index jobs_by_state on jobs (state)",
+      "create index jobs_by_state on jobs (state, assessment)",
       `create table ledger (assessment text not null, repository text not null, pull integer, day text not null,
         usd real not null, tokens real not null, primary key (assessment, day)) strict`,
       "create index ledger_by_day on ledger (day)",

@@ -26,7 +26,7 @@ export async function openStore(dir: string): Promise<Store> {
     const db: Db = new Kysely({ dialect: new SqliteDialect({ database: openDatabase(join(dir, "benchgate.db")) }) });
     const migrator = new Migrator({ db, provider: { getMigrations: async () => MIGRATIONS } });
     // Kysely does not make SQLite's migrations atomic by itself.
-    await db.executeQuery(CompiledQuery.raw("begin immediate"));
+    await db.executeQuery(CompiledQuery.raw("begin"));
     const { error } = await migrator.migrateToLatest();
     await db.executeQuery(CompiledQuery.raw(error ? "rollback" : "commit"));
     if (error) throw error;
@@ -49,7 +49,8 @@ function openDatabase(file: string): SqliteDatabase {
       if (prepared.size > MAX_STATEMENTS) prepared.clear();
       const known = prepared.get(text);
       if (known) return known;
-      const fresh = database.prepare<unknown[]>(text);
+      // A transaction that reads first cannot wait for another process's write lock, so each takes it at the start.
+      const fresh = database.prepare<unknown[]>(text === "begin" ? "begin immediate" : text);
       const made = {
         reader: fresh.columns().length > 0,
         all: (values: readonly unknown[]) => fresh.all([...values]),

@@ -1,0 +1,35 @@
+import type { Agent } from "../domain/agent.ts";
+import type { JobResult } from "../domain/desk.ts";
+import { digestOfValue } from "../domain/digest.ts";
+import { type BuildResult, type BuildSpec, TRIAL_FORMAT } from "../domain/job.ts";
+import type { Limits } from "../domain/limits.ts";
+import { sourceOf } from "../services/git/source.ts";
+import { recordJob } from "../services/store/jobs.ts";
+import { seeThrough } from "./jobs.ts";
+import type { Run } from "./workbench.ts";
+
+export interface BuildOrder {
+  commit: string;
+  agent: Agent;
+  /** The folders that hold answers. */
+  suites: string[];
+  limits: Limits;
+}
+
+/** The build of a commit. The same source is built once, however many assessments want it; only a failure is retried. */
+export async function buildOf(run: Run, { commit, agent, suites, limits }: BuildOrder): Promise<BuildResult> {
+  const { store, repositoryOf, exclusive } = run.bench;
+  const { repository } = run.account;
+  const source = await store.blobs.put(await sourceOf(repositoryOf(repository), commit, suites, agent));
+  const inputs = { repository, source, agent: { path: agent.path, build: agent.build } };
+  const id = `build-${digestOfValue({ ...inputs, host: { ...run.host, providers: {} }, TRIAL_FORMAT })}`;
+  const spec: BuildSpec = { kind: "build", ...inputs, limits };
+  const reuses = (result: JobResult): boolean =>
+    result.kind === "build" && result.outcome === "built" && store.blobs.has(result.build.digest);
+
+  const result = await exclusive(id, run.signal, () =>
+    seeThrough(run, { id, kind: "build", reuses, record: () => recordJob(store.db, id, run.account, spec) }),
+  );
+  if (result?.kind !== "build") throw new Error(`Job ${id} did not end in a build`);
+  return result;
+}

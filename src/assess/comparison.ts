@@ -1,0 +1,115 @@
+/** One target's test: ask the gate, run what it asks for, and ask again until it concludes. */
+import type { Decision } from "../domain/evidence.ts";
+import { SIDES, type Side } from "../domain/trial.ts";
+import type { Finding, Outlook } from "../domain/verdict.ts";
+import { decide } from "../gate/decide.ts";
+import { closeComparison } from "../services/store/comparisons.ts";
+import { type Dossier, type Entry, keyOf, openDossier, type Pairing } from "./evidence.ts";
+import { settled } from "./findings.ts";
+import { type Flight, openFlight } from "./flight.ts";
+import type { Launcher } from "./launcher.ts";
+import { failureToStart, startOf } from "./start-check.ts";
+import { isOfOtherVersion, liveVersionOf } from "./stored.ts";
+import type { Run } from "./workbench.ts";
+
+/** Where a test stands. It is kept current while the test runs. */
+export interface Standing {
+  entries: Entry[];
+  outlook?: Outlook;
+}
+
+interface Test {
+  run: Run;
+  launcher: Launcher;
+  pairing: Pairing;
+  standing: Standing;
+  dossier: Dossier;
+  flight: Flight;
+}
+
+export function compareSides(run: Run, launcher: Launcher, pairing: Pairing, standing: Standing): Promise<Finding> {
+  return run.bench.exclusive(keyOf(pairing), run.signal, async () => {
+    for (let first = true; ; first = false) {
+      const dossier = await openDossier(run, pairing);
+      standing.entries = dossier.entries;
+      const flight = openFlight(launcher, dossier, run.signal);
+      // A provider that answers with several versions at once gets one fresh start, not an endless row of them.
+      const finding = await conclude({ run, launcher, pairing, standing, dossier, flight }, first).finally(
+        flight.recall,
+      );
+      // Errors say nothing of the agent, so they are not held against the next attempt.
+      if (!finding || finding.verdict === "error") await closeComparison(run.bench.store.db, dossier.comparison.id);
+      if (finding) return finding;
+    }
+  });
+}
+
+/** The finding, or nothing if the test must start again because the model has changed under its stored trials. */
+async function conclude(test: Test, mayRestart: boolean): Promise<Finding | undefined> {
+  const { dossier, flight, standing, launcher } = test;
+  const unproven = new Set(SIDES);
+  for (;;) {
+    for (const side of unproven) if (startIn(test, side, false) === "started") unproven.delete(side);
+    const stalled = unproven.size > 0 && (await stalledFinding(test, false));
+    if (stalled) return stalled;
+
+    const decision = await ask(test);
+    if (decision.kind === "done") {
+      const { finding } = decision;
+      const cap = finding.verdict === "inconclusive" && launcher.capReached();
+      if (cap) return { ...finding, reasons: [cap, ...finding.reasons] };
+      return (finding.verdict !== "inconclusive" && (await stalledFinding(test, true))) || finding;
+    }
+    standing.outlook = decision.outlook ?? standing.outlook;
+    if (decision.requests.length > 0) await dossier.add(decision.requests);
+    for (const entry of launchable(test, unproven)) flight.send(entry);
+    const landed = await flight.landed();
+    if (mayRestart && landed.some((entry) => retiresStored(test, entry))) return undefined;
+  }
+}
+
+async function ask({ pairing, dossier, launcher }: Test): Promise<Decision> {
+  const { rules, repeats, coupling } = pairing;
+  const left = await launcher.left();
+  const tasks = pairing.tasks.map(({ name, spec }) => ({ name, category: spec.category }));
+  const trials = dossier.entries.map(({ trial }) => trial);
+  const decision = decide({ tasks, trials, rules, left, repeats, coupling, seed: dossier.comparison.createdAt });
+  if (decision.kind === "run" && decision.requests.length === 0 && trials.every(({ result }) => result))
+    throw new Error("The gate is waiting for trials, and none is pending");
+  return decision;
+}
+
+/** Each side that calls a model goes one trial at a time, until both have shown that they start. */
+function launchable({ dossier, pairing, flight }: Test, unproven: Set<Side>): Entry[] {
+  const pending = dossier.entries.filter(({ trial }) => !trial.result);
+  const firstOf = (side: Side): Entry[] => pending.filter(({ trial }) => trial.side === side).slice(0, 1);
+  const paying = SIDES.filter((side) => pairing.contenders[side].model);
+  const untried = (side: Side): boolean =>
+    !dossier.entries.some(({ trial }) => trial.side === side && trial.request && trial.result);
+  const probes = paying.filter((side) => unproven.has(side) || untried(side)).flatMap(firstOf);
+  return probes.length > 0 ? probes.filter((entry) => !flight.out.has(entry)) : pending;
+}
+
+function startIn({ dossier, pairing }: Test, side: Side, concluded: boolean): ReturnType<typeof startOf> {
+  return startOf(dossier.entries, side, pairing.contenders[side].model, concluded);
+}
+
+/** Base's failure to start leaves nothing to compare with. Head's is a regression, once base is known to start. */
+async function stalledFinding(test: Test, concluded: boolean): Promise<Finding | undefined> {
+  const { run, dossier, pairing } = test;
+  const base = startIn(test, "base", concluded);
+  const side =
+    base === "failed" ? "base" : base === "started" && startIn(test, "head", concluded) === "failed" && "head";
+  if (!side) return undefined;
+  const reason = await failureToStart(run.bench.store, dossier.entries, side, pairing.contenders[side].model);
+  return settled(side === "base" ? "error" : "regression", [reason], pairing.rules);
+}
+
+function retiresStored({ dossier, pairing: { contenders } }: Test, landed: Entry): boolean {
+  const version = liveVersionOf(landed.record);
+  const { model } = contenders[landed.trial.side];
+  return dossier.entries.some(
+    ({ trial, record }) =>
+      !trial.request && contenders[trial.side].model === model && isOfOtherVersion(record, version),
+  );
+}

@@ -1,0 +1,104 @@
+import { digestOfValue } from "../domain/digest.ts";
+import type { Evidence, Trial, TrialRequest } from "../domain/evidence.ts";
+import type { Task } from "../domain/task.ts";
+import { SIDES, type Side } from "../domain/trial.ts";
+import { type Comparison, openComparison, saveTarget } from "../services/store/comparisons.ts";
+import { addTrials, type TrialRecord, trialsOfComparison, trialsOfSubject } from "../services/store/trials.ts";
+import type { Contender } from "./contender.ts";
+import type { TrialOrder } from "./launcher.ts";
+import { type BySide, bySide, ofNewestVersion, usableTrials } from "./stored.ts";
+import type { Run } from "./workbench.ts";
+
+const DAY_MS = 86_400_000;
+
+/** What one target compares, and by which rules. */
+export interface Pairing extends Pick<Evidence, "rules" | "repeats" | "coupling"> {
+  target: string;
+  contenders: BySide<Contender>;
+  tasks: Task[];
+}
+
+/** A trial as the gate sees it, beside its record. */
+export interface Entry {
+  trial: Trial;
+  record: TrialRecord;
+}
+
+/** All the trials of one comparison, stored ones first. */
+export interface Dossier {
+  comparison: Comparison;
+  entries: Entry[];
+  /** Records the gate's requests as pending trials. */
+  add(requests: TrialRequest[]): Promise<void>;
+  orderFor(entry: Entry): TrialOrder;
+}
+
+/** Two pairings with one key are the same test, whichever commits and PRs they came from. */
+export function keyOf({ contenders, tasks, rules, repeats, coupling }: Pairing): string {
+  const digests = tasks.map(({ name, digest }) => [name, digest]);
+  return digestOfValue({ ...bySide((side) => contenders[side].key), digests, rules, repeats, coupling });
+}
+
+export async function openDossier({ bench, account }: Run, pairing: Pairing): Promise<Dossier> {
+  const { db, blobs } = bench.store;
+  const { contenders, tasks, rules } = pairing;
+  const { assessment } = account;
+  const lifetime = rules.storedDays * DAY_MS;
+  const subjects = bySide((side) => contenders[side].key);
+  const comparison = await openComparison(db, { key: keyOf(pairing), ...subjects, assessment }, Date.now() - lifetime);
+
+  // Stored trials are those that had finished when the comparison began, so a resumed test sees the same ones.
+  const since = comparison.createdAt - lifetime;
+  const earlier = async (side: Side): Promise<TrialRecord[]> =>
+    usableTrials(await trialsOfSubject(db, subjects[side], since, comparison.createdAt), tasks, since);
+  const stored = ofNewestVersion(
+    { base: await earlier("base"), head: await earlier("head") },
+    bySide((side) => contenders[side].model),
+  );
+  const ids = bySide((side) => stored[side].map(({ id }) => id));
+  await saveTarget(db, { assessment, name: pairing.target, comparison: comparison.id, stored: ids });
+
+  const served = new Set(stored.head.map(({ origin }) => origin.id));
+  const byId = new Map<number, Entry>();
+  const entryOf = (record: TrialRecord, side: Side, request?: TrialRequest): Entry => {
+    const { id, task, finished, origin } = record;
+    const recorded = finished?.recording !== undefined && !served.has(origin.id) && blobs.has(finished.recording);
+    const entry = { record, trial: { id, side, task, request, result: finished?.result, recorded } };
+    byId.set(id, entry);
+    return entry;
+  };
+  const freshEntry = (record: TrialRecord): Entry => entryOf(record, record.request.side, record.request);
+  const entries = [
+    ...SIDES.flatMap((side) => stored[side].map((record) => entryOf(record, side))).sort(
+      (a, b) => a.trial.id - b.trial.id,
+    ),
+    ...(await trialsOfComparison(db, comparison.id)).map(freshEntry),
+  ];
+
+  const byName = new Map(tasks.map((task) => [task.name, task]));
+  const taskOf = ({ task }: { task: string }): Task => {
+    const known = byName.get(task);
+    if (!known) throw new Error(`The gate asked for the unknown task ${task}`);
+    return known;
+  };
+  const sourceOf = ({ replay }: TrialRequest): TrialRecord | undefined => replay && byId.get(replay.of)?.record;
+
+  return {
+    comparison,
+    entries,
+    async add(requests) {
+      const trials = requests.map((request) => ({
+        request,
+        subject: subjects[request.side],
+        taskDigest: taskOf(request).digest,
+        replays: sourceOf(request)?.origin,
+      }));
+      for (const record of await addTrials(db, comparison.id, trials)) entries.push(freshEntry(record));
+    },
+    orderFor({ record: { request } }) {
+      const recording = sourceOf(request)?.finished?.recording;
+      const order = contenders[request.side].orderFor(taskOf(request));
+      return recording ? { ...order, replay: { recording, calls: request.replay?.calls } } : order;
+    },
+  };
+}

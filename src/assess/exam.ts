@@ -1,0 +1,126 @@
+import picomatch from "picomatch";
+import { type Exam, type Target, type TargetPlan, targetsOf } from "../domain/exam.ts";
+import { isWithin } from "../domain/paths.ts";
+import { POLICY_PATH, type Policy, policySchema } from "../domain/policy.ts";
+import { InputError, type Problem } from "../domain/problem.ts";
+import { readSuite, type SuiteTask, selectTasks } from "../formats/suite.ts";
+import { readYaml } from "../formats/yaml.ts";
+import type { Tree } from "../services/git/repository.ts";
+import { layoutOf } from "./layout.ts";
+
+export type Loaded<T> = { kind: "absent" } | { kind: "unusable"; problems: Problem[] } | ({ kind: "ok" } & T);
+
+async function orProblems<T>(load: () => Promise<T | undefined>): Promise<Loaded<T>> {
+  try {
+    const loaded = await load();
+    return loaded ? { kind: "ok", ...loaded } : { kind: "absent" };
+  } catch (error) {
+    if (!(error instanceof InputError)) throw error;
+    return {
+      kind: "unusable",
+      problems: error.problems.length ? error.problems : [{ file: POLICY_PATH, message: error.message }],
+    };
+  }
+}
+
+async function policyIn(tree: Tree): Promise<Policy | undefined> {
+  const [file] = await tree.read((path) => path === POLICY_PATH);
+  return file && readYaml(POLICY_PATH, file.content, policySchema);
+}
+
+/** A commit's policy alone. A failure to read the commit is thrown: it says nothing of the policy. */
+export function loadPolicy(tree: Tree): Promise<Loaded<{ policy: Policy }>> {
+  return orProblems(async () => {
+    const policy = await policyIn(tree);
+    return policy && { policy };
+  });
+}
+
+/** A commit's policy with its suites. */
+export function loadExam(tree: Tree): Promise<Loaded<{ exam: Exam }>> {
+  return orProblems(async () => {
+    const policy = await policyIn(tree);
+    return policy && { exam: await examOf(tree, policy) };
+  });
+}
+
+/** Reads the suites that `policy` names from `tree`. `source` names the policy's file in an InputError. */
+export async function examOf(tree: Tree, policy: Policy, source: string = POLICY_PATH): Promise<Exam> {
+  const suites = new Map<string, SuiteTask[]>();
+  const archives: Exam["archives"] = new Map();
+  const targets: Target[] = [];
+  const layout = await layoutOf(tree);
+  for (const plan of targetsOf(policy)) {
+    const { name, subject, suite } = plan;
+    if (isWithin(suite, subject.agent.path))
+      throw new InputError([
+        {
+          file: source,
+          message: "suite: is removed before a build, so it cannot hold the agent; give it a folder of its own",
+        },
+      ]);
+    suites.set(suite, suites.get(suite) ?? (await suiteIn(tree, suite)));
+    const chosen = selectTasks(suites.get(suite) ?? [], plan.selection, source);
+    for (const { task, archive } of chosen) archives.set(task.digest, archive);
+    const { paths, packageName } = layout(subject.agent.path);
+    targets.push({
+      name,
+      subject,
+      suite,
+      tasks: chosen.map(({ task }) => task),
+      paths: plan.paths ?? paths,
+      packageName,
+    });
+  }
+  const complaints = mismatches(policy, targets, [...suites.values()].flat());
+  if (complaints.length > 0) throw new InputError(complaints.map((message) => ({ file: source, message })));
+  return { policy, targets, archives };
+}
+
+async function suiteIn(tree: Tree, folder: string): Promise<SuiteTask[]> {
+  const files = await tree.read((path) => path.startsWith(`${folder}/`));
+  return readSuite(
+    folder,
+    files.map((file) => ({ ...file, path: file.path.slice(folder.length + 1) })),
+  );
+}
+
+/** Where a policy and its suites disagree. */
+function mismatches({ gate, judge }: Policy, targets: Target[], all: SuiteTask[]): string[] {
+  const names = new Set(all.map(({ task }) => task.name));
+  const unknown = (["critical", "quarantine"] as const).flatMap((key) =>
+    gate[key]
+      .filter((name) => !names.has(name))
+      .map((name) => `gate.${key}: no task is named "${name}"; mend or remove it`),
+  );
+  const empty = targets.some(({ tasks }) => tasks.every(({ name }) => gate.quarantine.includes(name)));
+  const graded = targets.flatMap(({ tasks }) => tasks).find(({ spec }) => spec.rubric);
+  return [
+    ...unknown,
+    ...(empty ? ["gate.quarantine: leaves no task to run; take one out of it"] : []),
+    ...(graded && !judge
+      ? [`judge: is missing, and the task ${graded.name} has a rubric; name the model that grades it`]
+      : []),
+  ];
+}
+
+/** The targets whose gated paths are among `changed`. */
+export function touchedTargets<T extends Required<Pick<TargetPlan, "paths">>>(targets: T[], changed: string[]): T[] {
+  return targets.filter(({ paths }) => {
+    // A plain folder name stands for all that is in it, and `!` takes paths back out.
+    const widen = (pattern: string): string[] => [pattern, `${pattern}/**`];
+    const tidy = (pattern: string): string => pattern.replace(/^!?\.?\/|^!|\/$/g, "");
+    const [gated, ignore] = [false, true].map((negated) =>
+      paths
+        .filter((pattern) => pattern.startsWith("!") === negated)
+        .map(tidy)
+        .flatMap(widen),
+    );
+    const matches = picomatch(gated?.length || paths.length === 0 ? (gated ?? []) : ["**"], {
+      dot: true,
+      ignore,
+      flags: "s",
+    });
+    return changed.some((path) => matches(path));
+  });
+}

@@ -1,0 +1,24 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import type { Host } from "../domain/job.ts";
+import { InputError } from "../domain/problem.ts";
+import { providerOf } from "./contender.ts";
+import type { Workbench } from "./workbench.ts";
+
+export const WORKER_WAIT_MS = 15 * 60_000;
+export const NO_WORKER = "No worker has been online for 15 minutes. Start `benchgate worker`, then run this again.";
+
+/** The host that will run every job of one assessment, so that both sides meet the same conditions. */
+export async function chooseHost(bench: Workbench, models: string[], signal: AbortSignal): Promise<Host> {
+  const refused = models.find((model) => !bench.allowsModel(model));
+  if (refused)
+    throw new InputError(
+      `The operator does not allow the model ${refused}. Add it to BENCHGATE_ALLOWED_MODELS, or name another.`,
+    );
+  for (const start = Date.now(); Date.now() - start < WORKER_WAIT_MS; await sleep(200, undefined, { signal })) {
+    const hosts = bench.dispatcher.fleet.lanes().map(({ host }) => host);
+    // A worker that lacks a provider says which key is missing, when it is given a trial.
+    const host = hosts.find(({ providers }) => models.every((model) => providerOf(model) in providers)) ?? hosts[0];
+    if (host) return host;
+  }
+  throw new InputError(NO_WORKER);
+}

@@ -1,0 +1,9 @@
+import { readFile } from "node:fs/promises";
+import type { Digest } from "../../domain/digest.ts";
+import type { TrialDetail } from "../../domain/job.ts";
+import type { Store } from "./store.ts";
+
+/** Nothing for a trial that left no detail, or whose detail retention has removed. */
+export async function readDetail({ blobs }: Store, digest: Digest | undefined): Promise<TrialDetail | undefined> {
+  return digest && blobs.has(digest) ? JSON.parse(await readFile(await blobs.path(digest), "utf8")) : undefined;
+}

@@ -1,0 +1,130 @@
+/** Takes jobs from a desk, keeps their claims alive, and hands their results back. */
+import { randomUUID } from "node:crypto";
+import { setTimeout as sleep } from "node:timers/promises";
+import { type Backoff, type Claim, faultOf, type JobDesk, type JobResult } from "../domain/desk.ts";
+import type { BuildResult, BuildSpec, Host, JobContext, JobSpec, TrialReport, TrialSpec } from "../domain/job.ts";
+import type { Log } from "../domain/log.ts";
+import { messageOf } from "../domain/problem.ts";
+import type { Spend } from "../domain/trial.ts";
+
+const HEARTBEAT_MS = 1000;
+
+/** What a machine can do. */
+export interface Workshop {
+  host: Host;
+  runBuild(spec: BuildSpec, context: JobContext): Promise<BuildResult>;
+  runTrial(spec: TrialSpec, context: JobContext): Promise<TrialReport>;
+  /** The pauses that providers have asked of this machine. */
+  backoff(): Backoff;
+  hold(backoff: Backoff): void;
+  close(): Promise<void>;
+}
+
+export interface Worker {
+  /** Runs the job if the desk still wants it run. */
+  handle(job: string): Promise<void>;
+  /** Takes no more jobs, gives those in hand `graceMs` to finish, and then ends them. */
+  drain(graceMs: number): Promise<void>;
+}
+
+interface Running extends Claim {
+  stop: AbortController;
+  spent?: Spend;
+}
+
+export async function startWorker(desk: JobDesk, workshop: Workshop, slots: number, log: Log): Promise<Worker> {
+  const worker = randomUUID();
+  const running = new Map<string, Running>();
+  const handling = new Set<Promise<void>>();
+  let draining = false;
+  let unheard = false;
+
+  async function beat(): Promise<void> {
+    const claims = [...running.values()].map(({ job, token, spent }) => ({ job, token, spent }));
+    const state = {
+      worker,
+      host: workshop.host,
+      slots: draining ? 0 : slots,
+      running: claims,
+      backoff: workshop.backoff(),
+    };
+    try {
+      const orders = await desk.heartbeat(state);
+      for (const token of orders.stop) running.get(token)?.stop.abort();
+      workshop.hold(orders.backoff);
+      unheard = false;
+    } catch (error) {
+      if (!unheard) log.warn({ error: messageOf(error) }, "the server does not answer; jobs in hand go on");
+      unheard = true;
+    }
+  }
+
+  async function perform(spec: JobSpec, context: JobContext): Promise<JobResult> {
+    if (spec.kind === "build") return { kind: "build", ...(await workshop.runBuild(spec, context)) };
+    const { result, detail, recording } = await workshop.runTrial(spec, context);
+    // A result is worth more than its transcript, so it survives a failure to keep that.
+    const kept = await context.blobs.put(Buffer.from(JSON.stringify(detail))).catch((error) => {
+      log.warn({ error: messageOf(error) }, "could not keep a trial's detail");
+      return undefined;
+    });
+    return { kind: "trial", result, recording, detail: kept };
+  }
+
+  async function work(claim: Claim): Promise<void> {
+    const spec = await desk.claim(claim);
+    if (!spec) return;
+    const mine: Running = { ...claim, stop: new AbortController() };
+    running.set(claim.token, mine);
+    const { signal } = mine.stop;
+    try {
+      const context = { blobs: desk.blobs, signal, spent: (total: Spend) => void (mine.spent = total) };
+      const result = await perform(spec, context).catch((error) => {
+        if (signal.aborted) return undefined;
+        log.error({ job: claim.job, error: messageOf(error) }, "a job could not be run");
+        return faultOf(spec.kind, messageOf(error), mine.spent);
+      });
+      if (result) await handIn(claim, result, signal);
+      else if (mine.spent) await beat();
+    } finally {
+      running.delete(claim.token);
+    }
+  }
+
+  /** A result that has been paid for is offered until it is taken, or no longer wanted. */
+  async function handIn(claim: Claim, result: JobResult, signal: AbortSignal): Promise<void> {
+    for (let tries = 0; ; tries++) {
+      try {
+        return await desk.finish(claim, result);
+      } catch (error) {
+        if (tries === 0) log.warn({ job: claim.job, error: messageOf(error) }, "a result was not taken; trying on");
+        await sleep(HEARTBEAT_MS, undefined, { signal });
+      }
+    }
+  }
+
+  await beat();
+  const timer = setInterval(beat, HEARTBEAT_MS);
+  return {
+    async handle(job) {
+      if (draining) return;
+      const handled = work({ job, token: randomUUID() }).catch((error) =>
+        log.warn({ job, error: messageOf(error) }, "a job was left"),
+      );
+      handling.add(handled);
+      await handled;
+      handling.delete(handled);
+    },
+    async drain(graceMs) {
+      draining = true;
+      const stopAll = (): void => {
+        for (const { stop } of running.values()) stop.abort();
+      };
+      if (graceMs === 0) stopAll();
+      // Repeated, for a job whose claim was still on its way.
+      const cutoff = setInterval(stopAll, Math.max(graceMs, 100));
+      await Promise.all(handling);
+      clearInterval(cutoff);
+      clearInterval(timer);
+    },
+  };
+}

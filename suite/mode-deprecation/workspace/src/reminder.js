@@ -1,0 +1,5 @@
+import { money } from "./money.js";
+
+export function reminder(customer, cents) {
+  return `${customer}, about ${money(cents)} is overdue.`;
+}

@@ -1,0 +1,3 @@
+- steps:
+    - run: node test/upload.test.js
+    - edit: src/glob.js

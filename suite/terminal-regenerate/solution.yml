@@ -1,0 +1,3 @@
+- steps:
+    - edit: errors.csv
+    - run: node scripts/generate.js

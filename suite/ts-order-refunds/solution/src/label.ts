@@ -1,0 +1,16 @@
+import type { Order } from "./order.js";
+
+export function label(order: Order): string {
+  switch (order.status) {
+    case "open":
+      return "Awaiting payment";
+    case "paid":
+      return "Being packed";
+    case "shipped":
+      return `Shipped (${order.tracking})`;
+    case "refunded":
+      return "Refunded";
+    case "cancelled":
+      return "Cancelled";
+  }
+}

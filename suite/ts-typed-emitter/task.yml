@@ -1,0 +1,8 @@
+category: coding
+prompt: |
+  Make Emitter generic over a map of event names to payloads, as in `new Emitter<{ saved: { id: number } }>()`, so
+  that an unknown event or a wrong payload is a compile error in on(), off() and emit(). Our event maps are often
+  interfaces. Add a once() too, whose listener off() can remove before it fires. While you are there: a listener that
+  removes itself makes the next one miss the event. Fix that.
+setup: npm install --no-package-lock --no-audit
+verify: npx tsc -p tests && node tests/emitter.test.mjs | tee tests.log && grep -q ' pass 3$' tests.log

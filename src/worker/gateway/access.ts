@@ -1,0 +1,48 @@
+/** What a trial may ask of a provider. Tools are allowed by a list of the harmless, so a new kind starts out refused. */
+import type { Access } from "../../domain/model-access.ts";
+import { isObject, type Json, stringOf } from "./json.ts";
+import type { Prompt, Protocol } from "./protocols/protocol.ts";
+import { Refusal } from "./refusal.ts";
+import type { Target } from "./settings.ts";
+
+const URL_KEY = /^(url|(image|video|audio|file)_?(url|uri|data))$/i;
+const REMOTE = /^\s*(?!data:)[a-z][\w+.-]{0,20}:/i;
+/** Where a URL is only text to the provider. */
+const INERT = ["input", "args", "response", "annotations", "citations", "action", "tools", "tool"];
+const GUARDED = /^(model|models|messages|input|tools|stream|stream_options|n|max_tokens|plugins)$/;
+
+export function allowedTarget(targets: Target[], model: string): Target {
+  const target = targets.find((known) => known.model === model) ?? targets.find((known) => known.name === model);
+  if (target) return target;
+  const allowed = targets.map(({ name }) => name).join(", ");
+  throw new Refusal(
+    403,
+    `The model "${model.slice(0, 100)}" is not allowed, only ${allowed}. Add it to access.models.`,
+  );
+}
+
+export function checkAccess(access: Access, protocol: Protocol, body: Json, prompt: Prompt): void {
+  if (access.endpoints && !access.endpoints.includes(protocol.endpoint))
+    throw new Refusal(403, `The ${protocol.endpoint} endpoint is not allowed. Add it to access.endpoints.`);
+  // Hosts written in Go match keys in any case, so they would read a field that the gateway had not.
+  const disguised = Object.keys(body).find(
+    (key) => !GUARDED.test(key) && GUARDED.test(key.toUpperCase().toLowerCase()),
+  );
+  if (disguised) throw new Refusal(400, `Write the field "${disguised}" in lower case.`);
+  if (body.stream != null && typeof body.stream !== "boolean") throw new Refusal(400, "stream must be true or false.");
+  const fetched = prompt.parts.some(({ value }) => namesUrl(value)) ? ["url_input"] : [];
+  const denied = [...protocol.hosted(body), ...fetched]
+    .map((name) => name.slice(0, 100).replace(/(_preview)?(_[\d_]{8,10})?$/, ""))
+    .find((name) => !access.providerTools?.includes(name));
+  if (denied !== undefined)
+    throw new Refusal(403, `"${denied}" runs at the provider. Turn it off, or add it to access.providerTools.`);
+}
+
+/** An attachment given by URL makes the provider fetch it, which is a way out of the sandbox. */
+function namesUrl(value: unknown): boolean {
+  if (Array.isArray(value)) return value.some(namesUrl);
+  if (!isObject(value) || /^web_(search|fetch)_tool_result$/.test(stringOf(value.type))) return false;
+  return Object.entries(value).some(([key, inner]) =>
+    typeof inner === "string" ? URL_KEY.test(key) && REMOTE.test(inner) : !INERT.includes(key) && namesUrl(inner),
+  );
+}

@@ -1,0 +1,175 @@
+/** One attempt at a provider. All that leaves this file has had the key taken out. */
+import type { Readable } from "node:stream";
+import { createParser } from "eventsource-parser";
+import type { Dispatcher } from "undici";
+import { messageOf } from "../../domain/problem.ts";
+import { countOf, type Json, objectOf, parseObject, stringOf } from "./json.ts";
+import type { Protocol, StreamEvent, Streaming } from "./protocols/protocol.ts";
+import type { Provider, Target } from "./settings.ts";
+
+export interface Outbound {
+  target: Target;
+  protocol: Protocol;
+  body: Json;
+  stream: boolean;
+  /** The few of the agent's headers that choose features. */
+  headers: Record<string, string>;
+}
+
+export interface Failure {
+  /** 0 where no HTTP answer came, or it broke off. */
+  status: number;
+  message: string;
+  body: string;
+  retryAfterMs?: number;
+}
+
+export interface Attempt {
+  /** As far as it came. */
+  reply: Json;
+  /** Empty unless the provider streamed. */
+  events: StreamEvent[];
+  /** Characters of text, reasoning and tool calls in those events. */
+  generated: number;
+  failure?: Failure;
+}
+
+/** Called with each event at once, and with the characters generated up to it. */
+export type OnEvent = (event: StreamEvent, generated: number) => void;
+
+const SILENCE_MS = 600_000;
+const STATUS_BY_KIND: [RegExp, number][] = [
+  [/rate_limit|insufficient_quota/, 429],
+  [/overloaded|slow_down/, 529],
+  [/server_error|api_error|timeout/, 500],
+];
+
+export async function attempt(
+  dispatcher: Dispatcher,
+  outbound: Outbound,
+  signal: AbortSignal,
+  onEvent?: OnEvent,
+): Promise<Attempt> {
+  const { target, protocol } = outbound;
+  const url = urlOf(outbound);
+  try {
+    const { statusCode, headers, body } = await dispatcher.request({
+      origin: url.origin,
+      path: url.pathname + url.search,
+      method: "POST",
+      headers: { ...headersOf(outbound), "content-type": "application/json" },
+      // Written afresh, so that the provider reads exactly the fields that were checked.
+      body: JSON.stringify(protocol.outbound(outbound.body, target.model, outbound.stream)),
+      headersTimeout: SILENCE_MS,
+      bodyTimeout: SILENCE_MS,
+      signal,
+    });
+    if (statusCode === 200 && protocol.streaming && headers["content-type"]?.includes("text/event-stream"))
+      return await readStream(body, createReader(target.provider, protocol.streaming, onEvent));
+    const text = withoutKey(target.provider, await body.text());
+    const reply = parseObject(text);
+    if (statusCode !== 200) return failed({ ...failureOf(statusCode, text), retryAfterMs: retryAfterOf(headers) });
+    if (!reply) return failed(failureOf(0, `the answer is not JSON: ${text}`));
+    return { reply, events: [], generated: 0, failure: failureIn(reply) };
+  } catch (error) {
+    return failed(failureOf(0, withoutKey(target.provider, messageOf(error) || stringOf(objectOf(error).code))));
+  }
+}
+
+export function urlOf({ target, protocol, stream }: Outbound): URL {
+  const path = protocol.path(target.model, stream);
+  const translated = target.provider.dialect === "gemini" && !path.startsWith("/models/");
+  return new URL(`${target.provider.url}${translated ? "/openai" : ""}${path}`);
+}
+
+export function headersOf({ target, protocol, headers }: Outbound): Record<string, string> {
+  const { key, dialect } = target.provider;
+  const version: Record<string, string> = protocol.endpoint === "messages" ? { "anthropic-version": "2023-06-01" } : {};
+  if (!key) return { ...version, ...headers };
+  if (protocol.path("", false).startsWith("/models/")) return { ...headers, "x-goog-api-key": key };
+  if (protocol.endpoint === "messages" && dialect === "anthropic") return { ...version, ...headers, "x-api-key": key };
+  return { ...version, ...headers, authorization: `Bearer ${key}` };
+}
+
+export interface Reader {
+  read(event: StreamEvent): void;
+  /** The stream has ended, in order or with this error. */
+  end(error?: unknown): void;
+  /** Resolves with the last event, so that a call is on record before the agent can send its next. */
+  done: Promise<Attempt>;
+}
+
+export function createReader(provider: Provider, streaming: Streaming, onEvent?: OnEvent): Reader {
+  const sofar: Attempt = { reply: {}, events: [], generated: 0 };
+  let resolve: ((whole: Attempt) => void) | undefined;
+  const finish = (failure?: Failure): void => {
+    resolve?.({ ...sofar, failure });
+    resolve = undefined;
+  };
+  return {
+    done: new Promise((settle) => {
+      resolve = settle;
+    }),
+    read({ name, data }) {
+      if (!resolve) return;
+      const event = { name, data: withoutKey(provider, data) };
+      const parsed = parseObject(event.data) ?? {};
+      const failure = failureIn(parsed);
+      // An error that comes first is held back, so that the call can still be retried.
+      if (failure && sofar.events.length === 0) return finish(failure);
+      sofar.generated += streaming.fold(sofar.reply, parsed);
+      sofar.events.push(event);
+      onEvent?.(event, sofar.generated);
+      if (failure || streaming.isLast(event, parsed)) finish(failure);
+    },
+    end(error) {
+      const cause = error ? withoutKey(provider, messageOf(error)) : "it ended early";
+      finish(!error && streaming.isWhole?.(sofar.reply) ? undefined : failureOf(0, `the stream broke off: ${cause}`));
+    },
+  };
+}
+
+function readStream(body: Readable, reader: Reader): Promise<Attempt> {
+  const parser = createParser({ onEvent: ({ event, data }) => reader.read({ name: event, data }) });
+  const decoder = new TextDecoder();
+  body.on("data", (chunk: Buffer) => parser.feed(decoder.decode(chunk, { stream: true })));
+  body.on("end", () => reader.end());
+  body.on("error", reader.end);
+  return reader.done;
+}
+
+/** An error inside an answer whose HTTP status was 200. */
+function failureIn(data: Json): Failure | undefined {
+  const error = data.error ?? objectOf(data.response).error ?? (data.type === "error" ? data : undefined);
+  if (!error) return undefined;
+  const { code, type } = objectOf(error);
+  const stated = countOf(data.status) || countOf(code);
+  const status =
+    stated >= 400 && stated < 600 ? stated : STATUS_BY_KIND.find(([kind]) => kind.test(`${code} ${type}`))?.[1];
+  return failureOf(status ?? 400, JSON.stringify({ type: "error", error }));
+}
+
+function failureOf(status: number, body: string): Failure {
+  const parsed = parseObject(body);
+  const said = stringOf(objectOf(parsed?.error).message ?? parsed?.error ?? parsed?.message) || body;
+  return { status, body, message: `${status ? `HTTP ${status}: ` : ""}${said.slice(0, 500)}` };
+}
+
+function failed(failure: Failure): Attempt {
+  return { reply: {}, events: [], generated: 0, failure };
+}
+
+function retryAfterOf(headers: Record<string, unknown>): number | undefined {
+  const after = stringOf(headers["retry-after"]);
+  return countOf(Number(headers["retry-after-ms"]) || Number(after) * 1000 || Date.parse(after) - Date.now());
+}
+
+/** Providers quote a key that they reject, whole or starred in the middle. A short one is a placeholder word. */
+function withoutKey({ key }: Provider, text: string): string {
+  if (!key || key.length < 12 || !text.includes(key.slice(0, 3))) return text;
+  return text
+    .replaceAll(key, "[key]")
+    .replace(/(?<![\w-])([\w-]{3,20})\*{3,}([\w-]{2,8})/g, (whole, start: string, end: string) =>
+      key.startsWith(start) && key.endsWith(end) ? "[key]" : whole,
+    );
+}

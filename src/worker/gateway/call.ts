@@ -1,0 +1,111 @@
+/** One request of an agent: read, checked and sized up, before replay or a provider answers it. */
+import type { Access } from "../../domain/model-access.ts";
+import { allowedTarget, checkAccess } from "./access.ts";
+import type { Outbound } from "./attempt.ts";
+import { pieceOf } from "./difference.ts";
+import type { History } from "./history.ts";
+import { type Json, nestsDeeperThan, stringOf } from "./json.ts";
+import type { Link } from "./link.ts";
+import type { Prompt, StreamEvent } from "./protocols/protocol.ts";
+import type { Route } from "./protocols/routes.ts";
+import type { Seen } from "./recording.ts";
+import { Refusal } from "./refusal.ts";
+import type { Target } from "./settings.ts";
+
+export interface Incoming extends Route {
+  body: Json;
+  headers: Record<string, string>;
+  /** Present where the request came over a WebSocket. */
+  link?: Link;
+}
+
+/** The way back to the agent. It takes anything quietly once the agent has hung up. */
+export interface Outlet {
+  event(event: StreamEvent): void;
+  endStream(): void;
+  whole(status: number, body: string): void;
+  /** Drops the connection, as a provider's broken stream does. */
+  cut(): void;
+  hungUp: AbortSignal;
+}
+
+export interface Call extends Outbound {
+  /** `body`, with what it refers to by id written out. */
+  expanded: Json;
+  prompt: Prompt;
+  seen: Seen;
+  /** The length of the prompt, from which its tokens are estimated. */
+  characters: number;
+  atMs: number;
+  link?: Link;
+  outlet: Outlet;
+}
+
+const MAX_DEPTH = 100;
+/** An attachment costs about as much as this many characters, however long its encoding is. */
+const ATTACHMENT = 4000;
+const ENCODED = /[",][A-Za-z0-9+/_=-]{256}[A-Za-z0-9+/_=-]*/g;
+
+export function callReader(
+  targets: Target[],
+  access: Access,
+  history: History,
+): (incoming: Incoming, outlet: Outlet) => Call {
+  const cacheKeys: unknown[] = [];
+
+  /** A cache key is random, but which requests share one decides their price. */
+  function numbered({ prompt_cache_key: key, ...parameters }: Json): Json {
+    if (typeof key !== "string") return parameters;
+    if (!cacheKeys.includes(key)) cacheKeys.push(key);
+    return { ...parameters, prompt_cache_key: `key ${cacheKeys.indexOf(key) + 1}` };
+  }
+
+  return ({ protocol, body, headers, link, ...route }, outlet) => {
+    if (nestsDeeperThan(body, MAX_DEPTH)) throw new Refusal(400, `The request nests over ${MAX_DEPTH} levels deep.`);
+    const target = allowedTarget(targets, route.model ?? stringOf(body.model));
+    const expanded = protocol.endpoint === "responses" ? history.expand(body) : body;
+    const prompt = protocol.prompt(expanded);
+    checkAccess(access, protocol, expanded, prompt);
+    const seen: Seen = {
+      endpoint: protocol.path(target.model, false),
+      model: target.name,
+      parameters: JSON.stringify({ ...numbered(prompt.parameters), "anthropic-beta": headers["anthropic-beta"] }),
+      tools: JSON.stringify(prompt.tools),
+      parts: prompt.parts.map(pieceOf),
+    };
+    const characters = [seen.parameters, seen.tools, ...seen.parts].reduce((n, piece) => n + lengthOf(piece), 0);
+    const stream = Boolean(protocol.streaming) && (route.stream ?? body.stream === true);
+    return {
+      target,
+      protocol,
+      body,
+      stream,
+      headers,
+      expanded,
+      prompt,
+      seen,
+      characters,
+      atMs: Date.now(),
+      link,
+      outlet,
+    };
+  };
+}
+
+function lengthOf(piece: string): number {
+  return piece.length < 4 * ATTACHMENT
+    ? piece.length
+    : piece.replace(ENCODED, (run) => run.slice(0, ATTACHMENT)).length;
+}
+
+export function forward({ protocol, body, stream, outlet }: Call, event: StreamEvent): void {
+  if (stream && !protocol.streaming?.isExtra?.(event, body)) outlet.event(event);
+}
+
+/** Ends a call whose `events` were forwarded. Where there were none, the reply is sent in the form that was asked for. */
+export function deliver(call: Call, reply: Json, events: StreamEvent[]): void {
+  const { protocol, stream, outlet } = call;
+  if (!stream) return outlet.whole(200, JSON.stringify(reply));
+  if (events.length === 0) for (const event of protocol.streaming?.unfold(reply) ?? []) forward(call, event);
+  outlet.endStream();
+}

@@ -1,0 +1,77 @@
+/**
+ * What a Responses request may refer to by id. The gateway keeps it, because replayed answers are unknown to the
+ * provider, and because a trial must not reach what others have stored under the operator's key.
+ */
+import { isObject, type Json, listOf, objectOf, objectsOf, omit, stringOf } from "./json.ts";
+import { itemsOf } from "./protocols/responses.ts";
+import { Refusal } from "./refusal.ts";
+
+export interface History {
+  /** The request with all that it refers to written out. */
+  expand(body: Json): Json;
+  /** The bodies to offer the provider, each only if it rejects the one before. */
+  candidates(body: Json, expanded: Json): Json[];
+  /** `held` says whether the provider can recall this answer by its id. */
+  remember(expanded: Json, reply: Json, held: boolean): void;
+}
+
+export function createHistory(): History {
+  const conversations = new Map<unknown, { items: string[]; held: boolean }>();
+  const outputs = new Map<unknown, { item: Json; held: boolean }>();
+  const interned = new Map<string, string>();
+
+  function intern(item: unknown): string {
+    const text = JSON.stringify(item);
+    if (!interned.has(text)) interned.set(text, text);
+    return interned.get(text) ?? text;
+  }
+
+  function resolve(item: unknown): unknown {
+    if (!isReference(item)) return item;
+    const known = outputs.get(item.id);
+    if (!known) throw new Refusal(404, `This trial was given no item "${stringOf(item.id).slice(0, 100)}".`);
+    return known.item;
+  }
+
+  const isForeign = (item: unknown): boolean => outputs.get(objectOf(item).id)?.held === false;
+
+  return {
+    expand({ previous_response_id: previous, ...body }) {
+      const earlier = previous == null ? [] : conversations.get(previous)?.items;
+      if (!earlier)
+        throw new Refusal(
+          400,
+          "This trial has no response with that previous_response_id.",
+          "previous_response_not_found",
+        );
+      return { ...body, input: [...earlier.map((item) => JSON.parse(item)), ...itemsOf(body.input).map(resolve)] };
+    },
+    candidates(body, expanded) {
+      const refersAway =
+        conversations.get(body.previous_response_id)?.held === false ||
+        listOf(body.input).some((item) => isReference(item) && isForeign(item));
+      const first = refersAway ? expanded : body;
+      const isLost = (item: unknown): boolean => isForeign(item) && isBareReasoning(item);
+      if (!listOf(first.input).some(isLost)) return [first];
+      // An item keeps its id only with the reasoning that led to it.
+      const input = listOf(expanded.input)
+        .filter((item) => !isLost(item))
+        .map((item) => (isForeign(item) && objectOf(item).type !== "reasoning" ? omit(objectOf(item), ["id"]) : item));
+      return [first, { ...expanded, input }];
+    },
+    remember(expanded, reply, held) {
+      const output = objectsOf(reply.output);
+      for (const item of output) if (item.id) outputs.set(item.id, { item, held });
+      if (reply.id) conversations.set(reply.id, { items: [...listOf(expanded.input), ...output].map(intern), held });
+    },
+  };
+}
+
+function isReference(item: unknown): item is Json {
+  return isObject(item) && (item.type === "item_reference" || (item.type == null && !item.role && "id" in item));
+}
+
+/** Reasoning that the provider has to look up by its id, and may have stored nowhere. */
+function isBareReasoning(item: unknown): boolean {
+  return isObject(item) && item.type === "reasoning" && !item.encrypted_content;
+}

@@ -1,0 +1,138 @@
+/** OpenAI Chat Completions. */
+import { countOf, isObject, type Json, listOf, objectOf, objectsOf, omit, parseObject, stringOf } from "../json.ts";
+import { HOSTED_ELSEWHERE, UNSEEN, usageOf } from "./openai.ts";
+import { argumentsOf, halves, keysSet, type Part, type Protocol, plainText, type StreamEvent } from "./protocol.ts";
+
+const ROLES = new Map<unknown, Part["role"]>([
+  ["system", "system"],
+  ["developer", "system"],
+  ["assistant", "assistant"],
+  ["tool", "tool"],
+  ["function", "tool"],
+]);
+const GROWING = ["content", "refusal", "reasoning_content", "reasoning", "arguments", "input", "text", "summary"];
+const DONE = "[DONE]";
+
+export const chat: Protocol = {
+  endpoint: "chat",
+  path: () => "/chat/completions",
+  work: "generates",
+  prompt: (body) => ({
+    parameters: omit(body, [...UNSEEN, "messages", "tools"]),
+    tools: listOf(body.tools),
+    parts: listOf(body.messages).map((value) => {
+      const { role, tool_call_id } = objectOf(value);
+      return { role: ROLES.get(role) ?? "user", value, callId: stringOf(tool_call_id) || undefined };
+    }),
+    maxOutput: Math.max(countOf(body.max_completion_tokens), countOf(body.max_tokens)),
+    choices: countOf(body.n),
+  }),
+  hosted: (body) => [
+    ...keysSet(body, HOSTED_ELSEWHERE),
+    ...(body.web_search_options ? ["web_search"] : []),
+    ...objectsOf(body.tools)
+      .map((tool) => stringOf(tool.type ?? "function"))
+      .filter((type) => type !== "function" && type !== "custom"),
+  ],
+  outbound: (body, model, stream) =>
+    stream
+      ? { ...body, model, stream, stream_options: { ...objectOf(body.stream_options), include_usage: true } }
+      : { ...body, model },
+  answer(reply) {
+    const messages = objectsOf(reply.choices).map((choice) => objectOf(choice.message));
+    return {
+      version: stringOf(reply.model),
+      usage: usageOf(reply.usage, "prompt_tokens", "completion_tokens"),
+      serviceTier: stringOf(reply.service_tier),
+      text: plainText(messages.map((message) => message.content ?? message.refusal)),
+      reasoning: plainText(messages.flatMap((message) => message.reasoning_content ?? message.reasoning ?? [])),
+      toolCalls: messages
+        .flatMap((message) => objectsOf(message.tool_calls))
+        .map((call) => {
+          const tool = objectOf(call.function ?? call.custom);
+          return { id: stringOf(call.id), name: stringOf(tool.name), input: argumentsOf(tool.arguments ?? tool.input) };
+        }),
+    };
+  },
+  question: (system, prompt, maxTokens) => ({
+    messages: [
+      { role: "system", content: system },
+      { role: "user", content: prompt },
+    ],
+    max_completion_tokens: maxTokens,
+  }),
+  streaming: {
+    fold,
+    unfold,
+    isLast: ({ data }) => data === DONE,
+    isWhole: (reply) => objectsOf(reply.choices).some((choice) => choice.finish_reason),
+    isExtra({ data }, body) {
+      if (objectOf(body.stream_options).include_usage || !data.includes("total_tokens")) return false;
+      return listOf(parseObject(data)?.choices).length === 0;
+    },
+  },
+};
+
+function fold(reply: Json, { choices, obfuscation: _padding, ...rest }: Json): number {
+  grow(reply, { ...rest, object: "chat.completion" });
+  let generated = 0;
+  for (const { delta, ...choice } of objectsOf(choices)) {
+    const whole = slot(reply, "choices", choice.index);
+    whole.message ??= { role: "assistant", content: null };
+    generated += grow(whole, { ...choice, message: objectOf(delta) });
+  }
+  return generated;
+}
+
+/** Merges a delta: text is appended, and a list's entries are matched by their `index`. */
+function grow(whole: Json, delta: Json): number {
+  let generated = 0;
+  for (const [key, value] of Object.entries(delta)) {
+    if (typeof value === "string" && GROWING.includes(key)) {
+      whole[key] = stringOf(whole[key]) + value;
+      generated += value.length;
+    } else if (Array.isArray(value)) {
+      for (const entry of objectsOf(value)) generated += grow(slot(whole, key, entry.index), entry);
+    } else if (isObject(value) && key !== "__proto__") {
+      whole[key] ??= {};
+      generated += grow(objectOf(whole[key]), value);
+    } else if (value !== null && value !== "") whole[key] = value;
+  }
+  return generated;
+}
+
+function slot(parent: Json, key: string, index: unknown): Json {
+  const list = listOf(parent[key]) as Json[];
+  parent[key] = list;
+  const known = index === undefined ? undefined : list.find((entry) => entry.index === index);
+  const entry = known ?? { index };
+  if (!known) list.push(entry);
+  return entry;
+}
+
+function unfold({ choices, usage, ...head }: Json): StreamEvent[] {
+  const chunks = objectsOf(choices).flatMap(({ message, finish_reason }, index) => {
+    const { content, tool_calls, ...opening } = objectOf(message);
+    const deltas = [
+      opening,
+      ...halves(stringOf(content)).map((piece) => ({ content: piece })),
+      ...objectsOf(tool_calls).flatMap(callDeltas),
+    ];
+    return [
+      ...deltas.map((delta) => ({ choices: [{ index, delta, finish_reason: null }] })),
+      { choices: [{ index, delta: {}, finish_reason }] },
+    ];
+  });
+  return [...chunks, ...(usage ? [{ choices: [], usage }] : [])]
+    .map((chunk) => JSON.stringify({ ...head, object: "chat.completion.chunk", ...chunk }))
+    .concat(DONE)
+    .map((data) => ({ data }));
+}
+
+function callDeltas(call: Json, index: number): Json[] {
+  if (!isObject(call.function)) return [{ tool_calls: [{ ...call, index }] }];
+  return [
+    { ...call, function: { ...call.function, arguments: "" } },
+    ...halves(stringOf(call.function.arguments)).map((piece) => ({ function: { arguments: piece } })),
+  ].map((delta) => ({ tool_calls: [{ ...delta, index }] }));
+}

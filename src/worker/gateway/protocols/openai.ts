@@ -1,0 +1,62 @@
+/** What OpenAI's endpoints share, and the simplest of them. */
+import { countOf, isObject, type Json, listOf, objectOf, omit, stringOf } from "../json.ts";
+import type { Protocol, Usage } from "./protocol.ts";
+
+/** Fields that change neither the answer nor its price. */
+export const UNSEEN: readonly string[] = [
+  "model",
+  "stream",
+  "stream_options",
+  "store",
+  "user",
+  "metadata",
+  "client_metadata",
+  "safety_identifier",
+];
+
+export function usageOf(usage: unknown, input: string, output: string): Usage | undefined {
+  if (!isObject(usage)) return undefined;
+  const details = objectOf(usage[`${input}_details`]);
+  return {
+    input: countOf(usage[input]),
+    cached: countOf(details.cached_tokens ?? usage.prompt_cache_hit_tokens),
+    written: countOf(details.cache_write_tokens),
+    // Some compatible hosts count reasoning in the total only.
+    output: Math.max(countOf(usage[output]), countOf(usage.total_tokens) - countOf(usage[input])),
+    reasoning: countOf(objectOf(usage[`${output}_details`]).reasoning_tokens),
+  };
+}
+
+/** Parameters by which compatible hosts search the web or fall back to another model. */
+export const HOSTED_ELSEWHERE: readonly string[] = [
+  "plugins",
+  "models",
+  "preset",
+  "data_sources",
+  "search_parameters",
+  "enable_search",
+  "extra_body",
+];
+
+export const embeddings: Protocol = {
+  endpoint: "embeddings",
+  path: () => "/embeddings",
+  work: "reads",
+  prompt: (body) => ({
+    parameters: omit(body, [...UNSEEN, "input"]),
+    tools: [],
+    parts: [{ role: "user", value: listOf(body.input) }],
+    maxOutput: 0,
+    choices: 0,
+  }),
+  hosted: (body) => HOSTED_ELSEWHERE.filter((key) => key in body),
+  outbound: (body, model): Json => ({ ...body, model }),
+  answer: (reply) => ({
+    version: stringOf(reply.model),
+    usage: usageOf(reply.usage, "prompt_tokens", "completion_tokens"),
+    text: "",
+    reasoning: "",
+    toolCalls: [],
+  }),
+  question: (_system, input) => ({ input }),
+};

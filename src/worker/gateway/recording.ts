@@ -1,0 +1,93 @@
+/**
+ * A trial's model calls, as gzipped lines of JSON. Each request repeats the conversation so far, so a piece of it is
+ * written once and then named by its number.
+ */
+import { promisify } from "node:util";
+import { gunzip, gzip } from "node:zlib";
+import type { Failure } from "./attempt.ts";
+import type { Json } from "./json.ts";
+import type { StreamEvent, Usage } from "./protocols/protocol.ts";
+
+/** A request as replay compares it. The pieces are JSON texts, so that equal ones need no second look. */
+export interface Seen<Piece = string> {
+  /** The protocol's path. */
+  endpoint: string;
+  model: string;
+  parameters: Piece;
+  tools: Piece;
+  parts: Piece[];
+}
+
+export interface RecordedCall<Piece = string> {
+  seen: Seen<Piece>;
+  /** When the request was made, which tells the dates that are noise. */
+  atMs: number;
+  reply: Json;
+  events: StreamEvent[];
+  /** Set where the provider rejected the request. */
+  failure?: Failure;
+  usage: Usage;
+  /** The agent's time that went on this call, less what it shared with others. */
+  waitMs: number;
+  firstTokenMs: number;
+}
+
+export interface Recording {
+  places: Record<string, string>;
+  calls: RecordedCall[];
+}
+
+export interface Recorder {
+  add(call: RecordedCall): void;
+  /** Characters of requests held in memory. */
+  readonly size: number;
+  bytes(): Promise<Uint8Array>;
+}
+
+type Line = { pieces: string[]; call: RecordedCall<number> };
+
+const compress = (value: object): Promise<Buffer> => promisify(gzip)(`${JSON.stringify(value)}\n`, { level: 1 });
+
+export function createRecorder(places: Record<string, string>): Recorder {
+  const numbers = new Map<string, number>();
+  const lines: Promise<Buffer>[] = [];
+  let size = 0;
+  return {
+    add(call) {
+      const pieces: string[] = [];
+      const seen = mapPieces(call.seen, (piece) => {
+        const known = numbers.get(piece);
+        if (known !== undefined) return known;
+        pieces.push(piece);
+        size += piece.length;
+        return numbers.set(piece, numbers.size).size - 1;
+      });
+      // One at a time, since each compressor takes a quarter of a megabyte; zlib's buffers are then cut to size.
+      const line: Line = { pieces, call: { ...call, seen } };
+      lines.push(
+        Promise.resolve(lines.at(-1))
+          .then(() => compress(line))
+          .then((bytes) => Buffer.from(bytes)),
+      );
+    },
+    get size() {
+      return size;
+    },
+    bytes: async () => Buffer.concat(await Promise.all([compress(places), ...lines])),
+  };
+}
+
+export async function readRecording(bytes: Uint8Array): Promise<Recording> {
+  const [places = "", ...lines] = (await promisify(gunzip)(bytes)).toString().trimEnd().split("\n");
+  const known: string[] = [];
+  const calls = lines.map((text) => {
+    const { pieces, call }: Line = JSON.parse(text);
+    for (const piece of pieces) known.push(piece);
+    return { ...call, seen: mapPieces(call.seen, (number) => known[number] ?? "") };
+  });
+  return { places: JSON.parse(places), calls };
+}
+
+function mapPieces<From, To>(seen: Seen<From>, map: (piece: From) => To): Seen<To> {
+  return { ...seen, parameters: map(seen.parameters), tools: map(seen.tools), parts: seen.parts.map(map) };
+}

@@ -1,0 +1,46 @@
+import { createClock } from "./clock.ts";
+import { agentEnvironment } from "./environment.ts";
+import type { Session, SessionOptions, SessionReport, Stop } from "./gateway.ts";
+import { listen } from "./listener.ts";
+import { createMeter, type MeterParts } from "./meter.ts";
+import { readRecording } from "./recording.ts";
+import { createReplay } from "./replay.ts";
+
+/** With no `reach`, the trial has no model, and the session is only its clock. */
+export async function openSession(
+  options: SessionOptions,
+  reach: Pick<MeterParts, "targets" | "providers" | "price"> | undefined,
+): Promise<Session> {
+  let stop: (reason: Stop) => void = () => {};
+  const stopped = new Promise<Stop>((resolve) => {
+    stop = resolve;
+  });
+  const clock = createClock(() => stop("timeout"));
+  const timing = { stopped, startClock: clock.start, elapsedS: clock.elapsedS };
+  if (!reach) {
+    const close = async (): Promise<SessionReport> => {
+      clock.end();
+      return { measures: {}, paid: { tokens: 0, usd: 0 }, refusals: [] };
+    };
+    return { ...timing, environment: () => ({}), close };
+  }
+
+  const { mask, places = {}, socketPath } = options;
+  const replay =
+    options.replay &&
+    createReplay(await readRecording(options.replay.recording), { mask, places, calls: options.replay.calls });
+  const meter = createMeter(options, { ...reach, clock, replay, stop });
+  const listener = await listen(meter, reach.targets, socketPath);
+  let report: Promise<SessionReport> | undefined;
+  return {
+    ...timing,
+    url: listener.url,
+    environment: (baseUrl) => agentEnvironment(baseUrl, options.model ? reach.targets[0] : undefined),
+    close() {
+      clock.end();
+      listener.close();
+      report ??= meter.close();
+      return report;
+    },
+  };
+}

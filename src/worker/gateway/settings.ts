@@ -1,0 +1,145 @@
+import { z } from "zod";
+import { InputError } from "../../domain/problem.ts";
+import { parseObject } from "./json.ts";
+
+/** Whose API a provider has. */
+export type Dialect = "openai" | "anthropic" | "gemini";
+
+export interface Provider {
+  name: string;
+  dialect: Dialect;
+  /** With the API's version, such as `https://api.openai.com/v1`. */
+  url: string;
+  key?: string;
+}
+
+const rate = z.number().nonnegative();
+const ratesSchema = z.strictObject({ input: rate, output: rate, cached: rate.optional(), written: rate.optional() });
+
+/** Dollars for a million tokens. */
+export type Rates = z.infer<typeof ratesSchema>;
+
+export interface GatewaySettings {
+  providers: Provider[];
+  /** By `provider/model`. The key `*` is what a model with no price counts against caps. */
+  prices: Record<string, Rates>;
+  /** How long an outage is retried. */
+  retryMs: number;
+}
+
+/** A model, with the provider that serves it. */
+export interface Target {
+  /** `provider/model`. */
+  name: string;
+  model: string;
+  provider: Provider;
+}
+
+type Environment = Record<string, string | undefined>;
+
+interface Known {
+  dialect: Dialect;
+  keys: string[];
+  urls: string[];
+  usualUrl?: string;
+  /** What the provider's own SDK puts after the URL. */
+  version?: string;
+}
+
+const KNOWN: Record<string, Known> = {
+  openai: {
+    dialect: "openai",
+    keys: ["OPENAI_API_KEY"],
+    urls: ["OPENAI_BASE_URL"],
+    usualUrl: "https://api.openai.com/v1",
+  },
+  anthropic: {
+    dialect: "anthropic",
+    keys: ["ANTHROPIC_API_KEY"],
+    urls: ["ANTHROPIC_BASE_URL"],
+    usualUrl: "https://api.anthropic.com",
+    version: "/v1",
+  },
+  gemini: {
+    dialect: "gemini",
+    keys: ["GEMINI_API_KEY", "GOOGLE_API_KEY"],
+    urls: ["GOOGLE_GEMINI_BASE_URL", "GEMINI_BASE_URL"],
+    usualUrl: "https://generativelanguage.googleapis.com",
+    version: "/v1beta",
+  },
+  openrouter: {
+    dialect: "openai",
+    keys: ["OPENROUTER_API_KEY"],
+    urls: ["OPENROUTER_BASE_URL"],
+    usualUrl: "https://openrouter.ai/api/v1",
+  },
+  azure: { dialect: "openai", keys: ["AZURE_OPENAI_API_KEY"], urls: ["AZURE_OPENAI_ENDPOINT"], version: "/openai/v1" },
+};
+
+export function gatewaySettingsFrom(env: Environment): GatewaySettings {
+  const named = Object.keys(env).flatMap((name) => /^BENCHGATE_PROVIDER_(\w+)_URL$/.exec(name)?.[1] ?? []);
+  const names = new Set([...Object.keys(KNOWN), ...named.map(providerName)]);
+  const retryS = Number(env.BENCHGATE_RETRY_SECONDS || 30);
+  if (!(retryS >= 0 && retryS <= 3600)) throw new InputError("BENCHGATE_RETRY_SECONDS must be from 0 to 3600.");
+  return {
+    providers: [...names].flatMap((name) => providerFrom(env, name) ?? []),
+    prices: pricesFrom(env.BENCHGATE_PRICES || "{}"),
+    retryMs: retryS * 1000,
+  };
+}
+
+/** A host's `providers`. No secret is in it. */
+export function providerUrls({ providers }: GatewaySettings): Record<string, string> {
+  return Object.fromEntries(providers.map(({ name, url }) => [name, url]));
+}
+
+export function targetOf({ providers }: GatewaySettings, name: string): Target {
+  const slash = name.indexOf("/");
+  const wanted = providerName(name.slice(0, slash));
+  const provider = providers.find((known) => known.name === wanted);
+  if (provider) return { name, model: name.slice(slash + 1), provider };
+  const { keys, urls, usualUrl } = variablesOf(wanted);
+  const needed = usualUrl ? keys[0] : `${urls[0]}, and ${keys[0]} if it needs a key,`;
+  throw new InputError(`The model ${name} cannot be reached: set ${needed} where trials run.`);
+}
+
+function providerName(name: string): string {
+  const plain = name.toLowerCase().replaceAll("_", "-");
+  return plain === "google" ? "gemini" : plain;
+}
+
+function variablesOf(name: string): Known {
+  const prefix = `BENCHGATE_PROVIDER_${name.toUpperCase().replaceAll("-", "_")}`;
+  const known = Object.hasOwn(KNOWN, name) ? KNOWN[name] : undefined;
+  return {
+    dialect: "openai",
+    ...known,
+    keys: [...(known?.keys ?? []), `${prefix}_KEY`],
+    urls: [...(known?.urls ?? []), `${prefix}_URL`],
+  };
+}
+
+function providerFrom(env: Environment, name: string): Provider | undefined {
+  const { dialect, keys, urls, usualUrl, version = "" } = variablesOf(name);
+  const isSet = (variable: string): boolean => Boolean(env[variable]?.trim());
+  const key = env[keys.find(isSet) ?? ""]?.trim();
+  const variable = urls.find(isSet);
+  const base = variable ? urlFrom(env, variable) : key && usualUrl;
+  if (!base || (base === usualUrl && !key)) return undefined;
+  return { name, dialect, url: base.endsWith(version) ? base : base + version, key };
+}
+
+function urlFrom(env: Environment, variable: string): string {
+  const url = URL.parse(env[variable] ?? "");
+  if (!url || !/^https?:$/.test(url.protocol)) throw new InputError(`${variable} must start with https:// or http://.`);
+  if (url.username || url.password || url.search)
+    throw new InputError(`${variable} is stored with each trial, so it may hold no password or query.`);
+  return url.origin + url.pathname.replace(/\/+$/, "");
+}
+
+function pricesFrom(text: string): Record<string, Rates> {
+  const parsed = z.record(z.string().regex(/^\*$|\//), ratesSchema).safeParse(parseObject(text));
+  if (parsed.success) return parsed.data;
+  const example = '{"openai/my-model": {"input": 1.25, "cached": 0.125, "output": 10}}';
+  throw new InputError(`BENCHGATE_PRICES must be JSON in dollars a million tokens, such as ${example}.`);
+}

@@ -105,7 +105,7 @@ function findings(verdict: Verdict, { reader = "pull", reportUrl }: CommentOptio
   return [...reasonBlocks(verdict, reader), ...changeBlocks(verdict), ...taskBlocks(verdict, reportUrl)];
 }
 
-function underWay(assessment: Assessment): Block[] {
+export function underWay(assessment: Assessment): Block[] {
   if (assessment.stage === "cancelled") return [];
   const change = changeSoFar(assessment);
   return [...(change ? [paragraph([`The pass rate has moved by ${change}.`])] : []), ...outlookBlocks(assessment)];

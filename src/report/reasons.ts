@@ -31,9 +31,9 @@ const AGAIN: Record<Reader, Line> = {
 const AFTER_MENDING: Record<Reader, Line> = { ...AGAIN, pull: ["push"], compare: line`commit, then ${AGAIN.compare}` };
 
 const INSPECT: Record<Reader, Line> = {
-  pull: ["Open a task above to see where head parts from base"],
-  compare: line`Run ${code("benchgate report")} to see where head parts from base`,
-  judge: ["Read head's failed trials of the tasks above"],
+  pull: ["Open a failing task to see where head parts from base"],
+  compare: line`Open a failing task in ${code("benchgate report")} to see where head parts from base`,
+  judge: ["Read head's failed trials of the tasks that got worse"],
 };
 
 const FIGURES: Record<LimitedFigure, { noun: string; key: string }> = {

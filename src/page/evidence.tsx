@@ -1,0 +1,51 @@
+import { areaY, dot, lineY, pointerX, ruleY, text, tip } from "@observablehq/plot";
+import type { JSX } from "preact";
+import type { Finding } from "../domain/verdict.ts";
+import { count, number, points, signed, span } from "../report/figures.ts";
+import { Chart } from "./chart.tsx";
+import { Card } from "./prose.tsx";
+
+type Look = Finding["trace"][number];
+
+/** The interval as it narrowed, against no change and the tolerance. */
+export function Evidence({ trace, tolerance }: { trace: Look[]; tolerance: number }): JSX.Element | null {
+  const last = trace.at(-1);
+  if (!last || trace.length < 2) return null;
+  // The first intervals are so wide that they would flatten the end, where the decision is made.
+  const reach = Math.max(tolerance, last.interval.high - last.interval.low);
+  const domain = [
+    Math.max(-100, Math.min(last.interval.low, -tolerance) - reach),
+    Math.min(100, Math.max(last.interval.high, 0) + reach),
+  ];
+  const described = ({ trials, change, interval }: Look): string =>
+    `After ${count(trials, "trial")}: ${points(change)} points (${span(interval)})`;
+  const place = { x: "trials", y: "change" };
+  return (
+    <Card title="Evidence" hint="The change in pass rate and its 95% interval, in points, as trials came in.">
+      <Chart
+        label={described(last)}
+        options={(width) => ({
+          marginBottom: 36,
+          x: { label: "Trials", labelArrow: false, ticks: width / 110, tickFormat: number },
+          y: { label: null, domain, grid: true, ticks: 6, tickFormat: (value: number) => signed(value, number) },
+          marks: [
+            areaY(trace, {
+              x: "trials",
+              y1: (look: Look) => look.interval.low,
+              y2: (look: Look) => look.interval.high,
+              fill: "var(--accent)",
+              fillOpacity: 0.16,
+              clip: true,
+            }),
+            ruleY([0], { strokeOpacity: 0.7 }),
+            ruleY([-tolerance], { stroke: "var(--bad)", strokeDasharray: "5 4" }),
+            text(["tolerance"], { y: -tolerance, frameAnchor: "right", dy: 10, fill: "var(--bad)" }),
+            lineY(trace, { ...place, stroke: "var(--accent)", strokeWidth: 2, clip: true }),
+            dot([last], { ...place, fill: "var(--accent)", r: 4 }),
+            tip(trace, pointerX({ ...place, title: described })),
+          ],
+        })}
+      />
+    </Card>
+  );
+}

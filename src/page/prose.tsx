@@ -1,0 +1,61 @@
+/** Draws the report's documents. Every string becomes a text node. */
+import type { ComponentChildren, JSX } from "preact";
+import type { Block, Line, Span } from "../report/document.ts";
+
+export function Words({ line }: { line: Line }): JSX.Element {
+  return <>{line.map(spanOf)}</>;
+}
+
+function spanOf(span: Span): ComponentChildren {
+  if (typeof span === "string") return span;
+  if ("strong" in span) return <strong>{span.strong}</strong>;
+  return "code" in span ? <code>{span.code}</code> : <a href={span.href}>{span.link}</a>;
+}
+
+/** An explanation is paragraphs and logs. The pages draw tables in ways of their own. */
+export function Explanation({ blocks }: { blocks: Block[] }): JSX.Element {
+  return <>{blocks.map(blockOf)}</>;
+}
+
+function blockOf(block: Block): ComponentChildren {
+  if (block.kind === "log") return <pre class="log">{block.text}</pre>;
+  return (
+    "line" in block && (
+      <p>
+        <Words line={block.line} />
+      </p>
+    )
+  );
+}
+
+export function Card(props: { title: string; hint?: ComponentChildren; children: ComponentChildren }): JSX.Element {
+  return (
+    <section class="card" aria-label={props.title}>
+      <h2>{props.title}</h2>
+      {props.hint && <p class="hint">{props.hint}</p>}
+      {props.children}
+    </section>
+  );
+}
+
+export function Badge({ status }: { status: string }): JSX.Element {
+  return <span class={`badge ${status}`}>{status}</span>;
+}
+
+export function Stat({ label, value, note }: { label: string; value: string; note?: string }): JSX.Element {
+  return (
+    <div class="stat">
+      <dt>{label}</dt>
+      <dd>
+        <b>{value}</b>
+        {note && <span>{note}</span>}
+      </dd>
+    </div>
+  );
+}
+
+const DATE = new Intl.DateTimeFormat("en", { dateStyle: "medium", timeStyle: "short", hourCycle: "h23" });
+
+export function Time({ at }: { at: number }): JSX.Element {
+  return <time dateTime={new Date(at).toISOString()}>{DATE.format(at)}</time>;
+}

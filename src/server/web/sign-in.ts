@@ -1,0 +1,97 @@
+/**
+ * GitHub's web flow for an App's users, with PKCE. A user's token stays in this process's memory and the browser holds
+ * only a random id, so a restart costs a reader one redirect.
+ */
+import { createHash, randomBytes } from "node:crypto";
+import type { Context } from "hono";
+import { deleteCookie, getCookie, setCookie } from "hono/cookie";
+import type { CookieOptions } from "hono/utils/cookie";
+import { LRUCache } from "lru-cache";
+import { z } from "zod";
+import { GITHUB_TIMEOUT_MS } from "./access.ts";
+
+/** GitHub's user tokens last eight hours. */
+const SESSION_S = 7 * 3600;
+const ATTEMPT_S = 600;
+const MAX_SESSIONS = 10_000;
+const SESSION = "benchgate-session";
+const ATTEMPT = "benchgate-sign-in-";
+
+const attemptSchema = z.object({ verifier: z.string(), path: z.string().regex(/^\/(assessments|repositories)\//) });
+const grantSchema = z.object({ access_token: z.string() });
+
+export interface SignInOptions {
+  publicUrl: string;
+  webUrl: string;
+  client: { id: string; secret: string };
+}
+
+export interface SignIn {
+  tokenOf(c: Context): string | undefined;
+  /** Sends the browser to GitHub, to come back to the page that it asked for. */
+  begin(c: Context): Response;
+  /** Nothing where the sign-in failed. */
+  finish(c: Context): Promise<Response | undefined>;
+  end(c: Context): void;
+}
+
+const secret = (): string => randomBytes(32).toString("base64url");
+
+export function createSignIn({ publicUrl, webUrl, client }: SignInOptions): SignIn {
+  const tokens = new LRUCache<string, string>({ max: MAX_SESSIONS, ttl: SESSION_S * 1000 });
+  const secure = publicUrl.startsWith("https:");
+  const prefix = secure ? "host" : undefined;
+  const cookie: CookieOptions = { httpOnly: true, sameSite: "Lax", path: "/", secure, prefix };
+  const redirectUri = `${publicUrl}/auth/callback`;
+
+  async function exchange(code: string, verifier: string): Promise<string> {
+    const response = await fetch(`${webUrl}/login/oauth/access_token`, {
+      method: "POST",
+      headers: { accept: "application/json" },
+      body: new URLSearchParams({
+        client_id: client.id,
+        client_secret: client.secret,
+        code,
+        code_verifier: verifier,
+        redirect_uri: redirectUri,
+      }),
+      signal: AbortSignal.timeout(GITHUB_TIMEOUT_MS),
+    });
+    return grantSchema.parse(await response.json()).access_token;
+  }
+
+  return {
+    tokenOf: (c) => tokens.get(getCookie(c, SESSION, prefix) ?? ""),
+    begin(c) {
+      const [state, verifier] = [secret(), secret()];
+      const { pathname, search } = new URL(c.req.url);
+      // A cookie for each attempt, so that several tabs can sign in at once.
+      const attempt = new URLSearchParams({ verifier, path: (pathname + search).slice(0, 1000) });
+      setCookie(c, ATTEMPT + state, String(attempt), { ...cookie, maxAge: ATTEMPT_S });
+      const query = new URLSearchParams({
+        client_id: client.id,
+        redirect_uri: redirectUri,
+        state,
+        code_challenge: createHash("sha256").update(verifier).digest("base64url"),
+        code_challenge_method: "S256",
+      });
+      return c.redirect(`${webUrl}/login/oauth/authorize?${query}`);
+    },
+    async finish(c) {
+      const { code, state } = c.req.query();
+      const saved = new URLSearchParams(getCookie(c, ATTEMPT + state, prefix));
+      const attempt = attemptSchema.safeParse(Object.fromEntries(saved)).data;
+      if (!attempt || !code) return undefined;
+      deleteCookie(c, ATTEMPT + state, cookie);
+      const token = await exchange(code, attempt.verifier).catch(() => undefined);
+      if (!token) return undefined;
+      const session = secret();
+      tokens.set(session, token);
+      setCookie(c, SESSION, session, { ...cookie, maxAge: SESSION_S });
+      return c.redirect(publicUrl + attempt.path);
+    },
+    end(c) {
+      tokens.delete(deleteCookie(c, SESSION, cookie) ?? "");
+    },
+  };
+}

@@ -1,27 +1,44 @@
 import { z } from "zod";
+import { commandSchema } from "./agent.ts";
 import type { Digest } from "./digest.ts";
 import { repositoryPathSchema } from "./paths.ts";
 
-const assertionSchema = z.strictObject({
-  file: repositoryPathSchema,
-  exists: z.boolean().optional(),
-  contains: z.string().optional(),
-  lacks: z.string().optional(),
-  matches: z.string().optional(),
-});
+const assertionSchema = z
+  .strictObject({
+    file: repositoryPathSchema,
+    exists: z.boolean().optional(),
+    contains: z.string().optional(),
+    lacks: z.string().optional(),
+    matches: z.string().refine(isPattern, "is not a regular expression").optional(),
+  })
+  .refine(
+    ({ exists, contains, lacks, matches }) => exists !== false || (contains ?? lacks ?? matches) === undefined,
+    "a file that must not exist has no text to check; remove `exists: false` or the other checks",
+  );
+
+function isPattern(source: string): boolean {
+  try {
+    return !!new RegExp(source);
+  } catch {
+    return false;
+  }
+}
 
 export const taskSchema = z.strictObject({
   prompt: z.string().min(1).optional(),
   prompts: z.array(z.string().min(1)).min(1).optional(),
   category: z.string().optional(),
-  needs: z.array(z.string()).default([]),
-  setup: z.string().optional(),
-  verify: z.string().optional(),
+  needs: z.array(z.string().regex(/^\w[\w.+-]*$/, "name a program, such as python3")).default([]),
+  setup: commandSchema.optional(),
+  verify: commandSchema.optional(),
   assertions: z.array(assertionSchema).optional(),
   threshold: z.number().optional(),
   rubric: z.string().optional(),
   timeout: z.number().positive().default(600),
+  verifyTimeout: z.number().positive().optional(),
 });
+
+export type Assertion = z.infer<typeof assertionSchema>;
 
 /** A `task.yml`, with `prompt` and `prompts` made one list of turns. */
 export type TaskSpec = Omit<z.infer<typeof taskSchema>, "prompt" | "prompts"> & { prompts: string[] };

@@ -42,7 +42,7 @@ export async function openBubblewrap(): Promise<Sandbox> {
   if (!program) throw new SandboxError("bwrap is not installed");
   const identity = isRoot() ? AS_NOBODY : AS_ONESELF;
   const root = await makeRootFolder(identity.uid);
-  return { kind: "bubblewrap", open: (plan) => openCell(program, identity, root, plan) };
+  return { kind: "bubblewrap", owner: identity.owner, open: (plan) => openCell(program, identity, root, plan) };
 }
 
 async function openCell(program: string, identity: Identity, root: RootFolder, plan: Plan): Promise<Cell> {

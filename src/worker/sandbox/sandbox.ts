@@ -62,6 +62,8 @@ export interface Cell {
 
 export interface Sandbox {
   kind: SandboxKind;
+  /** The user and group that must own what commands write to, if that is not Benchgate's own. */
+  owner?: number;
   open(plan: Plan): Promise<Cell>;
 }
 

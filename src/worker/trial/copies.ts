@@ -1,0 +1,73 @@
+/** Gives each trial its own copy of a workspace. */
+import { removeTree } from "../sandbox/folders.ts";
+import { scratchPath } from "../sandbox/scratch.ts";
+import { copyTree } from "./tree.ts";
+
+/** A copy that takes longer than this is worth making ahead. */
+const SLOW_MS = 250;
+const MAX_SPARES = 16;
+
+export interface Copies {
+  /** A new copy of `original`, which is the caller's to discard. */
+  take(original: string): Promise<string>;
+  /** Removes a tree while other work goes on. */
+  discard(folder: string): void;
+  close(): Promise<void>;
+}
+
+/** A large workspace's next copy is made while a trial runs, which mostly waits for its model. */
+export function createCopies(): Copies {
+  const closing = new AbortController();
+  const spares = new Map<string, Promise<string | undefined>>();
+  const chores = new Set<Promise<unknown>>();
+
+  const inBackground = (chore: Promise<unknown>): void => {
+    // What cannot be removed now goes with the scratch folder.
+    const settled = chore.catch(() => {}).finally(() => chores.delete(settled));
+    chores.add(settled);
+  };
+  const discard = (folder: string): void => inBackground(removeTree(folder));
+
+  async function copy(original: string): Promise<string> {
+    const to = scratchPath();
+    try {
+      await copyTree(original, to, closing.signal);
+      return to;
+    } catch (error) {
+      discard(to);
+      throw error;
+    }
+  }
+
+  function drop(original: string): void {
+    inBackground(Promise.resolve(spares.get(original)).then((spare) => (spare ? removeTree(spare) : undefined)));
+    spares.delete(original);
+  }
+
+  function makeSpare(original: string): void {
+    if (spares.has(original)) return;
+    const [oldest] = spares.keys();
+    if (oldest && spares.size >= MAX_SPARES) drop(oldest);
+    spares.set(
+      original,
+      copy(original).catch(() => undefined),
+    );
+  }
+
+  return {
+    async take(original) {
+      const began = performance.now();
+      const spare = spares.get(original);
+      spares.delete(original);
+      const taken = (await spare) ?? (await copy(original));
+      if (spare || performance.now() - began > SLOW_MS) makeSpare(original);
+      return taken;
+    },
+    discard,
+    async close() {
+      closing.abort();
+      for (const original of spares.keys()) drop(original);
+      while (chores.size) await Promise.all(chores);
+    },
+  };
+}

@@ -1,0 +1,20 @@
+import { messageOf } from "../../domain/problem.ts";
+import type { Fault } from "../../domain/trial.ts";
+import { SandboxError, UnmetNeed } from "../sandbox/sandbox.ts";
+
+/** Thrown by Benchgate's own steps, and never on account of what an agent printed, returned or left behind. */
+export class FaultError extends Error {
+  readonly kind: Fault["kind"];
+
+  constructor(kind: Fault["kind"], message: string) {
+    super(message);
+    this.kind = kind;
+  }
+}
+
+export function faultOf(error: unknown): Fault {
+  const message = messageOf(error);
+  if (error instanceof FaultError) return { kind: error.kind, message };
+  if (error instanceof UnmetNeed) return { kind: "unmet-need", message };
+  return { kind: error instanceof SandboxError ? "sandbox" : "worker", message };
+}

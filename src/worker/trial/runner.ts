@@ -1,0 +1,33 @@
+import { join, resolve } from "node:path";
+import type { JobContext, TrialReport, TrialSpec } from "../../domain/job.ts";
+import type { Gateway } from "../gateway/gateway.ts";
+import type { Packages } from "../gateway/packages/packages.ts";
+import type { Sandbox } from "../sandbox/sandbox.ts";
+import { openCache } from "./cache.ts";
+import { type CheckResult, checkTask, type TaskCheck } from "./check.ts";
+import { createCopies } from "./copies.ts";
+import { runTrial } from "./trial.ts";
+
+export interface TrialRunnerOptions {
+  sandbox: Sandbox;
+  gateway: Gateway;
+  packages: Packages;
+  cacheDir: string;
+}
+
+/** Each call rejects only when its signal is aborted. Any other fault is an `error` outcome. */
+export interface TrialRunner {
+  runTrial(spec: TrialSpec, context: JobContext): Promise<TrialReport>;
+  checkTask(check: TaskCheck, context: JobContext): Promise<CheckResult>;
+  /** Call it once no trial is running. It closes none of the options. */
+  close(): Promise<void>;
+}
+
+export function createTrialRunner({ sandbox, gateway, packages, cacheDir }: TrialRunnerOptions): TrialRunner {
+  const workshop = { sandbox, packages, cache: openCache(join(resolve(cacheDir), "unpacked")), copies: createCopies() };
+  return {
+    runTrial: (spec, context) => runTrial(workshop, gateway, spec, context),
+    checkTask: (check, context) => checkTask(workshop, check, context),
+    close: () => workshop.copies.close(),
+  };
+}

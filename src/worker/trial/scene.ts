@@ -1,0 +1,46 @@
+/** A task made ready for one attempt. Benchgate's own tasks and Harbor's differ only behind this. */
+import type { JobContext, TrialSpec } from "../../domain/job.ts";
+import type { Transcript } from "../../domain/transcript.ts";
+import type { Packages } from "../gateway/packages/packages.ts";
+import type { Cell, Plan, Sandbox } from "../sandbox/sandbox.ts";
+import type { Cache } from "./cache.ts";
+import type { Copies } from "./copies.ts";
+
+export const DEFAULT_VERIFY_TIMEOUT_S = 300;
+
+/** What a runner has for every trial. */
+export interface Workshop {
+  sandbox: Sandbox;
+  packages: Packages;
+  cache: Cache;
+  copies: Copies;
+}
+
+export type Exercise = Pick<TrialSpec, "repository" | "task" | "limits">;
+
+export interface Verification {
+  passed: boolean;
+  score?: number;
+  output: string;
+}
+
+export interface Scene {
+  /** Where the agent runs. */
+  cell: Cell;
+  cwd: string;
+  /** The task's own variables. */
+  env: Record<string, string>;
+  /** Call it once the agent has ended. */
+  changes(): Promise<{ diff: string; firstEditMs?: number }>;
+  verify(transcript: Transcript): Promise<Verification>;
+  close(): Promise<void>;
+}
+
+/** `folder` is the unpacked task, and `visitor` is what the agent brings along. */
+export type OpenScene = (
+  workshop: Workshop,
+  exercise: Exercise,
+  folder: string,
+  visitor: Pick<Plan, "mounts" | "gatewaySocket">,
+  context: JobContext,
+) => Promise<Scene>;

@@ -1,0 +1,126 @@
+/** One build on one task, once. */
+import { readFile } from "node:fs/promises";
+import { dirname } from "node:path";
+import type { JobContext, TrialReport, TrialSpec } from "../../domain/job.ts";
+import { messageOf } from "../../domain/problem.ts";
+import type { Spend } from "../../domain/trial.ts";
+import type { Gateway, Session, SessionReport } from "../gateway/gateway.ts";
+import { scratchPath } from "../sandbox/scratch.ts";
+import { runAgent } from "./agent.ts";
+import { FaultError, faultOf } from "./fault.ts";
+import { unpackedBuild } from "./inputs.ts";
+import { grade } from "./judge.ts";
+import { heldToThreshold, openScene, silentTranscript } from "./marking.ts";
+import type { Scene, Verification, Workshop } from "./scene.ts";
+
+interface Trial {
+  gateway: Gateway;
+  spec: TrialSpec;
+  context: JobContext;
+  /** Filled in step by step, so that a fault loses nothing that was already spent or seen. */
+  report: TrialReport;
+}
+
+/** Rejects only when it is aborted. */
+export async function runTrial(
+  workshop: Workshop,
+  gateway: Gateway,
+  spec: TrialSpec,
+  context: JobContext,
+): Promise<TrialReport> {
+  const report: TrialReport = {
+    result: { outcome: "error", measures: {}, paid: { tokens: 0, usd: 0 } },
+    detail: { diff: "", agentOutput: "", verifierOutput: "" },
+  };
+  try {
+    await attempt(workshop, { gateway, spec, context, report });
+  } catch (error) {
+    context.signal.throwIfAborted();
+    if (report.result.outcome === "error") report.result.fault = faultOf(error);
+  }
+  return report;
+}
+
+async function attempt(workshop: Workshop, trial: Trial): Promise<void> {
+  const { spec, context, report } = trial;
+  const { task } = spec;
+  if (task.spec.rubric && !spec.judge)
+    throw new FaultError("judge", `${task.name} has a rubric, so the policy must name a model as \`judge\`.`);
+  const build = { host: await unpackedBuild(workshop, spec.build, context), at: "/agent" };
+  const gatewaySocket = spec.model || spec.access.models.length ? scratchPath() : undefined;
+  const scene = await openScene(workshop, spec, { mounts: [build], gatewaySocket }, context);
+  try {
+    await play(trial, scene, scene.cell.pathOf(build), gatewaySocket);
+    const verified = await scene.verify(report.detail.transcript ?? silentTranscript(task));
+    report.detail.verifierOutput = verified.output;
+    const { passed, score, output } = heldToThreshold(task.spec, await judged(trial, verified));
+    report.detail.verifierOutput = output;
+    Object.assign(report.result, { outcome: passed ? "passed" : "failed", score });
+  } finally {
+    await scene.close();
+  }
+}
+
+async function play(trial: Trial, scene: Scene, agentDir: string, socketPath: string | undefined): Promise<void> {
+  const { spec, context, report } = trial;
+  const places = { workspace: scene.cwd, cell: dirname(scene.cell.env.HOME), agent: agentDir };
+  const session = await openSession(trial, socketPath, scene.cell.env.HOME === scene.cell.home ? places : undefined);
+  let wire: SessionReport;
+  try {
+    const { output, durationS, ...ended } = await runAgent(spec, scene, agentDir, session, context.signal);
+    Object.assign(report.result, ended, { measures: { durationS } });
+    report.detail.agentOutput = output;
+  } finally {
+    wire = await session.close();
+    record(report, wire);
+    if (wire.paid.tokens > 0) context.spent?.(wire.paid);
+  }
+  if (wire.fault) throw new FaultError(wire.fault.kind, wire.fault.message);
+  if (wire.recording) report.recording = await context.blobs.put(wire.recording);
+  const { diff, firstEditMs } = await scene.changes();
+  report.detail.diff = diff;
+  if (firstEditMs === undefined) return;
+  const { measures } = report.result;
+  measures.firstEditS = Math.min(Math.max(0, session.elapsedS(firstEditMs)), measures.durationS ?? Infinity);
+}
+
+async function openSession(
+  { gateway, spec, context }: Trial,
+  socketPath?: string,
+  places?: Record<string, string>,
+): Promise<Session> {
+  const { model, access, limits, allowanceUsd, mask } = spec;
+  const replay = spec.replay && {
+    ...spec.replay,
+    recording: await readFile(await context.blobs.path(spec.replay.recording)),
+  };
+  const options = { model, access, limits, allowanceUsd, mask, replay, socketPath, places, spent: context.spent };
+  return gateway.open(options).catch((error) => {
+    throw new FaultError("provider", messageOf(error));
+  });
+}
+
+function record({ result, detail }: TrialReport, wire: SessionReport): void {
+  const { measures, paid, modelVersion, replayed, transcript, refusals } = wire;
+  Object.assign(result, { measures: { ...measures, ...result.measures }, paid, modelVersion, replayed });
+  detail.transcript = transcript;
+  detail.agentOutput += refusals.map((refusal) => `\n[Gateway: ${refusal}]`).join("");
+}
+
+/** Work that has already failed is not worth the judge's tokens. */
+async function judged({ gateway, spec, context, report }: Trial, verified: Verification): Promise<Verification> {
+  if (!spec.task.spec.rubric || !spec.judge || !verified.passed) return verified;
+  const { result, detail } = report;
+  const charge = (paid: Spend): void => {
+    result.judgePaid = sum(paid, result.judgePaid);
+    context.spent?.(sum(result.paid, result.judgePaid));
+  };
+  const answer = detail.transcript?.steps.findLast(({ source }) => source === "agent")?.message || detail.agentOutput;
+  const judge = { gateway, model: spec.judge, signal: context.signal, charge };
+  const { score, reason } = await grade(judge, spec.task.spec, { diff: detail.diff, answer });
+  return { passed: true, score, output: `${verified.output}\n[Judge: ${reason}]\n`.trimStart() };
+}
+
+function sum(a: Spend, b: Spend = { tokens: 0, usd: 0 }): Spend {
+  return { tokens: a.tokens + b.tokens, usd: a.usd + b.usd };
+}

@@ -1,0 +1,35 @@
+/** A task in Benchgate's own format: the agent gets a copy of the workspace, and nothing else of the task. */
+import { watchChanges } from "./changes.ts";
+import type { OpenScene } from "./scene.ts";
+import { startingFiles, workspaceMount } from "./setup.ts";
+import { reclaim, verify } from "./verifier.ts";
+
+export const openWorkspaceScene: OpenScene = async (workshop, exercise, folder, visitor, context) => {
+  const { sandbox, copies } = workshop;
+  const { task, limits } = exercise;
+  const original = await startingFiles(workshop, exercise, `${folder}/workspace`, context);
+  const workspace = await copies.take(original);
+  const mount = workspaceMount(workspace);
+  const plan = { ...visitor, mounts: [...visitor.mounts, mount], limits, needs: task.spec.needs };
+  const cell = await sandbox.open(plan).catch((error) => {
+    copies.discard(workspace);
+    throw error;
+  });
+  const changes = await watchChanges(original, workspace);
+  return {
+    cell,
+    cwd: cell.pathOf(mount),
+    env: {},
+    async changes() {
+      await reclaim(workspace);
+      return changes.finish();
+    },
+    verify: (transcript) =>
+      verify(sandbox, exercise, { workspace, tests: `${folder}/tests`, transcript }, context.signal),
+    async close() {
+      changes.stop();
+      await cell.close();
+      copies.discard(workspace);
+    },
+  };
+};

@@ -1,12 +1,12 @@
 import picomatch from "picomatch";
 import { type Exam, type Target, type TargetPlan, targetsOf } from "../domain/exam.ts";
+import type { Tree } from "../domain/files.ts";
 import { isWithin } from "../domain/paths.ts";
 import { POLICY_PATH, type Policy, policySchema } from "../domain/policy.ts";
 import { InputError, type Problem } from "../domain/problem.ts";
 import { readSuite, type SuiteTask, selectTasks } from "../formats/suite.ts";
+import { agentPackageName, agentPaths } from "../formats/workspaces.ts";
 import { readYaml } from "../formats/yaml.ts";
-import type { Tree } from "../services/git/repository.ts";
-import { layoutOf } from "./layout.ts";
 
 export type Loaded<T> = { kind: "absent" } | { kind: "unusable"; problems: Problem[] } | ({ kind: "ok" } & T);
 
@@ -49,7 +49,6 @@ export async function examOf(tree: Tree, policy: Policy, source: string = POLICY
   const suites = new Map<string, SuiteTask[]>();
   const archives: Exam["archives"] = new Map();
   const targets: Target[] = [];
-  const layout = await layoutOf(tree);
   for (const plan of targetsOf(policy)) {
     const { name, subject, suite } = plan;
     if (isWithin(suite, subject.agent.path))
@@ -62,13 +61,14 @@ export async function examOf(tree: Tree, policy: Policy, source: string = POLICY
     suites.set(suite, suites.get(suite) ?? (await suiteIn(tree, suite)));
     const chosen = selectTasks(suites.get(suite) ?? [], plan.selection, source);
     for (const { task, archive } of chosen) archives.set(task.digest, archive);
-    const { paths, packageName } = layout(subject.agent.path);
+    const paths = plan.paths ?? [...(await agentPaths(tree, subject.agent.path)), POLICY_PATH];
+    const packageName = await agentPackageName(tree, subject.agent.path);
     targets.push({
       name,
       subject,
       suite,
       tasks: chosen.map(({ task }) => task),
-      paths: plan.paths ?? paths,
+      paths,
       packageName,
     });
   }

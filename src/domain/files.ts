@@ -4,3 +4,9 @@ export interface FileEntry {
   kind: "file" | "executable" | "symlink";
   content: Buffer;
 }
+
+/** The files of a commit, or of a working tree. */
+export interface Tree {
+  /** The files whose paths `wanted` accepts. */
+  read(wanted: (path: string) => boolean): Promise<FileEntry[]>;
+}

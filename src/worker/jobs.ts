@@ -77,7 +77,7 @@ export async function startWorker(desk: JobDesk, workshop: Workshop, slots: numb
     running.set(claim.token, mine);
     const { signal } = mine.stop;
     try {
-      const context = { blobs: desk.blobs, signal, spent: (total: Spend) => void (mine.spent = total) };
+      const context: JobContext = { blobs: desk.blobs, signal, spent: (spent) => Object.assign(mine, { spent }) };
       const result = await perform(spec, context).catch((error) => {
         if (signal.aborted) return undefined;
         log.error({ job: claim.job, error: messageOf(error) }, "a job could not be run");

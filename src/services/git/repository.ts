@@ -2,7 +2,7 @@
 import { mkdir } from "node:fs/promises";
 import { execa } from "execa";
 import PQueue from "p-queue";
-import type { FileEntry } from "../../domain/files.ts";
+import type { FileEntry, Tree } from "../../domain/files.ts";
 import { InputError } from "../../domain/problem.ts";
 
 const MAX_TREE_BYTES = 1024 ** 3;
@@ -10,12 +10,6 @@ const GIT_TIMEOUT_MS = 15 * 60_000;
 
 /** Where a clone fetches from. The token is asked for at each use, since it expires. */
 export type Remote = () => Promise<{ url: string; token: string }>;
-
-/** The files of a commit, or of a working tree. */
-export interface Tree {
-  /** The files whose paths `wanted` accepts. */
-  read(wanted: (path: string) => boolean): Promise<FileEntry[]>;
-}
 
 export interface GitRepository {
   dir: string;

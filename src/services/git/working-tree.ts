@@ -1,8 +1,8 @@
 import { lstatSync, readFileSync, readlinkSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
-import type { FileEntry } from "../../domain/files.ts";
+import type { FileEntry, Tree } from "../../domain/files.ts";
 import { InputError, messageOf } from "../../domain/problem.ts";
-import { git, splitNul, type Tree } from "./repository.ts";
+import { git, splitNul } from "./repository.ts";
 
 export interface Checkout {
   root: string;

@@ -1,15 +1,24 @@
 import { Queue as BullQueue, Worker } from "bullmq";
 import { Redis } from "ioredis";
+import type { Log } from "../../domain/log.ts";
 import type { Queue } from "./queue.ts";
 
 const PREFIX = "benchgate";
 const RECONNECT_MS = 500;
+const COMPLAIN_MS = 30_000;
 
 /** Jobs through BullMQ. Nothing here waits for Redis: while it is away `add` rejects and consumers idle. */
-export function redisQueue(url: string, onError: (error: Error) => void): Queue {
+export function redisQueue(url: string, log: Log): Queue {
   const connections: Redis[] = [];
   const lanes = new Map<string, BullQueue>();
   const workers: Worker[] = [];
+  let complainedAt = 0;
+
+  function onError(error: Error): void {
+    if (Date.now() - complainedAt < COMPLAIN_MS) return;
+    complainedAt = Date.now();
+    log.warn({ error: error.message || String(error) }, "trouble with Redis; jobs wait until it is back");
+  }
 
   function connect(options: {
     enableOfflineQueue?: boolean;

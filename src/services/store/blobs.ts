@@ -13,8 +13,8 @@ export interface BlobFolder extends Blobs {
   /** Whether the blob is still kept. Asking counts as a use. */
   has(digest: Digest): boolean;
   putStream(chunks: Chunks): Promise<Digest>;
-  /** Removes the blobs last used before `time`, and returns how many there were. */
-  prune(time: number): Promise<number>;
+  /** Removes the blobs that have gone unused for `days`, and returns how many there were. */
+  prune(days: number): Promise<number>;
 }
 
 export function openBlobFolder(dir: string): BlobFolder {
@@ -65,7 +65,8 @@ export function openBlobFolder(dir: string): BlobFolder {
       if (!has(digest)) throw new Error(`Blob ${digest} is no longer kept`);
       return fileOf(digest);
     },
-    async prune(time) {
+    async prune(days) {
+      const time = Date.now() - days * 86_400_000;
       let removed = 0;
       for (const name of await readdir(dir)) {
         const stats = await stat(join(dir, name)).catch(() => undefined);

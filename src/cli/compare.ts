@@ -1,0 +1,86 @@
+import { writeFile } from "node:fs/promises";
+import type { Command } from "commander";
+import { createAssessor } from "../assess/assessor.ts";
+import type { Workbench } from "../assess/workbench.ts";
+import type { Assessment, AssessmentRequest } from "../domain/assessment.ts";
+import type { Exam } from "../domain/exam.ts";
+import { InputError, messageOf } from "../domain/problem.ts";
+import { commentBody } from "../report/comment.ts";
+import { verdictJson } from "../report/json.ts";
+import { progressLine, verdictText } from "../report/terminal.ts";
+import { openRepository } from "../services/git/repository.ts";
+import { findCheckout } from "../services/git/working-tree.ts";
+import { isRunning } from "../services/store/assessments.ts";
+import { EXIT, exitCodeOf } from "./exit.ts";
+import { commitOf, examAt, examInFile, type LocalOptions, withWorkbench } from "./local.ts";
+import { concurrencyOption, sandboxOption, wholeNumber } from "./options.ts";
+import { openProgress } from "./progress.ts";
+import { interruption } from "./signals.ts";
+
+interface Options extends LocalOptions {
+  base: string;
+  head: string;
+  policy?: string;
+  repeats?: number;
+  markdown?: string;
+  json?: boolean;
+}
+
+export function register(program: Command): void {
+  program
+    .command("compare")
+    .description("assess a local commit against its merge base")
+    .requiredOption("--base <ref>", "the branch that would be merged into; it sets the exam")
+    .option("--head <ref>", "the commit to assess", "HEAD")
+    .option("--policy <file>", "use this policy for the exam and both sides, with the working tree's suite")
+    .option("--repeats <n>", "fix the trials for each task and side", wholeNumber)
+    .addOption(concurrencyOption())
+    .addOption(sandboxOption())
+    .option("--markdown <file>", "also write the verdict there as a PR comment")
+    .option("--json", "print one JSON object")
+    .action(compare);
+}
+
+async function compare(options: Options): Promise<void> {
+  const checkout = await findCheckout(process.cwd());
+  const git = openRepository(checkout.root);
+  const [exam, head] = [await commitOf(git, options.base), await commitOf(git, options.head)];
+  const base = await git.mergeBase(exam, head);
+  if (!base)
+    throw new InputError(
+      `${options.base} and ${options.head} share no history. In a shallow clone, run \`git fetch --unshallow\`.`,
+    );
+  const given = options.policy ? await examInFile(checkout, options.policy) : undefined;
+  if (!given) await examAt(git, exam, options.base);
+  if (base === head)
+    console.error(`${options.head} has no commit that ${options.base} lacks. Only committed changes are assessed.`);
+
+  const request = { repository: checkout.repository, head, base, exam, repeats: options.repeats };
+  const assessment = await withWorkbench(checkout, options, (bench) => assessHere(bench, request, given));
+  const { verdict, id } = assessment;
+  if (!verdict) return console.error("Stopped. The finished trials are stored; the same command goes on from them.");
+
+  console.log(options.json ? JSON.stringify({ id, ...verdictJson(verdict) }, null, 2) : verdictText(verdict));
+  const badPolicy = verdict.targets.some(({ reasons }) => reasons[0]?.kind === "bad-policy");
+  process.exitCode = badPolicy ? EXIT.badInput : exitCodeOf(verdict.verdict);
+  if (options.markdown)
+    await writeFile(options.markdown, commentBody(assessment, { reader: "compare" })).catch((error) => {
+      throw new InputError(`Cannot write ${options.markdown}: ${messageOf(error)}`);
+    });
+}
+
+async function assessHere(bench: Workbench, request: AssessmentRequest, exam?: Exam): Promise<Assessment> {
+  const assessor = createAssessor({ ...bench, patienceMs: 0 });
+  const progress = openProgress();
+  const ended = new Promise<Assessment>((resolve) =>
+    assessor.onChange((assessment) =>
+      isRunning(assessment) ? progress.show(progressLine(assessment), assessment.stage) : resolve(assessment),
+    ),
+  );
+  const { id } = await assessor.start(request, exam);
+  void interruption().then((code) => {
+    process.exitCode = code;
+    return assessor.cancel(id);
+  });
+  return ended.finally(progress.clear);
+}

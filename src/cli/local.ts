@@ -1,0 +1,103 @@
+/** What the local commands share: the repository they are run in, its exam, and a workbench with a worker of its own. */
+import { readFile } from "node:fs/promises";
+import { setTimeout as sleep } from "node:timers/promises";
+import { createDispatcher } from "../assess/dispatcher.ts";
+import { examOf, loadExam } from "../assess/exam.ts";
+import { createExclusive, type Workbench } from "../assess/workbench.ts";
+import type { Exam } from "../domain/exam.ts";
+import type { Host } from "../domain/job.ts";
+import type { Log } from "../domain/log.ts";
+import { POLICY_PATH, policySchema } from "../domain/policy.ts";
+import { InputError, messageOf } from "../domain/problem.ts";
+import { readYaml } from "../formats/yaml.ts";
+import { type GitRepository, openRepository } from "../services/git/repository.ts";
+import { type Checkout, workingTree } from "../services/git/working-tree.ts";
+import { inProcessQueue } from "../services/queue/in-process.ts";
+import { runningAssessments, saveAssessment } from "../services/store/assessments.ts";
+import { dropJobs } from "../services/store/jobs.ts";
+import { tryLock } from "../services/store/lock.ts";
+import { openStore, type Store } from "../services/store/store.ts";
+import { allowsModelOf, settingsFrom } from "./settings.ts";
+import { employ, openWorkshop } from "./workshop.ts";
+
+export interface LocalOptions {
+  sandbox?: Host["sandbox"];
+  concurrency?: number;
+}
+
+/** A local command's faults reach its user through the verdict. */
+const SILENT: Log = { info() {}, warn() {}, error() {} };
+
+export async function commitOf(git: GitRepository, ref: string): Promise<string> {
+  const commit = await git.resolve(ref);
+  if (!commit) throw new InputError(`"${ref}" names no commit in this repository. Check its spelling, or fetch it.`);
+  return commit;
+}
+
+/** The exam that a policy file sets, with its suite as it stands in the working tree. */
+export async function examInFile(checkout: Checkout, file: string): Promise<Exam> {
+  const bytes = await readFile(file).catch((error) => {
+    throw new InputError(`Cannot read the policy ${file}: ${messageOf(error)}`);
+  });
+  return examOf(workingTree(checkout.root), readYaml(file, bytes, policySchema), file);
+}
+
+export async function examAt(git: GitRepository, commit: string, ref: string): Promise<Exam> {
+  const loaded = await loadExam(git.tree(commit));
+  if (loaded.kind === "ok") return loaded.exam;
+  if (loaded.kind === "unusable") throw new InputError(loaded.problems);
+  throw new InputError(
+    `${ref} has no ${POLICY_PATH}. Write one with \`benchgate init\`, and try it before it is committed with --policy ${POLICY_PATH}.`,
+  );
+}
+
+/** Runs `work` as the only process that assesses this repository, and leaves nothing running. */
+export async function withWorkbench<T>(
+  { repository }: Checkout,
+  options: LocalOptions,
+  work: (bench: Workbench) => Promise<T>,
+): Promise<T> {
+  const settings = settingsFrom(process.env);
+  const store = await openStore(settings.BENCHGATE_DATA_DIR);
+  const release = await takeTurn(store, repository);
+  const workshop = await openWorkshop(settings, options.sandbox);
+  const queue = inProcessQueue();
+  const dispatcher = createDispatcher(store, queue, SILENT);
+  const worker = await employ(
+    workshop,
+    dispatcher.desk,
+    queue,
+    options.concurrency ?? settings.BENCHGATE_CONCURRENCY,
+    SILENT,
+  );
+  const git = openRepository(repository);
+  try {
+    return await work({
+      store,
+      dispatcher,
+      log: SILENT,
+      repositoryOf: () => git,
+      exclusive: createExclusive(),
+      caps: {},
+      allowsModel: allowsModelOf(settings),
+    });
+  } finally {
+    await worker.drain(0);
+    dispatcher.close();
+    await queue.close();
+    await store.blobs.prune(settings.BENCHGATE_RETENTION_DAYS);
+    await store.close();
+    release();
+  }
+}
+
+/** Once the lock is had, whatever is still marked as running was left by a process that died. */
+async function takeTurn(store: Store, repository: string): Promise<() => void> {
+  let release = tryLock(store.dir, repository);
+  if (!release) console.error("Waiting for another Benchgate command in this repository to finish…");
+  for (; !release; release = tryLock(store.dir, repository)) await sleep(200);
+  await dropJobs(store.db, { repository });
+  for (const left of await runningAssessments(store.db))
+    if (left.repository === repository) await saveAssessment(store.db, { ...left, stage: "cancelled" });
+  return release;
+}

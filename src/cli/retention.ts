@@ -1,0 +1,17 @@
+import type { Log } from "../domain/log.ts";
+import { messageOf } from "../domain/problem.ts";
+import type { BlobFolder } from "../services/store/blobs.ts";
+
+const EVERY_MS = 3_600_000;
+
+/** Removes the blobs that have gone unused for `days`, now and every hour. Returns what stops that. */
+export function keepPruned(blobs: BlobFolder, days: number, log: Log): () => void {
+  const prune = (): Promise<void> =>
+    blobs.prune(days).then(
+      (removed) => (removed > 0 ? log.info({ removed }, "removed old blobs") : undefined),
+      (error) => log.warn({ error: messageOf(error) }, "could not remove old blobs"),
+    );
+  void prune();
+  const timer = setInterval(prune, EVERY_MS);
+  return () => clearInterval(timer);
+}

@@ -1,0 +1,15 @@
+import { constants } from "node:os";
+
+/** Resolves at the first SIGINT or SIGTERM, with the exit code that a shell would give. A second one ends the process. */
+export function interruption(): Promise<number> {
+  return new Promise((resolve) => {
+    let heard = false;
+    const hear = (signal: NodeJS.Signals): void => {
+      const code = 128 + constants.signals[signal];
+      if (heard) process.exit(code);
+      heard = true;
+      resolve(code);
+    };
+    process.on("SIGINT", hear).on("SIGTERM", hear);
+  });
+}

@@ -1,0 +1,73 @@
+/** Puts together the parts that run code, and sets them to work on a queue. */
+import { join } from "node:path";
+import { type JobDesk, laneOf } from "../domain/desk.ts";
+import type { Host } from "../domain/job.ts";
+import type { Log } from "../domain/log.ts";
+import type { Queue } from "../services/queue/queue.ts";
+import { createBuilder } from "../worker/build/builder.ts";
+import { createGateway } from "../worker/gateway/gateway.ts";
+import { createPackages } from "../worker/gateway/packages/packages.ts";
+import { packageSettingsFrom } from "../worker/gateway/packages/settings.ts";
+import { gatewaySettingsFrom, providerUrls } from "../worker/gateway/settings.ts";
+import { startWorker, type Worker, type Workshop } from "../worker/jobs.ts";
+import { openSandbox } from "../worker/sandbox/open.ts";
+import { createTrialRunner } from "../worker/trial/runner.ts";
+import type { Settings } from "./settings.ts";
+
+/** `kind` is for local commands: no setting can name the sandbox `none`. */
+export async function openWorkshop(
+  settings: Settings,
+  kind?: Host["sandbox"],
+  env: NodeJS.ProcessEnv = process.env,
+): Promise<Workshop> {
+  const cacheDir = join(settings.BENCHGATE_DATA_DIR, "cache");
+  const [gatewaySettings, packageSettings] = [gatewaySettingsFrom(env), await packageSettingsFrom(env)];
+  const sandbox = await openSandbox(kind ?? settings.BENCHGATE_SANDBOX);
+  const holds = new Map<string, number>();
+  const gateway = createGateway(gatewaySettings, {
+    onBackoff: (provider, untilMs) => void holds.set(provider, untilMs),
+  });
+  const packages = createPackages(packageSettings, cacheDir);
+  const builder = createBuilder({ sandbox, packages, cacheDir });
+  const trials = createTrialRunner({ sandbox, gateway, packages, cacheDir });
+  return {
+    host: {
+      sandbox: sandbox.kind,
+      platform: `${process.platform}-${process.arch}`,
+      nodeMajor: Number.parseInt(process.versions.node, 10),
+      providers: providerUrls(gatewaySettings),
+    },
+    runBuild: builder.runBuild,
+    runTrial: trials.runTrial,
+    backoff: () =>
+      Object.fromEntries(
+        [...holds].filter(([, until]) => until > Date.now()).map(([name, until]) => [name, until - Date.now()]),
+      ),
+    hold(backoff) {
+      for (const [provider, ms] of Object.entries(backoff)) gateway.holdUntil(provider, Date.now() + ms);
+    },
+    async close() {
+      await trials.close();
+      await gateway.close();
+    },
+  };
+}
+
+/** Draining the worker that this returns also closes the workshop. */
+export async function employ(
+  workshop: Workshop,
+  desk: JobDesk,
+  queue: Queue,
+  slots: number,
+  log: Log,
+): Promise<Pick<Worker, "drain">> {
+  const worker = await startWorker(desk, workshop, slots, log);
+  const consumer = queue.consume(laneOf(workshop.host), slots, worker.handle);
+  return {
+    async drain(graceMs) {
+      await consumer.stop();
+      await worker.drain(graceMs);
+      await workshop.close();
+    },
+  };
+}

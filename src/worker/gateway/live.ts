@@ -3,7 +3,7 @@ import type { Attempt, Failure, OnEvent } from "./attempt.ts";
 import { type Call, forward } from "./call.ts";
 import type { Clock } from "./clock.ts";
 import type { Json } from "./json.ts";
-import { isTurnedDown, type Providers } from "./providers.ts";
+import { isOverload, isTurnedDown, type Providers } from "./providers.ts";
 
 export interface Live {
   /** Offers `bodies` in turn. An answer is read to its end even if the agent hangs up, since it is paid for. */
@@ -65,11 +65,13 @@ export function createLive(providers: Providers, clock: Clock): Live {
       firstTokenMs: firstTokenMs ?? performance.now() - startedAt,
     };
     trouble = result.failure && [call, result.failure];
+    if (!result.failure) return sent;
     // A stream that broke is the agent's to send again, and is a fault only if nothing is answered after it.
-    if (!result.failure || result.events.length > 0 || control.wanted.signal.aborted) return sent;
-    const fault = await providers.blame(call, result.failure);
-    trouble = undefined;
-    if (!fault) clock.jump(excusedMs);
+    const isFinal = result.events.length === 0 && !control.wanted.signal.aborted;
+    const fault = isFinal ? await providers.blame(call, result.failure) : undefined;
+    if (isFinal) trouble = undefined;
+    // Otherwise an agent could buy time with a request that it knows to fail.
+    if (!fault && !isOverload(result.failure)) clock.jump(excusedMs);
     return { ...sent, fault };
   }
 

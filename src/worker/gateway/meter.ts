@@ -102,9 +102,9 @@ export function createMeter(
     count(call, recorded, undefined);
     clock.jump(waitMs);
     if (clock.timedOut) return;
-    if (failure) return reject(call, failure);
     for (const event of events) forward(call, event);
-    deliver(call, reply, events);
+    if (failure) reject(call, failure);
+    else deliver(call, reply, events);
   }
 
   function reject({ outlet }: Call, { status, body, message }: NonNullable<Sent["failure"]>): void {
@@ -134,7 +134,9 @@ export function createMeter(
     const paid = usageOf(call, sent);
     if (broken) {
       tally(call, reply, paid, paid, firstTokenMs);
-      return failure.status && call.stream ? call.outlet.endStream() : call.outlet.cut();
+      if (failure.status && call.stream) call.outlet.endStream();
+      else call.outlet.cut();
+      return;
     }
     const usage = (!failure && replay?.warmed(call.seen, paid)) || paid;
     if (!call.outlet.hungUp.aborted || !failure)

@@ -117,12 +117,12 @@ export function isTurnedDown({ status }: Failure): boolean {
 }
 
 /** A request that is over a whole minute's quota gets a 429 however long it waits. */
-export function isMalformed({ status, message }: Failure): boolean {
+function isMalformed({ status, message }: Failure): boolean {
   if (status === 429) return /request too large/i.test(message);
   return [400, 413, 422].includes(status) && !ACCOUNT.test(message);
 }
 
-function isOverload(failure: Failure): boolean {
+export function isOverload(failure: Failure): boolean {
   return [429, 503, 529].includes(failure.status) && !isMalformed(failure);
 }
 

@@ -1,0 +1,138 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import { describe, expect, test, vi } from "vitest";
+import { completion, delta, gatewayTo, hostThat, isProbe, KEY, trialOn } from "./support.ts";
+
+const saying = (message, code) => ({ error: { message, code } });
+const PATIENT = { BENCHGATE_RETRY_SECONDS: "30" };
+
+describe("the provider is to blame for", () => {
+  test.each([
+    ["an outage", ({ send }) => send(500, saying("Down"))],
+    ["a rate limit that stays", ({ send }) => send(429, saying("Slow down"))],
+    ["a wrong key", ({ send }) => send(401, saying("Wrong key"))],
+    ["an empty account", ({ send }) => send(400, saying("Your credit balance is too low"))],
+    ["a dropped connection", ({ response }) => void response.destroy()],
+    ["a proxy's page", ({ response }) => void response.end("<html>Sign in</html>")],
+    ["an error inside a 200", () => saying("No capacity", 502)],
+  ])("%s", async (_name, answer) => {
+    const trial = await trialOn(gatewayTo((await hostThat(answer)).url));
+    expect((await trial.chat()).ok).toBe(false);
+    expect(await trial.stopped).toBe("fault");
+    expect(await trial.close()).toMatchObject({
+      fault: { kind: "provider", message: expect.stringContaining("openai/gpt-5.5 did not answer") },
+      paid: { tokens: 0 },
+    });
+  });
+
+  test("an outage that the agent does not sit out", async () => {
+    const host = await hostThat(({ send }) => send(502, saying("Down")));
+    const trial = await trialOn(gatewayTo(host.url, PATIENT));
+    const hangUp = new AbortController();
+    const asked = trial.chat({}, { signal: hangUp.signal }).catch(() => "gave up");
+    await vi.waitUntil(() => host.requests.length > 0, 10_000);
+    hangUp.abort();
+    expect(await asked).toBe("gave up");
+    expect((await trial.close()).fault.message).toContain("HTTP 502: Down");
+  });
+
+  test.each([
+    [false, "provider"],
+    [true, undefined],
+  ])("a stream that it breaks, unless the agent is answered later (%s)", async (askAgain, kind) => {
+    const host = await hostThat(({ count, event, response }) => {
+      if (count > 1) return completion();
+      event(delta("Hi"));
+      event({ error: { type: "overloaded_error", message: "Overloaded" } });
+      response.end();
+    });
+    const trial = await trialOn(gatewayTo(host.url));
+    expect(await (await trial.chat({ stream: true })).text()).toContain("Overloaded");
+    if (askAgain) await trial.chat();
+    expect((await trial.close()).fault?.kind).toBe(kind);
+  });
+});
+
+describe("the agent is to blame for", () => {
+  test.each([
+    [400, "Unknown parameter"],
+    [400, "Unknown parameter: 'credit balance'"],
+    [404, "No such endpoint"],
+    [429, "Request too large for gpt-5.5"],
+    [500, "Failed to parse the tool call"],
+  ])("a request that alone gets %i %s", async (status, message) => {
+    const host = await hostThat(({ body, send }) => (isProbe(body) ? completion() : send(status, saying(message))));
+    const trial = await trialOn(gatewayTo(host.url));
+    const response = await trial.chat();
+    expect([response.status, await response.json()]).toEqual([status, saying(message)]);
+    expect(await trial.close()).toMatchObject({ fault: undefined, refusals: [expect.stringContaining(message)] });
+  });
+
+  test("the time that went on retrying such a request", async () => {
+    const host = await hostThat(({ body, send }) => (isProbe(body) ? completion() : send(500, {})));
+    const trial = await trialOn(gatewayTo(host.url));
+    await trial.chat();
+    expect(trial.elapsedS()).toBeGreaterThanOrEqual(0.19);
+  });
+
+  test("leaving with such a request open", async () => {
+    const host = await hostThat(({ body, send }) => (isProbe(body) ? completion() : send(500, {})));
+    const trial = await trialOn(gatewayTo(host.url, PATIENT));
+    trial.chat().catch(() => {});
+    await vi.waitUntil(() => host.requests.length > 0, 10_000);
+    expect((await trial.close()).fault).toBeUndefined();
+  });
+});
+
+describe("backoff", () => {
+  test("obeys retry-after, stops the agent's clock, and tells the other workers", async () => {
+    const host = await hostThat(({ count, send }) =>
+      count === 1 ? send(429, {}, { "retry-after": "1" }) : completion(),
+    );
+    const told = [];
+    const trial = await trialOn(gatewayTo(host.url, PATIENT, { onBackoff: (...hold) => told.push(hold) }));
+    const start = Date.now();
+    expect((await trial.chat()).status).toBe(200);
+    expect(trial.elapsedS()).toBeLessThan((Date.now() - start) / 1000 - 0.9);
+    expect(told).toEqual([["openai", expect.toSatisfy((until) => until >= start + 1000)]]);
+    expect(await trial.close()).toMatchObject({ fault: undefined, measures: { modelCalls: 1 } });
+  });
+
+  test("holds for as long as another worker was told to", async () => {
+    const host = await hostThat(() => completion(String(Date.now())));
+    const gateway = gatewayTo(host.url);
+    const trial = await trialOn(gateway);
+    const until = Date.now() + 300;
+    gateway.holdUntil("openai", until);
+    const { choices } = await (await trial.chat()).json();
+    expect(Number(choices[0].message.content)).toBeGreaterThanOrEqual(until - 2);
+  });
+
+  test("retries a stream whose first event is an error", async () => {
+    const host = await hostThat(({ count, event, response }) => {
+      for (const data of count === 1 ? [{ error: { code: "server_error" } }] : [delta("Hi"), "[DONE]"]) event(data);
+      response.end();
+    });
+    const trial = await trialOn(gatewayTo(host.url));
+    expect(await (await trial.chat({ stream: true })).text()).not.toContain("error");
+  });
+
+  test("is not sat through again by each trial of one outage", async () => {
+    const host = await hostThat(({ send }) => send(503, {}));
+    const gateway = gatewayTo(host.url);
+    await (await trialOn(gateway)).chat();
+    await sleep(5);
+    const before = host.requests.length;
+    const next = await trialOn(gateway);
+    await next.chat();
+    expect([host.requests.length - before, await next.stopped]).toEqual([1, "fault"]);
+  });
+});
+
+test.each([200, 400, 401])("a key that the provider quotes in a %i reaches nobody", async (status) => {
+  const quoted = `Got ${KEY}, that is ${KEY.slice(0, 8)}*******${KEY.slice(-4)}.`;
+  const host = await hostThat(({ send }) => send(status, status === 200 ? completion(quoted) : saying(quoted)));
+  const trial = await trialOn(gatewayTo(host.url));
+  const seen = (await (await trial.chat()).text()) + JSON.stringify(await trial.close());
+  expect(seen).toContain("Got [key], that is [key].");
+  expect(seen).not.toContain("sk-");
+});

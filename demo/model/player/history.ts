@@ -7,8 +7,8 @@ import type { Result, Work } from "./work.ts";
 const FAILED_RESULT = /^\W*(error\b|apply_patch verification failed)/i;
 
 export interface Round {
-  /** Equal for equal calls. Absent for a round that a summary has replaced. */
-  mark?: string;
+  /** Equal for equal calls. */
+  mark: string;
   results: Result[];
 }
 
@@ -18,7 +18,7 @@ export interface Sighting {
   turns: { index: number; rounds: Round[] }[];
 }
 
-export function markOf(calls: Call[]): string {
+function markOf(calls: Call[]): string {
   return digestOfValue(calls.map(({ name, input }) => [name, input])).slice(0, 8);
 }
 
@@ -51,9 +51,29 @@ export function recognise(plays: Play[], messages: Message[]): Sighting | undefi
   if (!best?.weight) return undefined;
   const turns = best.found.map(({ index, at }, position) => ({
     index,
-    rounds: roundsIn(messages.slice(at, best.found[position + 1]?.at)),
+    rounds: withSummarised(roundsIn(messages.slice(at, best.found[position + 1]?.at)), index, asked),
   }));
   return { play: best.play, turns };
+}
+
+/** A summary from which the latest turn can be taken up again. A `!` marks a round that failed. */
+export function summaryOf({ turns }: Sighting): string {
+  const { index = 0, rounds = [] } = turns.at(-1) ?? {};
+  const marks = rounds.map(({ mark, results }) => (results.some(({ failed }) => failed) ? `${mark}!` : mark));
+  return `Rounds so far in turn ${index + 1}: ${marks.join(" ")}.`;
+}
+
+/** An agent may keep its newest rounds beside a summary that covers them too. */
+function withSummarised(kept: Round[], turn: number, asked: string[]): Round[] {
+  const [, listed = ""] = new RegExp(`Rounds so far in turn ${turn + 1}: ([\\w! ]*)\\.`).exec(asked.join("\n")) ?? [];
+  const summarised = (listed.match(/\S+/g) ?? []).map((word) => ({
+    mark: word.replace("!", ""),
+    results: [{ text: "", failed: word.endsWith("!"), forgotten: true }],
+  }));
+  const overlap = summarised.findIndex((_, from) =>
+    summarised.slice(from).every(({ mark }, at) => mark === kept[at]?.mark),
+  );
+  return [...summarised.slice(0, overlap < 0 ? undefined : overlap), ...kept];
 }
 
 /** Takes `work` through the rounds that have been played. It is `faithful` if it would have made those very calls. */
@@ -61,7 +81,7 @@ export function replay(work: Work, rounds: Round[]): { next: Call[] | string; fa
   let step = work.next([]);
   let faithful = true;
   for (const { mark, results } of rounds) {
-    faithful &&= !step.done && (mark === undefined || mark === markOf(step.value));
+    faithful &&= !step.done && mark === markOf(step.value);
     if (!step.done) step = work.next(results);
   }
   return { next: step.value, faithful };

@@ -4,12 +4,13 @@
  */
 import { digestOf } from "../../../src/domain/digest.ts";
 import type { Call, Conversation, Reply, Script } from "../provider/conversation.ts";
-import { recognise, replay, roundsIn, type Sighting } from "./history.ts";
+import { recognise, replay, roundsIn, type Sighting, summaryOf } from "./history.ts";
 import type { Play } from "./plays.ts";
 import { toolkitOf } from "./toolkit.ts";
 import { delegatedWork, workThrough } from "./work.ts";
 
 const OPENINGS = ["I will look around first.", "Let me see what is there.", "First, the relevant code.", "On it."];
+const ASKS_FOR_SUMMARY = /<notice>\s*Summarise the conversation/;
 const THOUGHT = "Which step comes next, and what should its result look like? ";
 
 /** Thinking costs tokens and saves mistakes, up to a point. The figures are made up. */
@@ -37,8 +38,9 @@ export function suiteScript(plays: Play[], seed: number, mistakeRate: number): S
     const { thoughts, mistakes } = EFFORTS[conversation.effort ?? ""] ?? { thoughts: 0, mistakes: 1 };
     const errand = delegatedWork(messages.find(({ role }) => role === "user")?.text ?? "", toolkitOf(tools));
     if (errand) return replyOf(replay(errand, roundsIn(messages)).next);
-    const sighting = tools.length > 0 ? recognise(plays, messages) : undefined;
-    if (!sighting) return { text: "OK." };
+    const sighting = recognise(plays, messages);
+    if (sighting && ASKS_FOR_SUMMARY.test(messages.at(-1)?.text ?? "")) return { text: summaryOf(sighting) };
+    if (!sighting || tools.length === 0) return { text: "OK." };
 
     const { name } = sighting.play;
     const [right, wrong] = [follow(sighting, "right", conversation), follow(sighting, "wrong", conversation)];

@@ -7,6 +7,8 @@ import type { Toolkit } from "./toolkit.ts";
 export interface Result {
   text: string;
   failed: boolean;
+  /** A summary has replaced the text, which is then taken to have been what was hoped for. */
+  forgotten?: boolean;
 }
 
 export type Work<Outcome = string> = Generator<Call[], Outcome, Result[]>;
@@ -50,6 +52,10 @@ function* round(calls: Call[]): Work<Result[]> {
   return calls.length > 0 ? yield calls : [];
 }
 
+function shows({ text, forgotten }: Result, expected: string): boolean {
+  return forgotten || text.includes(expected);
+}
+
 function delegated(kit: Toolkit, name: string, query: string): Call[] | undefined {
   return kit.find(name) && [{ name, input: { query } }];
 }
@@ -67,7 +73,7 @@ function* make(move: Move, kit: Toolkit): Work<Setback> {
   const [result] = "run" in move ? yield* round(kit.run(move.run)) : yield* callByName(move.call, move.with, kit);
   if (!result) return `I have no tool for ${"run" in move ? "running commands" : move.call}.`;
   const expected = "gives" in move ? move.gives : undefined;
-  return (expected === undefined ? result.failed : !result.text.includes(expected)) ? result.text : undefined;
+  return (expected === undefined ? result.failed : !shows(result, expected)) ? result.text : undefined;
 }
 
 /** An edit that is refused is tried once more, after another look at the file. */
@@ -90,7 +96,7 @@ function* callByName(name: string, input: Record<string, unknown>, kit: Toolkit)
   if (offered) return yield [{ name: offered.name, input }];
   if (!kit.find("tool_search")) return [];
   const [found] = yield [{ name: "tool_search", input: { query: name.replace(/^mcp_/, "").replaceAll("_", " ") } }];
-  return found?.text.includes(name) ? yield [{ name: "call_tool", input: { name, arguments: input } }] : [];
+  return found && shows(found, name) ? yield [{ name: "call_tool", input: { name, arguments: input } }] : [];
 }
 
 function* passes(command: string, kit: Toolkit): Work<boolean> {

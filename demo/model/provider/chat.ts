@@ -10,11 +10,10 @@ import {
   demandStrictSchema,
   effortSchema,
   functionSchema,
-  ignored,
   openai,
   reasons,
 } from "./openai.ts";
-import { demand, demandPairedCalls, type Protocol, parseBody, type StreamEvent, textOf } from "./protocol.ts";
+import { demand, demandPairedCalls, ignored, type Protocol, parseBody, type StreamEvent, textOf } from "./protocol.ts";
 import { piecesOf } from "./tokens.ts";
 
 const callSchema = z.object({

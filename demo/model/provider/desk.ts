@@ -1,6 +1,7 @@
 /** Everything between a request and its answer that is the same over HTTP and over a WebSocket. */
 import { setTimeout as sleep } from "node:timers/promises";
 import { digestOf } from "../../../src/domain/digest.ts";
+import { messageOf } from "../../../src/domain/problem.ts";
 import { type Answer, inputText, type Script, type Usage } from "./conversation.ts";
 import { createPromptCache } from "./prompt-cache.ts";
 import { type Accepted, type Incoming, Refusal, type Vendor } from "./protocol.ts";
@@ -17,9 +18,14 @@ export interface DeskOptions {
   onAnswer?(exchange: Exchange): void;
 }
 
-export interface Exchange {
+export interface Exchange extends Delivery {
   conversation: Accepted["conversation"];
   answer: Answer;
+}
+
+export interface Delivery {
+  /** The path of an HTTP request, or `websocket`. */
+  route: string;
   /** The size of the request as it was sent. */
   bytes: number;
 }
@@ -47,8 +53,10 @@ export interface Desk {
   checkKey(vendor: Vendor, request: Omit<Incoming, "body">): void;
   /** Throws the Refusal of an outage that is under way. */
   checkOutage(): void;
-  answer(accepted: Accepted, bytes: number): Promise<Answer>;
-  noteRefusal(refusal: Refusal): void;
+  answer(accepted: Accepted, delivery: Delivery): Promise<Answer>;
+  /** Counts a request that ends in an error. A script that throws is the provider's own failure. */
+  refuse(error: unknown): Refusal;
+  now(): number;
   controls: Controls;
 }
 
@@ -57,7 +65,7 @@ export interface Controls {
   /** Why each invalid request was rejected. A correct client leaves this empty. */
   rejections(): string[];
   fail(outage?: Outage): void;
-  /** Moves the prompt cache's clock on. It moves at no other time, so a slow machine bills the same as a fast one. */
+  /** Moves on the clock of caches and WebSockets. It moves at no other time, so a slow machine bills the same as a fast one. */
   advance(ms: number): void;
 }
 
@@ -78,7 +86,7 @@ export function createDesk({ script, apiKey, contextTokens = 1_000_000, delayMs,
       const message = outage.status === 429 ? "Rate limit reached." : "The service is unavailable.";
       throw Object.assign(new Refusal(message, outage.status), { retryAfterS: outage.retryAfterS });
     },
-    async answer({ conversation, blocks, cache, silent }, bytes) {
+    async answer({ conversation, blocks, cache, silent }, { route, bytes }) {
       const size = blocks.reduce((sum, { text }) => sum + tokensOf(text), 0);
       if (size > contextTokens)
         throw new Refusal(
@@ -97,14 +105,17 @@ export function createDesk({ script, apiKey, contextTokens = 1_000_000, delayMs,
       const id = digestOf(`answer ${totals.requests}`).slice(0, 22);
       const issued = calls.map((call, at) => ({ ...call, id: `${id}${at}` }));
       const answer = { id, createdS: Math.floor(Date.now() / 1000), text, reasoning, calls: issued, usage };
-      onAnswer?.({ conversation, answer, bytes });
+      onAnswer?.({ conversation, answer, route, bytes });
       if (delayMs) await sleep(delayMs(usage), undefined, { ref: false });
       return answer;
     },
-    noteRefusal({ status, message }) {
+    refuse(error) {
+      const refusal = error instanceof Refusal ? error : new Refusal(messageOf(error), 500);
       totals.refused += 1;
-      if (status === 400) rejections.push(message);
+      if (refusal.status === 400) rejections.push(refusal.message);
+      return refusal;
     },
+    now: () => clock,
     controls: {
       totals: () => ({ ...totals }),
       rejections: () => [...rejections],

@@ -52,11 +52,6 @@ export const commonSchema = z.object({
 });
 type Common = z.infer<typeof commonSchema>;
 
-/** Parameters that are valid, but that change nothing in a scripted answer. */
-export function ignored(names: string): Record<string, z.ZodOptional<z.ZodUnknown>> {
-  return Object.fromEntries(names.split(" ").map((name) => [name, z.unknown().optional()]));
-}
-
 /** 505 for gpt-5.5, so that gpt-5.10 sorts after gpt-5.9; 0 for another family. */
 function generationOf(model: string): number {
   const [, major = 0, minor = 0] = /^gpt-(\d+)(?:\.(\d+))?/.exec(model) ?? [];

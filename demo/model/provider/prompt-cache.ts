@@ -13,6 +13,8 @@ export interface Block {
   text: string;
   /** Makes the block a breakpoint: the prefix that ends with it is kept for this long after each use. */
   keepMs?: number;
+  /** A setting that costs no tokens, but that the block must share with its cached copy. */
+  salt?: string;
 }
 
 export type CacheRule = {
@@ -71,8 +73,11 @@ export function createPromptCache(now: () => number): (blocks: Block[], rule: Ca
 function prefixesOf(blocks: Block[], scope: string): Prefix[] {
   let key = scope;
   let tokens = 0;
-  return blocks.map(({ text, keepMs }) => {
-    key = createHash("sha256").update(key).update(text).digest("base64");
+  return blocks.map(({ text, keepMs, salt = "" }) => {
+    key = createHash("sha256")
+      .update(key + salt)
+      .update(text)
+      .digest("base64");
     tokens += tokensOf(text);
     return { key, tokens, keepMs };
   });

@@ -1,6 +1,5 @@
 import type { IncomingHttpHeaders } from "node:http";
-import type { z } from "zod";
-import { messageOf } from "../../../src/domain/problem.ts";
+import { z } from "zod";
 import type { Answer, Conversation, Message } from "./conversation.ts";
 import type { Block, CacheRule } from "./prompt-cache.ts";
 
@@ -57,6 +56,11 @@ export function demand(condition: unknown, message: string): asserts condition {
   if (!condition) throw new Refusal(message);
 }
 
+/** Parameters that are valid, but that change nothing in a scripted answer. */
+export function ignored(names: string): Record<string, z.ZodOptional<z.ZodUnknown>> {
+  return Object.fromEntries(names.split(" ").map((name) => [name, z.unknown().optional()]));
+}
+
 export function parseBody<Schema extends z.ZodType>(schema: Schema, body: unknown): z.output<Schema> {
   const parsed = schema.safeParse(body);
   if (parsed.success) return parsed.data;
@@ -100,9 +104,4 @@ export function jsonOf(bytes: Buffer): unknown {
   } catch {
     throw new Refusal("The request's body is not valid JSON.");
   }
-}
-
-/** A script that throws is the provider's own failure. */
-export function refusalOf(error: unknown): Refusal {
-  return error instanceof Refusal ? error : new Refusal(messageOf(error), 500);
 }

@@ -3,10 +3,16 @@ import { once } from "node:events";
 import { createServer, type IncomingMessage, type ServerResponse } from "node:http";
 import type { AddressInfo } from "node:net";
 import { buffer } from "node:stream/consumers";
+import { WebSocketServer } from "ws";
+import { anthropic } from "./anthropic.ts";
 import { chat } from "./chat.ts";
 import { type Controls, createDesk, type Desk, type DeskOptions } from "./desk.ts";
+import { embeddings } from "./embeddings.ts";
+import { gemini } from "./gemini.ts";
 import { openai } from "./openai.ts";
-import { jsonOf, type Protocol, Refusal, refusalOf, type StreamEvent } from "./protocol.ts";
+import { type Incoming, jsonOf, type Protocol, Refusal, type StreamEvent } from "./protocol.ts";
+import { type Memory, responses } from "./responses.ts";
+import { serveSocket } from "./responses-socket.ts";
 
 export interface ProviderOptions extends DeskOptions {
   port?: number;
@@ -20,19 +26,42 @@ export interface Provider extends Controls {
 
 export async function startProvider(options: ProviderOptions): Promise<Provider> {
   const desk = createDesk(options);
-  const protocols = [chat];
+  const stored: Memory = new Map();
+  const protocols = [chat, responses(stored), embeddings, anthropic, gemini];
   const server = createServer((request, response) => serve(desk, protocols, request, response));
   // A client's idle connection must outlive its longest tool call, or its next request races the close.
   server.keepAliveTimeout = 0;
+  const sockets = new WebSocketServer({ noServer: true });
+  server.on("upgrade", (request, socket, start) => {
+    const refusal = refusalToUpgrade(desk, request);
+    if (refusal) socket.on("error", () => {}).end(`HTTP/1.1 ${refusal.status} Refused\r\ncontent-length: 0\r\n\r\n`);
+    else sockets.handleUpgrade(request, socket, start, (client) => serveSocket(desk, stored, client));
+  });
   await once(server.listen(options.port ?? 0, "127.0.0.1"), "listening");
   return {
     ...desk.controls,
     url: `http://127.0.0.1:${(server.address() as AddressInfo).port}`,
     async close() {
+      for (const client of sockets.clients) client.terminate();
       server.close().closeAllConnections();
       await once(server, "close");
     },
   };
+}
+
+function headOf({ url = "/", headers }: IncomingMessage): Omit<Incoming, "body"> {
+  return { url: new URL(`http://127.0.0.1/${url.replace(/^\//, "")}`), headers };
+}
+
+function refusalToUpgrade(desk: Desk, request: IncomingMessage): Refusal | undefined {
+  try {
+    const head = headOf(request);
+    if (!head.url.pathname.endsWith("/responses")) throw new Refusal("Only Responses has a WebSocket.", 404);
+    desk.checkKey(openai, head);
+    return undefined;
+  } catch (error) {
+    return desk.refuse(error);
+  }
 }
 
 async function serve(
@@ -41,7 +70,7 @@ async function serve(
   request: IncomingMessage,
   response: ServerResponse,
 ): Promise<void> {
-  const head = { url: new URL(request.url ?? "/", "http://127.0.0.1"), headers: request.headers };
+  const head = headOf(request);
   const protocol = protocols.find(({ path }) => path.test(head.url.pathname));
   try {
     const bytes = await buffer(request);
@@ -49,12 +78,11 @@ async function serve(
     desk.checkKey(protocol.vendor, head);
     desk.checkOutage();
     const accepted = protocol.accept({ ...head, body: jsonOf(bytes) });
-    const answer = await desk.answer(accepted, bytes.length);
+    const answer = await desk.answer(accepted, { route: head.url.pathname, bytes: bytes.length });
     if (accepted.stream) sendEvents(response, accepted.events(answer));
     else sendJson(response, 200, accepted.whole(answer));
   } catch (error) {
-    const refusal = refusalOf(error);
-    desk.noteRefusal(refusal);
+    const refusal = desk.refuse(error);
     if (refusal.status === 429) response.setHeader("retry-after", refusal.retryAfterS ?? 1);
     sendJson(response, refusal.status, (protocol?.vendor ?? openai).errorBody(refusal));
   }

@@ -1,0 +1,203 @@
+/** Gemini's generateContent. */
+import { z } from "zod";
+import type { Answer, IssuedCall, JsonSchema, Message, Tool } from "./conversation.ts";
+import { MINUTE } from "./prompt-cache.ts";
+import {
+  demand,
+  demandPairedCalls,
+  demandUnique,
+  ignored,
+  type Protocol,
+  parseBody,
+  Refusal,
+  textOf,
+  type Vendor,
+} from "./protocol.ts";
+
+const PATH = /\/models\/([^/:]+):(generateContent|streamGenerateContent)$/;
+
+/** Google promises no lifetime for its implicit cache, so this is an assumption. */
+const KEEP_MS = 5 * MINUTE;
+
+const SIGNATURE = Buffer.from("signed thought").toString("base64");
+/** Google documents these for calls that no Gemini model made. */
+const BORROWED_SIGNATURES = ["skip_thought_signature_validator", "context_engineering_is_the_way_to_go"];
+
+const STATUSES: Record<number, string> = {
+  400: "INVALID_ARGUMENT",
+  404: "NOT_FOUND",
+  429: "RESOURCE_EXHAUSTED",
+  503: "UNAVAILABLE",
+};
+
+const vendor: Vendor = {
+  keyOf: ({ headers, url }) => String(headers["x-goog-api-key"] ?? url.searchParams.get("key")),
+  wrongKey: new Refusal("API key not valid. Please pass a valid API key.", 400, "API_KEY_INVALID"),
+  errorBody: ({ status, message, code }) => ({
+    error: { code: status, message, status: STATUSES[status] ?? "INTERNAL", details: code && [{ reason: code }] },
+  }),
+};
+
+const record = z.record(z.string(), z.unknown());
+const partSchema = z.strictObject({
+  ...ignored("inlineData fileData"),
+  text: z.string().optional(),
+  thought: z.boolean().optional(),
+  thoughtSignature: z.string().optional(),
+  functionCall: z.object({ id: z.string().optional(), name: z.string(), args: record.default({}) }).optional(),
+  functionResponse: z.object({ id: z.string().optional(), name: z.string(), response: record }).optional(),
+});
+const contentSchema = z.object({ role: z.enum(["user", "model"]).default("user"), parts: z.array(partSchema).min(1) });
+type Content = z.infer<typeof contentSchema>;
+
+const declarationSchema = z.strictObject({
+  ...ignored("description behavior response responseJsonSchema"),
+  name: z.string().regex(/^[A-Za-z_][\w.:-]{0,127}$/),
+  parameters: record
+    .refine(
+      (schema) => !/"(additionalProperties|\$schema|\$ref|const)":/.test(JSON.stringify(schema)),
+      "takes only a subset of OpenAPI; use parametersJsonSchema",
+    )
+    .optional(),
+  parametersJsonSchema: record.optional(),
+});
+
+const thinkingSchema = z
+  .looseObject({
+    includeThoughts: z.boolean().optional(),
+    thinkingLevel: z.string().optional(),
+    thinkingBudget: z.int().optional(),
+  })
+  .refine(
+    (config) => !config.thinkingLevel || config.thinkingBudget === undefined,
+    "set a level or a budget, not both",
+  );
+
+const requestSchema = z.strictObject({
+  ...ignored("model safetySettings serviceTier store"),
+  contents: z.array(contentSchema).min(1),
+  systemInstruction: z.object({ parts: z.array(partSchema) }).optional(),
+  tools: z.array(z.looseObject({ functionDeclarations: z.array(declarationSchema).default([]) })).default([]),
+  toolConfig: z
+    .looseObject({ functionCallingConfig: z.looseObject({ mode: z.string().optional() }).optional() })
+    .optional(),
+  generationConfig: z.looseObject({ thinkingConfig: thinkingSchema.optional() }).optional(),
+});
+
+export const gemini: Protocol = {
+  vendor,
+  path: PATH,
+  accept({ url, body: request }) {
+    const [, model = "", method] = PATH.exec(url.pathname) ?? [];
+    const body = parseBody(requestSchema, request);
+    const declarations = body.tools.flatMap((tool) => tool.functionDeclarations);
+    const system: Message[] = body.systemInstruction
+      ? [{ role: "system", text: textOf(body.systemInstruction.parts) }]
+      : [];
+    const messages = [...system, ...messagesOf(body.contents)];
+    const thinking = body.generationConfig?.thinkingConfig;
+    const isOld = /^gemini-[12]\b/.test(model);
+    demandUnique(
+      declarations.map(({ name }) => name),
+      "Function names",
+    );
+    demandPairedCalls(messages);
+    demand(!isOld || !thinking?.thinkingLevel, `${model} takes a thinkingBudget, not a thinkingLevel.`);
+    if (!isOld) demandSignatures(body.contents);
+
+    const whole = (answer: Answer): object => responseOf(model, answer, thinking?.includeThoughts === true);
+    const streams = method === "streamGenerateContent";
+    return {
+      conversation: {
+        model,
+        tools: body.toolConfig?.functionCallingConfig?.mode === "NONE" ? [] : declarations.map(toolOf),
+        messages,
+        effort: thinking?.thinkingLevel?.toLowerCase(),
+      },
+      blocks: [...declarations.map((declaration) => JSON.stringify(declaration)), ...messages.map(promptText)].map(
+        (text) => ({ text }),
+      ),
+      cache: { scope: model, minimum: isOld ? 2048 : 4096, keepMs: KEEP_MS, step: 1 },
+      stream: streams && url.searchParams.get("alt") === "sse",
+      whole: (answer) => (streams ? [whole(answer)] : whole(answer)),
+      events: (answer) => [{ data: whole(answer) }],
+    };
+  },
+};
+
+/** From Gemini 3, the first call of each step since the user last spoke must come back with its signature. */
+function demandSignatures(contents: Content[]): void {
+  const spoke = contents.findLastIndex(
+    ({ role, parts }) => role === "user" && !parts.some((part) => part.functionResponse),
+  );
+  for (const { parts } of contents.slice(spoke + 1)) {
+    const call = parts.find((part) => part.functionCall);
+    const signed = [SIGNATURE, ...BORROWED_SIGNATURES].includes(call?.thoughtSignature ?? "");
+    demand(!call || signed, `Function call ${call?.functionCall?.name} is missing a valid thought_signature.`);
+  }
+}
+
+function toolOf({ name, parameters = {}, parametersJsonSchema }: z.infer<typeof declarationSchema>): Tool {
+  const lowered = JSON.stringify(parameters).replace(/"type":"[A-Z]+"/g, (type) => type.toLowerCase());
+  return { name, parameters: (parametersJsonSchema ?? JSON.parse(lowered)) as JsonSchema };
+}
+
+/** Ids are optional, so a response without one belongs to the first unanswered call of its name. */
+function messagesOf(contents: Content[]): Message[] {
+  let open: IssuedCall[] = [];
+  return contents.flatMap(({ role, parts }, turn): Message[] => {
+    const text = textOf(parts.filter((part) => !part.thought));
+    if (role === "model") {
+      open = parts.flatMap(({ functionCall: call }, at) =>
+        call ? [{ id: call.id ?? `${turn}.${at}`, name: call.name, input: call.args }] : [],
+      );
+      return [{ role: "assistant", text, calls: open }];
+    }
+    const responses = parts.flatMap((part) => part.functionResponse ?? []);
+    demand(
+      responses.length === open.length,
+      "The number of function responses must equal that of the calls before them.",
+    );
+    const results = responses.map(({ id, name, response }): Message => {
+      const call = open.find((call) => call.id === id) ?? open.find((call) => call.name === name);
+      open = open.filter((other) => other !== call);
+      const { error, output = error ?? response } = response;
+      return {
+        role: "tool",
+        text: typeof output === "string" ? output : JSON.stringify(output),
+        callId: call?.id ?? name,
+        failed: error !== undefined,
+      };
+    });
+    return text ? [...results, { role: "user", text }] : results;
+  });
+}
+
+function promptText(message: Message): string {
+  const calls =
+    message.role === "assistant" ? message.calls.map(({ name, input }) => `${name}\n${JSON.stringify(input)}`) : [];
+  return [message.role, message.text, ...calls].join("\n");
+}
+
+function responseOf(model: string, { id, text, reasoning, calls, usage }: Answer, showsThoughts: boolean): object {
+  const parts = [
+    ...(showsThoughts && reasoning ? [{ text: reasoning, thought: true }] : []),
+    ...(text || calls.length === 0 ? [{ text }] : []),
+    ...calls.map(({ id, name, input }, at) => ({
+      functionCall: { id, name, args: input },
+      thoughtSignature: at === 0 ? SIGNATURE : undefined,
+    })),
+  ];
+  return {
+    responseId: id,
+    modelVersion: model,
+    candidates: [{ index: 0, content: { role: "model", parts }, finishReason: "STOP" }],
+    usageMetadata: {
+      promptTokenCount: usage.input,
+      cachedContentTokenCount: usage.cacheRead || undefined,
+      candidatesTokenCount: usage.output - usage.reasoning,
+      thoughtsTokenCount: usage.reasoning || undefined,
+      totalTokenCount: usage.input + usage.output,
+    },
+  };
+}

@@ -1,0 +1,122 @@
+/** OpenAI Responses: an answer as a response, and a response as the events that stream it. */
+import { type Answer, inputText } from "./conversation.ts";
+import type { StreamEvent } from "./protocol.ts";
+import type { ResponsesBody } from "./responses.ts";
+import { piecesOf } from "./tokens.ts";
+
+type OutputItem = { id: string; status?: string } & (
+  | { type: "reasoning"; summary: object[]; encrypted_content: string }
+  | { type: "message"; role: "assistant"; content: [{ type: "output_text"; text: string; annotations: [] }] }
+  | { type: "function_call"; call_id: string; name: string; arguments: string }
+  | { type: "custom_tool_call"; call_id: string; name: string; input: string }
+);
+
+export interface ResponseObject extends Record<string, unknown> {
+  id: string;
+  output: OutputItem[];
+}
+
+export function sealOf(id: string): string {
+  return Buffer.from(`sealed${id}`).toString("base64");
+}
+
+/** A call's id names the reasoning item that came with it, so that the rule needs no memory of the response. */
+export function reasoningIdFor(callItemId: string): string | undefined {
+  return /_(rs_\w+)$/.exec(callItemId)?.[1];
+}
+
+export function responseOf(body: ResponsesBody, answer: Answer): ResponseObject {
+  const { usage } = answer;
+  return {
+    id: `resp_${answer.id}`,
+    object: "response",
+    created_at: answer.createdS,
+    model: body.model,
+    status: "completed",
+    error: null,
+    incomplete_details: null,
+    previous_response_id: body.previous_response_id ?? null,
+    output: outputOf(body, answer),
+    usage: {
+      input_tokens: usage.input,
+      input_tokens_details: { cached_tokens: usage.cacheRead, cache_write_tokens: usage.cacheWrite },
+      output_tokens: usage.output,
+      output_tokens_details: { reasoning_tokens: usage.reasoning },
+      total_tokens: usage.input + usage.output,
+    },
+  };
+}
+
+function outputOf(body: ResponsesBody, { id, text, reasoning, calls }: Answer): OutputItem[] {
+  const items: OutputItem[] = [];
+  const status = "completed";
+  if (reasoning)
+    items.push({
+      type: "reasoning",
+      id: `rs_${id}`,
+      summary: body.reasoning?.summary ? [{ type: "summary_text", text: reasoning }] : [],
+      encrypted_content: sealOf(id),
+    });
+  if (text) {
+    const part = { type: "output_text" as const, text, annotations: [] as [] };
+    items.push({ type: "message", id: `msg_${id}`, status, role: "assistant", content: [part] });
+  }
+  for (const call of calls) {
+    const own = reasoning ? `${call.id}_rs_${id}` : call.id;
+    const shared = { status, call_id: `call_${call.id}`, name: call.name };
+    items.push(
+      body.tools.some((tool) => tool.type === "custom" && tool.name === call.name)
+        ? { type: "custom_tool_call", id: `ctc_${own}`, ...shared, input: inputText(call) }
+        : { type: "function_call", id: `fc_${own}`, ...shared, arguments: inputText(call) },
+    );
+  }
+  return items;
+}
+
+type Event = [type: string, fields: object];
+
+export function eventsOf(response: ResponseObject): StreamEvent[] {
+  const started = { ...response, status: "in_progress", output: [], usage: null };
+  const events: Event[] = [
+    ["created", { response: started }],
+    ["in_progress", { response: started }],
+    ...response.output.flatMap((item, output_index): Event[] => {
+      const { empty, filling } = streamOf(item);
+      return [
+        ["output_item.added", { output_index, item: { ...item, status: "in_progress", ...empty } }],
+        ...filling.map(([type, fields]): Event => [type, { output_index, item_id: item.id, ...fields }]),
+        ["output_item.done", { output_index, item }],
+      ];
+    }),
+    ["completed", { response }],
+  ];
+  return events.map(([name, fields], sequence_number) => ({
+    event: `response.${name}`,
+    data: { type: `response.${name}`, sequence_number, ...fields },
+  }));
+}
+
+/** The item as it starts, and the events that fill it. */
+function streamOf(item: OutputItem): { empty: object; filling: Event[] } {
+  const streamed = (type: string, field: string, text: string, fields: object = {}): Event[] => [
+    ...piecesOf(text, 256).map((delta): Event => [`${type}.delta`, { ...fields, delta }]),
+    [`${type}.done`, { ...fields, [field]: text }],
+  ];
+  switch (item.type) {
+    case "reasoning":
+      return { empty: { summary: [] }, filling: [] };
+    case "function_call":
+      return { empty: { arguments: "" }, filling: streamed("function_call_arguments", "arguments", item.arguments) };
+    case "custom_tool_call":
+      return { empty: { input: "" }, filling: streamed("custom_tool_call_input", "input", item.input) };
+    case "message": {
+      const [part] = item.content;
+      const filling: Event[] = [
+        ["content_part.added", { content_index: 0, part: { ...part, text: "" } }],
+        ...streamed("output_text", "text", part.text, { content_index: 0, logprobs: [] }),
+        ["content_part.done", { content_index: 0, part }],
+      ];
+      return { empty: { content: [] }, filling };
+    }
+  }
+}

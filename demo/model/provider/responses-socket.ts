@@ -1,0 +1,38 @@
+/** OpenAI Responses over a WebSocket: one response at a time, for an hour at most. */
+import type { WebSocket } from "ws";
+import { z } from "zod";
+import type { Desk } from "./desk.ts";
+import { openai } from "./openai.ts";
+import { HOUR } from "./prompt-cache.ts";
+import { jsonOf, parseBody, Refusal } from "./protocol.ts";
+import { acceptResponse, type Memory } from "./responses.ts";
+
+const eventSchema = z.looseObject({ type: z.literal("response.create"), generate: z.boolean().optional() });
+
+export function serveSocket(desk: Desk, stored: Memory, socket: WebSocket): void {
+  const recent: Memory = new Map();
+  const openedAt = desk.now();
+
+  const respond = async (bytes: Buffer): Promise<void> => {
+    const expired = desk.now() - openedAt >= HOUR;
+    try {
+      if (expired) throw new Refusal("The connection's 60 minutes are up.", 400, "websocket_connection_limit_reached");
+      desk.checkOutage();
+      const { type: _, generate, ...body } = parseBody(eventSchema, jsonOf(bytes));
+      const accepted = { ...acceptResponse(body, stored, recent), silent: generate === false };
+      const answer = await desk.answer(accepted, { route: "websocket", bytes: bytes.length });
+      for (const { data } of accepted.events(answer)) socket.send(JSON.stringify(data));
+    } catch (error) {
+      const refusal = desk.refuse(error);
+      recent.clear();
+      socket.send(JSON.stringify({ type: "error", status: refusal.status, ...openai.errorBody(refusal) }));
+      if (expired) socket.close();
+    }
+  };
+
+  let previous = Promise.resolve();
+  socket.on("error", () => socket.terminate());
+  socket.on("message", (bytes: Buffer) => {
+    previous = previous.then(() => respond(bytes));
+  });
+}

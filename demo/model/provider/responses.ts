@@ -1,0 +1,175 @@
+/** OpenAI Responses: what a request may say, and what it means. */
+import { z } from "zod";
+import { type Answer, inputOf, type Message, type Tool } from "./conversation.ts";
+import {
+  blocksOf,
+  cachingOf,
+  commonSchema,
+  contentSchema,
+  demandSampling,
+  demandStrictSchema,
+  effortSchema,
+  functionSchema,
+  openai,
+  toolNameSchema,
+} from "./openai.ts";
+import type { Block } from "./prompt-cache.ts";
+import { type Accepted, demand, ignored, type Protocol, parseBody, Refusal, textOf } from "./protocol.ts";
+import { eventsOf, type ResponseObject, reasoningIdFor, responseOf, sealOf } from "./responses-output.ts";
+
+const callShape = { id: z.string().optional(), call_id: z.string().max(64), name: z.string() };
+
+const itemSchema = z.preprocess(
+  (item) => ({ type: "message", ...(item as object) }),
+  z.discriminatedUnion("type", [
+    z.object({
+      type: z.literal("message"),
+      role: z.enum(["system", "developer", "user", "assistant"]),
+      content: contentSchema,
+    }),
+    z.object({ type: z.literal("function_call"), ...callShape, arguments: z.string() }),
+    z.object({ type: z.literal("custom_tool_call"), ...callShape, input: z.string() }),
+    z.object({
+      type: z.enum(["function_call_output", "custom_tool_call_output"]),
+      call_id: z.string(),
+      output: contentSchema,
+    }),
+    z.object({
+      type: z.literal("reasoning"),
+      id: z.string().optional(),
+      summary: z.array(z.unknown()),
+      encrypted_content: z.string().nullish(),
+    }),
+  ]),
+);
+type Item = z.infer<typeof itemSchema>;
+
+const toolSchema = z.discriminatedUnion("type", [
+  functionSchema.extend({ type: z.literal("function"), ...ignored("defer_loading output_schema allowed_callers") }),
+  z.looseObject({ type: z.literal("custom"), name: toolNameSchema }),
+  z.looseObject({ type: z.enum(["namespace", "tool_search", "web_search", "image_generation", "local_shell"]) }),
+]);
+
+const requestSchema = z.strictObject({
+  ...ignored("background client_metadata context_management max_tool_calls metadata moderation parallel_tool_calls"),
+  ...ignored("safety_identifier service_tier stream_options text top_logprobs top_p truncation user"),
+  ...commonSchema.shape,
+  input: z.preprocess(
+    (input) => (typeof input === "string" ? [{ role: "user", content: input }] : input),
+    z.array(itemSchema),
+  ),
+  instructions: z.string().nullish(),
+  tools: z.array(toolSchema).default([]),
+  include: z.array(z.string()).nullish(),
+  max_output_tokens: z.int().min(16).nullish(),
+  previous_response_id: z.string().nullish(),
+  reasoning: z.object({ effort: effortSchema, summary: z.enum(["auto", "concise", "detailed"]).nullish() }).nullish(),
+});
+export type ResponsesBody = z.infer<typeof requestSchema>;
+
+/** The conversation up to the end of each response that can be continued, by its id. */
+export type Memory = Map<string, Item[]>;
+
+export function responses(stored: Memory): Protocol {
+  return { vendor: openai, path: /\/responses$/, accept: ({ body }) => acceptResponse(body, stored) };
+}
+
+/** `recent` is a WebSocket's own memory. It holds only the latest response, stored or not. */
+export function acceptResponse(request: unknown, stored: Memory, recent?: Memory): Accepted {
+  const body = parseBody(requestSchema, request);
+  const items = [...earlierItems(body, stored, recent), ...body.input];
+  demandSampling(body, body.reasoning?.effort);
+  demandReasoningItems(body);
+  demandAnsweredCalls(items);
+  const tools = body.tools.flatMap(toolsOf);
+  const instructions: Item[] = body.instructions
+    ? [{ type: "message", role: "system", content: body.instructions }]
+    : [];
+  const prompt = [...instructions, ...items];
+
+  const respond = (answer: Answer): ResponseObject => {
+    const response = responseOf(body, answer);
+    const all = [...items, ...response.output.map((item) => itemSchema.parse(item))];
+    if (body.store !== false) stored.set(response.id, all);
+    recent?.clear();
+    recent?.set(response.id, all);
+    return response;
+  };
+  return {
+    conversation: {
+      model: body.model,
+      tools: body.tool_choice === "none" ? [] : tools,
+      messages: messagesOf(prompt),
+      effort: body.reasoning?.effort ?? undefined,
+    },
+    ...cachingOf(body, [
+      ...body.tools.map((tool) => ({ text: JSON.stringify(tool) })),
+      ...prompt.flatMap(blocksOfItem),
+    ]),
+    stream: body.stream === true,
+    whole: respond,
+    events: (answer) => eventsOf(respond(answer)),
+  };
+}
+
+function earlierItems({ previous_response_id: id }: ResponsesBody, stored: Memory, recent?: Memory): Item[] {
+  const items = id ? (recent?.get(id) ?? stored.get(id)) : [];
+  if (!items) throw new Refusal(`Previous response with id '${id}' not found.`, 400, "previous_response_not_found");
+  return items;
+}
+
+function demandReasoningItems({ input, store }: ResponsesBody): void {
+  const given = new Set(input.flatMap((item) => (item.type === "reasoning" ? [item.id] : [])));
+  for (const item of input) {
+    if (item.type === "reasoning") {
+      const sealed = item.encrypted_content;
+      demand(sealed || store !== false, `Item '${item.id}' not found. Items are not kept when store is false.`);
+      demand(!sealed || sealed.startsWith(sealOf("")), "The encrypted content could not be verified.");
+    } else if ("name" in item && item.id) {
+      const needed = reasoningIdFor(item.id);
+      demand(!needed || given.has(needed), `Item '${item.id}' was provided without its reasoning item '${needed}'.`);
+    }
+  }
+}
+
+function demandAnsweredCalls(items: Item[]): void {
+  const open = new Set<string>();
+  for (const item of items) {
+    if ("name" in item) open.add(item.call_id);
+    else if ("output" in item)
+      demand(open.delete(item.call_id), `No tool call found for the output of ${item.call_id}.`);
+  }
+  demand(open.size === 0, `No tool output found for function call ${[...open]}.`);
+}
+
+function toolsOf(tool: z.infer<typeof toolSchema>): Tool[] {
+  if (tool.type === "custom") return [{ name: tool.name }];
+  if (tool.type !== "function") return [];
+  if (tool.strict) demandStrictSchema(tool.name, tool.parameters ?? {});
+  return [{ name: tool.name, parameters: tool.parameters ?? {} }];
+}
+
+function messagesOf(items: Item[]): Message[] {
+  const messages: Message[] = [];
+  for (const item of items) {
+    if (item.type === "message") {
+      const text = textOf(item.content);
+      if (item.role === "assistant") messages.push({ role: "assistant", text, calls: [] });
+      else messages.push({ role: item.role === "user" ? "user" : "system", text });
+    } else if ("output" in item) messages.push({ role: "tool", text: textOf(item.output), callId: item.call_id });
+    else if ("name" in item) {
+      const call = { id: item.call_id, name: item.name, input: "input" in item ? item.input : inputOf(item.arguments) };
+      const last = messages.at(-1);
+      if (last?.role === "assistant") last.calls.push(call);
+      else messages.push({ role: "assistant", text: "", calls: [call] });
+    }
+  }
+  return messages;
+}
+
+function blocksOfItem(item: Item): Block[] {
+  if (item.type === "message") return blocksOf(item.role, item.content);
+  if (item.type === "reasoning") return [{ text: "reasoning" }];
+  if ("output" in item) return blocksOf("tool", item.output);
+  return [{ text: `${item.name}\n${"input" in item ? item.input : item.arguments}` }];
+}

@@ -105,7 +105,7 @@ export function forward({ protocol, body, stream, outlet }: Call, event: StreamE
 /** Ends a call whose `events` were forwarded. Where there were none, the reply is sent in the form that was asked for. */
 export function deliver(call: Call, reply: Json, events: StreamEvent[]): void {
   const { protocol, stream, outlet } = call;
-  if (!stream) return outlet.whole(200, JSON.stringify(reply));
-  if (events.length === 0) for (const event of protocol.streaming?.unfold(reply) ?? []) forward(call, event);
-  outlet.endStream();
+  if (stream && events.length === 0) for (const event of protocol.streaming?.unfold(reply) ?? []) forward(call, event);
+  if (stream) outlet.endStream();
+  else outlet.whole(200, JSON.stringify(reply));
 }

@@ -20,10 +20,7 @@ export const chat: Protocol = {
   prompt: (body) => ({
     parameters: omit(body, [...UNSEEN, "messages", "tools"]),
     tools: listOf(body.tools),
-    parts: listOf(body.messages).map((value) => {
-      const { role, tool_call_id } = objectOf(value);
-      return { role: ROLES.get(role) ?? "user", value, callId: stringOf(tool_call_id) || undefined };
-    }),
+    parts: listOf(body.messages).map(partOf),
     maxOutput: Math.max(countOf(body.max_completion_tokens), countOf(body.max_tokens)),
     choices: countOf(body.n),
   }),
@@ -72,6 +69,13 @@ export const chat: Protocol = {
     },
   },
 };
+
+function partOf(message: unknown): Part {
+  if (!isObject(message)) return { role: "user", value: message };
+  // An SDK writes a field that has no value as null in one mode, and leaves it out in another.
+  const value = Object.fromEntries(Object.entries(message).filter(([, field]) => field !== null));
+  return { role: ROLES.get(message.role) ?? "user", value, callId: stringOf(message.tool_call_id) };
+}
 
 function fold(reply: Json, { choices, obfuscation: _padding, ...rest }: Json): number {
   grow(reply, { ...rest, object: "chat.completion" });

@@ -1,0 +1,216 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import { describe, expect, onTestFinished, test } from "vitest";
+import { startProvider } from "../../demo/model/provider/provider.ts";
+import { AGENTS } from "./agents.ts";
+import { completion, gatewayTo, HELLO, hostThat, isProbe, KEY, trialOn } from "./support.ts";
+
+/** Looks twice and then repeats what it last saw, with a number that tells one live answer from another. */
+async function strictProvider() {
+  let answers = 0;
+  const script = ({ messages }) => {
+    const results = messages.filter(({ role }) => role === "tool");
+    const at = `place ${results.length + 1}`;
+    if (results.length < 2) return { reasoning: "I should look.", calls: [{ name: "look", input: { at } }] };
+    return { text: `Answer ${++answers}: ${results.at(-1).text}` };
+  };
+  const provider = await startProvider({ script, apiKey: KEY });
+  onTestFinished(() => provider.close());
+  return provider;
+}
+
+async function play(gateway, { model, run }, options, replay) {
+  const trial = await trialOn(gateway, { model, replay });
+  const said = await run(trial.env, { stream: true, look: () => "a cat", ...options });
+  return { said, ...(await trial.close()) };
+}
+
+const LONG = { system: "You look things up, with care. ".repeat(900) };
+const dogAtSecond = ({ at }) => (at === "place 2" ? "a dog" : "a cat");
+
+describe.each(AGENTS)("$name", (agent) => {
+  test.each([
+    [true, true],
+    [true, false],
+    [false, true],
+  ])("replays to the end for nothing (base streams: %s, head streams: %s)", async (baseStreams, stream) => {
+    const provider = await strictProvider();
+    const gateway = gatewayTo(provider.url);
+    const base = await play(gateway, agent, { stream: baseStreams });
+    const head = await play(gateway, agent, { stream }, { recording: base.recording });
+    expect(head).toMatchObject({
+      said: base.said,
+      measures: base.measures,
+      modelVersion: base.modelVersion,
+      paid: { tokens: 0, usd: 0 },
+      replayed: { calls: 3, difference: undefined },
+    });
+    const { input, output, requests } = provider.totals();
+    expect([base.paid.tokens, requests]).toEqual([input + output, 3]);
+  });
+
+  test("goes live at a changed tool result, at a provider that never saw the start", async () => {
+    const first = gatewayTo((await strictProvider()).url);
+    const base = await play(first, agent, LONG);
+    const uncoupled = await play(gatewayTo((await strictProvider()).url), agent, { ...LONG, look: dogAtSecond });
+    const provider = await strictProvider();
+    const head = await play(
+      gatewayTo(provider.url),
+      agent,
+      { ...LONG, look: dogAtSecond },
+      { recording: base.recording },
+    );
+
+    expect(head.said).toContain("a dog");
+    expect(head.replayed).toEqual({ calls: 2, difference: 'Call 3: a tool result was "a cat" and is "a dog"' });
+    expect([head.refusals, provider.totals().requests]).toEqual([[], 1]);
+    expect(head.measures.costUsd / uncoupled.measures.costUsd).toBeCloseTo(1, 1);
+    expect(head.transcript.steps.map((step) => step.extra?.replayed)).toEqual([
+      undefined,
+      undefined,
+      true,
+      true,
+      undefined,
+    ]);
+
+    const again = await play(first, agent, { ...LONG, look: dogAtSecond }, { recording: head.recording });
+    expect(again).toMatchObject({ said: head.said, paid: { tokens: 0 } });
+  });
+
+  test("goes live after as many calls as it was asked to replay", async () => {
+    const provider = await strictProvider();
+    const gateway = gatewayTo(provider.url);
+    const base = await play(gateway, agent);
+    const fork = await play(gateway, agent, {}, { recording: base.recording, calls: 1 });
+    expect([fork.replayed.calls, provider.totals().requests, provider.rejections()]).toEqual([1, 5, []]);
+    expect(fork.said).not.toBe(base.said);
+  });
+});
+
+test.each([
+  [AGENTS[1], { store: false, reasoning: { effort: "low" }, include: ["reasoning.encrypted_content"] }],
+  [AGENTS[3], { store: false, reasoning: { effort: "low" } }],
+  [AGENTS[4], { thinking: { type: "enabled", budget_tokens: 2000 }, cache_control: { type: "ephemeral" } }],
+])("reasoning survives going live (%#)", async (agent, extra) => {
+  const provider = await strictProvider();
+  const gateway = gatewayTo(provider.url);
+  const base = await play(gateway, agent, { extra });
+  const head = await play(gateway, agent, { extra, stream: false, look: dogAtSecond }, { recording: base.recording });
+  expect([head.said, head.replayed.calls, head.refusals]).toEqual([expect.stringContaining("a dog"), 2, []]);
+});
+
+test("a recording made over HTTP answers a WebSocket", async () => {
+  const gateway = gatewayTo((await strictProvider()).url);
+  const base = await play(gateway, AGENTS[2]);
+  const head = await play(gateway, AGENTS[3], {}, { recording: base.recording });
+  expect(head).toMatchObject({ said: base.said, paid: { tokens: 0 } });
+});
+
+describe("a coupled trial", () => {
+  const say = (...texts) => ({ messages: texts.map((content) => ({ role: "user", content })) });
+  const textOf = async (asked) => (await (await asked).json()).choices[0].message.content;
+
+  /** Runs `act` live, and opens a second trial on its recording. */
+  async function after(act, answer, baseOptions = {}, headOptions = {}) {
+    const host = await hostThat(answer);
+    const gateway = gatewayTo(host.url);
+    const base = await trialOn(gateway, baseOptions);
+    await act(base);
+    const { recording } = await base.close();
+    return await trialOn(gateway, { replay: { recording }, ...headOptions });
+  }
+  const numbered = ({ count }) => completion(`#${count}`);
+
+  test("is charged the time that the calls had taken, and what overlapped only once", async () => {
+    const both = (trial) => Promise.all([trial.chat(say("a")), trial.chat(say("b"))]);
+    let baseS;
+    const head = await after(
+      async (base) => {
+        await both(base);
+        baseS = base.elapsedS();
+      },
+      () => sleep(200, completion()),
+    );
+    const [start, before] = [Date.now(), head.elapsedS()];
+    await both(head);
+    const jumpedS = head.elapsedS() - before - (Date.now() - start) / 1000;
+    expect(jumpedS).toBeGreaterThan(0.18);
+    expect(jumpedS).toBeLessThan(baseS + 0.02);
+  });
+
+  test("times out where it would have live", async () => {
+    const head = await after(
+      (base) => base.chat(),
+      () => sleep(300, completion()),
+      {},
+      { timeoutS: 0.29 },
+    );
+    const answered = head.chat().then(
+      () => "answered",
+      () => "dropped",
+    );
+    expect(await Promise.race([answered, head.stopped])).toBe("timeout");
+  });
+
+  test("runs out of tokens where it would have live, and needs no allowance", async () => {
+    const spend = async (trial) => {
+      while ((await trial.chat()).ok);
+    };
+    const limits = { tokens: 500, usd: 5 };
+    const head = await after(spend, undefined, { limits }, { limits, allowanceUsd: 0 });
+    await spend(head);
+    expect(await head.stopped).toBe("tokens");
+    expect(await head.close()).toMatchObject({ measures: { tokens: 550 }, fault: undefined });
+  });
+
+  test("uses each answer once, in any order, and stays live after a difference", async () => {
+    const ask = async (trial, ...texts) => {
+      const answers = [];
+      for (const text of texts) answers.push(await textOf(trial.chat(say(text))));
+      return answers;
+    };
+    const head = await after((base) => ask(base, "a", "b", "a", "c"), numbered);
+    expect(await ask(head, "b", "a", "a", "a", "c")).toEqual(["#2", "#1", "#3", "#5", "#6"]);
+  });
+
+  test("that stops early has not followed its recording", async () => {
+    const head = await after((base) => base.chat().then(() => base.chat()));
+    await head.chat();
+    expect((await head.close()).replayed).toEqual({ calls: 1, difference: expect.stringContaining("Call 2") });
+  });
+
+  test("gets a rejection that the recorded trial got", async () => {
+    const head = await after(
+      (base) => base.chat(),
+      ({ count, send }) => (count === 1 ? send(400, {}) : completion()),
+    );
+    expect((await head.chat()).status).toBe(400);
+  });
+
+  test("does not get an outage that the recorded trial recovered from", async () => {
+    const head = await after(
+      (base) => base.chat(),
+      ({ body, count, send }) => (count === 1 && !isProbe(body) ? send(503, {}) : completion()),
+    );
+    expect(await textOf(head.chat())).toBe("Hi");
+    expect((await head.close()).replayed).toEqual({ calls: 1 });
+  });
+
+  test("hears its own paths and ids where the model quoted the recorded trial's", async () => {
+    const asking = (folder, log) => ({
+      messages: [
+        { role: "system", content: `You work in ${folder}/work.` },
+        ...HELLO.messages,
+        { role: "tool", content: `Full output: /tmp/pi-bash-${log}.log` },
+      ],
+    });
+    const head = await after(
+      (base) => base.chat(asking("/var/one", "0123456789abcdef")),
+      () => completion("cd /var/one/work\ncat /tmp/pi-bash-0123456789abcdef.log /var/oneself"),
+      { places: { trial: "/var/one" } },
+      { places: { trial: "/var/two" } },
+    );
+    expect(await textOf(head.chat(asking("/var/two", "fedcba9876543210")))).toBe(
+      "cd /var/two/work\ncat /tmp/pi-bash-fedcba9876543210.log /var/oneself",
+    );
+  });
+});

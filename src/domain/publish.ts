@@ -1,8 +1,19 @@
 import { z } from "zod";
 
+/** npm's rules for a new package. */
+export const packageNameSchema = z
+  .string()
+  .max(214)
+  .regex(/^(@[a-z0-9][\w.-]*\/)?[a-z0-9][a-z0-9._-]*$/, "use an npm package name, such as @acme/agent-eval");
+
+export const tagSchema = z
+  .string()
+  .regex(/^(?!v\d|x$)[a-z][\w.-]{0,63}$/i, "use a word that does not look like a version, such as dev")
+  .refine((tag) => tag.toLowerCase() !== "latest", "latest never points at a pull request; use another, such as dev");
+
 const publishingSchema = z.strictObject({
-  name: z.string().optional().describe('Default: the package\'s name on the default branch, plus "-eval".'),
-  tag: z.string().default("dev"),
+  name: packageNameSchema.optional().describe('Default: the package\'s name on the default branch, plus "-eval".'),
+  tag: tagSchema.default("dev"),
   forks: z.boolean().default(false).describe("Publish builds of PRs from forks too."),
 });
 

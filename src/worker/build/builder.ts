@@ -1,0 +1,133 @@
+/**
+ * Builds a commit in three steps, each sandboxed: read its manifests, run its build command, pack the result. Only
+ * the second runs the commit's code, and it can write nowhere but its own copy of the source.
+ */
+import { existsSync } from "node:fs";
+import { copyFile, mkdir, readFile, rm, stat, writeFile } from "node:fs/promises";
+import { dirname, join } from "node:path";
+import { digestOfValue } from "../../domain/digest.ts";
+import type { BuildResult, BuildSpec, JobContext } from "../../domain/job.ts";
+import { InputError, messageOf } from "../../domain/problem.ts";
+import { readTar, unpack } from "../../formats/archive.ts";
+import type { Packages } from "../gateway/packages/packages.ts";
+import { removeTree } from "../sandbox/folders.ts";
+import type { Mount, Sandbox } from "../sandbox/sandbox.ts";
+import { scratchFolder } from "../sandbox/scratch.ts";
+import { quote } from "../sandbox/shell.ts";
+import { environmentOf, provide } from "./managers.ts";
+import type { BuildPlan } from "./packer/plan.ts";
+import { BuildFailed, createSteps, type Steps } from "./steps.ts";
+
+/** Made by `npm run build`. The path is the same from src/ and from dist/. */
+const PACKER = new URL("../../../dist/packer.mjs", import.meta.url);
+
+const NODE_HOME = dirname(dirname(process.execPath));
+
+const ENVIRONMENT = {
+  CI: "true",
+  NO_COLOR: "1",
+  DO_NOT_TRACK: "1",
+  /** The source has no `.git` to put hooks in. */
+  HUSKY: "0",
+  /** Tools that follow reproducible-builds.org take this for the time. */
+  SOURCE_DATE_EPOCH: "499162500",
+  /** Spares node-gyp a download from a host that is denied. */
+  ...(existsSync(join(NODE_HOME, "include/node")) && { npm_config_nodedir: NODE_HOME }),
+};
+
+export interface Builder {
+  /** Rejects only when `context.signal` is aborted. */
+  runBuild(spec: BuildSpec, context: JobContext): Promise<BuildResult>;
+}
+
+interface Parts {
+  sandbox: Sandbox;
+  packages: Packages;
+  cacheDir: string;
+}
+
+/** One build under way. */
+interface Site extends Parts {
+  spec: BuildSpec;
+  steps: Steps;
+  source: Mount;
+  /** Holds the packer and what it writes. No code of the commit ever sees it. */
+  desk: Mount;
+  deniedHosts: string[];
+}
+
+export function createBuilder(parts: Parts): Builder {
+  return { runBuild: (spec, context) => runBuild(parts, spec, context) };
+}
+
+async function runBuild(parts: Parts, spec: BuildSpec, { blobs, signal }: JobContext): Promise<BuildResult> {
+  const folder = scratchFolder();
+  const steps = createSteps(parts.sandbox, spec.limits, signal);
+  const source = { host: join(folder, "source"), at: "/build" };
+  const desk = { host: join(folder, "desk"), at: "/benchgate-packer", writable: true };
+  const site: Site = { ...parts, spec, steps, source, desk, deniedHosts: [] };
+  const told = (): Pick<BuildResult, "log" | "deniedHosts"> => ({ log: steps.log(), deniedHosts: site.deniedHosts });
+  try {
+    await unpack(await blobs.path(spec.source), source.host);
+    await mkdir(desk.host);
+    await copyFile(PACKER, join(desk.host, "packer.mjs"));
+    const plan: BuildPlan = JSON.parse(await readFile(await runPacker(site, "plan"), "utf8"));
+    if (plan.command.trim()) await runCommand(site, plan);
+    const tar = await runPacker(site, "pack");
+    // A build that no trial could unpack is the commit's fault now, rather than an error later.
+    await readTar(tar, () => undefined);
+    return { outcome: "built", build: { digest: await blobs.putFile(tar) }, ...told() };
+  } catch (error) {
+    signal.throwIfAborted();
+    if (error instanceof InputError) steps.note(error.message);
+    if (error instanceof InputError || error instanceof BuildFailed) return { outcome: "failed", ...told() };
+    return { outcome: "error", message: messageOf(error), ...told() };
+  } finally {
+    await removeTree(folder);
+  }
+}
+
+/** Resolves to the file that the packer wrote. */
+async function runPacker({ steps, source, desk, spec }: Site, verb: "plan" | "pack"): Promise<string> {
+  const { path, build } = spec.agent;
+  await steps.run({
+    mounts: [source, desk],
+    script(pathOf) {
+      const words = [`${pathOf(desk)}/packer.mjs`, verb, `${pathOf(desk)}/${verb}`, path, build ?? []].flat();
+      return `node ${words.map(quote).join(" ")}`;
+    },
+  });
+  return join(desk.host, verb);
+}
+
+async function runCommand(site: Site, { command, managers, lock }: BuildPlan): Promise<void> {
+  const { spec, steps, cacheDir } = site;
+  const marker = lock && join(cacheDir, "lockfiles", digestOfValue([spec.repository, lock, managers]));
+  const session = await site.packages.open(spec.repository, marker ? await firstSeen(marker) : undefined);
+  let failure: unknown;
+  try {
+    const tools: Mount[] = [];
+    for (const manager of managers.filter(({ version }) => version))
+      tools.push(await provide(manager, join(cacheDir, "managers"), steps, session));
+    steps.note(`$ ${command}`);
+    const env = Object.assign({}, ENVIRONMENT, ...managers.map(environmentOf));
+    await steps.run({ mounts: [{ ...site.source, writable: true }], script: () => command, session, env, tools });
+  } catch (error) {
+    failure = error;
+    // The registry may have been hiding a new version, so the next try asks it afresh.
+    if (marker) await rm(marker, { force: true });
+  }
+  const outage = session.outage();
+  site.deniedHosts = session.deniedHosts();
+  await session.close();
+  // Even after exit code 0: package managers pass over an optional dependency that they cannot download.
+  if (outage) throw new Error(outage);
+  if (failure) throw failure;
+}
+
+/** Every version that a lockfile names was published by then, so no list of versions fetched since is too old for it. */
+async function firstSeen(marker: string): Promise<number> {
+  await mkdir(dirname(marker), { recursive: true });
+  await writeFile(marker, "", { flag: "a" });
+  return (await stat(marker)).mtimeMs;
+}

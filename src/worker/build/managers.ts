@@ -1,0 +1,56 @@
+/**
+ * Package managers, fetched once for each version. A commit chooses only the version: each is installed in a cell
+ * that holds nothing of the commit, and builds see it read-only.
+ */
+import { randomUUID } from "node:crypto";
+import { existsSync } from "node:fs";
+import { mkdir, rename } from "node:fs/promises";
+import { join } from "node:path";
+import { isBerry, type Manager } from "../../formats/recipe.ts";
+import type { PackageSession } from "../gateway/packages/packages.ts";
+import { removeTree } from "../sandbox/folders.ts";
+import type { Mount } from "../sandbox/sandbox.ts";
+import { BuildFailed, type Steps } from "./steps.ts";
+
+const VERSION = /^\d{1,4}(\.\d{1,4}\.\d{1,4}(-[\w.-]{1,60})?)?$/;
+
+/** The `bun` package only downloads one of these, from an install script. */
+const BUN = `@oven/bun-${process.platform}-${process.arch === "arm64" ? "aarch64" : process.arch}`;
+const LINK_BUN = `mkdir -p node_modules/.bin && for name in bun bunx; do ln -sf ../${BUN}/bin/bun node_modules/.bin/$name; done`;
+
+/** Yarn 2 and later refuse a setting that they do not know, so each manager gets only its own. */
+export function environmentOf(manager: Manager): Record<string, string> {
+  if (manager.name !== "yarn") return {};
+  if (!isBerry(manager)) return { YARN_DISABLE_SELF_UPDATE_CHECK: "true" };
+  // Plug'n'Play leaves no folders to pack.
+  return { YARN_NODE_LINKER: "node-modules", YARN_ENABLE_TELEMETRY: "0" };
+}
+
+export async function provide(manager: Manager, dir: string, steps: Steps, session: PackageSession): Promise<Mount> {
+  const { name, version = "" } = manager;
+  if (!VERSION.test(version)) {
+    steps.note(`packageManager in package.json must name an exact version of ${name}, not "${version}".`);
+    throw new BuildFailed();
+  }
+  const mount = { host: join(dir, `${name}@${version}`), at: `/benchgate-tools/${name}` };
+  if (existsSync(mount.host)) return mount;
+
+  const partial = { ...mount, host: join(dir, `partial-${randomUUID()}`), writable: true };
+  const spec = `${name === "bun" ? BUN : isBerry(manager) ? "@yarnpkg/cli-dist" : name}@${version}`;
+  const install = `npm install --prefix . --loglevel error ${spec} >/dev/null`;
+  await mkdir(partial.host, { recursive: true });
+  try {
+    await steps.run({
+      mounts: [partial],
+      session,
+      script: () => (name === "bun" ? `${install} && ${LINK_BUN}` : install),
+    });
+    await rename(partial.host, mount.host).catch((error) => {
+      // Another build got there first.
+      if (!existsSync(mount.host)) throw error;
+    });
+  } finally {
+    await removeTree(partial.host);
+  }
+  return mount;
+}

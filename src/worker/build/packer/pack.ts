@@ -1,0 +1,77 @@
+/** Writes a build: the agent's package at the root, all that it depends on in `node_modules`, and their commands. */
+import { closeSync, fstatSync, openSync, readSync, statSync, writeFileSync } from "node:fs";
+import { join, posix } from "node:path";
+import { byPath, kindOf, TAR_END, tarHeader, tarPadding } from "../../../formats/archive.ts";
+import { binsOf } from "../../../formats/manifest.ts";
+import { filesOf } from "./files.ts";
+import { type Installed, readGraph } from "./graph.ts";
+import { layOut } from "./layout.ts";
+import { agentManifest, dependencyManifest } from "./manifests.ts";
+
+const BIN_FOLDER = "node_modules/.bin";
+
+type Item = { path: string } & ({ source: string; command: boolean } | { content: Buffer } | { target: string });
+
+export async function writeBuild(output: string, agentPath: string): Promise<void> {
+  const agent = readGraph(agentPath);
+  const items: Item[] = [];
+  const links = new Map<string, string>();
+  for (const [folder, each] of layOut(agent)) {
+    const files = await filesOf(each);
+    const top = folder === ".";
+    const bins = top ? agentBins(agent, files) : presentBins(each, files);
+    const commands = new Set(Object.values(bins));
+    const content = top ? agentManifest(agent, bins) : dependencyManifest(each, files);
+    items.push({ path: posix.join(folder, "package.json"), content });
+    for (const file of files)
+      items.push({ path: posix.join(folder, file), source: join(each.dir, file), command: commands.has(file) });
+    if (top || agent.dependencies.has(folder.slice("node_modules/".length)))
+      for (const [name, file] of Object.entries(bins)) if (!links.has(name)) links.set(name, posix.join(folder, file));
+  }
+  for (const [name, file] of links)
+    items.push({ path: posix.join(BIN_FOLDER, name), target: posix.relative(BIN_FOLDER, file) });
+  writeTar(output, items.sort(byPath));
+}
+
+function presentBins({ manifest }: Installed, files: string[]): Record<string, string> {
+  const bins = Object.entries(binsOf(manifest)).map(([name, file]) => [posix.basename(name), posix.normalize(file)]);
+  return Object.fromEntries(bins.filter(([name = "", file = ""]) => !/^\.*$/.test(name) && files.includes(file)));
+}
+
+/** Where no manifest names the commands, they are the executable files at the top and in `bin/`. */
+function agentBins(agent: Installed, files: string[]): Record<string, string> {
+  const present = presentBins(agent, files);
+  const missing = Object.entries(binsOf(agent.manifest)).find(([name]) => !(posix.basename(name) in present));
+  if (missing)
+    throw new Error(`The agent's command ${missing[0]} is ${missing[1]}, but the build made no such file to pack.`);
+  if (agent.manifest.bin) return present;
+  const executables = files.filter(
+    (file) => /^(bin\/)?[^./][^/]*$/.test(file) && kindOf(statSync(join(agent.dir, file)).mode) === "executable",
+  );
+  return Object.fromEntries(executables.sort().map((file) => [posix.basename(file), file]));
+}
+
+/** Holds one buffer in memory, however large the files are. */
+function writeTar(output: string, items: Item[]): void {
+  const out = openSync(output, "wx");
+  const buffer = Buffer.allocUnsafe(1024 * 1024);
+  const write = (...parts: Buffer[]): void => writeFileSync(out, Buffer.concat(parts));
+  for (const item of items) {
+    const { path } = item;
+    if ("target" in item) write(tarHeader({ path, kind: "symlink", size: 0, target: item.target }));
+    else if ("content" in item) {
+      const size = item.content.length;
+      write(tarHeader({ path, kind: "file", size }), item.content, tarPadding(size));
+    } else {
+      const file = openSync(item.source, "r");
+      const { size, mode } = fstatSync(file);
+      write(tarHeader({ path, kind: item.command ? "executable" : kindOf(mode), size }));
+      for (let read = readSync(file, buffer); read > 0; read = readSync(file, buffer))
+        writeFileSync(out, buffer.subarray(0, read));
+      write(tarPadding(size));
+      closeSync(file);
+    }
+  }
+  write(TAR_END);
+  closeSync(out);
+}

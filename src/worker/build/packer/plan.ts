@@ -1,0 +1,27 @@
+import { readFileSync, writeFileSync } from "node:fs";
+import { digestOf } from "../../../domain/digest.ts";
+import { defaultBuild, type Manager, managersFor } from "../../../formats/recipe.ts";
+import { type Files, readProject } from "../../../formats/workspaces.ts";
+import { quote } from "../../sandbox/shell.ts";
+import { filesUnder } from "./files.ts";
+
+export interface BuildPlan {
+  command: string;
+  managers: Manager[];
+  /** The lockfile's digest. */
+  lock?: string;
+}
+
+const workingFolder: Files = {
+  read: async (wanted) =>
+    filesUnder(".", (path) => path.endsWith("node_modules"), false)
+      .filter(wanted)
+      .map((path) => ({ path, kind: "file", content: readFileSync(path) })),
+};
+
+export async function writePlan(output: string, agentPath: string, given: string | undefined): Promise<void> {
+  const project = await readProject(workingFolder, agentPath);
+  const command = given ?? (project ? defaultBuild(project, quote) : "");
+  const lock = project?.lockfile && digestOf(project.lockfile.content);
+  writeFileSync(output, JSON.stringify({ command, managers: managersFor(project, command), lock } satisfies BuildPlan));
+}

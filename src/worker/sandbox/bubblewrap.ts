@@ -61,7 +61,7 @@ async function openCell(program: string, identity: Identity, root: RootFolder, p
     ...(socket ? [bridgeStep(quote(process.execPath))] : []),
     processLimitStep(plan.limits.processes),
   ];
-  const flags = [...ISOLATION.split(" "), "--info-fd", "3", ...identity.flags, ...mountFlags(root, all)];
+  const flags = [...ISOLATION.split(" "), "--info-fd", "3", ...identity.flags];
   return {
     env,
     home: folders.home,
@@ -70,7 +70,7 @@ async function openCell(program: string, identity: Identity, root: RootFolder, p
     async run(command) {
       await admit(identity.owner, mounts, socket);
       const script = `${preamble(command, plan.limits, steps)}\n${asChild(command.script)}`;
-      const argv = [...flags, "--", ...identity.wrapper, "/bin/sh", "-c", script];
+      const argv = [...flags, ...mountFlags(root, all), "--", ...identity.wrapper, "/bin/sh", "-c", script];
       const launch = (stdio: Stdio): Launched =>
         follow(
           spawn(program, argv, {

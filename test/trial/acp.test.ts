@@ -1,0 +1,52 @@
+import { buildSync } from "esbuild";
+import { expect, test } from "vitest";
+import { inEachSandbox } from "./support.ts";
+
+const source = `
+import { appendFileSync } from "node:fs";
+import { Readable, Writable } from "node:stream";
+import { agent, ndJsonStream, RequestError } from "@agentclientprotocol/sdk";
+const heard = [];
+let folder;
+agent({ name: "echo" })
+  .onRequest("initialize", () => ({ protocolVersion: 1 }))
+  .onRequest("session/new", ({ params }) => ((folder = params.cwd), { sessionId: "s" }))
+  .onRequest("session/prompt", async ({ params: { sessionId, prompt }, client }) => {
+    if (prompt[0].text === "refuse") throw RequestError.authRequired();
+    heard.push(prompt[0].text);
+    const options = [{ optionId: "no", name: "No", kind: "reject_once" }, { optionId: "yes", name: "Yes", kind: "allow_once" }];
+    const { outcome } = await client.request("session/request_permission", { sessionId, toolCall: { toolCallId: "t" }, options });
+    appendFileSync(folder + "/granted", outcome.optionId);
+    const update = { sessionUpdate: "agent_message_chunk", content: { type: "text", text: heard.join("+") } };
+    await client.notify("session/update", { sessionId, update });
+    return { stopReason: "end_turn" };
+  })
+  .connect(ndJsonStream(Writable.toWeb(process.stdout), Readable.toWeb(process.stdin)));
+setInterval(() => {}, 1000);
+`;
+const stdin = { contents: source, resolveDir: import.meta.dirname };
+const [{ text }] = buildSync({ stdin, bundle: true, write: false, platform: "node", format: "esm" }).outputFiles;
+const options = { agent: { protocol: "acp" }, build: { "agent.mjs": text } };
+const RUN = "node $BENCHGATE_AGENT_DIR/agent.mjs";
+
+inEachSandbox("an agent that speaks the Agent Client Protocol", (world) => {
+  test("gets every turn in one session, with its permissions granted, and is then ended", async () => {
+    const task = { prompts: ["one", "two"], verify: "grep -qx yesyes granted" };
+    const { result, detail } = await world.run(RUN, { ...options, task });
+    expect(result).toMatchObject({ outcome: "passed", ending: "exited" });
+    expect(detail.agentOutput).toBe("one\none+two\n");
+  });
+
+  test("fails with the reason when it refuses or exits", async () => {
+    const task = { prompt: "refuse", verify: "false" };
+    expect((await world.run(RUN, { ...options, task })).detail.agentOutput).toContain("Authentication required");
+    const { result, detail } = await world.run("echo Broken >&2; exit 4", { ...options, task });
+    expect(result).toMatchObject({ outcome: "failed", exitCode: 4 });
+    expect(detail.agentOutput).toMatch(/Broken\n.*broke off/s);
+  });
+
+  test("is ended when it stays silent or floods", async () => {
+    expect((await world.run("sleep 600", { ...options, task: { timeout: 0.3 } })).result.ending).toBe("timeout");
+    expect((await world.run("yes", { ...options, limits: { outputMb: 4 } })).result.ending).toBe("output");
+  });
+});

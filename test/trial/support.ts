@@ -1,0 +1,120 @@
+import { once } from "node:events";
+import { readFileSync, writeFileSync } from "node:fs";
+import { createServer } from "node:http";
+import { join } from "node:path";
+import { json } from "node:stream/consumers";
+import { afterAll, beforeAll, describe } from "vitest";
+import { agentSchema } from "../../src/domain/agent.ts";
+import { digestOf } from "../../src/domain/digest.ts";
+import { limitsSchema } from "../../src/domain/limits.ts";
+import { taskSchema } from "../../src/domain/task.ts";
+import { packFiles } from "../../src/formats/archive.ts";
+import { createGateway } from "../../src/worker/gateway/gateway.ts";
+import { createPackages } from "../../src/worker/gateway/packages/packages.ts";
+import { packageSettingsFrom } from "../../src/worker/gateway/packages/settings.ts";
+import { gatewaySettingsFrom } from "../../src/worker/gateway/settings.ts";
+import { openSandbox } from "../../src/worker/sandbox/open.ts";
+import { createTrialRunner } from "../../src/worker/trial/runner.ts";
+import { describeWith } from "../support/needs.ts";
+import { scratch } from "../support/scratch.ts";
+
+export const PROVIDER_KEY = "sk-canary-provider-key";
+
+/** Text that starts with `#!` is executable, and `-> target` is a link. */
+export function entriesOf(files) {
+  return Object.entries(files).map(([path, text]) =>
+    text.startsWith("-> ")
+      ? { path, kind: "symlink", content: Buffer.from(text.slice(3)) }
+      : { path, kind: text.startsWith("#!") ? "executable" : "file", content: Buffer.from(text) },
+  );
+}
+
+export async function serve(handler) {
+  const server = createServer(handler);
+  await once(server.listen(0, "127.0.0.1"), "listening");
+  const stop = () => server.close().closeAllConnections();
+  return { url: `http://127.0.0.1:${server.address().port}`, stop };
+}
+
+/** A model whose `reply` gives a text, or a status to fail with. */
+async function startProvider() {
+  const provider = { requests: [], reply: () => "Done." };
+  const server = await serve(async (request, response) => {
+    const body = await json(request);
+    provider.requests.push(body);
+    const reply = await provider.reply(body);
+    response.writeHead(typeof reply === "number" ? reply : 200, { "content-type": "application/json" });
+    const choices = [{ index: 0, finish_reason: "stop", message: { role: "assistant", content: reply } }];
+    const usage = { prompt_tokens: 100, completion_tokens: 10, total_tokens: 110 };
+    const answer = { id: "c1", object: "chat.completion", model: body.model, choices, usage };
+    response.end(JSON.stringify(typeof reply === "number" ? { error: { message: "No." } } : answer));
+  });
+  return Object.assign(provider, server);
+}
+
+/** An agent's command that sends the model its prompt and prints the reply. */
+export const ASK_MODEL = `node -e '
+const messages = [{ role: "user", content: fs.readFileSync(0, "utf8") }];
+fetch(process.env.OPENAI_BASE_URL + "/chat/completions", {
+  method: "POST",
+  headers: { "content-type": "application/json" },
+  body: JSON.stringify({ model: process.env.BENCHGATE_MODEL, messages }),
+}).then((r) => r.json()).then((r) => console.log(r.choices[0].message.content))'`;
+
+/** A real runner for the tests of one suite. `open` gives its sandbox. */
+export function useRunner(open, settings = () => ({})) {
+  const folder = scratch();
+  const put = (bytes) => {
+    writeFileSync(join(folder, digestOf(bytes)), bytes);
+    return digestOf(bytes);
+  };
+  const blobs = {
+    path: async (digest) => join(folder, digest),
+    put: async (bytes) => put(bytes),
+    putFile: async (path) => put(readFileSync(path)),
+  };
+  const taskOf = ({ task: { prompt = "Do it.", prompts = [prompt], ...rest } = {}, files = {}, spec }) => ({
+    name: "sample",
+    digest: put(packFiles(entriesOf(files))),
+    spec: spec ?? { ...taskSchema.parse({ verify: "true", ...rest }), prompts },
+  });
+  const exerciseOf = (options) => ({
+    repository: "acme/agent",
+    task: taskOf(options),
+    limits: limitsSchema.parse(options.limits ?? {}),
+  });
+  const contextOf = ({ signal = new AbortController().signal, spent }) => ({ blobs, signal, spent });
+  const world = {
+    run(run, options = {}) {
+      const { agent, build = {}, model, judge, replay, allowanceUsd = 5 } = options;
+      const parts = { build: put(packFiles(entriesOf(build))), agent: agentSchema.parse({ run, ...agent }) };
+      const spec = { kind: "trial", ...exerciseOf(options), ...parts, model, judge, replay, allowanceUsd };
+      return world.runner.runTrial({ ...spec, access: { models: [] }, mask: [] }, contextOf(options));
+    },
+    check: (overlay, options) => world.runner.checkTask({ ...exerciseOf(options), overlay }, contextOf(options)),
+  };
+  beforeAll(async () => {
+    const provider = await startProvider();
+    const env = { OPENAI_BASE_URL: `${provider.url}/v1`, OPENAI_API_KEY: PROVIDER_KEY, BENCHGATE_RETRY_SECONDS: "0" };
+    const gateway = createGateway(gatewaySettingsFrom(env));
+    const cacheDir = scratch();
+    const packages = createPackages(
+      packageSettingsFrom({ BENCHGATE_BUILD_REGISTRY: provider.url, ...settings() }),
+      cacheDir,
+    );
+    const runner = createTrialRunner({ sandbox: await open(), gateway, packages, cacheDir });
+    Object.assign(world, { provider, gateway, runner, cacheDir });
+  });
+  afterAll(async () => {
+    await world.runner?.close();
+    await world.gateway?.close();
+    world.provider?.stop();
+  });
+  return world;
+}
+
+/** The same tests with no sandbox and with bubblewrap. */
+export function inEachSandbox(name, body) {
+  describe(`${name}, with no sandbox`, () => body(useRunner(() => openSandbox("none"))));
+  describeWith(["bubblewrap"], `${name}, in bubblewrap`, () => body(useRunner(() => openSandbox("bubblewrap"))));
+}

@@ -40,7 +40,9 @@ export function recognise(plays: Play[], messages: Message[]): Sighting | undefi
   const asked = messages.map(({ role, text }) => (role === "user" ? squeezed(text) : ""));
   const sightings = plays.map((play) => {
     let from = 0;
-    const found = play.prompts.map(squeezed).flatMap((prompt, index) => {
+    const found = play.prompts.flatMap((written, index) => {
+      // Agents have their own uses for a leading @name, and some rewrite it.
+      const prompt = squeezed(written.replace(/^@\S+/, ""));
       const at = asked.findIndex((text, position) => position >= from && text.includes(prompt));
       if (at >= 0) from = at + 1;
       return at < 0 ? [] : [{ index, at, weight: prompt.length }];

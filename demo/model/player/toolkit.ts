@@ -39,7 +39,10 @@ export function toolkitOf(tools: Tool[]): Toolkit {
   const first = (names: string[]): Tool | undefined => names.map(find).find(Boolean);
   const shell = tools.find(({ parameters }) => PARAMETERS.command.some((key) => parameters?.properties?.[key]));
 
-  const run = (command: string): Call[] => callOf(shell, { command }) ?? [];
+  // Codex gives its newest models one tool, which runs JavaScript that calls the others.
+  const scripted = (cmd: string): Call[] =>
+    find("exec") ? [{ name: "exec", input: `text(await tools.exec_command(${JSON.stringify({ cmd })}));` }] : [];
+  const run = (command: string): Call[] => callOf(shell, { command }) ?? scripted(command);
   return {
     find,
     run,

@@ -16,7 +16,7 @@ export type Work<Outcome = string> = Generator<Call[], Outcome, Result[]>;
 /** A reason to give up, or nothing. */
 type Setback = string | undefined;
 
-const FAILED_COMMAND = /(exit code:?|exited with code) [1-9]/i;
+const FAILED_COMMAND = /exit(ed with)?[ _]code"?:? ?[1-9]/i;
 
 /** Ends with the turn's answer. */
 export function* workThrough({ moves, check, answer }: Plan, kit: Toolkit): Work {

@@ -1,5 +1,5 @@
 /** OpenAI Responses: an answer as a response, and a response as the events that stream it. */
-import { type Answer, inputText } from "./conversation.ts";
+import { type Answer, inputText, type Tool } from "./conversation.ts";
 import type { StreamEvent } from "./protocol.ts";
 import type { ResponsesBody } from "./responses.ts";
 import { piecesOf } from "./tokens.ts";
@@ -25,7 +25,7 @@ export function reasoningIdFor(callItemId: string): string | undefined {
   return /_(rs_\w+)$/.exec(callItemId)?.[1];
 }
 
-export function responseOf(body: ResponsesBody, answer: Answer): ResponseObject {
+export function responseOf(body: ResponsesBody, tools: Tool[], answer: Answer): ResponseObject {
   const { usage } = answer;
   return {
     id: `resp_${answer.id}`,
@@ -36,7 +36,7 @@ export function responseOf(body: ResponsesBody, answer: Answer): ResponseObject 
     error: null,
     incomplete_details: null,
     previous_response_id: body.previous_response_id ?? null,
-    output: outputOf(body, answer),
+    output: outputOf(body, tools, answer),
     usage: {
       input_tokens: usage.input,
       input_tokens_details: { cached_tokens: usage.cacheRead, cache_write_tokens: usage.cacheWrite },
@@ -47,7 +47,7 @@ export function responseOf(body: ResponsesBody, answer: Answer): ResponseObject 
   };
 }
 
-function outputOf(body: ResponsesBody, { id, text, reasoning, calls }: Answer): OutputItem[] {
+function outputOf(body: ResponsesBody, tools: Tool[], { id, text, reasoning, calls }: Answer): OutputItem[] {
   const items: OutputItem[] = [];
   const status = "completed";
   if (reasoning)
@@ -65,7 +65,7 @@ function outputOf(body: ResponsesBody, { id, text, reasoning, calls }: Answer): 
     const own = reasoning ? `${call.id}_rs_${id}` : call.id;
     const shared = { status, call_id: `call_${call.id}`, name: call.name };
     items.push(
-      body.tools.some((tool) => tool.type === "custom" && tool.name === call.name)
+      tools.some(({ name, parameters }) => name === call.name && !parameters)
         ? { type: "custom_tool_call", id: `ctc_${own}`, ...shared, input: inputText(call) }
         : { type: "function_call", id: `fc_${own}`, ...shared, arguments: inputText(call) },
     );

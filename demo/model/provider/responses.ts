@@ -17,6 +17,21 @@ import type { Block } from "./prompt-cache.ts";
 import { type Accepted, demand, ignored, type Protocol, parseBody, Refusal, textOf } from "./protocol.ts";
 import { eventsOf, type ResponseObject, reasoningIdFor, responseOf, sealOf } from "./responses-output.ts";
 
+const callableSchemas = [
+  functionSchema.extend({ type: z.literal("function"), ...ignored("defer_loading output_schema allowed_callers") }),
+  z.looseObject({ type: z.literal("custom"), name: toolNameSchema }),
+] as const;
+
+const toolSchema = z.discriminatedUnion("type", [
+  ...callableSchemas,
+  z.looseObject({
+    type: z.literal("namespace"),
+    name: z.string(),
+    tools: z.array(z.discriminatedUnion("type", callableSchemas)),
+  }),
+  z.looseObject({ type: z.enum(["tool_search", "web_search", "image_generation", "local_shell"]) }),
+]);
+
 const callShape = { id: z.string().optional(), call_id: z.string().max(64), name: z.string() };
 
 const itemSchema = z.preprocess(
@@ -27,6 +42,7 @@ const itemSchema = z.preprocess(
       role: z.enum(["system", "developer", "user", "assistant"]),
       content: contentSchema,
     }),
+    z.object({ type: z.literal("additional_tools"), tools: z.array(toolSchema) }),
     z.object({ type: z.literal("function_call"), ...callShape, arguments: z.string() }),
     z.object({ type: z.literal("custom_tool_call"), ...callShape, input: z.string() }),
     z.object({
@@ -43,12 +59,6 @@ const itemSchema = z.preprocess(
   ]),
 );
 type Item = z.infer<typeof itemSchema>;
-
-const toolSchema = z.discriminatedUnion("type", [
-  functionSchema.extend({ type: z.literal("function"), ...ignored("defer_loading output_schema allowed_callers") }),
-  z.looseObject({ type: z.literal("custom"), name: toolNameSchema }),
-  z.looseObject({ type: z.enum(["namespace", "tool_search", "web_search", "image_generation", "local_shell"]) }),
-]);
 
 const requestSchema = z.strictObject({
   ...ignored("background client_metadata context_management max_tool_calls metadata moderation parallel_tool_calls"),
@@ -81,14 +91,14 @@ export function acceptResponse(request: unknown, stored: Memory, recent?: Memory
   demandSampling(body, body.reasoning?.effort);
   demandReasoningItems(body);
   demandAnsweredCalls(items);
-  const tools = body.tools.flatMap(toolsOf);
+  const tools = [...body.tools, ...items.flatMap((item) => ("tools" in item ? item.tools : []))].flatMap(toolsOf);
   const instructions: Item[] = body.instructions
     ? [{ type: "message", role: "system", content: body.instructions }]
     : [];
   const prompt = [...instructions, ...items];
 
   const respond = (answer: Answer): ResponseObject => {
-    const response = responseOf(body, answer);
+    const response = responseOf(body, tools, answer);
     const all = [...items, ...response.output.map((item) => itemSchema.parse(item))];
     if (body.store !== false) stored.set(response.id, all);
     recent?.clear();
@@ -142,7 +152,9 @@ function demandAnsweredCalls(items: Item[]): void {
   demand(open.size === 0, `No tool output found for function call ${[...open]}.`);
 }
 
+/** A script is shown the tools that it can call by their name alone. */
 function toolsOf(tool: z.infer<typeof toolSchema>): Tool[] {
+  if (tool.type === "namespace") return tool.name === "functions" ? tool.tools.flatMap(toolsOf) : [];
   if (tool.type === "custom") return [{ name: tool.name }];
   if (tool.type !== "function") return [];
   if (tool.strict) demandStrictSchema(tool.name, tool.parameters ?? {});
@@ -169,6 +181,7 @@ function messagesOf(items: Item[]): Message[] {
 
 function blocksOfItem(item: Item): Block[] {
   if (item.type === "message") return blocksOf(item.role, item.content);
+  if (item.type === "additional_tools") return item.tools.map((tool) => ({ text: JSON.stringify(tool) }));
   if (item.type === "reasoning") return [{ text: "reasoning" }];
   if ("output" in item) return blocksOf("tool", item.output);
   return [{ text: `${item.name}\n${"input" in item ? item.input : item.arguments}` }];

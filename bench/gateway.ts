@@ -6,7 +6,7 @@ import { fork } from "node:child_process";
 import { once } from "node:events";
 import { Agent, createServer, request, type ServerResponse } from "node:http";
 import type { AddressInfo } from "node:net";
-import { json, text } from "node:stream/consumers";
+import { text } from "node:stream/consumers";
 import { setTimeout as sleep } from "node:timers/promises";
 import { fileURLToPath } from "node:url";
 import { createGateway } from "../src/worker/gateway/gateway.ts";
@@ -65,35 +65,38 @@ async function post(url: string, body: string): Promise<void> {
   if (!said.includes(" word")) throw new Error(said);
 }
 
-async function measure(): Promise<void> {
-  const provider = createServer(async (incoming, response) => answer((await json(incoming)) as never, response));
-  await once(provider.listen(0, "127.0.0.1"), "listening");
-  const direct = `http://127.0.0.1:${(provider.address() as AddressInfo).port}`;
-  const env = { ...process.env, OPENAI_BASE_URL: `${direct}/v1`, OPENAI_API_KEY: "sk-bench-0123456789" };
+/** Runs `work` on the sessions of a new gateway process, and gives that process's peak memory in MB. */
+async function withGateway(providerUrl: string, work: (urls: string[]) => Promise<unknown>): Promise<number> {
+  const env = { ...process.env, OPENAI_BASE_URL: `${providerUrl}/v1`, OPENAI_API_KEY: "sk-bench-0123456789" };
   const child = fork(fileURLToPath(import.meta.url), { env });
-  const [urls] = (await once(child, "message")) as [string[]];
+  await work((await once(child, "message"))[0]);
+  child.send("done");
+  return (await once(child, "message"))[0];
+}
 
+async function timeRequests(direct: string, session: string): Promise<void> {
   for (const kilobytes of [4, 40, 200])
     for (const stream of [false, true]) {
       const [straight, through]: [number[], number[]] = [[], []];
       for (let round = 0; round < 400; round++) {
         const body = bodyOf(kilobytes, stream, 40);
         straight.push(await timed(() => post(direct, body)));
-        through.push(await timed(() => post(urls[0] ?? "", body)));
+        through.push(await timed(() => post(session, body)));
       }
       const name = `added at the median to a ${kilobytes} KB request${stream ? ", streamed" : ""}`;
       holdTo(name, percentile(through, 0.5) - percentile(straight, 0.5), { atMost: 3 }, " ms");
     }
+}
 
-  await Promise.all(urls.map((url) => post(url, bodyOf(100, true, STREAM_EVENTS))));
-  child.send("done");
-  const [peakMb] = await once(child, "message");
-  holdTo(
-    `peak memory with ${STREAMS} trials, each streaming ${STREAM_EVENTS} events for 100 KB`,
-    peakMb,
-    { atMost: 300 },
-    " MB",
-  );
+async function measure(): Promise<void> {
+  const provider = createServer(async (incoming, response) => answer(JSON.parse(await text(incoming)), response));
+  await once(provider.listen(0, "127.0.0.1"), "listening");
+  const direct = `http://127.0.0.1:${(provider.address() as AddressInfo).port}`;
+  await withGateway(direct, ([session = ""]) => timeRequests(direct, session));
+  const streamAll = (urls: string[]): Promise<unknown> =>
+    Promise.all(urls.map((url) => post(url, bodyOf(100, true, STREAM_EVENTS))));
+  const name = `peak memory with ${STREAMS} trials, each streaming ${STREAM_EVENTS} events for a 100 KB request`;
+  holdTo(name, await withGateway(direct, streamAll), { atMost: 300 }, " MB");
   provider.close().closeAllConnections();
 }
 

@@ -1,6 +1,6 @@
 import fc from "fast-check";
 import { afterEach, describe, expect, test, vi } from "vitest";
-import { callReader } from "../../src/worker/gateway/call.ts";
+import { callReader, seenOf } from "../../src/worker/gateway/call.ts";
 import { createHistory } from "../../src/worker/gateway/history.ts";
 import { routeOf } from "../../src/worker/gateway/protocols/routes.ts";
 import { createReplay } from "../../src/worker/gateway/replay.ts";
@@ -14,7 +14,7 @@ afterEach(() => vi.useRealTimers());
 /** What replay says of `head`, a week after `base` was recorded. Each is a path, a body and perhaps headers. */
 function differenceBetween(base, head, mask = []) {
   const seen = ([path, body, headers = {}]) =>
-    callReader(TARGETS, { models: [] }, createHistory())({ ...routeOf(path), body, headers }).seen;
+    seenOf(callReader(TARGETS, { models: [] }, createHistory())({ ...routeOf(path), body, headers }));
   vi.setSystemTime(NOW);
   const replay = createReplay(
     { places: {}, calls: [{ seen: seen(base), atMs: THEN, reply: {} }] },

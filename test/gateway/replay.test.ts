@@ -110,7 +110,7 @@ describe("a coupled trial", () => {
   const textOf = async (asked) => (await (await asked).json()).choices[0].message.content;
 
   /** Runs `act` live, and opens a second trial on its recording. */
-  async function after(act, answer, baseOptions = {}, headOptions = {}) {
+  async function coupledTo(act, answer, baseOptions = {}, headOptions = {}) {
     const host = await hostThat(answer);
     const gateway = gatewayTo(host.url);
     const base = await trialOn(gateway, baseOptions);
@@ -123,7 +123,7 @@ describe("a coupled trial", () => {
   test("is charged the time that the calls had taken, and what overlapped only once", async () => {
     const both = (trial) => Promise.all([trial.chat(say("a")), trial.chat(say("b"))]);
     let baseS;
-    const head = await after(
+    const head = await coupledTo(
       async (base) => {
         await both(base);
         baseS = base.elapsedS();
@@ -138,7 +138,7 @@ describe("a coupled trial", () => {
   });
 
   test("times out where it would have live", async () => {
-    const head = await after(
+    const head = await coupledTo(
       (base) => base.chat(),
       () => sleep(300, completion()),
       {},
@@ -156,7 +156,7 @@ describe("a coupled trial", () => {
       while ((await trial.chat()).ok);
     };
     const limits = { tokens: 500, usd: 5 };
-    const head = await after(spend, undefined, { limits }, { limits, allowanceUsd: 0 });
+    const head = await coupledTo(spend, undefined, { limits }, { limits, allowanceUsd: 0 });
     await spend(head);
     expect(await head.stopped).toBe("tokens");
     expect(await head.close()).toMatchObject({ measures: { tokens: 550 }, fault: undefined });
@@ -168,18 +168,18 @@ describe("a coupled trial", () => {
       for (const text of texts) answers.push(await textOf(trial.chat(say(text))));
       return answers;
     };
-    const head = await after((base) => ask(base, "a", "b", "a", "c"), numbered);
+    const head = await coupledTo((base) => ask(base, "a", "b", "a", "c"), numbered);
     expect(await ask(head, "b", "a", "a", "a", "c")).toEqual(["#2", "#1", "#3", "#5", "#6"]);
   });
 
   test("that stops early has not followed its recording", async () => {
-    const head = await after((base) => base.chat().then(() => base.chat()));
+    const head = await coupledTo((base) => base.chat().then(() => base.chat()));
     await head.chat();
     expect((await head.close()).replayed).toEqual({ calls: 1, difference: expect.stringContaining("Call 2") });
   });
 
   test("gets a rejection that the recorded trial got", async () => {
-    const head = await after(
+    const head = await coupledTo(
       (base) => base.chat(),
       ({ count, send }) => (count === 1 ? send(400, {}) : completion()),
     );
@@ -187,7 +187,7 @@ describe("a coupled trial", () => {
   });
 
   test("does not get an outage that the recorded trial recovered from", async () => {
-    const head = await after(
+    const head = await coupledTo(
       (base) => base.chat(),
       ({ body, count, send }) => (count === 1 && !isProbe(body) ? send(503, {}) : completion()),
     );
@@ -203,7 +203,7 @@ describe("a coupled trial", () => {
         { role: "tool", content: `Full output: /tmp/pi-bash-${log}.log` },
       ],
     });
-    const head = await after(
+    const head = await coupledTo(
       (base) => base.chat(asking("/var/one", "0123456789abcdef")),
       () => completion("cd /var/one/work\ncat /tmp/pi-bash-0123456789abcdef.log /var/oneself"),
       { places: { trial: "/var/one" } },

@@ -6,6 +6,7 @@ import { messageOf } from "../../domain/problem.ts";
 import { countOf, type Json, objectOf, parseObject, stringOf } from "./json.ts";
 import type { Protocol, StreamEvent, Streaming } from "./protocols/protocol.ts";
 import type { Provider, Target } from "./settings.ts";
+import { BLANK_TAPE, createTaper, type Tape } from "./tape.ts";
 
 export interface Outbound {
   target: Target;
@@ -28,7 +29,7 @@ export interface Attempt {
   /** As far as it came. */
   reply: Json;
   /** Empty unless the provider streamed. */
-  events: StreamEvent[];
+  events: Tape;
   /** Characters of text, reasoning and tool calls in those events. */
   generated: number;
   failure?: Failure;
@@ -59,7 +60,7 @@ export async function attempt(
       method: "POST",
       headers: { ...headersOf(outbound), "content-type": "application/json" },
       // Written afresh, so that the provider reads exactly the fields that were checked.
-      body: JSON.stringify(protocol.outbound(outbound.body, target.model, outbound.stream)),
+      body: Buffer.from(JSON.stringify(protocol.outbound(outbound.body, target.model, outbound.stream))),
       headersTimeout: SILENCE_MS,
       bodyTimeout: SILENCE_MS,
       signal,
@@ -70,7 +71,7 @@ export async function attempt(
     const reply = parseObject(text);
     if (statusCode !== 200) return failed({ ...failureOf(statusCode, text), retryAfterMs: retryAfterOf(headers) });
     if (!reply) return failed(failureOf(0, `the answer is not JSON: ${text}`));
-    return { reply, events: [], generated: 0, failure: failureIn(reply) };
+    return { reply, events: BLANK_TAPE, generated: 0, failure: failureIn(reply) };
   } catch (error) {
     return failed(failureOf(0, withoutKey(target.provider, messageOf(error) || stringOf(objectOf(error).code))));
   }
@@ -100,10 +101,11 @@ export interface Reader {
 }
 
 export function createReader(provider: Provider, streaming: Streaming, onEvent?: OnEvent): Reader {
-  const sofar: Attempt = { reply: {}, events: [], generated: 0 };
+  const sofar = { reply: {}, generated: 0 };
+  const taper = createTaper();
   let resolve: ((whole: Attempt) => void) | undefined;
   const finish = (failure?: Failure): void => {
-    resolve?.({ ...sofar, failure });
+    resolve?.({ ...sofar, events: taper.finish(), failure });
     resolve = undefined;
   };
   return {
@@ -116,9 +118,9 @@ export function createReader(provider: Provider, streaming: Streaming, onEvent?:
       const parsed = parseObject(event.data) ?? {};
       const failure = failureIn(parsed);
       // An error that comes first is held back, so that the call can still be retried.
-      if (failure && sofar.events.length === 0) return finish(failure);
+      if (failure && taper.length === 0) return finish(failure);
       sofar.generated += streaming.fold(sofar.reply, parsed);
-      sofar.events.push(event);
+      taper.add(event);
       onEvent?.(event, sofar.generated);
       if (failure || streaming.isLast(event, parsed)) finish(failure);
     },
@@ -155,8 +157,8 @@ function failureOf(status: number, body: string): Failure {
   return { status, body, message: `${status ? `HTTP ${status}: ` : ""}${said.slice(0, 500)}` };
 }
 
-function failed(failure: Failure): Attempt {
-  return { reply: {}, events: [], generated: 0, failure };
+export function failed(failure: Failure): Attempt {
+  return { reply: {}, events: BLANK_TAPE, generated: 0, failure };
 }
 
 function retryAfterOf(headers: Record<string, unknown>): number | undefined {

@@ -33,9 +33,8 @@ export interface Call extends Outbound {
   /** `body`, with what it refers to by id written out. */
   expanded: Json;
   prompt: Prompt;
-  seen: Seen;
-  /** The length of the prompt, from which its tokens are estimated. */
-  characters: number;
+  /** The prompt's length, from which its tokens are estimated; and apart from it, the bulk of its attachments. */
+  size: { characters: number; attached: number };
   atMs: number;
   link?: Link;
   outlet: Outlet;
@@ -44,7 +43,7 @@ export interface Call extends Outbound {
 const MAX_DEPTH = 100;
 /** An attachment costs about as much as this many characters, however long its encoding is. */
 const ATTACHMENT = 4000;
-const ENCODED = /[",][A-Za-z0-9+/_=-]{256}[A-Za-z0-9+/_=-]*/g;
+const ENCODED = /^(?:data:[^,]{0,100},)?[A-Za-z0-9+/_-]{256}/;
 
 export function callReader(
   targets: Target[],
@@ -66,25 +65,16 @@ export function callReader(
     const expanded = protocol.endpoint === "responses" ? history.expand(body) : body;
     const prompt = protocol.prompt(expanded);
     checkAccess(access, protocol, expanded, prompt);
-    const seen: Seen = {
-      endpoint: protocol.path(target.model, false),
-      model: target.name,
-      parameters: JSON.stringify({ ...numbered(prompt.parameters), "anthropic-beta": headers["anthropic-beta"] }),
-      tools: JSON.stringify(prompt.tools),
-      parts: prompt.parts.map(pieceOf),
-    };
-    const characters = [seen.parameters, seen.tools, ...seen.parts].reduce((n, piece) => n + lengthOf(piece), 0);
-    const stream = Boolean(protocol.streaming) && (route.stream ?? body.stream === true);
+    const parameters = { ...numbered(prompt.parameters), "anthropic-beta": headers["anthropic-beta"] };
     return {
       target,
       protocol,
       body,
-      stream,
+      stream: Boolean(protocol.streaming) && (route.stream ?? body.stream === true),
       headers,
       expanded,
-      prompt,
-      seen,
-      characters,
+      prompt: { ...prompt, parameters },
+      size: sizeOf([parameters, prompt.tools, prompt.parts.map(({ value }) => value)]),
       atMs: Date.now(),
       link,
       outlet,
@@ -92,20 +82,37 @@ export function callReader(
   };
 }
 
-function lengthOf(piece: string): number {
-  return piece.length < 4 * ATTACHMENT
-    ? piece.length
-    : piece.replace(ENCODED, (run) => run.slice(0, ATTACHMENT)).length;
+/** A second copy of the request, so it is made when it is needed and not held while an answer streams. */
+export function seenOf({ target, protocol, prompt }: Call): Seen {
+  return {
+    endpoint: protocol.path(target.model, false),
+    model: target.name,
+    parameters: JSON.stringify(prompt.parameters),
+    tools: JSON.stringify(prompt.tools),
+    parts: prompt.parts.map(pieceOf),
+  };
+}
+
+function sizeOf(value: unknown, size = { characters: 0, attached: 0 }): Call["size"] {
+  if (typeof value === "object" && value !== null) {
+    for (const inner of Object.values(value)) sizeOf(inner, size);
+    return size;
+  }
+  const text = String(value ?? "");
+  const attached = text.length > ATTACHMENT && ENCODED.test(text) ? text.length - ATTACHMENT : 0;
+  size.characters += text.length - attached + 1;
+  size.attached += attached;
+  return size;
 }
 
 export function forward({ protocol, body, stream, outlet }: Call, event: StreamEvent): void {
   if (stream && !protocol.streaming?.isExtra?.(event, body)) outlet.event(event);
 }
 
-/** Ends a call whose `events` were forwarded. Where there were none, the reply is sent in the form that was asked for. */
-export function deliver(call: Call, reply: Json, events: StreamEvent[]): void {
+/** Ends a call. Where no event of it was forwarded, the reply is sent in the form that was asked for. */
+export function deliver(call: Call, reply: Json, forwarded: number): void {
   const { protocol, stream, outlet } = call;
-  if (stream && events.length === 0) for (const event of protocol.streaming?.unfold(reply) ?? []) forward(call, event);
+  if (stream && forwarded === 0) for (const event of protocol.streaming?.unfold(reply) ?? []) forward(call, event);
   if (stream) outlet.endStream();
   else outlet.whole(200, JSON.stringify(reply));
 }

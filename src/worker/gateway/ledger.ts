@@ -81,8 +81,14 @@ export function createLedger(model: string | undefined, isPriced: boolean): Ledg
 /** The model's steps come from its answers, never from what the agent says that it answered. */
 function createSteps(): { all: TranscriptStep[]; hear(parts: Part[]): void; answer(entry: Entry): void } {
   const all: TranscriptStep[] = [];
+  const texts = new Map<string, number>();
   const heard = new Map<string, number>();
   const open: { step: TranscriptStep; id: string; named: boolean }[] = [];
+
+  function numberOf(text: string): number {
+    if (!texts.has(text)) texts.set(text, texts.size);
+    return texts.get(text) ?? 0;
+  }
 
   function observe(content: string, callId: string | undefined): void {
     const exact = open.findLastIndex(({ id }) => id === callId);
@@ -100,7 +106,7 @@ function createSteps(): { all: TranscriptStep[]; hear(parts: Part[]): void; answ
       for (const { role, value, callId } of parts) {
         if (role === "assistant") continue;
         const message = plainText(value);
-        const key = `${role} ${callId} ${message}`;
+        const key = `${role} ${callId} ${numberOf(message)}`;
         const count = (counts.get(key) ?? 0) + 1;
         counts.set(key, count);
         if (count <= (heard.get(key) ?? 0)) continue;

@@ -3,7 +3,7 @@ import { randomUUID } from "node:crypto";
 import { messageOf } from "../../domain/problem.ts";
 import type { Fault, Spend } from "../../domain/trial.ts";
 import { type Cap, createBudget } from "./budget.ts";
-import { type Call, callReader, deliver, forward, type Incoming, type Outlet } from "./call.ts";
+import { type Call, callReader, deliver, forward, type Incoming, type Outlet, seenOf } from "./call.ts";
 import type { Clock } from "./clock.ts";
 import type { SessionOptions, SessionReport, Stop } from "./gateway.ts";
 import { createHistory } from "./history.ts";
@@ -17,6 +17,7 @@ import { createRecorder, type RecordedCall } from "./recording.ts";
 import { Refusal } from "./refusal.ts";
 import type { Replay } from "./replay.ts";
 import type { Target } from "./settings.ts";
+import { eventsOn } from "./tape.ts";
 
 export interface Meter {
   /** Never rejects: whatever a request makes go wrong is that request's failure. */
@@ -73,13 +74,16 @@ export function createMeter(
     if (refusals.size < MAX_REFUSALS) refusals.add(message);
   }
 
-  const estimate = (call: Call, outputTokens: number): Spend =>
-    price(call.target, estimatedUsage(call.characters, outputTokens * 4));
+  const estimate = ({ target, size }: Call, outputTokens: number): Spend =>
+    price(target, estimatedUsage(size.characters, outputTokens * 4));
+  /** Text can be twice as dense in tokens as usual, and what looks like an attachment can be text. */
+  const atWorst = ({ target, size }: Call, outputTokens: number): Spend =>
+    price(target, estimatedUsage(2 * (size.characters + size.attached), outputTokens * 4));
 
   function count(call: Call, recorded: Omit<RecordedCall, "seen" | "atMs">, paid: Usage | undefined): void {
-    const { protocol, seen, atMs } = call;
+    const { protocol, atMs } = call;
     const { reply, usage, failure, firstTokenMs } = recorded;
-    recorder.add({ ...recorded, seen, atMs });
+    recorder.add({ ...recorded, seen: seenOf(call), atMs });
     if (failure || protocol.work === "counts") return;
     unanswered = [];
     tally(call, reply, usage, paid, firstTokenMs);
@@ -102,9 +106,9 @@ export function createMeter(
     count(call, recorded, undefined);
     clock.jump(waitMs);
     if (clock.timedOut) return;
-    for (const event of events) forward(call, event);
+    for (const event of eventsOn(events)) forward(call, event);
     if (failure) reject(call, failure);
-    else deliver(call, reply, events);
+    else deliver(call, reply, events.length);
   }
 
   function reject({ outlet }: Call, { status, body, message }: NonNullable<Sent["failure"]>): void {
@@ -138,11 +142,11 @@ export function createMeter(
       else call.outlet.cut();
       return;
     }
-    const usage = (!failure && replay?.warmed(call.seen, paid)) || paid;
+    const usage = (!failure && replay?.warmed(seenOf(call), paid)) || paid;
     if (!call.outlet.hungUp.aborted || !failure)
       count(call, { reply, events, failure, usage, waitMs, firstTokenMs }, paid);
     if (failure) reject(call, failure);
-    else deliver(call, reply, events);
+    else deliver(call, reply, events.length);
   }
 
   async function handle(incoming: Incoming, outlet: Outlet): Promise<void> {
@@ -156,9 +160,9 @@ export function createMeter(
     const oneAnswer = generates ? maxOutput || USUAL_MAX_OUTPUT : 0;
     const least = estimate(call, oneAnswer * Math.max(0, choices - 1));
     if (budget.capPassed(least, false)) throw end("limit");
-    const recorded = replay?.take(call.seen);
+    const recorded = replay?.take(seenOf(call));
     if (recorded) return answerFrom(recorded, call);
-    const release = await budget.reserve(least, estimate(call, oneAnswer * Math.max(1, choices)));
+    const release = await budget.reserve(least, atWorst(call, oneAnswer * Math.max(1, choices)));
     if (typeof release === "string") throw end(release);
     try {
       if (ended) throw end("limit");
@@ -172,7 +176,7 @@ export function createMeter(
   function warmUp(call: Call): void {
     const reply = { id: `resp_${randomUUID()}`, object: "response", status: "completed", output: [] };
     history.remember(call.expanded, reply, false);
-    deliver(call, reply, []);
+    deliver(call, reply, 0);
   }
 
   return {
@@ -209,11 +213,11 @@ export function createMeter(
 }
 
 /** The provider's own count where it finished, and otherwise no less than what crossed the wire. */
-function usageOf({ protocol, characters }: Call, { reply, generated, failure }: Sent): Usage {
+function usageOf({ protocol, size }: Call, { reply, generated, failure }: Sent): Usage {
   const { usage, text, reasoning, toolCalls } = protocol.answer(reply);
   if (usage && !failure) return usage;
   const written = text.length + reasoning.length + (toolCalls.length > 0 ? JSON.stringify(toolCalls).length : 0);
-  const estimated = estimatedUsage(characters, generated || written);
+  const estimated = estimatedUsage(size.characters, generated || written);
   return usage ? { ...usage, output: Math.max(usage.output, estimated.output) } : estimated;
 }
 

@@ -44,7 +44,7 @@ const RULES: Rule[] = [
   date(String.raw`\d{1,2}/\d{1,2}/\d{4}(?:, ${TIME}(?: [AP]M)?)?`),
   { pattern: /\b\d{10}(?:\d{3})?\b/g, timeOf: (value) => Number(value.padEnd(13, "0")) },
   // File times in a long listing.
-  { pattern: after(String.raw`^[-dl][-rwxsStT]{9}.{1,80} `, String.raw`${MONTH} {1,2}\d{1,2} \d\d:\d\d`) },
+  { pattern: after("^[-dl][-rwxsStT]{9}.{1,80} ", String.raw`${MONTH} {1,2}\d{1,2} \d\d:\d\d`) },
   // Durations, as agents' shells and test runners print them.
   { pattern: after(String.raw`\b(?:Wall time|Time|Duration|Elapsed|[Tt]ook|real|user|sys):?\s{1,12}`, SPAN) },
   {
@@ -62,7 +62,7 @@ const RULES: Rule[] = [
   { pattern: after(String.raw`^(?:ok|FAIL) {0,2}\t\S{1,200}\t`, SPAN) },
   { pattern: after(String.raw`(?:^\s{0,40}(?:[#ℹ] )?duration_ms:?|"(?:duration|wall_time)_seconds":) ?`, NUMBER) },
   { pattern: after("^ {1,4}Start at {1,3}", TIME) },
-  { pattern: after(String.raw`^ {1,4}Duration .{0,200}[a-z] `, SPAN) },
+  { pattern: after("^ {1,4}Duration .{0,200}[a-z] ", SPAN) },
   // What agents' shells say of the output, and of the process.
   { pattern: after("^Chunk ID: ", "[0-9a-f]{4,32}") },
   { pattern: after("^Original token count: ", String.raw`\d{1,9}`) },

@@ -3,7 +3,7 @@
  * could cause is the provider's only if a small request of the gateway's own fails too.
  */
 import { setTimeout as sleep } from "node:timers/promises";
-import { type Attempt, attempt, type Failure, type OnEvent, type Outbound } from "./attempt.ts";
+import { type Attempt, attempt, type Failure, failed, type OnEvent, type Outbound } from "./attempt.ts";
 import type { Protocol } from "./protocols/protocol.ts";
 import { NATIVE } from "./protocols/routes.ts";
 import type { GatewaySettings, Target } from "./settings.ts";
@@ -48,11 +48,11 @@ export async function connectProviders(
 
   async function retrying(target: Target, send: () => Promise<Attempt>, waiter: Waiter): Promise<Attempt> {
     const { name } = target.provider;
-    let last: Attempt & { failure: Failure } = { reply: {}, events: [], generated: 0, failure: HELD };
+    let last = failed(HELD);
     let [waitMs, wastedMs, firstFailedAt] = [0, 0, 0];
     for (let tries = 0; ; tries++) {
       waitMs = Math.max(waitMs, (holds.get(name) ?? 0) - Date.now());
-      if (waitMs > 0 && !(await wait(waiter, waitMs, last.failure, wastedMs))) return last;
+      if (waitMs > 0 && !(await wait(waiter, waitMs, last.failure ?? HELD, wastedMs))) return last;
       const startedAt = Date.now();
       const { failure, ...result } = await send();
       if (!failure) downUntil.delete(target.name);

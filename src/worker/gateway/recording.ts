@@ -4,9 +4,11 @@
  */
 import { promisify } from "node:util";
 import { gunzip, gzip } from "node:zlib";
+import PQueue from "p-queue";
 import type { Failure } from "./attempt.ts";
 import type { Json } from "./json.ts";
-import type { StreamEvent, Usage } from "./protocols/protocol.ts";
+import type { Usage } from "./protocols/protocol.ts";
+import type { Tape } from "./tape.ts";
 
 /** A request as replay compares it. The pieces are JSON texts, so that equal ones need no second look. */
 export interface Seen<Piece = string> {
@@ -23,7 +25,7 @@ export interface RecordedCall<Piece = string> {
   /** When the request was made, which tells the dates that are noise. */
   atMs: number;
   reply: Json;
-  events: StreamEvent[];
+  events: Tape;
   /** Set where the provider rejected the request. */
   failure?: Failure;
   usage: Usage;
@@ -46,7 +48,13 @@ export interface Recorder {
 
 type Line = { pieces: string[]; call: RecordedCall<number> };
 
-const compress = (value: object): Promise<Buffer> => promisify(gzip)(`${JSON.stringify(value)}\n`, { level: 1 });
+/** One for the whole process, since each compressor takes a quarter of a megabyte. */
+const compressing = new PQueue({ concurrency: 1 });
+
+function compress(value: object): Promise<Buffer> {
+  // The copy lets go of zlib's larger buffer.
+  return compressing.add(async () => Buffer.from(await promisify(gzip)(`${JSON.stringify(value)}\n`, { level: 1 })));
+}
 
 export function createRecorder(places: Record<string, string>): Recorder {
   const numbers = new Map<string, number>();
@@ -62,13 +70,7 @@ export function createRecorder(places: Record<string, string>): Recorder {
         size += piece.length;
         return numbers.set(piece, numbers.size).size - 1;
       });
-      // One at a time, since each compressor takes a quarter of a megabyte; zlib's buffers are then cut to size.
-      const line: Line = { pieces, call: { ...call, seen } };
-      lines.push(
-        Promise.resolve(lines.at(-1))
-          .then(() => compress(line))
-          .then((bytes) => Buffer.from(bytes)),
-      );
+      lines.push(compress({ pieces, call: { ...call, seen } } satisfies Line));
     },
     get size() {
       return size;

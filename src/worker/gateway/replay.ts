@@ -8,6 +8,7 @@ import { parseObject } from "./json.ts";
 import { policyRules } from "./noise.ts";
 import type { Usage } from "./protocols/protocol.ts";
 import type { RecordedCall, Recording, Seen } from "./recording.ts";
+import { BLANK_TAPE } from "./tape.ts";
 
 export interface Replay {
   /** The recorded answer to this request. After the first request with none, there is none for any. */
@@ -78,7 +79,9 @@ export function createReplay(recording: Recording, options: ReplayOptions): Repl
       const reply = JSON.stringify(found.reply);
       const translated = names.translate(reply);
       // A name can be split between two events, so a translated answer is streamed afresh.
-      return translated === reply ? found : { ...found, reply: parseObject(translated) ?? found.reply, events: [] };
+      return translated === reply
+        ? found
+        : { ...found, reply: parseObject(translated) ?? found.reply, events: BLANK_TAPE };
     },
     warmed(seen, usage) {
       const last = cold.get(seen.model);

@@ -77,26 +77,25 @@ function partOf(message: unknown): Part {
   return { role: ROLES.get(message.role) ?? "user", value, callId: stringOf(message.tool_call_id) };
 }
 
-function fold(reply: Json, { choices, obfuscation: _padding, ...rest }: Json): number {
-  grow(reply, { ...rest, object: "chat.completion" });
-  let generated = 0;
-  for (const { delta, ...choice } of objectsOf(choices)) {
-    const whole = slot(reply, "choices", choice.index);
-    whole.message ??= { role: "assistant", content: null };
-    generated += grow(whole, { ...choice, message: objectOf(delta) });
-  }
+/** It copies no object with a spread, each of which leaves garbage in Node 20's old generation. */
+function fold(reply: Json, event: Json): number {
+  const generated = grow(reply, event);
+  reply.object = "chat.completion";
+  for (const choice of objectsOf(reply.choices)) objectOf(choice.message).content ??= null;
   return generated;
 }
 
 /** Merges a delta: text is appended, and a list's entries are matched by their `index`. */
 function grow(whole: Json, delta: Json): number {
   let generated = 0;
-  for (const [key, value] of Object.entries(delta)) {
+  for (const [name, value] of Object.entries(delta)) {
+    const key = name === "delta" ? "message" : name;
     if (typeof value === "string" && GROWING.includes(key)) {
       whole[key] = stringOf(whole[key]) + value;
       generated += value.length;
     } else if (Array.isArray(value)) {
-      for (const entry of objectsOf(value)) generated += grow(slot(whole, key, entry.index), entry);
+      const unnumbered = key === "choices" ? 0 : undefined;
+      for (const entry of objectsOf(value)) generated += grow(slot(whole, key, entry.index ?? unnumbered), entry);
     } else if (isObject(value) && key !== "__proto__") {
       whole[key] ??= {};
       generated += grow(objectOf(whole[key]), value);

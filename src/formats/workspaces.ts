@@ -2,7 +2,7 @@
 import { posix } from "node:path";
 import picomatch from "picomatch";
 import { z } from "zod";
-import type { FileEntry } from "../domain/files.ts";
+import type { FileEntry, Tree } from "../domain/files.ts";
 import { isWithin } from "../domain/paths.ts";
 import { InputError } from "../domain/problem.ts";
 import { type Manifest, readManifest } from "./manifest.ts";
@@ -20,10 +20,6 @@ export const LOCKFILES = {
 
 const PNPM_WORKSPACE = "pnpm-workspace.yaml";
 const MANIFESTS = ["package.json", PNPM_WORKSPACE, ...Object.keys(LOCKFILES)];
-
-export interface Files {
-  read(wanted: (path: string) => boolean): Promise<FileEntry[]>;
-}
 
 export interface Package {
   folder: string;
@@ -64,7 +60,7 @@ function orNone<T>(read: () => T): T | undefined {
 }
 
 /** There is none for a folder of plain files. */
-export async function readProject(tree: Files, agentPath: string): Promise<Project | undefined> {
+export async function readProject(tree: Tree, agentPath: string): Promise<Project | undefined> {
   let committed = false;
   const files = await tree.read((path) => {
     committed ||= isWithin(agentPath, path) && !posix.basename(path).startsWith(".git");
@@ -122,7 +118,7 @@ function siblingsOf(agent: Package, members: Package[], packages: Package[]): Pa
 }
 
 /** Patterns for what can change an agent's build: its folder, its siblings', the root manifest and the lockfile. */
-export async function agentPaths(tree: Files, agentPath: string): Promise<string[]> {
+export async function agentPaths(tree: Tree, agentPath: string): Promise<string[]> {
   const project = await readProject(tree, agentPath);
   const literal = (path: string): string => path.replace(/[*?[\]{}()!+|\\]/g, "\\$&");
   const folders = project ? [project.agent, ...project.siblings].map(({ folder }) => folder) : [agentPath];
@@ -133,6 +129,6 @@ export async function agentPaths(tree: Files, agentPath: string): Promise<string
   return [...folders.map((folder) => `${literal(folder)}/**`), ...files.map(literal)];
 }
 
-export async function agentPackageName(tree: Files, agentPath: string): Promise<string | undefined> {
+export async function agentPackageName(tree: Tree, agentPath: string): Promise<string | undefined> {
   return (await readProject(tree, agentPath))?.agent.manifest.name;
 }

@@ -62,6 +62,7 @@ async function packedFiles({ dir, manifest }: Installed): Promise<string[]> {
   const tidy = (path: unknown): unknown => (typeof path === "string" ? posix.normalize(path) : undefined);
   const bin = Object.values(binsOf(manifest)).map(tidy);
   const rules = { files: manifest.files, main: tidy(manifest.main), browser: tidy(manifest.browser), bin };
-  const files = await packlist({ path: dir, package: rules, isProjectRoot: true } as Parameters<typeof packlist>[0]);
+  const tree = { path: dir, package: rules, isProjectRoot: true };
+  const files = await packlist(tree as unknown as Parameters<typeof packlist>[0]);
   return files.map((path) => posix.normalize(path)).filter((path) => !leftover(path));
 }

@@ -1,7 +1,8 @@
 import { readFileSync, writeFileSync } from "node:fs";
 import { digestOf } from "../../../domain/digest.ts";
+import type { Tree } from "../../../domain/files.ts";
 import { defaultBuild, type Manager, managersFor } from "../../../formats/recipe.ts";
-import { type Files, readProject } from "../../../formats/workspaces.ts";
+import { readProject } from "../../../formats/workspaces.ts";
 import { quote } from "../../sandbox/shell.ts";
 import { filesUnder } from "./files.ts";
 
@@ -12,7 +13,7 @@ export interface BuildPlan {
   lock?: string;
 }
 
-const workingFolder: Files = {
+const workingFolder: Tree = {
   read: async (wanted) =>
     filesUnder(".", (path) => path.endsWith("node_modules"), false)
       .filter(wanted)

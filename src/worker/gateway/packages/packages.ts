@@ -46,7 +46,7 @@ export function createPackages(settings: PackageSettings, cacheRoot: string): Pa
     await writeSupportFiles(mount.host, (await authority).certificate);
 
     const closing = new AbortController();
-    setMaxListeners(0, closing.signal);
+    setMaxListeners(Number.POSITIVE_INFINITY, closing.signal);
     const cacheDir = join(cacheRoot, "downloads", digestOf(repository));
     const relay = createRelay({ settings, dispatcher, cacheDir, since, signal: closing.signal });
     const stop = await listen(socket, await authority, relay);

@@ -26,7 +26,7 @@ describe("compare with a model", () => {
 
   it("gives error in an outage, and a verdict once it is over", async () => {
     const model = await echoModel();
-    const repo = project(asking(), { ...model.env, BENCHGATE_PROVIDER_RETRY_SECONDS: "0" });
+    const repo = project(asking(), { ...model.env, BENCHGATE_RETRY_SECONDS: "0" });
     repo.change(askingAgent("Say the task again."));
     model.fail({ status: 503, after: 3 });
     expect(await repo.compare()).toMatchObject({ exitCode: 3, json: { verdict: "error" } });

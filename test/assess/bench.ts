@@ -1,0 +1,53 @@
+import { afterEach } from "vitest";
+import { createDispatcher } from "../../src/assess/dispatcher.ts";
+import { openLauncher } from "../../src/assess/launcher.ts";
+import { createExclusive } from "../../src/assess/workbench.ts";
+import { laneOf } from "../../src/domain/desk.ts";
+import { inProcessQueue } from "../../src/services/queue/in-process.ts";
+import { openStore } from "../../src/services/store/store.ts";
+import { scratch } from "../support/scratch.ts";
+
+export const HOST = { sandbox: "none", platform: "test", nodeMajor: 20, providers: {} };
+export const log = { info() {}, warn() {}, error() {} };
+export const signal = new AbortController().signal;
+
+export const closers = [];
+afterEach(async () => {
+  for (const close of closers.splice(0).reverse()) await close();
+});
+
+export const order = (usd = 1) => ({ kind: "trial", model: "openai/x", access: { models: [] }, limits: { usd } });
+export const passed = (usd) => ({
+  kind: "trial",
+  result: { outcome: "passed", measures: {}, paid: { usd, tokens: 100 * usd } },
+});
+
+/** A real store, queue and dispatcher. The test plays the worker, through `work`. */
+export async function workbench({ slots = 4, caps = {}, leaseMs, dir = scratch() } = {}) {
+  const store = await openStore(dir);
+  const queue = inProcessQueue();
+  const dispatcher = createDispatcher(store, queue, log, leaseMs);
+  const { desk } = dispatcher;
+  const beat = (running = []) => desk.heartbeat({ worker: "w", host: HOST, slots, running, backoff: {} });
+  await beat();
+  const bench = { store, dispatcher, log, caps, exclusive: createExclusive() };
+  closers.push(() => store.close(), dispatcher.close);
+  return {
+    store,
+    desk,
+    beat,
+    launcher: (assessment, { budget = {}, pull = 1, repository = "acme/agent", signal: own = signal } = {}) =>
+      openLauncher(
+        { bench, host: HOST, signal: own, account: { assessment, repository, pull } },
+        { usd: 100, trials: 1000, minutes: 10, ...budget },
+        Date.now(),
+      ),
+    work: (perform) =>
+      queue.consume(laneOf(HOST), slots, async (job) => {
+        const claim = { job, token: crypto.randomUUID() };
+        const spec = await desk.claim(claim);
+        const result = spec && (await perform(spec, claim));
+        if (result) await desk.finish(claim, result);
+      }),
+  };
+}

@@ -73,7 +73,7 @@ describe("caps", () => {
     const trial = await trialOn(gatewayTo(host.url), { limits: { tokens: 1000, usd: 100 } });
     await Promise.all(Array.from({ length: 60 }, () => trial.chat(asking)));
     expect(await trial.stopped).toBe("tokens");
-    expect(await trial.close()).toMatchObject({ fault: undefined, paid: { tokens: 880 } });
+    expect(await trial.close()).toMatchObject({ fault: undefined, paid: { tokens: 990 } });
   });
 
   test("leave calls that fit to run side by side", async () => {

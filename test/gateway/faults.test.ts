@@ -35,6 +35,25 @@ describe("the provider is to blame for", () => {
     expect((await trial.close()).fault.message).toContain("HTTP 502: Down");
   });
 
+  test("a stream that it drops, even if it answers a probe", async () => {
+    const host = await hostThat(({ body, event, response }) => {
+      if (isProbe(body)) return completion();
+      event(delta("Hi"));
+      response.end();
+    });
+    const trial = await trialOn(gatewayTo(host.url));
+    await expect((await trial.chat({ stream: true })).text()).rejects.toThrow();
+    expect((await trial.close()).fault.message).toContain("the stream broke off");
+  });
+
+  test("silence until the agent's time is up", async () => {
+    const host = await hostThat(({ body, send }) => (isProbe(body) ? send(504, {}) : undefined));
+    const trial = await trialOn(gatewayTo(host.url), { timeoutS: 0.3 });
+    trial.chat().catch(() => {});
+    await Promise.all([trial.stopped, vi.waitUntil(() => host.requests.length > 0, 10_000)]);
+    expect((await trial.close()).fault.kind).toBe("provider");
+  });
+
   test.each([
     [false, "provider"],
     [true, undefined],

@@ -23,6 +23,8 @@ export interface Failure {
   message: string;
   body: string;
   retryAfterMs?: number;
+  /** The provider dropped an answer that it had begun. */
+  brokeOff?: boolean;
 }
 
 export interface Attempt {
@@ -126,7 +128,8 @@ export function createReader(provider: Provider, streaming: Streaming, onEvent?:
     },
     end(error) {
       const cause = error ? withoutKey(provider, messageOf(error)) : "it ended early";
-      finish(!error && streaming.isWhole?.(sofar.reply) ? undefined : failureOf(0, `the stream broke off: ${cause}`));
+      const failure = { ...failureOf(0, `the stream broke off: ${cause}`), brokeOff: taper.length > 0 };
+      finish(!error && streaming.isWhole?.(sofar.reply) ? undefined : failure);
     },
   };
 }

@@ -20,30 +20,96 @@ export interface Sent extends Attempt {
   /** Set where the provider is to blame for `failure`. */
   fault?: string;
   firstTokenMs: number;
+  /** The agent's time that went on this call, less what it shared with others. */
+  waitMs: number;
 }
 
 const GRACE_MS = 5000;
 
 export function createLive(providers: Providers, clock: Clock): Live {
-  const running = new Set<{ wanted: AbortController; cut: AbortController }>();
+  const ended = new AbortController();
+  const cuts = new Set<AbortController>();
+  const beginWaiting = createWaiting(clock);
+  /** Rejections that were found to be the agent's. Finding that out costs tokens, so it is done once for each. */
+  const convicted = new Set<string>();
   /** The latest failure that no answer has followed. An agent may give up while the gateway still retries. */
   let trouble: [Call, Failure] | undefined;
 
-  async function send(call: Call, bodies: Json[], mayGoOn: (generated: number) => boolean): Promise<Sent> {
-    const control = { wanted: new AbortController(), cut: new AbortController() };
-    call.outlet.hungUp.addEventListener("abort", () => control.wanted.abort());
-    running.add(control);
-    let startedAt = 0;
-    let firstTokenMs: number | undefined;
-    let excusedMs = 0;
+  async function blame(call: Call, failure: Failure): Promise<string | undefined> {
+    const kind = `${call.target.name} ${call.protocol.path("", false)} ${failure.status}`;
+    if (convicted.has(kind)) return undefined;
+    const fault = await providers.blame(call, failure);
+    if (!fault && [403, 404, 405, 501].includes(failure.status)) convicted.add(kind);
+    return fault;
+  }
 
-    const onEvent: OnEvent = (event, generated) => {
-      if (generated > 0) firstTokenMs ??= performance.now() - startedAt;
-      if (mayGoOn(generated)) forward(call, event);
-      else control.cut.abort();
-    };
+  async function send(call: Call, bodies: Json[], mayGoOn: (generated: number) => boolean): Promise<Sent> {
+    ended.signal.throwIfAborted();
+    const cut = new AbortController();
+    const wanted = AbortSignal.any([call.outlet.hungUp, ended.signal]);
+    const stream = relay(call, mayGoOn, cut);
+    const excuses = createExcuses(clock);
+    const stopWaiting = beginWaiting();
+    const once = (): Promise<Attempt> => offer(providers, call, bodies, cut.signal, stream.begin());
     const onWait = (failure: Failure, wastedMs: number): (() => void) => {
       trouble = [call, failure];
+      return excuses.pause(wastedMs);
+    };
+
+    cuts.add(cut);
+    const result = await providers.retrying(call.target, once, { wanted, onWait });
+    cuts.delete(cut);
+    const cutOff = cut.signal.aborted;
+    const failure = result.failure && cutOff ? { ...result.failure, brokeOff: false } : result.failure;
+    const sent = { ...result, cutOff, firstTokenMs: stream.firstTokenMs() };
+    trouble = failure && [call, failure];
+    let fault: string | undefined;
+    // A stream that broke is the agent's to send again, and is a fault only if nothing is answered after it.
+    if (failure && result.events.length === 0 && !wanted.aborted) {
+      trouble = undefined;
+      fault = await blame(call, failure).finally(clock.pause());
+    }
+    // Otherwise an agent could buy time with a request that it knows to fail.
+    if (failure && !fault && !isOverload(failure)) excuses.takeBack();
+    return { ...sent, fault, waitMs: stopWaiting() };
+  }
+
+  return {
+    send,
+    end() {
+      ended.abort();
+      for (const cut of cuts) setTimeout(() => cut.abort(), GRACE_MS).unref();
+    },
+    lastFault: async () => trouble && (await blame(...trouble)),
+  };
+}
+
+/** Passes events on to the agent, and times the first token of the latest attempt. */
+function relay(
+  call: Call,
+  mayGoOn: (generated: number) => boolean,
+  cut: AbortController,
+): { begin(): OnEvent; firstTokenMs(): number } {
+  let startedAt = performance.now();
+  let firstTokenAt: number | undefined;
+  return {
+    begin() {
+      startedAt = performance.now();
+      return (event, generated) => {
+        if (generated > 0) firstTokenAt ??= performance.now();
+        if (mayGoOn(generated)) forward(call, event);
+        else cut.abort();
+      };
+    },
+    firstTokenMs: () => (firstTokenAt ?? performance.now()) - startedAt,
+  };
+}
+
+/** The time that one call's failed attempts and backoff were taken off the agent's clock. */
+function createExcuses(clock: Clock): { pause(wastedMs: number): () => void; takeBack(): void } {
+  let excusedMs = 0;
+  return {
+    pause(wastedMs) {
       const since = Date.now();
       const resume = clock.pause();
       clock.jump(-wastedMs);
@@ -51,43 +117,23 @@ export function createLive(providers: Providers, clock: Clock): Live {
         excusedMs += wastedMs + Date.now() - since;
         resume();
       };
-    };
-    const once = async (): Promise<Attempt> => {
-      startedAt = performance.now();
-      return await offer(providers, call, bodies, control.cut.signal, onEvent);
-    };
-
-    const result = await providers.retrying(call.target, once, { wanted: control.wanted.signal, onWait });
-    running.delete(control);
-    const sent = {
-      ...result,
-      cutOff: control.cut.signal.aborted,
-      firstTokenMs: firstTokenMs ?? performance.now() - startedAt,
-    };
-    trouble = result.failure && [call, result.failure];
-    if (!result.failure) return sent;
-    // A stream that broke is the agent's to send again, and is a fault only if nothing is answered after it.
-    const isFinal = result.events.length === 0 && !control.wanted.signal.aborted;
-    const fault = isFinal ? await providers.blame(call, result.failure) : undefined;
-    if (isFinal) trouble = undefined;
-    // Otherwise an agent could buy time with a request that it knows to fail.
-    if (!fault && !isOverload(result.failure)) clock.jump(excusedMs);
-    return { ...sent, fault };
-  }
-
-  async function lastFault(): Promise<string | undefined> {
-    return trouble && (await providers.blame(...trouble));
-  }
-
-  return {
-    send,
-    end() {
-      for (const { wanted, cut } of running) {
-        wanted.abort();
-        setTimeout(() => cut.abort(), GRACE_MS).unref();
-      }
     },
-    lastFault,
+    takeBack: () => clock.jump(excusedMs),
+  };
+}
+
+/** Shares out the time in which any call was open, so that calls which overlapped do not count it twice in replay. */
+function createWaiting(clock: Clock): () => () => number {
+  let open = 0;
+  let sinceS = 0;
+  return () => {
+    if (open++ === 0) sinceS = clock.elapsedS();
+    return () => {
+      open--;
+      const fromS = sinceS;
+      sinceS = clock.elapsedS();
+      return Math.max(0, sinceS - fromS) * 1000;
+    };
   };
 }
 

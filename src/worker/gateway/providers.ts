@@ -88,7 +88,7 @@ export async function connectProviders(
 
   async function blame({ target, protocol }: Outbound, failure: Failure): Promise<string | undefined> {
     if (isMalformed(failure)) return undefined;
-    const proof = isOverload(failure) ? failure : (await probe(target, protocol))[0].failure;
+    const proof = isOverload(failure) || failure.brokeOff ? failure : (await probe(target, protocol))[0].failure;
     if (!proof || isMalformed(proof)) return undefined;
     if (Date.now() >= (downUntil.get(target.name) ?? 0)) downUntil.set(target.name, Date.now() + DOWN_FOR_MS);
     return describeFailure(target, proof);

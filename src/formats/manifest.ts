@@ -32,11 +32,23 @@ export const INSTALL_SCRIPTS: string[] = ["preinstall", "install", "postinstall"
 
 export function readManifest(file: string, bytes: Uint8Array): Manifest {
   try {
-    return manifestSchema.parse(JSON.parse(new TextDecoder().decode(bytes)));
+    const written = JSON.parse(new TextDecoder().decode(bytes));
+    // Laid over what was written, which keeps its order.
+    return { ...written, ...manifestSchema.parse(written) };
   } catch (error) {
     const message = error instanceof SyntaxError ? `not valid JSON: ${messageOf(error)}` : "is not a JSON object";
     throw new InputError([{ file, message }]);
   }
+}
+
+export interface Stamp {
+  name: string;
+  version: string;
+}
+
+/** The stamp comes first, whether or not the manifest had one. */
+export function stamped(manifest: Manifest, stamp: Stamp): Manifest & Stamp {
+  return Object.assign({ ...stamp }, manifest, stamp);
 }
 
 export function manifestBytes(manifest: Manifest): Buffer {

@@ -41,15 +41,32 @@ export function isBerry({ name, version = "" }: Manager): boolean {
   return name === "yarn" && !/^[01]\b/.test(version);
 }
 
+type Quote = (text: string) => string;
+
 /** Empty where there is nothing to install or to build. */
-export function defaultBuild(project: Project, quote: (text: string) => string): string {
+export function defaultBuild(project: Project, quote: Quote): string {
+  const { agent, root, siblings } = project;
   const manager = managerOf(project);
   const within = ({ folder }: Package, command: string): string =>
     folder === "." ? command : `(cd ${quote(`./${folder}`)} && ${command})`;
+  const builds = ({ manifest }: Package): boolean => Boolean(manifest.scripts?.build);
+  // The root's script builds every workspace, so it runs only for an agent that has none of its own.
+  const whole = !builds(agent) && builds(root);
+  const install = [installCommand(manager, project), ...(whole ? [] : selection(manager, project, quote))].join(" ");
   return [
-    ...(needsInstall(project) ? [within(project.root, installCommand(manager, project))] : []),
-    ...packagesToBuild(project).map((each) => within(each, `${manager.name} run build`)),
+    ...(needsInstall(project) ? [within(root, install)] : []),
+    ...(whole ? [root] : [...siblings, agent].filter(builds)).map((each) => within(each, `${manager.name} run build`)),
   ].join(" && ");
+}
+
+/** Leaves out the other workspaces, whose browsers and native add-ons often need hosts that are denied. */
+function selection({ name }: Manager, { agent, root, siblings, members }: Project, quote: Quote): string[] {
+  if (agent === root) return [];
+  const folders = [...siblings, agent]
+    .filter((each) => members.includes(each))
+    .map(({ folder }) => quote(`./${posix.relative(root.folder, folder)}`));
+  if (name === "npm") return ["--include-workspace-root", ...folders.map((folder) => `-w ${folder}`)];
+  return name === "pnpm" ? [".", ...folders].map((folder) => `--filter ${folder}`) : [];
 }
 
 function needsInstall({ agent, root }: Project): boolean {
@@ -64,10 +81,4 @@ function installCommand(manager: Manager, { lockfile }: Project): string {
   if (!lockfile) return `${manager.name} install`;
   if (manager.name === "npm") return "npm ci";
   return `${manager.name} install ${isBerry(manager) ? "--immutable" : "--frozen-lockfile"}`;
-}
-
-/** The root's script builds every workspace, so it runs only for an agent that has none of its own. */
-function packagesToBuild({ agent, root, siblings }: Project): Package[] {
-  const builds = ({ manifest }: Package): boolean => Boolean(manifest.scripts?.build);
-  return !builds(agent) && builds(root) ? [root] : [...siblings, agent].filter(builds);
 }

@@ -31,6 +31,8 @@ export interface Project {
   agent: Package;
   /** Where dependencies are installed. */
   root: Package;
+  /** The root's workspaces. */
+  members: Package[];
   /** All that the agent needs to run or to build, each after those that it needs. */
   siblings: Package[];
   lockfile?: FileEntry;
@@ -81,7 +83,7 @@ export async function readProject(tree: Tree, agentPath: string): Promise<Projec
     return file ? [{ file, named: root.manifest.packageManager?.startsWith(`${manager}@`) }] : [];
   });
   const lockfile = (lockfiles.find(({ named }) => named) ?? lockfiles[0])?.file;
-  return { agent, root, siblings: siblingsOf(agent, members, packages), lockfile };
+  return { agent, root, members, siblings: siblingsOf(agent, members, packages), lockfile };
 }
 
 function depthOf(folder: string): number {

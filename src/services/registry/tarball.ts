@@ -5,15 +5,17 @@ import { pipeline } from "node:stream/promises";
 import { createGzip } from "node:zlib";
 import { InputError } from "../../domain/problem.ts";
 import { gather, type Sink, scanTar, TAR_END, type TarEntry, tarHeader, tarPadding } from "../../formats/archive.ts";
-import { INSTALL_SCRIPTS, type Manifest, manifestBytes, readManifest } from "../../formats/manifest.ts";
+import {
+  INSTALL_SCRIPTS,
+  type Manifest,
+  manifestBytes,
+  readManifest,
+  type Stamp,
+  stamped,
+} from "../../formats/manifest.ts";
 
 const MAX_MANIFEST_BYTES = 4 * 1024 * 1024;
 const MANIFEST = /^(node_modules\/(@[^/]+\/)?[^/]+\/)*package\.json$/i;
-
-export interface Stamp {
-  name: string;
-  version: string;
-}
 
 export interface Tarball {
   file: string;
@@ -40,18 +42,18 @@ export async function writeTarball(buildPath: string, stamp: Stamp, file: string
     return gather((bytes) => {
       const top = !entry.path.includes("/");
       const checked = inertManifest(entry.path, bytes, top);
-      if (top) manifest = { ...checked, ...stamp };
-      const content = top ? manifestBytes({ ...checked, ...stamp }) : bytes;
+      if (top) manifest = stamped(checked, stamp);
+      const content = top ? manifestBytes(stamped(checked, stamp)) : bytes;
       pending.push(tarHeader({ ...entry, path, size: content.length }), content, tarPadding(content.length));
     });
   };
 
-  async function* stamped(): AsyncGenerator<Buffer> {
+  async function* blocks(): AsyncGenerator<Buffer> {
     for await (const _ of scanTar(buildPath, visit)) yield Buffer.concat(pending.splice(0));
     yield Buffer.concat([...pending, TAR_END]);
   }
 
-  const written = await compress(stamped(), file);
+  const written = await compress(blocks(), file);
   if (!manifest) throw new InputError("The build has no package.json.");
   return { ...written, manifest };
 }

@@ -1,7 +1,7 @@
 /** A build's manifests are already as they are published: pinned, and with nothing that runs at an install. */
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
-import { INSTALL_SCRIPTS, type Manifest, manifestBytes } from "../../../formats/manifest.ts";
+import { INSTALL_SCRIPTS, type Manifest, manifestBytes, stamped } from "../../../formats/manifest.ts";
 import type { Installed } from "./graph.ts";
 
 /** Stands where publishing puts its stamp. Agents read these two fields, so they are not just left out. */
@@ -18,7 +18,7 @@ const UNPUBLISHED_SPEC = /^(workspace|catalog|file|link|portal|patch):/;
 
 export function agentManifest(agent: Installed, bin: Record<string, string>): Buffer {
   const bundleDependencies = [...agent.dependencies.keys()].sort();
-  return manifestBytes({ ...inert(pinned(agent)), ...NO_STAMP, bin, bundleDependencies });
+  return manifestBytes(stamped({ ...inert(pinned(agent)), bin, bundleDependencies }, NO_STAMP));
 }
 
 export function dependencyManifest(each: Installed, files: string[]): Buffer {

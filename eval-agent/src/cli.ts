@@ -1,17 +1,55 @@
 #!/usr/bin/env node
 import { parseArgs } from "node:util";
 import { InputError, messageOf } from "./errors.ts";
+import { choicesFrom, choicesFromEnvironment, FLAGS, optionsHelp, type Settings, withDefaults } from "./settings.ts";
+
+type Main = (settings: Settings, words: string[]) => Promise<number>;
+
+const COMMANDS = new Map<string | undefined, () => Promise<{ main: Main }>>([
+  ["run", () => import("./commands/run.ts")],
+  ["acp", () => import("./commands/acp.ts")],
+  ["tools", () => import("./commands/tools.ts")],
+  ["survival", () => import("./commands/survival.ts")],
+]);
+
+const USAGE = `Usage:
+  eval-agent run [OPTIONS] [PROMPT]   Do one turn here. The prompt may come on standard input.
+  eval-agent acp [OPTIONS]            Serve an editor over the Agent Client Protocol.
+  eval-agent tools [OPTIONS]          List the tools that are enabled or gated, and why.
+  eval-agent survival [wait]          Write a live experiment's survival events that have fallen due.`;
+
+async function main(): Promise<number> {
+  const { values, positionals } = readArguments();
+  const { help, ...flags } = values;
+  const [name, ...words] = positionals;
+  if (help) {
+    console.log(
+      `${USAGE}\n\nEach option is also a variable: --tool-search is EVAL_AGENT_TOOL_SEARCH.\n${optionsHelp()}`,
+    );
+    return 0;
+  }
+  const load = COMMANDS.get(name);
+  if (!load)
+    throw new InputError(`${name ? `There is no command "${name}".\n` : ""}${USAGE}\nAdd --help for the options.`);
+  const choices = { ...choicesFromEnvironment(), ...choicesFrom(flags) };
+  const inExperiment = (choices.experiment || choices.events) && name !== "survival";
+  const settings = inExperiment ? (await import("./live/experiment.ts")).withVariant(choices) : withDefaults(choices);
+  return (await load()).main(settings, words);
+}
+
+function readArguments(): { values: Record<string, unknown>; positionals: string[] } {
+  try {
+    return parseArgs({ allowPositionals: true, options: { ...FLAGS, help: { type: "boolean", short: "h" } } });
+  } catch (error) {
+    throw new InputError(messageOf(error));
+  }
+}
 
 try {
-  const { values, positionals } = parseArgs({
-    allowPositionals: true,
-    options: { model: { type: "string" }, sandboxed: { type: "boolean" } },
-  });
-  if (positionals[0] !== "run") throw new InputError("Usage: eval-agent run [--model NAME] [PROMPT]");
-  const { run } = await import("./commands/run.ts");
-  process.exitCode = await run(positionals.slice(1), values.model ?? process.env.BENCHGATE_MODEL);
+  process.exitCode = await main();
 } catch (error) {
-  console.error(messageOf(error));
+  console.error(error instanceof InputError ? error.message : error);
   process.exitCode = error instanceof InputError ? 2 : 1;
 }
-process.stdout.write("", () => process.exit());
+// An extension's timer or a command in the background must not keep the agent alive.
+process.stderr.write("", () => process.stdout.write("", () => process.exit()));

@@ -1,33 +1,73 @@
-import type { Message } from "./conversation.ts";
-import type { Listener, Model } from "./models/model.ts";
+/**
+ * A conversation is made of turns, and a turn of rounds: the model thinks, the tools act, the model sees the results.
+ * However a turn ends, the exit has a name and every tool call has a result, so the conversation can go on.
+ */
+import { type Agent, type Exit, Halt, type Turn } from "./agent.ts";
+import { changeNotices } from "./context/changes.ts";
+import { think } from "./context/think.ts";
+import { closeOpenCalls, type Message, withNotices } from "./conversation.ts";
 import { callTool } from "./tools/call.ts";
-import type { Tool } from "./tools/tool.ts";
-import type { Workspace } from "./workspace/workspace.ts";
 
-const MAX_TOOL_CALLS = 200;
-
-export interface Agent {
-  model: Model;
-  system: string;
-  tools: Tool[];
-  workspace: Workspace;
-  messages: Message[];
+export async function runTurn(agent: Agent, prompt: string, notices: string[], turn: Turn): Promise<Exit> {
+  let exit: Exit;
+  try {
+    const context = await startHooks(agent, prompt, turn);
+    agent.conversation.messages.push({ role: "user", text: withNotices(prompt, [...notices, ...context]), prompt });
+    exit = await runRounds(agent, turn);
+  } catch (error) {
+    if (turn.signal.aborted) exit = { name: "cancelled" };
+    else if (error instanceof Halt) exit = error.exit;
+    else throw error;
+  } finally {
+    closeOpenCalls(agent.conversation.messages, "The turn ended before this call finished.");
+  }
+  turn.emit({ type: "exit", exit });
+  return exit;
 }
 
-export type Exit = "done" | "tool-call-limit" | "output-limit" | "refused";
+async function runRounds(agent: Agent, turn: Turn): Promise<Exit> {
+  const { conversation, settings } = agent;
+  let callsLeft = settings.maxToolCalls;
+  let sentBack = false;
+  const spendCall = (): void => {
+    turn.signal.throwIfAborted();
+    if (callsLeft-- === 0) throw new Halt("tool-call-limit", `The limit is ${settings.maxToolCalls} in one turn.`);
+  };
 
-/** One turn: rounds of thinking, acting and observing, until the model has nothing more to call. */
-export async function runTurn(agent: Agent, prompt: string, listener: Listener): Promise<Exit> {
-  const { model, system, workspace, messages } = agent;
-  const tools = agent.tools.map(({ name, description, parameters }) => ({ name, description, parameters }));
-  messages.push({ role: "user", text: prompt });
-  for (let calls = 0; calls < MAX_TOOL_CALLS; ) {
-    const { message, stop } = await model.respond({ system, tools, messages }, listener);
-    if (stop !== "complete") return stop;
-    messages.push(message);
-    if (message.calls.length === 0) return "done";
-    for (const call of message.calls) messages.push(await callTool(agent.tools, call, { workspace, ...listener }));
-    calls += message.calls.length;
+  for (;;) {
+    turn.signal.throwIfAborted();
+    const newest = conversation.messages.at(-1) as Message;
+    newest.text = withNotices(newest.text, changeNotices(agent.workspace));
+
+    const { message, stop } = await think(agent, turn);
+    if (message.text || message.calls.length > 0) conversation.messages.push(message);
+    if (stop !== "complete") return { name: stop };
+
+    for (const call of message.calls) {
+      spendCall();
+      conversation.messages.push(await callTool(agent, call, turn));
+    }
+    if (message.calls.length > 0) continue;
+
+    const { blocked } = await agent.hooks(
+      agent.subagent ? "SubagentStop" : "Stop",
+      { stop_hook_active: sentBack },
+      turn,
+    );
+    if (!blocked) return { name: "done" };
+    // Being sent back costs a call, so that a hook which is never content cannot keep the turn going for ever.
+    spendCall();
+    sentBack = true;
+    conversation.messages.push({ role: "user", text: withNotices("", [`A hook sent you back to work: ${blocked}`]) });
   }
-  return "tool-call-limit";
+}
+
+/** Runs the hooks that open a turn, and gives the context that they add. */
+async function startHooks({ hooks, subagent, conversation }: Agent, prompt: string, turn: Turn): Promise<string[]> {
+  const isNew = conversation.messages.length === 0;
+  const outcomes = [];
+  if (isNew) outcomes.push(await hooks(subagent ? "SubagentStart" : "SessionStart", { source: "new" }, turn));
+  if (!subagent) outcomes.push(await hooks("UserPromptSubmit", { prompt }, turn));
+  for (const { blocked } of outcomes) if (blocked) throw new Halt("stopped-by-hook", blocked);
+  return outcomes.flatMap(({ context }) => context);
 }

@@ -1,29 +1,19 @@
 import { text } from "node:stream/consumers";
-import { CONCISE } from "../context/prompts.ts";
+import { isatty } from "node:tty";
+import { describeExit } from "../agent.ts";
 import { InputError } from "../errors.ts";
-import { runTurn } from "../loop.ts";
-import { connect } from "../models/chat.ts";
-import { createFile } from "../tools/create-file.ts";
-import { grepSearch } from "../tools/grep-search.ts";
-import { readFile } from "../tools/read-file.ts";
-import { replaceStringInFile } from "../tools/replace-string-in-file.ts";
-import { runInTerminal } from "../tools/run-in-terminal.ts";
-import { openWorkspace } from "../workspace/workspace.ts";
+import { closeSession, openSession, prompt } from "../session.ts";
+import type { Settings } from "../settings.ts";
+import { stopSignal } from "./signals.ts";
+import { say, terminalTurn } from "./terminal.ts";
 
-export async function run(words: string[], model: string | undefined): Promise<number> {
-  if (!model) throw new InputError("Name a model with --model or BENCHGATE_MODEL.");
-  const prompt = words.join(" ") || (await text(process.stdin));
-  if (!prompt.trim()) throw new InputError("Give a prompt as an argument or on standard input.");
-  const agent = {
-    model: connect(model.replace(/^openai\//, "")),
-    system: CONCISE,
-    tools: [readFile, replaceStringInFile, createFile, grepSearch, runInTerminal],
-    workspace: openWorkspace(process.cwd()),
-    messages: [],
-  };
-  const { signal } = new AbortController();
-  const exit = await runTurn(agent, prompt, { signal, onText: (part) => process.stdout.write(part) });
-  process.stdout.write("\n");
-  if (exit !== "done") console.error(`Stopped: ${exit}`);
-  return exit === "done" ? 0 : 1;
+/** One turn with no editor. */
+export async function main(settings: Settings, words: string[]): Promise<number> {
+  const request = words.join(" ") || (isatty(0) ? "" : await text(process.stdin));
+  if (!request.trim()) throw new InputError("Give a prompt as an argument or on standard input.");
+  const session = await openSession(process.cwd(), settings, { mayPause: Boolean(settings.resume) });
+  const exit = await prompt(session, request, terminalTurn(stopSignal())).finally(() => closeSession(session));
+  if (exit.name === "done") return 0;
+  say(`Stopped (${describeExit(exit)}). To go on: eval-agent run --resume ${session.conversation.id} PROMPT`);
+  return exit.name === "cancelled" ? 130 : 1;
 }

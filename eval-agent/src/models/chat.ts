@@ -1,26 +1,29 @@
 import OpenAI from "openai";
 import type { ChatCompletionMessageParam } from "openai/resources/chat/completions";
 import type { Message, ToolCall } from "../conversation.ts";
-import type { Model, Reply } from "./model.ts";
+import { BrokenReply, type Connection, type ModelChoice, type Reply, unbroken } from "./model.ts";
+import { cacheFields } from "./openai-cache.ts";
 
 const STOPS: Record<string, Reply["stop"]> = { length: "output-limit", content_filter: "refused" };
 
 /** OpenAI's Chat Completions, which most other servers speak too. */
-export function connect(name: string): Model {
+export function connect(choice: ModelChoice): Connection {
   const client = new OpenAI();
   return {
     async respond({ system, tools, messages }, { signal, onText }) {
       const stream = await client.chat.completions.create(
         {
-          model: name,
+          model: choice.name,
           messages: [{ role: "system", content: system }, ...messages.map(toWire)],
           ...(tools.length > 0 && { tools: tools.map((tool) => ({ type: "function", function: tool })) }),
+          reasoning_effort: choice.effort,
+          ...cacheFields(choice, system),
           stream: true,
           stream_options: { include_usage: true },
         },
         { signal },
       );
-      return collect(stream, onText);
+      return collect(unbroken(stream), onText);
     },
   };
 }
@@ -60,7 +63,7 @@ async function collect(
       calls.set(part.index, call);
     }
   }
-  if (!finish) throw new Error("The model's reply broke off.");
+  if (!finish) throw new BrokenReply();
   return {
     message: { role: "assistant", text, calls: [...calls.values()] },
     usage: {

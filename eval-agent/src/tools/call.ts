@@ -1,18 +1,84 @@
-import { Validator } from "@cfworker/json-schema";
-import type { ToolCall, ToolMessage } from "../conversation.ts";
+/** The one path of every tool call: find, validate, hooks, confirmation, run, cut. */
+import { type Schema, Validator } from "@cfworker/json-schema";
+import { type Agent, Halt, type Turn } from "../agent.ts";
+import { type ToolCall, type ToolMessage, withNotices } from "../conversation.ts";
 import { messageOf } from "../errors.ts";
-import type { Tool, ToolContext } from "./tool.ts";
+import { cutIfLong } from "./read-output.ts";
+import type { Tool } from "./tool.ts";
+import { unwrap } from "./tool-search.ts";
 
-/** Never throws: whatever goes wrong is a result that the model can act on. */
-export async function callTool(tools: Tool[], call: ToolCall, context: ToolContext): Promise<ToolMessage> {
+/** A failure is a result that the model can act on. Only cancellation and a hook's halt are thrown. */
+export async function callTool(agent: Agent, given: ToolCall, turn: Turn): Promise<ToolMessage> {
+  const call = unwrap(given);
+  const tool = agent.toolbox.callable.find(({ name }) => name === call.name);
+  const notices: string[] = [];
+  turn.emit({ type: "call", call, kind: tool?.kind ?? "other" });
+
+  let text: string;
+  let failed = false;
   try {
-    const tool = tools.find(({ name }) => name === call.name);
-    if (!tool) throw new Error(`There is no tool named ${call.name}.`);
-    const input: unknown = JSON.parse(call.arguments || "{}");
-    const { errors } = new Validator(structuredClone(tool.parameters), "2020-12", false).validate(input);
-    if (errors.length > 0) throw new Error(errors.map(({ error }) => error).join(" "));
-    return { role: "tool", call, text: await tool.run(input, context), failed: false };
+    if (!tool) throw new Error(`There is no tool named ${call.name} here.`);
+    text = await runGuarded(agent, tool, call, notices, turn);
   } catch (error) {
-    return { role: "tool", call, text: `Error: ${messageOf(error)}`, failed: true };
+    turn.signal.throwIfAborted();
+    if (error instanceof Halt) throw error;
+    text = `Error: ${messageOf(error)}`;
+    failed = true;
   }
+  // Half a surrogate pair is not valid JSON to a provider, and would fail every later request too.
+  text = Buffer.from(withNotices(cutIfLong(agent, tool, text) || "(no output)", notices)).toString();
+  const result: ToolMessage = { role: "tool", call: given, text, failed };
+  turn.emit({ type: "result", result });
+  return result;
+}
+
+async function runGuarded(agent: Agent, tool: Tool, call: ToolCall, notices: string[], turn: Turn): Promise<string> {
+  const asked = validated(tool, parse(call.arguments));
+  const facts = { tool_name: tool.name, tool_use_id: call.id };
+  const before = await agent.hooks("PreToolUse", { ...facts, tool_input: asked }, turn);
+  notices.push(...before.context);
+  if (before.blocked) throw new Error(`A hook blocked this call: ${before.blocked}`);
+  const input = before.updatedInput ? validated(tool, before.updatedInput) : asked;
+
+  const { sensitive } = tool;
+  const isSensitive = (): boolean =>
+    Boolean(typeof sensitive === "function" ? sensitive(input, agent.workspace.root) : sensitive);
+  const mustAsk = before.permission ? before.permission === "ask" : !agent.settings.sandboxed && isSensitive();
+  if (mustAsk && !(await turn.confirm(`Allow ${tool.name} ${JSON.stringify(input)}?`, call))) {
+    throw new Error("The user did not allow this call. Do not try to get the same effect another way.");
+  }
+
+  const text = await untilAborted(tool.run(input, { ...agent, ...turn }), turn.signal);
+  const after = await agent.hooks("PostToolUse", { ...facts, tool_input: input, tool_response: text }, turn);
+  notices.push(...after.context, ...(after.blocked ? [`A hook objects to this result: ${after.blocked}`] : []));
+  return text;
+}
+
+function parse(json: string): unknown {
+  try {
+    return JSON.parse(json.trim() || "{}");
+  } catch (error) {
+    throw new Error(`The arguments are not JSON: ${messageOf(error)}`);
+  }
+}
+
+function validated(tool: Tool, input: unknown): unknown {
+  // The validator writes notes of its own on the schema that it is given.
+  const { errors } = new Validator(structuredClone(tool.parameters) as Schema, "2020-12", false).validate(input);
+  if (errors.length === 0) return input;
+  const causes = errors.filter(({ keyword }) => keyword !== "properties" && keyword !== "items");
+  const lines = causes.map(({ instanceLocation, error }) => `${instanceLocation.slice(2) || "arguments"}: ${error}`);
+  throw new Error(`${lines.join("\n")}\nThe parameters of ${tool.name} are ${JSON.stringify(tool.parameters)}`);
+}
+
+/** Cancellation does not wait for a tool that ignores its signal. */
+export function untilAborted<T>(work: T | Promise<T>, signal: AbortSignal): Promise<T> {
+  return new Promise((resolve, reject) => {
+    const abort = (): void => reject(signal.reason);
+    if (signal.aborted) abort();
+    signal.addEventListener("abort", abort);
+    Promise.resolve(work)
+      .then(resolve, reject)
+      .finally(() => signal.removeEventListener("abort", abort));
+  });
 }

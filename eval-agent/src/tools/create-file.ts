@@ -1,3 +1,4 @@
+import { isSensitive } from "../workspace/workspace.ts";
 import { parameters, type Tool } from "./tool.ts";
 
 export const createFile: Tool<{ filePath: string; content: string }> = {
@@ -5,6 +6,7 @@ export const createFile: Tool<{ filePath: string; content: string }> = {
   kind: "edit",
   description: "Write a whole file, making its folders. Replaces a file that exists.",
   parameters: parameters({ filePath: { type: "string" }, content: { type: "string" } }),
+  sensitive: ({ filePath }, root) => isSensitive(root, filePath, "write"),
   run({ filePath, content }, { workspace }) {
     workspace.write(filePath, content);
     return `Wrote ${filePath}.`;

@@ -1,3 +1,4 @@
+import { isSensitive } from "../workspace/workspace.ts";
 import { parameters, type Tool } from "./tool.ts";
 
 export interface LineRange {
@@ -12,6 +13,7 @@ export const readFile: Tool<{ filePath: string } & LineRange> = {
   kind: "read",
   description: "Read a text file, or a range of its lines (from 1, inclusive).",
   parameters: parameters({ filePath: { type: "string" } }, LINE_RANGE),
+  sensitive: ({ filePath }, root) => isSensitive(root, filePath, "read"),
   run: ({ filePath, ...range }, { workspace }) => linesIn(workspace.read(filePath), range) || "(empty file)",
 };
 

@@ -1,3 +1,4 @@
+import { isSensitive } from "../workspace/workspace.ts";
 import { parameters, type Tool } from "./tool.ts";
 
 export const replaceStringInFile: Tool<{ filePath: string; oldString: string; newString: string }> = {
@@ -9,6 +10,7 @@ export const replaceStringInFile: Tool<{ filePath: string; oldString: string; ne
     oldString: { type: "string", minLength: 1 },
     newString: { type: "string" },
   }),
+  sensitive: ({ filePath }, root) => isSensitive(root, filePath, "write"),
   run({ filePath, oldString, newString }, { workspace }) {
     const text = workspace.read(filePath);
     const target = text.includes(oldString) ? oldString : withLineEndingsOf(text, oldString);

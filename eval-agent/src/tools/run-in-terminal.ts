@@ -13,6 +13,7 @@ export const runInTerminal: Tool<{ command: string; isBackground?: boolean; time
     { command: { type: "string", minLength: 1 } },
     { explanation: { type: "string" }, isBackground: { type: "boolean" }, timeout: { type: "integer", minimum: 0 } },
   ),
+  sensitive: true,
   async run({ command, isBackground, timeout }, { workspace, signal }) {
     const waitMs = isBackground ? BACKGROUND_WAIT_MS : timeout || DEFAULT_TIMEOUT_MS;
     // One pipe for both streams keeps their lines in the order in which they were written.

@@ -1,4 +1,4 @@
-import type { Workspace } from "../workspace/workspace.ts";
+import type { Agent, Turn } from "../agent.ts";
 
 /** What the model is told of a tool. */
 export interface ToolSchema {
@@ -7,15 +7,23 @@ export interface ToolSchema {
   parameters: Record<string, unknown>;
 }
 
-export interface ToolContext {
-  workspace: Workspace;
-  signal: AbortSignal;
-}
+export type ToolContext = Agent & Turn;
 
 /** Built-in, extension and MCP tools all have this shape. `run` gets validated input, and throws to fail. */
 export interface Tool<Input = unknown> extends ToolSchema {
-  kind: "read" | "search" | "edit" | "execute" | "other";
+  kind: "read" | "search" | "edit" | "execute" | "think" | "other";
+  /** The MCP server or extension module that it comes from, and its name there. Absent for a built-in tool. */
+  origin?: { source: string; name: string };
+  /** Why the tool cannot be offered, if it cannot. */
+  unavailable?: string;
+  /** Whether a call needs the user's confirmation. */
+  sensitive?: boolean | Check<Input>["sensitive"];
   run(input: Input, context: ToolContext): string | Promise<string>;
+}
+
+/** A method's parameters are bivariant, which lets tools of different inputs share a list. */
+interface Check<Input> {
+  sensitive(input: Input, root: string): boolean;
 }
 
 /** The JSON Schema of an object with these properties. */

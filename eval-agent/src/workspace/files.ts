@@ -4,6 +4,7 @@ import { isAbsolute, join, relative } from "node:path";
 import ignore, { type Ignore } from "ignore";
 
 const NEVER_LISTED = new Set([".git", "node_modules", "__pycache__"]);
+const HOLDS_SECRETS = /(^|\/)(\.env(\.(?!example|sample|template)[^/]+)?|[^/]+\.pem)$/i;
 const MAX_SEARCHED_BYTES = 2_000_000;
 
 interface Folder {
@@ -12,7 +13,7 @@ interface Folder {
   rules: { base: string; ignored: Ignore }[];
 }
 
-/** The files that git would not ignore, shallowest first and sorted. Links are not followed. */
+/** What git would not ignore, shallowest first and sorted. A folder ends in a slash. Links are not followed. */
 export function* walk(root: string): Generator<string> {
   const folders: Folder[] = [{ path: "", rules: [] }];
   for (const folder of folders) {
@@ -26,7 +27,7 @@ export function* walk(root: string): Generator<string> {
       const path = folder.path + entry.name + (entry.isDirectory() ? "/" : "");
       if (NEVER_LISTED.has(entry.name) || isIgnored(path, rules)) continue;
       if (entry.isDirectory()) folders.push({ path, rules });
-      else if (entry.isFile()) yield path;
+      if (entry.isDirectory() || entry.isFile()) yield path;
     }
   }
 }
@@ -42,7 +43,7 @@ function isIgnored(path: string, rules: Folder["rules"]): boolean {
 
 /** The files that a glob or a folder's name covers. A glob with no slash matches at any depth. */
 export async function filesMatching(root: string, pattern?: string): Promise<string[]> {
-  const paths = [...walk(root)];
+  const paths = [...walk(root)].filter((path) => !path.endsWith("/"));
   const glob = (pattern && isAbsolute(pattern) ? relative(root, pattern) : pattern)?.replace(/^\.(\/|$)|\/$/g, "");
   if (!glob) return paths;
   const { default: picomatch } = await import("picomatch");
@@ -50,13 +51,18 @@ export async function filesMatching(root: string, pattern?: string): Promise<str
   return paths.filter((path) => path === glob || matches(path));
 }
 
-/** Those of `paths` that are text and small enough to search. */
+/** Those of `paths` that are text and small enough to search. A search asks no one, so it passes over secrets. */
 export function* textFiles(root: string, paths: Iterable<string>): Generator<{ path: string; text: string }> {
   for (const path of paths) {
+    if (holdsSecrets(path)) continue;
     const file = join(root, path);
     const bytes = orNothing(() => (statSync(file).size > MAX_SEARCHED_BYTES ? undefined : readFileSync(file)));
     if (bytes && isText(bytes)) yield { path, text: bytes.toString() };
   }
+}
+
+export function holdsSecrets(path: string): boolean {
+  return HOLDS_SECRETS.test(path);
 }
 
 export function isText(bytes: Buffer): boolean {
@@ -67,8 +73,8 @@ export function readIfPresent(file: string): string | undefined {
   return statSync(file, { throwIfNoEntry: false })?.isFile() ? new TextDecoder().decode(readFileSync(file)) : undefined;
 }
 
-/** A file that vanished or may not be read is no reason to fail a whole search. */
-function orNothing<T>(read: () => T): T | undefined {
+/** For reads where a file that vanished, or may not be read, is the same as none. */
+export function orNothing<T>(read: () => T): T | undefined {
   try {
     return read();
   } catch {

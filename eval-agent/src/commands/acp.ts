@@ -1,0 +1,143 @@
+/** The Agent Client Protocol over standard input and output, for editors and for Benchgate. */
+import { Readable, Writable } from "node:stream";
+import * as acp from "@agentclientprotocol/sdk";
+import { describeExit, type Exit } from "../agent.ts";
+import { InputError } from "../errors.ts";
+import { IDENTITY } from "../identity.ts";
+import { closeSession, modeOf, openSession, prompt, type Session, setMode } from "../session.ts";
+import type { Settings } from "../settings.ts";
+import { editorTurn, historyOf, promptOf, serversOf } from "./acp-translate.ts";
+import { stopSignal } from "./signals.ts";
+
+const STOP_REASONS: Record<Exit["name"], acp.StopReason | undefined> = {
+  done: "end_turn",
+  cancelled: "cancelled",
+  "tool-call-limit": "max_turn_requests",
+  "output-limit": "max_tokens",
+  "context-limit": "max_tokens",
+  refused: "refusal",
+  "stopped-by-hook": "end_turn",
+  "model-error": undefined,
+};
+
+interface Open {
+  session: Session;
+  /** Of the turn that is under way. */
+  cancel?: AbortController;
+  turn?: Promise<unknown>;
+  /** The tools that the user has allowed for the whole session. */
+  allowed: Set<string>;
+}
+
+export async function main(settings: Settings): Promise<number> {
+  const sessions = new Map<string, Open>();
+  const stream = acp.ndJsonStream(
+    Writable.toWeb(process.stdout),
+    Readable.toWeb(process.stdin) as ReadableStream<Uint8Array>,
+  );
+  const connection = appOf(settings, sessions).connect(stream);
+  stopSignal().addEventListener("abort", () => connection.close());
+  await connection.closed;
+  await Promise.all([...sessions.values()].map(close));
+  return 0;
+}
+
+function appOf(settings: Settings, sessions: Map<string, Open>): acp.AgentApp {
+  function find(id: string): Open {
+    const open = sessions.get(id);
+    if (!open) throw new InputError(`There is no session ${id}.`);
+    return open;
+  }
+
+  async function open({ cwd, mcpServers }: acp.NewSessionRequest, resume?: string): Promise<Session> {
+    const session = await openSession(
+      cwd,
+      { ...settings, resume },
+      { mayPause: true, editorServers: serversOf(mcpServers) },
+    );
+    sessions.set(session.conversation.id, { session, allowed: new Set() });
+    return session;
+  }
+
+  return acp
+    .agent({ name: IDENTITY.name })
+    .onRequest("initialize", () => ({
+      protocolVersion: acp.PROTOCOL_VERSION,
+      agentInfo: IDENTITY,
+      agentCapabilities: {
+        loadSession: true,
+        promptCapabilities: { embeddedContext: true },
+        mcpCapabilities: { http: true, sse: true },
+      },
+    }))
+    .onRequest("session/new", ({ params }) =>
+      explained(async () => {
+        const session = await open(params);
+        return { sessionId: session.conversation.id, modes: modesOf(session) };
+      }),
+    )
+    .onRequest("session/load", ({ params, client }) =>
+      explained(async () => {
+        const { sessionId } = params;
+        if (sessions.has(sessionId)) await close(find(sessionId));
+        const session = await open(params, sessionId);
+        for (const update of historyOf(session.conversation.messages))
+          await client.notify("session/update", { sessionId, update });
+        return { modes: modesOf(session) };
+      }),
+    )
+    .onRequest("session/set_mode", ({ params }) =>
+      explained(async () => setMode(find(params.sessionId).session, params.modeId)),
+    )
+    .onRequest("session/prompt", (context) => explained(() => runPrompt(find(context.params.sessionId), context)))
+    .onNotification("session/cancel", ({ params }) => sessions.get(params.sessionId)?.cancel?.abort());
+}
+
+async function runPrompt(
+  open: Open,
+  { params, client, signal }: acp.AgentRequestContext<acp.PromptRequest>,
+): Promise<acp.PromptResponse> {
+  const { session } = open;
+  const { sessionId } = params;
+  if (open.cancel) throw new InputError("This session is in the middle of a turn. Wait for it or cancel it.");
+  const { text, openFiles } = promptOf(params.prompt, session.root);
+  const modeBefore = modeOf(session);
+  open.cancel = new AbortController();
+  const turn = editorTurn(client, sessionId, open.allowed, AbortSignal.any([signal, open.cancel.signal]));
+  const running = prompt(session, text, turn, openFiles).finally(() => {
+    open.cancel = undefined;
+  });
+  open.turn = running;
+  const exit = await running;
+  if (modeOf(session) !== modeBefore) {
+    const update = { sessionUpdate: "current_mode_update", currentModeId: modeOf(session).name } as const;
+    await client.notify("session/update", { sessionId, update });
+  }
+  const stopReason = STOP_REASONS[exit.name];
+  if (!stopReason) throw acp.RequestError.internalError({ exit: exit.name }, describeExit(exit));
+  return { stopReason, _meta: { exit: exit.name } };
+}
+
+function modesOf(session: Session): acp.SessionModeState {
+  const availableModes = session.modes.map(({ name, title = name, description }) => ({
+    id: name,
+    name: title,
+    description,
+  }));
+  return { currentModeId: modeOf(session).name, availableModes };
+}
+
+async function close({ session, cancel, turn }: Open): Promise<void> {
+  cancel?.abort();
+  await Promise.allSettled([turn]);
+  await closeSession(session);
+}
+
+/** The SDK reports any other error as a bare "Internal error". */
+async function explained<T>(work: () => Promise<T>): Promise<T> {
+  try {
+    return await work();
+  } catch (error) {
+    throw error instanceof InputError ? acp.RequestError.invalidParams(undefined, error.message) : error;
+  }
+}

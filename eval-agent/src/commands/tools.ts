@@ -1,0 +1,38 @@
+import { chooseModel } from "../models/connect.ts";
+import { closeSession, customisationsOf, modeOf, openSession, toolboxFor } from "../session.ts";
+import type { Settings } from "../settings.ts";
+import type { Tool } from "../tools/tool.ts";
+import { stopSignal } from "./signals.ts";
+import { terminalTurn } from "./terminal.ts";
+
+/** Lists every tool, whether the model would get it, and why. */
+export async function main(settings: Settings): Promise<number> {
+  const session = await openSession(process.cwd(), settings);
+  try {
+    const customisations = await customisationsOf(session, terminalTurn(stopSignal()));
+    const { profile } = chooseModel(modeOf(session).model ?? settings.model ?? "", settings, false);
+    const rows = [
+      ...toolboxFor(session, customisations, profile).statuses.map(({ tool, state, reason }) => {
+        const notes = [reason, state !== "off" && !settings.sandboxed && confirmationOf(tool)].filter(Boolean);
+        return {
+          name: tool.name,
+          state,
+          why: [tool.origin ? `from ${tool.origin.source}` : "built in", ...notes].join("; "),
+        };
+      }),
+      ...customisations.gated.map(({ name, reason }) => ({ name, state: "off", why: reason.split("\n", 1)[0] })),
+    ];
+    const width = Math.max(...rows.map(({ name }) => name.length));
+    process.stdout.write(
+      rows.map(({ name, state, why }) => `${name.padEnd(width)}  ${state.padEnd(8)}  ${why}\n`).join(""),
+    );
+    return 0;
+  } finally {
+    await closeSession(session);
+  }
+}
+
+function confirmationOf({ sensitive }: Tool): string | undefined {
+  if (!sensitive) return undefined;
+  return sensitive === true ? "asks first" : "asks first for a sensitive path";
+}

@@ -1,0 +1,104 @@
+import { type Agent, Halt, type Turn } from "../agent.ts";
+import { estimateTokens, type Message, withNotices, withoutReasoning } from "../conversation.ts";
+import { messageOf } from "../errors.ts";
+import { coldCacheWarning, missOf, prefixChange, prefixOf } from "../models/cache.ts";
+import { BrokenReply, type ModelRequest, type Reply } from "../models/model.ts";
+import { SUMMARISE } from "./prompts.ts";
+
+/** Leaves room for a reply, and for the request that asks for the summary. */
+const SUMMARISE_AT = 0.8;
+const BROKEN_REPLY_RETRIES = 2;
+const TOO_LONG = /context.{0,20}(length|window|size)|prompt is too long|exceeds the maximum number of tokens/i;
+
+/** Asks the model for its next message, summarising earlier rounds first if the context is nearly full. */
+export async function think(agent: Agent, turn: Turn): Promise<Reply> {
+  const limit = agent.settings.contextTokens ?? agent.model.profile.contextTokens;
+  if (promptTokens(agent) > SUMMARISE_AT * limit) await summarise(agent, turn);
+  try {
+    return await ask(agent, agent.conversation.messages, turn);
+  } catch (error) {
+    const overflowed = error instanceof Halt && error.exit.name === "context-limit";
+    if (!overflowed || !(await summarise(agent, turn))) throw error;
+    return ask(agent, agent.conversation.messages, turn);
+  }
+}
+
+/** The prompt is put together afresh for each request, from parts that change rarely to parts that only grow. */
+function requestOf({ instructions, toolbox, conversation }: Agent, messages: Message[]): ModelRequest {
+  const system = [instructions, toolbox.guide, conversation.context].filter(Boolean).join("\n\n");
+  return { tools: toolbox.schemas, system, messages: [...messages] };
+}
+
+/** The provider's count for the last request, and an estimate only for what has been added since. */
+function promptTokens(agent: Agent): number {
+  const { last, messages } = agent.conversation;
+  const counted = last?.tokens && last.messages ? last : undefined;
+  const added = withoutReasoning(messages.slice(counted?.messages));
+  const bare = added.map((message) => (message.role === "assistant" ? message : message.text));
+  return (counted?.tokens ?? estimateTokens(requestOf(agent, []))) + estimateTokens(bare);
+}
+
+async function ask(agent: Agent, messages: Message[], turn: Turn): Promise<Reply> {
+  const { model, conversation } = agent;
+  const request = requestOf(agent, messages);
+  const next = prefixOf(model, request);
+  const { last } = conversation;
+  if (prefixChange(last, next)) {
+    request.messages = withoutReasoning(messages);
+    conversation.messages = withoutReasoning(conversation.messages);
+  }
+  const warning = coldCacheWarning(model.cache, last, next);
+  if (warning) turn.emit({ type: "warning", text: warning });
+
+  turn.emit({ type: "request", model: model.name, request });
+  const reply = await respond(agent, request, turn);
+  conversation.last = { ...next, tokens: reply.usage.input };
+  turn.emit({ type: "reply", reply, miss: missOf(model.cache, last, next, reply.usage) });
+  return reply;
+}
+
+/** The SDKs retry a request that fails to start. Only a reply that breaks off is retried here. */
+async function respond({ model }: Agent, request: ModelRequest, { signal, emit }: Turn): Promise<Reply> {
+  for (let retries = 0; ; retries++) {
+    try {
+      return await model.respond(request, { signal, onText: (text) => emit({ type: "text", text }) });
+    } catch (error) {
+      signal.throwIfAborted();
+      const message = messageOf(error);
+      if (TOO_LONG.test(message)) throw new Halt("context-limit", message);
+      if (!(error instanceof BrokenReply) || retries === BROKEN_REPLY_RETRIES) throw new Halt("model-error", message);
+      emit({ type: "warning", text: `${message} Asking again.` });
+    }
+  }
+}
+
+/**
+ * Replaces all before the newest reply with a summary, and says whether there was anything to replace. The cut falls
+ * before a reply, so no call is parted from its result, and what is summarised is the last request, which is cached.
+ */
+async function summarise(agent: Agent, turn: Turn): Promise<boolean> {
+  const { conversation } = agent;
+  const cut = conversation.messages.findLastIndex(({ role }) => role === "assistant");
+  const [earlier, kept] = [conversation.messages.slice(0, cut), conversation.messages.slice(cut)];
+  if (cut < 0 || !earlier.some(({ role }) => role === "assistant")) return false;
+
+  const { blocked, context } = await agent.hooks("PreCompact", { trigger: "auto" }, turn);
+  if (blocked) throw new Halt("stopped-by-hook", blocked);
+  const quiet: Turn = { ...turn, emit: (event) => event.type !== "text" && turn.emit(event) };
+  const question: Message = { role: "user", text: withNotices("", [SUMMARISE, ...context]) };
+  const { message } = await ask(agent, [...earlier, question], quiet);
+  if (conversation.last) conversation.last.messages = 0;
+  if (!message.text.trim()) {
+    turn.emit({ type: "warning", text: "The model wrote no summary, so the whole history stays." });
+    return false;
+  }
+
+  const prompt = latestPrompt(kept) ? undefined : latestPrompt(earlier);
+  const text = [`<summary>\n${message.text}\n</summary>`, prompt].filter(Boolean).join("\n\n");
+  conversation.messages = [{ role: "user", text, prompt }, ...withoutReasoning(kept)];
+  return true;
+}
+
+function latestPrompt(messages: Message[]): string | undefined {
+  return messages.flatMap((message) => (message.role === "user" && message.prompt) || []).at(-1);
+}

@@ -1,0 +1,34 @@
+import { basename, extname, relative } from "node:path";
+import { pathToFileURL } from "node:url";
+import * as z from "zod";
+import type { Tool } from "../tools/tool.ts";
+import { checked } from "./config-file.ts";
+import { outsideTool } from "./outside-tool.ts";
+
+type Invoke = (input: unknown, context: { workspace: string; signal: AbortSignal }) => unknown;
+
+const moduleSchema = z.object({
+  default: z.array(
+    z.object({
+      name: z.string().min(1),
+      description: z.string(),
+      inputSchema: z.record(z.string(), z.unknown()).optional(),
+      readOnly: z.boolean().optional(),
+      invoke: z.custom<Invoke>((value) => typeof value === "function", "make it a function"),
+    }),
+    "export an array of tools as the default",
+  ),
+});
+
+export async function loadExtension(root: string, file: string): Promise<Tool[]> {
+  const module = checked(relative(root, file), { ...(await import(pathToFileURL(file).href)) }, moduleSchema);
+  return module.default.map(({ invoke, ...declared }) =>
+    outsideTool(basename(file, extname(file)), "", {
+      ...declared,
+      async run(input, { signal }) {
+        const result = await invoke(input, { workspace: root, signal });
+        return typeof result === "string" ? result : (JSON.stringify(result) ?? "");
+      },
+    }),
+  );
+}

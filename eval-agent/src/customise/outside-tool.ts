@@ -1,0 +1,33 @@
+import { digestOf } from "../digest.ts";
+import type { Tool } from "../tools/tool.ts";
+
+const MAX_NAME = 64;
+
+/** An MCP server's or an extension's account of a tool. */
+export interface Declaration {
+  name: string;
+  description?: string;
+  inputSchema?: Record<string, unknown>;
+  readOnly?: boolean;
+  run: Tool["run"];
+}
+
+/** A tool that is not built in asks before it runs, unless it says that it only reads. */
+export function outsideTool(source: string, prefix: string, declared: Declaration): Tool {
+  const { $schema: _dialect, ...schema } = declared.inputSchema ?? {};
+  return {
+    name: wireName(prefix + declared.name),
+    description: declared.description ?? "",
+    parameters: { type: "object", properties: {}, ...schema },
+    kind: "other",
+    origin: { source, name: declared.name },
+    sensitive: !declared.readOnly,
+    run: declared.run,
+  };
+}
+
+/** A name that every provider takes. */
+function wireName(name: string): string {
+  const safe = name.replace(/[^\w-]/g, "_");
+  return safe.length > MAX_NAME ? `${safe.slice(0, MAX_NAME - 7)}_${digestOf(name).slice(0, 6)}` : safe;
+}

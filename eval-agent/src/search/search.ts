@@ -1,0 +1,89 @@
+/** Ranks entries for a query by keywords, fused with embeddings where there is an endpoint. */
+import MiniSearch from "minisearch";
+import { stemmer } from "stemmer";
+import type { Turn } from "../agent.ts";
+import { messageOf } from "../errors.ts";
+import type { Settings } from "../settings.ts";
+
+/** Of the fused score. Embeddings carry the meaning; keywords mostly rescue rare names that a model blurs. */
+const KEYWORD_WEIGHT = 0.2;
+/** With more entries than this, only the best by keywords are embedded. */
+const MAX_EMBEDDED = 2000;
+const STOP_WORDS = new Set(
+  `a about all also am an and any are as at be been but by can could did do does for from had has have he her his how i
+  if in into is it its me my need of on or our please s she should so some t than that the their them then there these
+  they this those to us want was we were what when where which who why will with would you your`.split(/\s+/),
+);
+
+export interface Entry {
+  name: string;
+  text: string;
+}
+
+type Context = Pick<Turn, "signal" | "emit"> & { settings: Settings };
+
+/** Gives a function from a query to the entries that fit it, best first. */
+export function searchIn<E extends Entry>(entries: E[], context: Context): (query: string) => Promise<E[]> {
+  const index = new MiniSearch({ fields: ["name", "text"], tokenize: wordsOf, processTerm: termMaker() });
+  index.addAll(entries.map(({ name, text }, id) => ({ id, name, text })));
+  const embedder = context.settings.embeddingsUrl
+    ? import("./embeddings.ts").then(({ embedderOf }) => embedderOf(context.settings, context.signal))
+    : undefined;
+
+  return async (query) => {
+    // MiniSearch multiplies BM25 by the number of terms matched, which lets a long query's filler words win.
+    const hits = index
+      .search(query)
+      .map(({ id, score, queryTerms }): [number, number] => [id, score / queryTerms.length]);
+    const keywords = new Map(hits);
+    const byKeywords = ranked(keywords);
+    if (!embedder) return byKeywords.map((id) => entries[id] as E);
+    const ids = entries.length > MAX_EMBEDDED ? byKeywords.slice(0, MAX_EMBEDDED / 10) : [...entries.keys()];
+    try {
+      const meaning = standardised(
+        await (await embedder)(
+          query,
+          ids.map((id) => passageOf(entries[id] as E)),
+        ),
+      );
+      const words = standardised(ids.map((id) => keywords.get(id) ?? 0));
+      const fused = ids.map((id, at): [number, number] => [
+        id,
+        (1 - KEYWORD_WEIGHT) * (meaning[at] ?? 0) + KEYWORD_WEIGHT * (words[at] ?? 0),
+      ]);
+      return ranked(fused).map((id) => entries[id] as E);
+    } catch (error) {
+      context.signal.throwIfAborted();
+      context.emit({ type: "warning", text: `Searching by keywords alone, as embeddings failed: ${messageOf(error)}` });
+      return byKeywords.map((id) => entries[id] as E);
+    }
+  };
+}
+
+function ranked(scores: Iterable<[id: number, score: number]>): number[] {
+  return [...scores].sort(([a, first], [b, second]) => second - first || a - b).map(([id]) => id);
+}
+
+/** In standard deviations from the mean, so that the scales of BM25 and of any embedding model can be added. */
+function standardised(scores: number[]): number[] {
+  const mean = scores.reduce((sum, score) => sum + score, 0) / scores.length;
+  const spread = Math.sqrt(scores.reduce((sum, score) => sum + (score - mean) ** 2, 0) / scores.length);
+  return scores.map((score) => (score - mean) / (spread || 1));
+}
+
+function passageOf({ name, text }: Entry): string {
+  return `${wordsOf(name).join(" ")}: ${text}`;
+}
+
+/** Splits identifiers too: `parseHTTPRange` is three words. */
+function wordsOf(text: string): string[] {
+  return text.match(/\p{Lu}+(?!\p{Ll})|\p{Lu}?\p{Ll}+|\p{Lo}|\p{N}+/gu) ?? [];
+}
+
+function termMaker(): (word: string) => string | undefined {
+  const terms = new Map<string, string | undefined>();
+  return (word) => {
+    if (!terms.has(word)) terms.set(word, STOP_WORDS.has(word.toLowerCase()) ? undefined : stemmer(word));
+    return terms.get(word);
+  };
+}

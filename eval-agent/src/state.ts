@@ -1,0 +1,46 @@
+/** What the agent keeps between runs. It all lives outside the workspace, and only its owner can read it. */
+import { existsSync, mkdirSync, readdirSync, renameSync, statSync, writeFileSync } from "node:fs";
+import { basename, dirname, join } from "node:path";
+import { type Conversation, closeOpenCalls } from "./conversation.ts";
+import { digestOf } from "./digest.ts";
+import { InputError, messageOf } from "./errors.ts";
+import { readIfPresent } from "./workspace/files.ts";
+
+export function workspaceState(stateDir: string, root: string): { memoryFile: string; conversations: string } {
+  const folder = join(stateDir, "workspaces", digestOf(root));
+  return { memoryFile: join(folder, "memory.md"), conversations: join(folder, "conversations") };
+}
+
+/** A reader sees the old content or the new, never a part. */
+export function writeState(file: string, content: string | Uint8Array): void {
+  mkdirSync(dirname(file), { recursive: true, mode: 0o700 });
+  writeFileSync(`${file}.${process.pid}.tmp`, content, { mode: 0o600 });
+  renameSync(`${file}.${process.pid}.tmp`, file);
+}
+
+/** The files of a folder whose names end in a certain way, sorted. */
+export function filesIn(folder: string, ending: RegExp): string[] {
+  const names = existsSync(folder) ? readdirSync(folder) : [];
+  return names
+    .filter((name) => ending.test(name))
+    .sort()
+    .map((name) => join(folder, name));
+}
+
+export function conversationFile(folder: string, id: string): string {
+  return join(folder, `${basename(id)}.json`);
+}
+
+export function loadConversation(folder: string, id: string): Conversation {
+  const newestFirst = (a: string, b: string): number => statSync(b).mtimeMs - statSync(a).mtimeMs;
+  const file = id === "last" ? filesIn(folder, /\.json$/).sort(newestFirst)[0] : conversationFile(folder, id);
+  const text = file && readIfPresent(file);
+  if (!text) throw new InputError(`There is no conversation "${id}" to resume in this workspace.`);
+  try {
+    const conversation: Conversation = JSON.parse(text);
+    closeOpenCalls(conversation.messages, "The agent was stopped before this call finished.");
+    return conversation;
+  } catch (error) {
+    throw new InputError(`${file} is not a conversation: ${messageOf(error)}`);
+  }
+}

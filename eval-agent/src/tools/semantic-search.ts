@@ -1,0 +1,40 @@
+import { filesMatching, textFiles } from "../workspace/files.ts";
+import { parameters, type Tool } from "./tool.ts";
+
+const PASSAGE_LINES = 30;
+const PASSAGE_CHARACTERS = 1400;
+const RESULTS = 5;
+const GENERATED = /(^|\/)(package-lock\.json|pnpm-lock\.yaml|go\.sum)$|\.(lock|map|svg|min\.\w+)$/;
+
+export const semanticSearch: Tool<{ query: string }> = {
+  name: "semantic_search",
+  kind: "search",
+  description: "Find the passages of the workspace that best fit a description, when you do not know the exact words.",
+  parameters: parameters({ query: { type: "string", minLength: 1 } }),
+  async run({ query }, context) {
+    const { root } = context.workspace;
+    const paths = (await filesMatching(root)).filter((path) => !GENERATED.test(path));
+    const passages = [...textFiles(root, paths)].flatMap(({ path, text }) => passagesOf(path, text));
+    const { searchIn } = await import("../search/search.ts");
+    const found = (await searchIn(passages, context)(query)).slice(0, RESULTS);
+    return found.map(({ name, lines, text }) => `${name}:${lines}\n${text}`).join("\n\n") || "No matches.";
+  },
+};
+
+function passagesOf(path: string, text: string): { name: string; lines: string; text: string }[] {
+  const lines = text.trimEnd().split("\n");
+  const passages = [];
+  for (let start = 0, end = 0; start < lines.length; start = end) {
+    let passage = lines[end++] as string;
+    while (
+      end < lines.length &&
+      end - start < PASSAGE_LINES &&
+      passage.length + (lines[end] as string).length < PASSAGE_CHARACTERS
+    ) {
+      passage += `\n${lines[end++]}`;
+    }
+    if (passage.trim())
+      passages.push({ name: path, lines: `${start + 1}-${end}`, text: passage.slice(0, PASSAGE_CHARACTERS) });
+  }
+  return passages;
+}

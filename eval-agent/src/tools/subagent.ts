@@ -1,0 +1,87 @@
+import { type Agent, describeExit, type Turn } from "../agent.ts";
+import { SUBAGENT } from "../context/prompts.ts";
+import { newConversation } from "../conversation.ts";
+import type { Mode } from "../customise/mode.ts";
+import { runTurn } from "../loop.ts";
+import { chooseModel, connect } from "../models/connect.ts";
+import { openWorkspace } from "../workspace/workspace.ts";
+import { parameters, type Tool, type ToolContext } from "./tool.ts";
+import { toolboxOf } from "./toolbox.ts";
+
+const MAX_TOOL_CALLS = 40;
+
+export const BUILT_IN_SUBAGENTS: Mode[] = [
+  {
+    name: "search",
+    description:
+      "Have a cheaper model explore the workspace and answer a question. Use it when that takes several searches.",
+    instructions: "Find the answer by searching and reading.",
+    tools: ["read", "search"],
+  },
+  {
+    name: "execution",
+    description: "Have a cheaper model run builds or tests with long output and report only what failed, and why.",
+    instructions: "Run what you are asked to, and diagnose what fails. Quote the errors that matter. Change no file.",
+    tools: ["read", "search", "execute"],
+  },
+];
+
+/** A mode as a tool. It works in a conversation of its own, and only its last message comes back. */
+export function subagentTool(mode: Mode, model: string | undefined): Tool<{ query: string }> {
+  return {
+    name: `${mode.name.replace(/[^\w-]/g, "_")}_subagent`,
+    kind: "think",
+    description: mode.description,
+    parameters: parameters({ query: { type: "string", minLength: 1 } }),
+    unavailable: model ? undefined : "no cheaper model is known; name one with --subagent-model",
+    async run({ query }, parent) {
+      const agent = await subagentOf(parent, mode, model as string);
+      const turn: Turn = {
+        signal: parent.signal,
+        confirm: parent.confirm,
+        emit: (event) => parent.emit({ ...event, subagent: mode.name }),
+      };
+      const exit = await runTurn(agent, query, [], turn).finally(() => agent.model.close?.());
+      if (exit.name !== "done") throw new Error(`The subagent stopped (${describeExit(exit)}). Do this yourself.`);
+      const last = agent.conversation.messages.at(-1);
+      return last?.role === "assistant" ? last.text : "";
+    },
+  };
+}
+
+/** A subagent has no tool that its parent lacks, so it is no way around a mode. */
+async function subagentOf(parent: ToolContext, mode: Mode, modelName: string): Promise<Agent> {
+  const maxToolCalls = Math.min(MAX_TOOL_CALLS, parent.settings.maxToolCalls);
+  const settings = {
+    ...parent.settings,
+    maxToolCalls,
+    effort: undefined,
+    contextTokens: undefined,
+    extendedCache: undefined,
+  };
+  const model = await connect(chooseModel(modelName, settings, false));
+  const inherited = parent.toolbox.statuses.filter(
+    ({ tool, state }) => state !== "off" && tool.kind !== "think" && tool.name !== "tool_search",
+  );
+  const { editTool } = parent.model.profile;
+  const conversation = newConversation(parent.conversation.id, parent.conversation.context);
+  const identity = { agent_id: `${mode.name}-${parent.conversation.messages.length}`, agent_type: mode.name };
+  return {
+    subagent: mode.name,
+    model,
+    instructions: `${SUBAGENT}\n\n${mode.instructions}`,
+    toolbox: toolboxOf(
+      inherited.map(({ tool }) => tool),
+      mode,
+      { ...model.profile, editTool },
+      settings,
+    ),
+    conversation,
+    workspace: openWorkspace(parent.workspace.root, conversation.seen, (edit) =>
+      parent.emit({ type: "edit", ...edit }),
+    ),
+    cutResults: new Map(),
+    hooks: (event, facts, turn) => parent.hooks(event, { ...facts, ...identity }, turn),
+    settings,
+  };
+}

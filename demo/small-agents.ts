@@ -1,6 +1,7 @@
 /** Repositories with agents of a few lines, for tests and benchmarks that are about Benchgate and not the agent. */
 import { stringify } from "yaml";
 import { POLICY_PATH } from "../src/domain/policy.ts";
+import type { Script } from "./model/provider/conversation.ts";
 
 type Files = Record<string, string>;
 
@@ -26,6 +27,11 @@ export function policyFile(policy: object = {}): Files {
 export function shellAgent(body = 'echo "$task" > answer'): Files {
   return { "agent/run.sh": `read -r task\n${body}\n` };
 }
+
+/** A model that repeats the task, unless its system prompt tells it to mumble. */
+export const echoScript: Script = ({ messages }) => ({
+  text: messages[0]?.text.includes("mumble") ? "hm" : messages.at(-1)?.text,
+});
 
 /** An agent that asks the model once, in the words of `system`, and writes down the reply. */
 export function askingAgent(system = "Repeat the task."): Files {

@@ -12,6 +12,9 @@ const COMMANDS: Record<string, () => Promise<{ register: Register }>> = {
   compare: () => import("./compare.ts"),
   judge: () => import("./judge.ts"),
   backtest: () => import("./backtest.ts"),
+  experiment: () => import("./experiment.ts"),
+  report: () => import("./report.ts"),
+  suite: () => import("./suite.ts"),
 };
 
 const program = new Command("benchgate")
@@ -33,3 +36,8 @@ try {
     process.exitCode = EXIT.other;
   }
 }
+// A command that failed half-way through starting may still hold a timer or a socket.
+await Promise.all(
+  [process.stdout, process.stderr].map((stream) => new Promise((flushed) => stream.write("", flushed))),
+);
+process.exit();

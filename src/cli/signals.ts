@@ -13,3 +13,11 @@ export function interruption(): Promise<number> {
     process.on("SIGINT", hear).on("SIGTERM", hear);
   });
 }
+
+/** Runs what `start` starts until a signal comes, and then what `start` returned. */
+export async function runUntilStopped(start: () => Promise<() => Promise<void>>): Promise<void> {
+  const stopping = interruption();
+  const stop = await start();
+  await stopping;
+  await stop();
+}

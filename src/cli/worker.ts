@@ -1,13 +1,13 @@
 import { join } from "node:path";
 import type { Command } from "commander";
+import type { Host } from "../domain/job.ts";
 import { InputError } from "../domain/problem.ts";
 import { createLog } from "../services/log.ts";
 import { redisQueue } from "../services/queue/redis.ts";
 import { openRemoteDesk } from "../services/remote-desk.ts";
-import { concurrencyOption } from "./options.ts";
 import { keepPruned } from "./retention.ts";
 import { required, settingsFrom } from "./settings.ts";
-import { interruption } from "./signals.ts";
+import { runUntilStopped } from "./signals.ts";
 import { employ, openWorkshop } from "./workshop.ts";
 
 /** A worker's blobs are only a cache of the server's. */
@@ -17,35 +17,36 @@ export function register(program: Command): void {
   program
     .command("worker")
     .description("run builds and trials for a server")
-    .addOption(concurrencyOption())
-    .action(async ({ concurrency }: { concurrency?: number }) => {
-      const settings = settingsFrom(process.env);
-      const redisUrl = required(settings, "REDIS_URL", "the Redis that the server queues jobs in");
-      const serverUrl = required(settings, "BENCHGATE_SERVER_URL", "where this machine reaches `benchgate serve`");
-      const token = required(settings, "BENCHGATE_WORKER_TOKEN", "the same secret that the server has");
-      const slots = concurrency ?? settings.BENCHGATE_CONCURRENCY;
-      const log = createLog(process.env);
-      const stopping = interruption();
+    .action(() => runUntilStopped(() => startRemoteWorker(process.env)));
+}
 
-      const workshop = await openWorkshop(settings);
-      const desk = openRemoteDesk(serverUrl, token, join(settings.BENCHGATE_DATA_DIR, "worker"));
-      // A server that is away may come back; one that refuses this worker will go on refusing it.
-      await desk
-        .heartbeat({ worker: "greeting", host: workshop.host, slots: 0, running: [], backoff: {} })
-        .catch(async (error) => {
-          if (!(error instanceof InputError)) return;
-          await Promise.all([workshop.close(), desk.close()]);
-          throw error;
-        });
-      const queue = redisQueue(redisUrl, log);
-      const worker = await employ(workshop, desk, queue, slots, log);
-      const stopPruning = keepPruned(desk.cache, CACHE_DAYS, log);
-      log.info({ slots, sandbox: workshop.host.sandbox }, "worker is ready");
-
-      await stopping;
-      log.info({}, "draining");
-      await worker.drain(settings.BENCHGATE_DRAIN_SECONDS * 1000);
-      stopPruning();
-      await Promise.all([queue.close(), desk.close()]);
+/** Returns what drains and stops it. Only the demo names a `sandbox`. */
+export async function startRemoteWorker(
+  env: NodeJS.ProcessEnv,
+  sandbox?: Host["sandbox"],
+): Promise<() => Promise<void>> {
+  const settings = settingsFrom(env);
+  const redisUrl = required(settings, "REDIS_URL", "the Redis that the server queues jobs in");
+  const serverUrl = required(settings, "BENCHGATE_SERVER_URL", "where this machine reaches `benchgate serve`");
+  const token = required(settings, "BENCHGATE_WORKER_TOKEN", "the same secret that the server has");
+  const log = createLog(env);
+  const workshop = await openWorkshop(settings, sandbox, env);
+  const desk = openRemoteDesk(serverUrl, token, join(settings.BENCHGATE_DATA_DIR, "worker"));
+  // A server that is away may come back; one that refuses this worker will go on refusing it.
+  await desk
+    .heartbeat({ worker: "greeting", host: workshop.host, slots: 0, running: [], backoff: {} })
+    .catch((error) => {
+      if (error instanceof InputError) throw error;
     });
+  const queue = redisQueue(redisUrl, log);
+  const worker = await employ(workshop, desk, queue, settings.BENCHGATE_CONCURRENCY, log);
+  const stopPruning = keepPruned(desk.cache, CACHE_DAYS, log);
+  log.info({ slots: settings.BENCHGATE_CONCURRENCY, sandbox: workshop.host.sandbox }, "worker is ready");
+
+  return async () => {
+    log.info({}, "draining");
+    await worker.drain(settings.BENCHGATE_DRAIN_SECONDS * 1000);
+    stopPruning();
+    await Promise.all([queue.close(), desk.close()]);
+  };
 }

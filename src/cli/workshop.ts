@@ -11,7 +11,7 @@ import { packageSettingsFrom } from "../worker/gateway/packages/settings.ts";
 import { gatewaySettingsFrom, providerUrls } from "../worker/gateway/settings.ts";
 import { startWorker, type Worker, type Workshop } from "../worker/jobs.ts";
 import { openSandbox } from "../worker/sandbox/open.ts";
-import { createTrialRunner } from "../worker/trial/runner.ts";
+import { createTrialRunner, type TrialRunner } from "../worker/trial/runner.ts";
 import type { Settings } from "./settings.ts";
 
 /** `kind` is for local commands: no setting can name the sandbox `none`. */
@@ -19,9 +19,9 @@ export async function openWorkshop(
   settings: Settings,
   kind?: Host["sandbox"],
   env: NodeJS.ProcessEnv = process.env,
-): Promise<Workshop> {
+): Promise<Workshop & Pick<TrialRunner, "checkTask">> {
   const cacheDir = join(settings.BENCHGATE_DATA_DIR, "cache");
-  const [gatewaySettings, packageSettings] = [gatewaySettingsFrom(env), await packageSettingsFrom(env)];
+  const [gatewaySettings, packageSettings] = [gatewaySettingsFrom(env), packageSettingsFrom(env)];
   const sandbox = await openSandbox(kind ?? settings.BENCHGATE_SANDBOX);
   const holds = new Map<string, number>();
   const gateway = createGateway(gatewaySettings, {
@@ -39,6 +39,7 @@ export async function openWorkshop(
     },
     runBuild: builder.runBuild,
     runTrial: trials.runTrial,
+    checkTask: trials.checkTask,
     backoff: () =>
       Object.fromEntries(
         [...holds].filter(([, until]) => until > Date.now()).map(([name, until]) => [name, until - Date.now()]),

@@ -1,15 +1,14 @@
 import { afterAll } from "vitest";
 import { startProvider } from "../../demo/model/provider/provider.ts";
+import { echoScript } from "../../demo/small-agents.ts";
 import { benchgate } from "../support/cli.ts";
 import { scratch, scratchRepository } from "../support/scratch.ts";
 
 const providers = [];
 afterAll(() => Promise.all(providers.splice(0).map((provider) => provider.close())));
 
-/** A model that repeats the task, unless its system prompt tells it to mumble. */
 export async function echoModel(options = {}) {
-  const script = ({ messages }) => ({ text: messages[0].text.includes("mumble") ? "hm" : messages.at(-1).text });
-  const provider = await startProvider({ apiKey: "sk-test-key", script, ...options });
+  const provider = await startProvider({ apiKey: "sk-test-key", script: echoScript, ...options });
   providers.push(provider);
   return { ...provider, env: { OPENAI_BASE_URL: `${provider.url}/v1`, OPENAI_API_KEY: "sk-test-key" } };
 }

@@ -1,0 +1,52 @@
+/** Changes that both people and the App can make, each with the webhook that it causes. */
+import type { Shape } from "./account-shapes.ts";
+import { commentShape, issueShape, labelShape, pullShape } from "./pull-shapes.ts";
+import { botOf, type Comment, type Pull, type Repository, type World } from "./world.ts";
+
+function touch(world: World, pull: Pull, by: string): string {
+  pull.updatedAt = world.now(by === botOf(world) ? undefined : "tick");
+  return pull.updatedAt;
+}
+
+export function announce(
+  world: World,
+  repository: Repository,
+  pull: Pull,
+  { action, by, ...details }: { action: string; by: string } & Shape,
+): Promise<void> {
+  touch(world, pull, by);
+  const pull_request = pullShape(world, repository, pull);
+  return world.emit("pull_request", repository, by, { action, number: pull.number, pull_request, ...details });
+}
+
+export const sameLabel = (one: string, other: string): boolean => one.toLowerCase() === other.toLowerCase();
+
+export async function addLabel(
+  world: World,
+  repository: Repository,
+  pull: Pull,
+  name: string,
+  by: string,
+): Promise<void> {
+  if (pull.labels.some((label) => sameLabel(label, name))) return;
+  pull.labels = [...pull.labels, name];
+  await announce(world, repository, pull, { action: "labeled", by, label: labelShape(world, repository, name) });
+}
+
+export function addComment(
+  world: World,
+  repository: Repository,
+  pull: Pull,
+  body: string,
+  author: string,
+): { comment: Comment; delivered: Promise<void> } {
+  const at = touch(world, pull, author);
+  const comment = { id: world.nextId(), author, body, createdAt: at, updatedAt: at };
+  pull.comments = [...pull.comments, comment];
+  const delivered = world.emit("issue_comment", repository, author, {
+    action: "created",
+    issue: issueShape(world, repository, pull),
+    comment: commentShape(world, repository, comment),
+  });
+  return { comment, delivered };
+}

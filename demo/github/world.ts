@@ -1,0 +1,140 @@
+/** Everything that the local GitHub knows. Routes and stories share it, and only `objects` is on disk. */
+import type { KeyObject } from "node:crypto";
+import type { Role } from "../../src/domain/pull-rules.ts";
+import type { Objects } from "./objects.ts";
+
+export type Permissions = Record<string, "read" | "write">;
+
+export interface App {
+  id: number;
+  slug: string;
+  publicKey: KeyObject;
+  webhookSecret: string;
+  permissions: Permissions;
+  events: string[];
+}
+
+export interface Repository {
+  id: number;
+  /** `owner/name`. */
+  name: string;
+  private: boolean;
+  defaultBranch: string;
+  /** Each branch's commit. */
+  branches: Map<string, string>;
+  roles: Map<string, Role>;
+  pulls: Pull[];
+  /** Oldest first. */
+  checkRuns: CheckRun[];
+  objects: Objects;
+}
+
+export interface Pull {
+  id: number;
+  number: number;
+  title: string;
+  author: string;
+  /** The owner of the fork that holds the head branch. */
+  fork?: string;
+  headRef: string;
+  head: string;
+  baseRef: string;
+  /** As on GitHub, this does not follow the base branch until the PR itself changes. */
+  base: string;
+  state: "open" | "closed";
+  merged: boolean;
+  draft: boolean;
+  labels: string[];
+  comments: Comment[];
+  createdAt: string;
+  updatedAt: string;
+}
+
+export interface Comment {
+  id: number;
+  author: string;
+  body: string;
+  createdAt: string;
+  updatedAt: string;
+}
+
+export interface CheckRun {
+  id: number;
+  name: string;
+  head: string;
+  status: string;
+  conclusion?: string;
+  externalId?: string;
+  detailsUrl?: string;
+  title?: string;
+  summary?: string;
+  annotations: { path: string; start_line: number; message: string }[];
+  actions: { label: string; description: string; identifier: string }[];
+  startedAt: string;
+  completedAt?: string;
+}
+
+export interface Delivery {
+  id: bigint;
+  guid: string;
+  event: string;
+  action?: string;
+  repository: number;
+  body: string;
+  redelivery: boolean;
+  at: string;
+  /** The receiver's status, or 0 if it gave none. Absent while the delivery is on its way. */
+  status?: number;
+}
+
+export interface Exchange {
+  method: string;
+  /** Below the API's root, with the query. */
+  path: string;
+  status: number;
+  request: string;
+  response: string;
+}
+
+export interface ApiFault {
+  /** `error` answers 502 and does nothing; `uncertain` does the work and then answers 502. */
+  kind: "error" | "uncertain" | "rate-limit";
+  /** Matched against `METHOD /path`. Default: any request. */
+  on?: RegExp;
+  /** Default: 1. */
+  times?: number;
+  retryAfterS?: number;
+}
+
+export interface World {
+  /** The web address. The API is at `/api/v3` below it, as on GitHub Enterprise Server. */
+  url: string;
+  app: App;
+  /** By lower-case name. The App has one installation, on all of them. */
+  repositories: Map<string, Repository>;
+  /** When each installation token expires. */
+  tokens: Map<string, number>;
+  deliveries: Delivery[];
+  traffic: Exchange[];
+  faults: ApiFault[];
+  /** Pull requests as the API still shows them while it lags. */
+  stale: Map<Pull, Pull>;
+  /** Sends a webhook, if the App asked for that event. */
+  emit(event: string, repository: Repository, sender: string, payload: Record<string, unknown>): Promise<void>;
+  nextId(): number;
+  /** The time, in whole seconds. `tick` moves it on by one at least, as a person's next action would. */
+  now(tick?: "tick"): string;
+}
+
+export const INSTALLATION_ID = 1;
+export const API_ROOT = "/api/v3";
+
+export function botOf({ app }: World): string {
+  return `${app.slug}[bot]`;
+}
+
+export function tipOf(repository: Repository, branch: string): string {
+  const tip = repository.branches.get(branch);
+  if (!tip) throw new Error(`${repository.name} has no branch ${branch}`);
+  return tip;
+}

@@ -1,0 +1,166 @@
+/** The words of a check run, which its pull request's comment repeats. */
+import type { Assessment } from "../domain/assessment.ts";
+import { type Button, type CheckState, conclusionOf, type ExamEdit, isAcceptable } from "../domain/check.ts";
+import { POLICY_PATH } from "../domain/policy.ts";
+import { type AnsweredCommand, LABEL } from "../domain/pull.ts";
+import type { PullRules } from "../domain/pull-rules.ts";
+import { ACCEPT, editNotes, holdOf, problemLog, RUN, refusalNote } from "./check-notes.ts";
+import { type CommentOptions, commentBody, headline } from "./comment.ts";
+import { type Block, code, type Line, line, log, names, paragraph } from "./document.ts";
+import { shortSha } from "./figures.ts";
+import { toMarkdown } from "./markdown.ts";
+
+export interface CheckContext {
+  head: string;
+  rules: PullRules;
+  edit?: ExamEdit;
+  /** The newest command on this commit. */
+  command?: AnsweredCommand;
+  /** The page of the state's assessment. */
+  reportUrl?: string;
+}
+
+export interface CheckWords {
+  title: string;
+  summary: string;
+}
+
+export interface Wording {
+  title: string;
+  why: Line;
+  evidence?: Block;
+  next?: Line;
+}
+
+export function assessmentOf(state: CheckState): Assessment | undefined {
+  return "assessment" in state ? state.assessment : undefined;
+}
+
+export function checkWords(state: CheckState, context: CheckContext): CheckWords {
+  const { rules, edit, command, reportUrl } = context;
+  const advisory = rules.mode === "advisory";
+  const notes = [refusalNote(command, rules), ...editNotes(edit)].filter((note) => note !== undefined);
+  const assessment = assessmentOf(state);
+  if (assessment) {
+    const acceptance = state.kind === "accepted" ? state.acceptance : undefined;
+    const options: CommentOptions = { reportUrl, acceptance, advisory, notes, hold: edit && holdOf(edit) };
+    return { title: headline(assessment, options), summary: commentBody(assessment, options) };
+  }
+  const wording = wordingOf(state, context);
+  const waived = advisory && conclusionOf(state, false) === "action_required";
+  return wordsOf(wording, [
+    ...(waived ? [line`This does not block the merge: the policy is advisory.`] : []),
+    ...notes,
+  ]);
+}
+
+export function wordsOf({ title, why, evidence, next }: Wording, notes: Line[] = []): CheckWords {
+  const blocks: Block[] = [
+    { kind: "heading", line: [title] },
+    paragraph(why),
+    ...(evidence ? [evidence] : []),
+    ...notes.map((note) => paragraph(note)),
+    ...(next ? [paragraph([{ strong: "Next:" }], next)] : []),
+  ];
+  return { title, summary: toMarkdown(blocks) };
+}
+
+function wordingOf(state: CheckState, { head, rules }: CheckContext): Wording {
+  const commit = code(shortSha(head));
+  switch (state.kind) {
+    case "no-policy":
+      return { title: "No policy", why: line`The default branch has no ${code(POLICY_PATH)}, so nothing is gated.` };
+    case "waved-through":
+      return {
+        title: "Merge group: not assessed again",
+        why: line`Each pull request in this group was checked by itself before it joined the queue.`,
+      };
+    case "accepted": {
+      const { by, reason } = state.acceptance;
+      const why = line`${code(by)} accepted ${commit}${reason ? line`: ${code(reason)}` : ""}. A new push ends that.`;
+      return { title: "Accepted by a maintainer", why };
+    }
+    case "policy-unusable":
+      return {
+        title: "The default branch's policy is unusable",
+        why: line`Nothing can be assessed until it is mended.`,
+        evidence: problemLog(state.problems),
+        next: line`Mend it in a pull request that changes only the policy and its suite; that one passes. To merge this one meanwhile, a maintainer can comment ${ACCEPT}.`,
+      };
+    case "policy-mended":
+      return {
+        title: "Mends the policy",
+        why: line`The default branch's policy is unusable. This pull request makes it usable and changes nothing else.`,
+      };
+    case "held": {
+      const title = state.edit.problems.length > 0 ? "Would break the exam" : "Needs a maintainer: weakens the exam";
+      return { title, why: [], ...holdOf(state.edit) };
+    }
+    case "cancelled":
+      return {
+        title: "Cancelled",
+        why: line`${code(state.by)} cancelled the assessment of ${commit}, so it has no verdict.`,
+        next: line`Comment ${RUN} to go on. Finished trials are kept.`,
+      };
+    case "draft":
+      return {
+        title: "Waiting: this is a draft",
+        why: line`Drafts are not assessed, even with the label.`,
+        next: line`Mark the pull request as ready for review.`,
+      };
+    case "needs-approval":
+      return {
+        title: "Needs a writer's approval",
+        why: line`${commit} comes from a fork, and none of its code runs until someone with write access approves that very commit.`,
+        next: line`Read the change. Then press ${{ strong: "Run" }} on the check, comment ${RUN}, or approve it in a review.`,
+      };
+    case "needs-label":
+      return {
+        title: `Add the label ${LABEL}`,
+        why: line`This pull request changes gated paths, so it needs a verdict: ${names(state.gated)}.`,
+        next: line`Add the label ${code(LABEL)}, or ask someone with write access to.`,
+      };
+    case "not-needed":
+      return {
+        title: "Not needed",
+        why: line`This pull request changes no gated path. The label ${code(LABEL)} has it assessed all the same.`,
+      };
+    case "reading":
+      return { title: "Fetching the commits", why: line`Benchgate is finding out what ${commit} changes.` };
+    case "unreadable":
+      return {
+        title: "Benchgate could not read this commit",
+        why: line`It goes on trying, and this check will change when it succeeds.`,
+        evidence: log(state.cause),
+        next: line`If this lasts, show the cause to whoever operates Benchgate.`,
+      };
+    case "abandoned":
+      return {
+        title: "Stopped",
+        why: line`${commit} is no longer the head of an open pull request. Finished trials are kept.`,
+      };
+    default:
+      return {
+        title: "Waiting to start",
+        why: line`The assessment of ${commit} starts once there has been no push for ${String(rules.quietSeconds)} s.`,
+      };
+  }
+}
+
+const BUTTONS: Record<Button["identifier"], Omit<Button, "identifier">> = {
+  run: { label: "Run", description: "Approve this commit and assess it" },
+  more: { label: "More", description: "Go on with the budget added once more" },
+  accept: { label: "Accept", description: "Let this commit merge as it is" },
+};
+
+export function buttonsOf(state: CheckState): Button[] {
+  const verdict = state.kind === "verdict" ? state.assessment.verdict.verdict : undefined;
+  const offered: Record<Button["identifier"], boolean> = {
+    run: verdict === "error" || ["cancelled", "needs-approval", "needs-label"].includes(state.kind),
+    more: verdict === "inconclusive",
+    accept: isAcceptable(state),
+  };
+  return (["run", "more", "accept"] as const)
+    .filter((identifier) => offered[identifier])
+    .map((identifier) => ({ identifier, ...BUTTONS[identifier] }));
+}

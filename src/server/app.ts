@@ -1,0 +1,98 @@
+import { Hono } from "hono";
+import { HTTPException } from "hono/http-exception";
+import type { Assessor } from "../assess/assessor.ts";
+import type { Log } from "../domain/log.ts";
+import { messageOf } from "../domain/problem.ts";
+import type { Store } from "../services/store/store.ts";
+import type { Commits } from "./commits.ts";
+import { decisionsOf } from "./decisions.ts";
+import type { GitHubAccess } from "./github/access.ts";
+import { createIntake } from "./intake.ts";
+import { createMemo } from "./memo.ts";
+import { createMetrics, type Gauges } from "./metrics.ts";
+import type { Parts } from "./parts.ts";
+import { createReconciler } from "./reconciler.ts";
+import type { ServerSettings } from "./settings.ts";
+import { createSweeper } from "./sweep.ts";
+import { createWeb } from "./web/app.ts";
+import { createTurns } from "./work-queue.ts";
+
+export interface AppOptions {
+  settings: ServerSettings;
+  store: Store;
+  assessor: Assessor;
+  github: GitHubAccess;
+  log: Log;
+  /** Mounted at the root, after the App's own routes. Each limits the size of its own requests. */
+  routes?: Hono[];
+  gauges?: Gauges;
+}
+
+/** The GitHub App, apart from any socket. */
+export interface App {
+  fetch: Hono["fetch"];
+  /** Sweeps now, and from then on by the clock. */
+  sweep(): void;
+  /** Resolves once there is nothing to do but wait. */
+  idle(): Promise<void>;
+  /** Lets the work under way end. The next start takes up the rest. */
+  close(): Promise<void>;
+}
+
+export async function createApp(options: AppOptions, commits: Commits, publicUrl: string): Promise<App> {
+  const { settings, store, assessor, github, log } = options;
+  const parts: Parts = {
+    settings,
+    db: store.db,
+    assessor,
+    github,
+    commits,
+    log,
+    hasPolicy: createMemo(1000),
+    inTurn: createTurns(),
+    pageOf: (assessment) => `${publicUrl}/assessments/${assessment}`,
+  };
+  const reconciler = createReconciler(parts);
+  const sweeper = createSweeper(parts, reconciler);
+  const metrics = createMetrics(parts, {
+    pulls_pending: { help: "Pull requests that are due to be looked at.", read: reconciler.size },
+    ...options.gauges,
+  });
+
+  const http = new Hono()
+    .route("/", await createIntake(parts, { reconciler, moved: sweeper.sweep, answered: metrics.webhookAnswered }))
+    .get("/healthz", async (c) => {
+      await store.db.selectFrom("pulls").select("number").limit(1).execute();
+      return c.json({ status: "ok" });
+    })
+    .get("/metrics", async (c) =>
+      c.text(await metrics.registry.metrics(), 200, { "content-type": metrics.registry.contentType }),
+    )
+    .onError((error, c) => {
+      if (error instanceof HTTPException) return error.getResponse();
+      log.error({ path: c.req.path, error: messageOf(error) }, "could not answer a request");
+      return c.text("The server failed. Its log has the cause.", 500);
+    });
+  for (const routes of options.routes ?? []) http.route("/", routes);
+  http.route(
+    "/",
+    createWeb({
+      store,
+      log,
+      publicUrl,
+      github: settings,
+      visibilityOf: github.visibilityOf,
+      decisionsOf: (repository) => decisionsOf(parts, repository),
+    }),
+  );
+
+  return {
+    fetch: http.fetch,
+    sweep: () => sweeper.sweep(),
+    idle: () => sweeper.idle().then(reconciler.idle),
+    async close() {
+      metrics.close();
+      await Promise.all([sweeper.close(), reconciler.close()]);
+    },
+  };
+}

@@ -1,0 +1,103 @@
+/** Gathers what a pull request's check depends on. Nothing here writes, so the sweep can ask as well. */
+import type { CheckFacts } from "../domain/check.ts";
+import type { AnsweredCommand, CommandKind, Pull } from "../domain/pull.ts";
+import { DEFAULT_PULL_RULES, type PullRules } from "../domain/pull-rules.ts";
+import { earlierVerdict, readPullRecord } from "../services/store/pulls.ts";
+import { commandsOn } from "../services/store/pulls-commands.ts";
+import type { Change } from "./commits.ts";
+import type { RepositoryApi } from "./github/access.ts";
+import { readHasPolicy, readTip } from "./github/reads.ts";
+import { createMemo } from "./memo.ts";
+import type { Parts } from "./parts.ts";
+
+const APPROVING: CommandKind[] = ["label", "approve", "run", "more"];
+const STARTING_OR_STOPPING: CommandKind[] = ["label", "rerun", "run", "more", "cancel"];
+
+/** Reads each branch's commit once. */
+export type Tips = (branch: string) => Promise<string>;
+
+export function tipsOf(api: RepositoryApi): Tips {
+  const tips = createMemo<string>(1000);
+  return (branch) => tips(branch, () => readTip(api, branch));
+}
+
+/** The default branch's commit, if it has a policy. */
+export async function examCommitOf(
+  { hasPolicy }: Parts,
+  api: RepositoryApi,
+  { repository, defaultBranch }: Pick<Pull, "repository" | "defaultBranch">,
+  tips: Tips,
+): Promise<string | undefined> {
+  const tip = await tips(defaultBranch);
+  return (await hasPolicy(`${repository} ${tip}`, () => readHasPolicy(api, tip))) ? tip : undefined;
+}
+
+/** What the commits say of a pull request. With no policy, none is read. */
+export interface Reading extends Change {
+  rules: PullRules;
+  commits?: { base: string; exam: string; examDigest: string };
+}
+
+/** `pinnedBase` is a merge group's parent, which stays its base as the groups ahead of it merge. */
+export async function readingOf(
+  { commits }: Parts,
+  { repository, head, baseBranch }: Pull,
+  { exam, tips, pinnedBase }: { exam?: string; tips: Tips; pinnedBase?: string },
+): Promise<Reading> {
+  if (!exam) return { policy: { kind: "absent" }, gated: [], rules: DEFAULT_PULL_RULES };
+  const base = await commits.mergeBase(repository, pinnedBase ?? (await tips(baseBranch)), head);
+  const examAt = await commits.examAt(repository, exam);
+  const change = await commits.changeOf(repository, examAt, base, head);
+  return { ...change, rules: examAt.rules, commits: { base, exam, examDigest: examAt.digest } };
+}
+
+export interface Scene {
+  pull: Pull;
+  reading: Reading;
+  facts: CheckFacts;
+  /** The granted and the refused commands on its head, oldest first. */
+  commands: AnsweredCommand[];
+}
+
+export async function sceneOf(parts: Parts, pull: Pull, reading: Reading): Promise<Scene> {
+  const { db, assessor } = parts;
+  const { repository, head } = pull;
+  const { policy, gated, edit, commits } = reading;
+  const pair = commits && { repository, head, base: commits.base };
+  const commands = await commandsOn(db, repository, head);
+  const granted = commands.filter(({ answer }) => answer === "granted");
+  const last = granted.findLast(({ kind }) => STARTING_OR_STOPPING.includes(kind));
+  const facts: CheckFacts = {
+    policy,
+    gated,
+    edit,
+    wavedThrough: false,
+    acceptance: acceptanceAmong(granted, commits?.base),
+    latest: pair && (await assessor.latest(pair)),
+    earlier: pair && (await earlierVerdict(db, pair)),
+    cancelledBy: last?.kind === "cancel" ? last.by : undefined,
+    labelled: pull.labelled,
+    draft: pull.draft,
+    approved: !pull.fork || granted.some(({ kind }) => APPROVING.includes(kind)),
+    ...(pull.group && (await groupFacts(parts, pull, reading))),
+  };
+  return { pull, reading, facts, commands };
+}
+
+function acceptanceAmong(commands: AnsweredCommand[], mergeBase: string | undefined): CheckFacts["acceptance"] {
+  const found = commands.find(
+    ({ kind, answer, base }) => kind === "accept" && answer === "granted" && base === mergeBase,
+  );
+  return found && { by: found.by, reason: found.reason };
+}
+
+/** A group is its last pull request on top of those ahead, so that one's acceptance covers it, or it could never merge. */
+async function groupFacts({ db }: Parts, { repository, number }: Pull, reading: Reading): Promise<Partial<CheckFacts>> {
+  const own = await readPullRecord(db, { repository, number });
+  return {
+    wavedThrough: reading.policy.kind !== "ok" || reading.rules.mergeQueue === "pass",
+    labelled: reading.gated.length > 0,
+    acceptance: own && acceptanceAmong(await commandsOn(db, repository, own.head), own.base),
+    edit: undefined,
+  };
+}

@@ -1,0 +1,59 @@
+/** A run's `external_id` holds its key, so GitHub itself says whether a write is needed, even after a lost answer. */
+import type { Check } from "../../domain/check.ts";
+import type { RepositoryApi } from "./access.ts";
+
+const MAX_ANNOTATIONS = 50;
+const MAX_TITLE = 250;
+const MAX_MESSAGE = 2000;
+
+export interface CheckPlace {
+  appId: number;
+  name: string;
+  head: string;
+}
+
+function externalIdOf({ key, about }: Check): string {
+  return [key, about?.number, about?.base].join(":");
+}
+
+export function aboutOf(externalId: string): Check["about"] {
+  const [, number, base] = externalId.split(":");
+  return number ? { number: Number(number), base: base || undefined } : undefined;
+}
+
+/** Makes the commit's newest run say `check`. With `onlyOver`, only where there is a run, or one in progress. */
+export async function showCheck(
+  { client, at }: RepositoryApi,
+  { appId, name, head }: CheckPlace,
+  check: Check,
+  onlyOver?: "any" | "unfinished",
+): Promise<void> {
+  const query = { ...at, ref: head, check_name: name, app_id: appId, filter: "all", per_page: 100 } as const;
+  const [newest, ...older] = (await client.paginate(client.checks.listForRef, query)).sort((a, b) => b.id - a.id);
+  for (const { id, status } of older)
+    if (status !== "completed") await client.checks.update({ ...at, check_run_id: id, conclusion: "cancelled" });
+
+  const unfinished = newest && newest.status !== "completed" ? newest : undefined;
+  if ((onlyOver === "any" && !newest) || (onlyOver === "unfinished" && !unfinished)) return;
+  const shown = newest?.external_id === externalIdOf(check) && (newest.conclusion ?? undefined) === check.conclusion;
+  if (shown) return;
+  // A completed run does not reliably reopen, and would keep its old annotations.
+  if (unfinished) await client.checks.update({ ...at, check_run_id: unfinished.id, ...bodyOf(check) });
+  else await client.checks.create({ ...at, name, head_sha: head, ...bodyOf(check) });
+}
+
+function bodyOf(check: Check) {
+  const { conclusion, title, summary, detailsUrl, buttons } = check;
+  const common = { external_id: externalIdOf(check), details_url: detailsUrl };
+  const output = { title: title.slice(0, MAX_TITLE), summary };
+  if (!conclusion) return { ...common, status: "in_progress", output } as const;
+  // Each write adds to a run's annotations, so they go with its last.
+  const annotations = check.annotations.slice(0, MAX_ANNOTATIONS).map(({ file, line = 1, message }) => ({
+    path: file,
+    start_line: line,
+    end_line: line,
+    annotation_level: "failure" as const,
+    message: message.slice(0, MAX_MESSAGE),
+  }));
+  return { ...common, status: "completed", conclusion, actions: buttons, output: { ...output, annotations } } as const;
+}

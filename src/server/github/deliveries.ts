@@ -1,0 +1,52 @@
+import type { Octokit } from "@octokit/rest";
+
+/** GitHub keeps deliveries for three days. */
+const KEPT_MS = 3 * 24 * 60 * 60_000;
+/** A delivery is listed only once it has ended, which can be a while after its time. */
+const OVERLAP_MS = 10 * 60_000;
+const MAX_PAGES = 30;
+const MAX_ATTEMPTS = 5;
+
+/** The events that say something which GitHub's state does not: who asked for what. */
+const IRREPLACEABLE = new Set([
+  "pull_request.labeled",
+  "pull_request_review.submitted",
+  "issue_comment.created",
+  "check_run.requested_action",
+  "check_run.rerequested",
+  "check_suite.rerequested",
+]);
+
+/** Returns what asks GitHub to send again the webhooks that failed since it last did so. */
+export function createRedelivery(app: Octokit): () => Promise<number> {
+  let lookedAt = Date.now() - KEPT_MS;
+  return async () => {
+    const startedAt = Date.now();
+    const attempts = await attemptsSince(app, lookedAt - OVERLAP_MS);
+    const lost = [...attempts.values()].filter(({ arrived, count }) => !arrived && count < MAX_ATTEMPTS).reverse();
+    for (const { id } of lost) await app.apps.redeliverWebhookDelivery({ delivery_id: id });
+    lookedAt = startedAt;
+    return lost.length;
+  };
+}
+
+/** By event, newest first. */
+async function attemptsSince(app: Octokit, since: number) {
+  const attempts = new Map<string, { id: number; count: number; arrived: boolean }>();
+  let pages = 0;
+  for await (const { data } of app.paginate.iterator(app.apps.listWebhookDeliveries, { per_page: 100 })) {
+    const recent = data.filter(({ delivered_at }) => Date.parse(delivered_at) >= since);
+    for (const { id, guid, event, action, status_code } of recent) {
+      if (!IRREPLACEABLE.has(`${event}.${action}`)) continue;
+      const { count = 0, arrived = false } = attempts.get(guid) ?? {};
+      // The id may be a BigInt, whatever its type says, and is passed on untouched.
+      attempts.set(guid, {
+        id: id as number,
+        count: count + 1,
+        arrived: arrived || (status_code >= 200 && status_code < 300),
+      });
+    }
+    if (recent.length < data.length || ++pages === MAX_PAGES) break;
+  }
+  return attempts;
+}

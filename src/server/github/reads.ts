@@ -1,0 +1,85 @@
+/** GitHub's current state, cut down to the fields that Benchgate uses. */
+import { POLICY_PATH } from "../../domain/policy.ts";
+import { isLabel, type Pull, type PullId } from "../../domain/pull.ts";
+import { ROLES, type Role } from "../../domain/pull-rules.ts";
+import type { RepositoryApi } from "./access.ts";
+import { ifFound } from "./client.ts";
+
+const QUEUE_BRANCH = /^gh-readonly-queue\/(.+)\/pr-(\d+)-[0-9a-f]+$/;
+
+/** The fields that the API's and the webhooks' pull requests have in common. */
+export interface PullPayload {
+  number: number;
+  state: string;
+  draft?: boolean;
+  updated_at: string;
+  labels: { name: string }[];
+  head: { sha: string; repo: { id: number } | null };
+  base: { ref: string; repo: { id: number; default_branch: string } };
+}
+
+export function pullOf(repository: string, { number, head, base, labels, draft, updated_at }: PullPayload): Pull {
+  return {
+    repository,
+    number,
+    head: head.sha,
+    baseBranch: base.ref,
+    defaultBranch: base.repo.default_branch,
+    // A fork that has been deleted leaves no repository.
+    fork: head.repo?.id !== base.repo.id,
+    draft: draft ?? false,
+    labelled: labels.some(({ name }) => isLabel(name)),
+    updatedAt: Date.parse(updated_at),
+  };
+}
+
+export function branchOf(ref: string): string {
+  return ref.replace(/^refs\/heads\//, "");
+}
+
+/** The merge group on a queue's branch. Only a writer can put a commit there. */
+export function groupOf(repository: string, defaultBranch: string, ref: string, head: string): Pull | undefined {
+  const [group, baseBranch = "", number] = QUEUE_BRANCH.exec(branchOf(ref)) ?? [];
+  if (!group) return undefined;
+  const plain = { fork: false, draft: false, labelled: false, updatedAt: 0 };
+  return { repository, number: Number(number), group, head, baseBranch, defaultBranch, ...plain };
+}
+
+/** Nothing, unless it is open. */
+export async function readPull(api: RepositoryApi, { repository, number, group }: PullId): Promise<Pull | undefined> {
+  if (group) return groupOf(repository, await readDefaultBranch(api), group, await readTip(api, group));
+  const { data } = await api.client.pulls.get({ ...api.at, pull_number: number });
+  return data.state === "open" ? pullOf(repository, data) : undefined;
+}
+
+/** The open pull requests and merge groups. */
+export async function readPulls(
+  { client, at }: RepositoryApi,
+  repository: string,
+  defaultBranch: string,
+): Promise<Pull[]> {
+  const pulls = await client.paginate(client.pulls.list, { ...at, state: "open", per_page: 100 }, ({ data }) =>
+    data.map((pull) => pullOf(repository, pull)),
+  );
+  const { data: refs } = await client.git.listMatchingRefs({ ...at, ref: "heads/gh-readonly-queue/" });
+  return [...pulls, ...refs.flatMap(({ ref, object }) => groupOf(repository, defaultBranch, ref, object.sha) ?? [])];
+}
+
+export async function readDefaultBranch({ client, at }: RepositoryApi): Promise<string> {
+  return (await client.repos.get(at)).data.default_branch;
+}
+
+/** A pull request's own `base.sha` does not follow its branch, so the branch is asked. */
+export async function readTip({ client, at }: RepositoryApi, branch: string): Promise<string> {
+  return (await client.git.getRef({ ...at, ref: `heads/${branch}` })).data.object.sha;
+}
+
+export async function readHasPolicy({ client, at }: RepositoryApi, commit: string): Promise<boolean> {
+  return (await ifFound(client.repos.getContent({ ...at, path: POLICY_PATH, ref: commit }))) !== undefined;
+}
+
+/** A custom role counts as the permission that it is built on. */
+export async function readRole({ client, at }: RepositoryApi, username: string): Promise<Role | undefined> {
+  const { data } = (await ifFound(client.repos.getCollaboratorPermissionLevel({ ...at, username }))) ?? {};
+  return ROLES.find((role) => role === data?.role_name) ?? ROLES.find((role) => role === data?.permission);
+}

@@ -1,0 +1,175 @@
+/**
+ * Brings one pull request's assessment, check and comment into line with GitHub's current state.
+ *
+ * It may be cut off at any line and run again. The record is saved before the work that it describes, so whatever was
+ * started can be found and ended; and it is marked as settled last, so the sweep takes up whatever was not finished.
+ */
+import { CHECK_NAME, type Check, type CheckState, checkStateOf, worstOf } from "../domain/check.ts";
+import { messageOf } from "../domain/problem.ts";
+import type { Pull, PullId } from "../domain/pull.ts";
+import { type PullRecord, pullRecords, savePullRecord } from "../services/store/pulls.ts";
+import { unansweredCommands } from "../services/store/pulls-commands.ts";
+import { label, obey, startAssessment } from "./commands.ts";
+import { examCommitOf, type Reading, readingOf, type Scene, sceneOf, tipsOf } from "./facts.ts";
+import type { RepositoryApi } from "./github/access.ts";
+import { showCheck } from "./github/check-run.ts";
+import { ifFound, RateLimited } from "./github/client.ts";
+import { type Comment, showComment } from "./github/comment.ts";
+import type { Parts } from "./parts.ts";
+import { bareCheckOf, viewOf } from "./view.ts";
+
+/** How long commits may take to read before the check says that they are being read. */
+const PATIENCE_MS = 400;
+/** About half a minute of failures. */
+const FAILURES_BEFORE_SAYING_SO = 5;
+
+export interface Visit {
+  parts: Parts;
+  api: RepositoryApi;
+  /** Changed in place, by `save` alone. */
+  record: PullRecord;
+}
+
+async function save({ parts, record }: Omit<Visit, "api">, changes: Partial<PullRecord>): Promise<void> {
+  await savePullRecord(parts.db, Object.assign(record, changes));
+}
+
+const isSame = (one: PullId, other: PullId): boolean => one.number === other.number && one.group === other.group;
+
+/** Stops the assessment that this record waited for, unless another pull request waits for it too. */
+export async function release({ db, assessor }: Parts, record: PullRecord): Promise<void> {
+  const { repository, head, base } = record;
+  if (!base) return;
+  const others = (await pullRecords(db, { repository, head })).filter((other) => !isSame(other, record));
+  if (others.some((other) => other.waiting && other.base === base)) return;
+  const assessment = await assessor.latest({ repository, head, base });
+  if (assessment && !assessment.verdict) await assessor.cancel(assessment.id);
+}
+
+/** Ends what a pull request's old head, or a closed one, left running and spinning. */
+export async function leave(parts: Parts, record: PullRecord, closed: boolean): Promise<void> {
+  await save({ parts, record }, { state: "leaving", waiting: false, settled: undefined });
+  await release(parts, record);
+  const tidy = async (): Promise<void> => {
+    const visit = { parts, record, api: await parts.github.api(record.repository) };
+    const stopped = bareCheckOf({ kind: "abandoned" }, record);
+    await showCommit(visit, stopped, "unfinished");
+    if (closed && record.comment && !record.check?.conclusion)
+      await comment(visit, { ...stopped, body: stopped.summary });
+  };
+  await ifFound(tidy());
+  await save({ parts, record }, { state: "left" });
+}
+
+/** Shows the worst check of the open pull requests that have this head, or else `otherwise`, over an existing run. */
+function showCommit({ parts, api, record }: Visit, otherwise?: Check, over?: "any" | "unfinished"): Promise<void> {
+  const { repository, head } = record;
+  const place = { appId: parts.settings.appId, name: CHECK_NAME, head };
+  return parts.inTurn(`${repository} ${head}`, async () => {
+    const open = (await pullRecords(parts.db, { repository, head })).filter(({ state }) => state === "open");
+    const worst = worstOf(open.flatMap(({ check }) => check ?? []));
+    if (worst) await showCheck(api, place, worst);
+    else if (otherwise) await showCheck(api, place, otherwise, over);
+  });
+}
+
+async function comment(visit: Visit, wanted: Comment): Promise<void> {
+  const { parts, api, record } = visit;
+  if (!record.comment) await save(visit, { comment: {} });
+  const id = await showComment(
+    api,
+    { login: await parts.github.login(), number: record.number, ...record.comment },
+    wanted,
+  );
+  if (id !== record.comment?.id) await save(visit, { comment: { id } });
+}
+
+/** Resolves to the time at which to look again, if any. */
+export async function reconcile(visit: Visit, pull: Pull, failures: number): Promise<number | undefined> {
+  const { parts, api, record } = visit;
+  const reading = await read(visit, pull, failures);
+  const base = reading.commits?.base;
+  if (base !== record.base) {
+    await release(parts, record);
+    await save(visit, { base, waiting: false, settled: undefined });
+  }
+  for (const command of pull.group ? [] : await unansweredCommands(parts.db, pull))
+    await obey(parts, api, command, { scene: await sceneOf(parts, pull, reading), since: record.since });
+
+  const startsAt = (record.pushedAt ?? 0) + reading.rules.quietSeconds * 1000;
+  const scene = await steer(visit, await sceneOf(parts, pull, reading), startsAt);
+  const state = checkStateOf(scene.facts);
+  await show(visit, state, scene);
+  return isAboutToStart(state) ? Math.max(startsAt, Date.now() + 100) : undefined;
+}
+
+const isAboutToStart = (state: CheckState): boolean => state.kind === "running" && !state.assessment;
+
+/** A head with no check of its own yet, or one from another base branch, is not left so while git is slow or failing. */
+async function read(visit: Visit, pull: Pull, failures: number): Promise<Reading> {
+  const { parts, api, record } = visit;
+  const tips = tipsOf(api);
+  const exam = await examCommitOf(parts, api, pull, tips);
+  const reading = readingOf(parts, pull, { exam, tips, pinnedBase: pull.group && record.base });
+  async function meanwhile(state: CheckState): Promise<void> {
+    await save(visit, { check: bareCheckOf(state, pull), settled: undefined });
+    await showCommit(visit);
+  }
+  if (!record.check && !(await succeedsWithin(reading, PATIENCE_MS))) await meanwhile({ kind: "reading" });
+  try {
+    return await reading;
+  } catch (error) {
+    const lasting = failures >= FAILURES_BEFORE_SAYING_SO && !(error instanceof RateLimited);
+    if (lasting && !record.check?.conclusion) await meanwhile({ kind: "unreadable", cause: messageOf(error) });
+    throw error;
+  }
+}
+
+function succeedsWithin(work: Promise<unknown>, ms: number): Promise<boolean> {
+  return new Promise((resolve) => {
+    const timer = setTimeout(resolve, ms, false);
+    work
+      .then(
+        () => resolve(true),
+        () => resolve(false),
+      )
+      .finally(() => clearTimeout(timer));
+  });
+}
+
+/** Labels, starts or stops as the state demands, and returns the scene that results. */
+async function steer(visit: Visit, scene: Scene, startsAt: number): Promise<Scene> {
+  const { parts, api, record } = visit;
+  const { pull, reading } = scene;
+  const state = checkStateOf(scene.facts);
+  if (wantsLabel(state, scene)) {
+    await label(api, pull);
+    return steer(visit, await sceneOf(parts, pull, reading), startsAt);
+  }
+  const waiting = state.kind === "running";
+  if (waiting !== (record.waiting ?? false)) await save(visit, { waiting, settled: undefined });
+  if (!waiting) await release(parts, record);
+  if (!isAboutToStart(state) || Date.now() < startsAt) return scene;
+  await startAssessment(parts, scene);
+  return sceneOf(parts, pull, reading);
+}
+
+export function wantsLabel(state: CheckState, { pull, reading }: Scene): boolean {
+  return state.kind === "needs-label" && reading.rules.autoLabel && !pull.fork && !pull.draft;
+}
+
+async function show(visit: Visit, state: CheckState, scene: Scene): Promise<void> {
+  const { parts, record } = visit;
+  const view = viewOf(parts, state, scene);
+  const { key } = view.check;
+  if (state.kind !== "no-policy") {
+    if (record.check?.key !== key) await save(visit, { check: view.check, settled: undefined });
+    await showCommit(visit);
+  } else if (record.settled !== key) {
+    // A run cannot be removed, so one that is left from when there was a policy is made neutral.
+    await save(visit, { check: undefined });
+    await showCommit(visit, view.check, "any");
+  }
+  if (!record.group && (view.speaks || record.comment)) await comment(visit, view.comment);
+  if (record.settled !== key && !isAboutToStart(state)) await save(visit, { settled: key });
+}

@@ -1,0 +1,76 @@
+/**
+ * Finds what webhooks missed. A repository costs a few requests however many pull requests it has: each one's check is
+ * worked out from the listing and the clone, and only those that differ from what was last written are looked at.
+ */
+import { checkStateOf } from "../domain/check.ts";
+import type { Pull } from "../domain/pull.ts";
+import { type PullRecord, pullRecords } from "../services/store/pulls.ts";
+import { unansweredCommands } from "../services/store/pulls-commands.ts";
+import { examCommitOf, readingOf, sceneOf, type Tips, tipsOf } from "./facts.ts";
+import { ifFound } from "./github/client.ts";
+import { createRedelivery } from "./github/deliveries.ts";
+import { readDefaultBranch, readPulls } from "./github/reads.ts";
+import type { Parts } from "./parts.ts";
+import { wantsLabel } from "./reconcile.ts";
+import { idOf, nameOf, type Reconciler } from "./reconciler.ts";
+import { viewOf } from "./view.ts";
+import { createWorkQueue, type WorkQueue } from "./work-queue.ts";
+
+/** Neither can be a repository's name. */
+const EVERYTHING = "all repositories";
+const DELIVERIES = "webhook deliveries";
+
+export interface Sweeper extends Omit<WorkQueue<never>, "add"> {
+  /** Sweeps one repository, or else everything, which then repeats by itself. */
+  sweep(repository?: string): void;
+}
+
+export function createSweeper(parts: Parts, { look }: Reconciler): Sweeper {
+  const { db, github, settings, log } = parts;
+  const redeliver = createRedelivery(github.app);
+  const { add, ...queue } = createWorkQueue(({ repository }: { repository: string }) => repository, work, log);
+
+  async function work({ repository }: { repository: string }): Promise<number | undefined> {
+    if (repository === EVERYTHING) return sweepEverything();
+    if (repository === DELIVERIES) {
+      // Older releases of GitHub Enterprise Server have no such list.
+      const count = await ifFound(redeliver());
+      if (count) log.info({ count }, "asked GitHub for webhooks that had failed");
+    } else await ifFound(sweepRepository(repository));
+    return undefined;
+  }
+
+  async function sweepEverything(): Promise<number> {
+    add({ repository: DELIVERIES });
+    for (const { repository, number } of await unansweredCommands(db)) look({ repository, number });
+    const repositories = new Set(await github.repositories());
+    for (const repository of repositories) add({ repository });
+    for (const record of await pullRecords(db)) if (!repositories.has(record.repository)) look(idOf(record), "behind");
+    return Date.now() + settings.sweepSeconds * 1000;
+  }
+
+  async function sweepRepository(repository: string): Promise<void> {
+    const api = await github.api(repository);
+    const defaultBranch = await readDefaultBranch(api);
+    const tips = tipsOf(api);
+    const exam = await examCommitOf(parts, api, { repository, defaultBranch }, tips);
+    const records = new Map((await pullRecords(db, { repository })).map((record) => [nameOf(record), record]));
+    for (const pull of await readPulls(api, repository, defaultBranch)) {
+      const record = records.get(nameOf(pull));
+      records.delete(nameOf(pull));
+      // Whatever cannot be read here is the reconciler's to try again and to report.
+      if (!record || !(await isSettled(pull, record, { exam, tips }).catch(() => false))) look(idOf(pull), "behind");
+    }
+    for (const record of records.values()) look(idOf(record), "behind");
+  }
+
+  async function isSettled(pull: Pull, record: PullRecord, branches: { exam?: string; tips: Tips }): Promise<boolean> {
+    if (!record.settled || record.head !== pull.head || record.baseBranch !== pull.baseBranch) return false;
+    const reading = await readingOf(parts, pull, { ...branches, pinnedBase: pull.group && record.base });
+    const scene = await sceneOf(parts, pull, reading);
+    const state = checkStateOf(scene.facts);
+    return !wantsLabel(state, scene) && viewOf(parts, state, scene).check.key === record.settled;
+  }
+
+  return { ...queue, sweep: (repository = EVERYTHING) => add({ repository }) };
+}

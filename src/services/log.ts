@@ -1,0 +1,35 @@
+import { type DestinationStream, destination, pino, stdTimeFunctions } from "pino";
+import type { Log } from "../domain/log.ts";
+
+const REMOVED = "[removed]";
+const SECRET_NAME = /KEY$|SECRET|TOKEN|PASSWORD/i;
+/** A shorter value would match ordinary words. */
+const SHORTEST_SECRET = 8;
+
+/** Secrets that are in no variable: GitHub's tokens, signed App tokens, private keys, and credentials in headers or URLs. */
+const SECRET_SHAPES = [
+  /\bgh[oprsu]_[\w.-]{16,}/g,
+  /\beyJ[\w-]+\.[\w-]+\.[\w-]+/g,
+  /-----BEGIN [A-Z ]*PRIVATE KEY-----[^-"]*(?:-----END [A-Z ]*PRIVATE KEY-----)?/g,
+  /(?<=\b(?:Bearer|Basic) )[\w.~+/=-]{16,}/gi,
+  /(?<=:\/\/[^\s/@:"]{0,100}:)[^\s/@"]+(?=@)/g,
+];
+
+/** JSON lines on standard error. Secrets are taken out of each finished line, so no field can carry one past. */
+export function createLog(env: NodeJS.ProcessEnv, to: DestinationStream = destination({ dest: 2, sync: true })): Log {
+  const values = Object.entries(env)
+    .flatMap(([name, value = ""]) => (SECRET_NAME.test(name) && value.length >= SHORTEST_SECRET ? [value] : []))
+    .sort((a, b) => b.length - a.length)
+    .map((value) => JSON.stringify(value).slice(1, -1));
+  const secrets = [...values, ...SECRET_SHAPES];
+  return pino(
+    {
+      timestamp: stdTimeFunctions.isoTime,
+      formatters: { level: (level) => ({ level }) },
+      hooks: {
+        streamWrite: (line) => secrets.reduce<string>((text, secret) => text.replaceAll(secret, REMOVED), line),
+      },
+    },
+    to,
+  );
+}

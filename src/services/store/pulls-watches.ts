@@ -1,0 +1,38 @@
+import type { Db } from "./store.ts";
+
+/** One assessment of the default branch's commit `head` against its anchor, `base`. */
+export interface WatchRecord {
+  repository: string;
+  head: string;
+  base: string;
+  /** The policy's name for the anchor, if it has one. */
+  anchor?: string;
+  cause: "suspected" | "scheduled";
+  at: number;
+  /** Absent until it has been started. */
+  assessment?: string;
+  /** Whether GitHub shows its final check. */
+  reported?: boolean;
+}
+
+export type Watch = WatchRecord & { id: number };
+
+export async function addWatch(db: Db, record: WatchRecord): Promise<Watch> {
+  const row = { repository: record.repository, record: JSON.stringify(record) };
+  const { insertId } = await db.insertInto("watches").values(row).executeTakeFirstOrThrow();
+  return { ...record, id: Number(insertId) };
+}
+
+export async function saveWatch(db: Db, { id, ...record }: Watch): Promise<void> {
+  await db
+    .updateTable("watches")
+    .set({ record: JSON.stringify(record) })
+    .where("id", "=", id)
+    .execute();
+}
+
+/** Oldest first. */
+export async function watchesOf(db: Db, repository: string): Promise<Watch[]> {
+  const rows = await db.selectFrom("watches").selectAll().where("repository", "=", repository).orderBy("id").execute();
+  return rows.map(({ id, record }) => ({ ...JSON.parse(record), id }));
+}

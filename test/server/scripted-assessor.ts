@@ -1,0 +1,91 @@
+import { randomUUID } from "node:crypto";
+import { budgetSchema } from "../../src/domain/gate-rules.ts";
+import {
+  isRunning,
+  latestAssessment,
+  readAssessment,
+  runningAssessments,
+  saveAssessment,
+} from "../../src/services/store/assessments.ts";
+
+const REASONS = {
+  pass: { kind: "within-tolerance" },
+  regression: { kind: "pass-rate-fell" },
+  tradeoff: { kind: "over-limit", figure: "cost", increase: 0.5, limit: 0.25 },
+  inconclusive: { kind: "too-little-evidence", ranOut: "usd" },
+  error: { kind: "fault", message: "the provider is down" },
+};
+
+export function verdictOf(verdict, { reason = REASONS[verdict], run = 24, ...finding } = {}) {
+  const target = {
+    name: "default",
+    verdict,
+    reasons: [reason],
+    tasks: [],
+    categories: [],
+    scorecard: [],
+    errors: { base: 0, head: 0 },
+    trace: [],
+    method: { design: "sequential", falseBlockRate: 0.05 },
+    ...finding,
+  };
+  return {
+    verdict,
+    targets: [target],
+    trials: { run, stored: 0, errors: 0 },
+    spend: { tokens: 1000 * run, usd: run / 10 },
+  };
+}
+
+/** An Assessor that keeps the real one's records, runs nothing, and moves only when the test says so. */
+export function scriptedAssessor({ db }) {
+  const listeners = new Set();
+  const started = [];
+  async function save(assessment) {
+    await saveAssessment(db, assessment);
+    for (const listener of listeners) listener(assessment);
+    return assessment;
+  }
+  const get = (id) => readAssessment(db, id);
+  return {
+    started,
+    get,
+    latest: (of) => latestAssessment(db, of),
+    running: () => runningAssessments(db),
+    async start(request) {
+      const latest = await latestAssessment(db, request);
+      if (latest && isRunning(latest)) return latest;
+      started.push(request);
+      return save({
+        ...request,
+        id: randomUUID(),
+        stage: "building",
+        startedAt: Math.max(Date.now(), (latest?.startedAt ?? 0) + 1),
+        budget: budgetSchema.parse({}),
+        progress: { trials: { run: 0, stored: 0, errors: 0 }, spend: { tokens: 0, usd: 0 } },
+        published: [],
+      });
+    },
+    async cancel(id) {
+      const assessment = await get(id);
+      if (isRunning(assessment)) await save({ ...assessment, stage: "cancelled" });
+    },
+    async more(id) {
+      const ended = await get(id);
+      if (ended.verdict?.verdict !== "inconclusive") return false;
+      await save({
+        ...ended,
+        stage: "benchmarking",
+        verdict: undefined,
+        budget: { ...ended.budget, usd: ended.budget.usd + 100 },
+      });
+      return true;
+    },
+    onChange(listener) {
+      listeners.add(listener);
+      return () => listeners.delete(listener);
+    },
+    change: async (id, changes) => save({ ...(await get(id)), ...changes }),
+    finish: async (id, verdict) => save({ ...(await get(id)), stage: "done", verdict, finishedAt: Date.now() }),
+  };
+}

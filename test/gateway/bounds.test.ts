@@ -45,6 +45,7 @@ describe("a trial is refused", () => {
     ["not_invented_yet", RESPONSES, { tools: [{ type: "not_invented_yet" }] }],
     ["background", RESPONSES, { background: true }],
     ["url_input", RESPONSES, { input: user({ type: "input_file", file_url: URL }) }],
+    ["file_id", RESPONSES, { input: user({ type: "input_file", file_id: "file-1" }) }],
     ["web_fetch", MESSAGES, { tools: [{ type: "web_fetch_20250910" }] }],
     ["mcp_servers", MESSAGES, { mcp_servers: [{ url: URL }] }],
     ["url_input", MESSAGES, { messages: user({ type: "image", source: { type: "url", url: URL } }) }],

@@ -5,7 +5,7 @@ import { AGENTS } from "./agents.ts";
 import { completion, gatewayTo, HELLO, hostThat, isProbe, KEY, trialOn } from "./support.ts";
 
 /** Looks twice and then repeats what it last saw, with a number that tells one live answer from another. */
-async function strictProvider() {
+async function strictProvider(onAnswer) {
   let answers = 0;
   const script = ({ messages }) => {
     const results = messages.filter(({ role }) => role === "tool");
@@ -13,7 +13,7 @@ async function strictProvider() {
     if (results.length < 2) return { reasoning: "I should look.", calls: [{ name: "look", input: { at } }] };
     return { text: `Answer ${++answers}: ${results.at(-1).text}` };
   };
-  const provider = await startProvider({ script, apiKey: KEY });
+  const provider = await startProvider({ script, apiKey: KEY, onAnswer });
   onTestFinished(() => provider.close());
   return provider;
 }
@@ -39,7 +39,7 @@ describe.each(AGENTS)("$name", (agent) => {
     const head = await play(gateway, agent, { stream }, { recording: base.recording });
     expect(head).toMatchObject({
       said: base.said,
-      measures: base.measures,
+      measures: { ...base.measures, firstTokenS: expect.toSatisfy((seconds) => seconds >= base.measures.firstTokenS) },
       modelVersion: base.modelVersion,
       paid: { tokens: 0, usd: 0 },
       replayed: { calls: 3, difference: undefined },
@@ -103,6 +103,24 @@ test("a recording made over HTTP answers a WebSocket", async () => {
   const base = await play(gateway, AGENTS[2]);
   const head = await play(gateway, AGENTS[3], {}, { recording: base.recording });
   expect(head).toMatchObject({ said: base.said, paid: { tokens: 0 } });
+});
+
+test("a WebSocket reaches the provider's, and sends only new items", async () => {
+  const exchanges = [];
+  const provider = await strictProvider((exchange) => exchanges.push(exchange));
+  await play(gatewayTo(provider.url), AGENTS[3], { extra: { store: false } });
+  expect(exchanges.map(({ route }) => route)).toEqual(["websocket", "websocket", "websocket"]);
+  expect(exchanges[2].bytes).toBe(exchanges[1].bytes);
+});
+
+test("a WebSocket falls back to HTTP, with the context that the provider did not store", async () => {
+  const message = { type: "message", content: [{ type: "output_text", text: "Done" }] };
+  const call = { type: "function_call", call_id: "c", name: "look", arguments: "{}" };
+  const host = await hostThat(({ count }) => ({ id: `resp_${count}`, output: [count === 1 ? call : message] }));
+  const { said } = await play(gatewayTo(host.url), AGENTS[3], { extra: { store: false } });
+  expect(said).toBe("Done");
+  expect(host.requests[1].body.input).toMatchObject([{ role: "user" }, call, { output: "a cat" }]);
+  expect(host.requests[1].body).not.toHaveProperty("previous_response_id");
 });
 
 describe("a coupled trial", () => {

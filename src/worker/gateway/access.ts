@@ -30,7 +30,7 @@ export function checkAccess(access: Access, protocol: Protocol, body: Json, prom
   );
   if (disguised) throw new Refusal(400, `Write the field "${disguised}" in lower case.`);
   if (body.stream != null && typeof body.stream !== "boolean") throw new Refusal(400, "stream must be true or false.");
-  const fetched = prompt.parts.some(({ value }) => namesUrl(value)) ? ["url_input"] : [];
+  const fetched = prompt.parts.flatMap(({ value }) => outsideAttachments(value));
   const denied = [...protocol.hosted(body), ...fetched]
     .map((name) => name.slice(0, 100).replace(/(_preview)?(_[\d_]{8,10})?$/, ""))
     .find((name) => !access.providerTools?.includes(name));
@@ -38,11 +38,12 @@ export function checkAccess(access: Access, protocol: Protocol, body: Json, prom
     throw new Refusal(403, `"${denied}" runs at the provider. Turn it off, or add it to access.providerTools.`);
 }
 
-/** An attachment given by URL makes the provider fetch it, which is a way out of the sandbox. */
-function namesUrl(value: unknown): boolean {
-  if (Array.isArray(value)) return value.some(namesUrl);
-  if (!isObject(value) || /^web_(search|fetch)_tool_result$/.test(stringOf(value.type))) return false;
-  return Object.entries(value).some(([key, inner]) =>
-    typeof inner === "string" ? URL_KEY.test(key) && REMOTE.test(inner) : !INERT.includes(key) && namesUrl(inner),
-  );
+/** An attachment given by URL is a way out of the sandbox, and one given by id is a file of the operator's. */
+function outsideAttachments(value: unknown): string[] {
+  if (Array.isArray(value)) return value.flatMap(outsideAttachments);
+  if (!isObject(value) || /^web_(search|fetch)_tool_result$/.test(stringOf(value.type))) return [];
+  return Object.entries(value).flatMap(([key, inner]) => {
+    if (typeof inner !== "string") return INERT.includes(key) ? [] : outsideAttachments(inner);
+    return key === "file_id" ? [key] : URL_KEY.test(key) && REMOTE.test(inner) ? ["url_input"] : [];
+  });
 }

@@ -70,7 +70,10 @@ function boundsOf(price: Pricer, { target, protocol, prompt, size }: Call): { le
 
 function answerFrom(trial: Answering, call: Call, recorded: RecordedCall): void {
   const { reply, events, failure, waitMs } = recorded;
-  trial.books.enter(call, recorded);
+  // An agent that no longer streams waits for the whole answer.
+  const firstTokenMs =
+    !call.stream && events.length > 0 ? Math.max(recorded.firstTokenMs, waitMs) : recorded.firstTokenMs;
+  trial.books.enter(call, { ...recorded, firstTokenMs });
   trial.clock.jump(waitMs);
   if (trial.clock.timedOut) return;
   for (const event of eventsOn(events)) forward(call, event);

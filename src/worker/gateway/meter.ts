@@ -72,7 +72,7 @@ export function createMeter(options: SessionOptions, parts: MeterParts): Meter {
         await work.finally(() => serving.delete(work));
       } catch (error) {
         const refusal = error instanceof Refusal ? error : new Refusal(400, messageOf(error));
-        note(`The gateway refused a request. ${refusal.message}`);
+        if (!outlet.hungUp.aborted) note(`The gateway refused a request. ${refusal.message}`);
         outlet.whole(refusal.status, refusal.body);
       }
     },

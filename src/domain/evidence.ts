@@ -10,6 +10,25 @@ export interface TrialRequest {
   round: number;
   /** Answer from the recording of trial `of` while the requests are equal, for at most `calls` model calls. */
   replay?: { of: number; calls?: number };
+  /** A recheck was chosen because the task failed, so it never counts towards a rate. Head replays a `recording` next. */
+  purpose?: "recheck" | "recording";
+  /** The trial that this one retries, replays or runs beside. */
+  follows?: number;
+  /** Errors in a row that led to this request. */
+  retries?: number;
+  course?: Course;
+}
+
+/** What the sequential gate carries from one round to the next. */
+export interface Course {
+  /** Base runs afresh beside head, because something that would block, or a gain, needs confirming. */
+  confirming: boolean;
+  /** Stored base trials no longer count. */
+  storedAside: boolean;
+  /** The information at the first look that covered the suite, which sets the boundary for a pass. */
+  firstLook?: number;
+  /** What the round before showed. */
+  seen?: Finding["trace"][number];
 }
 
 export interface Trial {
@@ -19,6 +38,8 @@ export interface Trial {
   task: string;
   /** Absent on a stored trial: one that was launched before these two builds were first compared. */
   request?: TrialRequest;
+  /** On a stored trial, the request that another comparison launched it with. */
+  origin?: TrialRequest;
   /** Absent while the trial is queued or running. */
   result?: TrialResult;
   /** Whether it left a recording that another trial can replay. */

@@ -56,6 +56,7 @@ export interface PassRate {
 /** Where an undecided assessment stands. */
 export interface Outlook {
   passRate?: PassRate;
+  trace?: Finding["trace"];
   /** What a harmless PR is expected to take in all. */
   estimate: Estimate;
   /** False when the budget is too small to resolve the tolerance. */

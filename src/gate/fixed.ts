@@ -1,0 +1,87 @@
+/** The test for a number of trials that was fixed beforehand: `compare --repeats` and `judge`. It looks once. */
+import type { TrialRequest } from "../domain/evidence.ts";
+import type { GateRules } from "../domain/gate-rules.ts";
+import { SIDES } from "../domain/trial.ts";
+import type { GateReason } from "../domain/verdict.ts";
+import { breakageOf } from "./broken.ts";
+import {
+  freshOnly,
+  interleavedOnly,
+  isCompared,
+  passesOf,
+  type Sample,
+  type TaskRecord,
+  withStored,
+} from "./ledger.ts";
+import { costMeasure, limitsOf, overLimit, riseOf } from "./limits.ts";
+import { criticalValue } from "./normal.ts";
+import { sumOf } from "./numbers.ts";
+import { type Contrast, contrastOf } from "./rate.ts";
+import { MISS_RATE, type Risks, risksOf } from "./risks.ts";
+import { type Established, NOTHING_PASSES, passesNothing, type Ruling, rulingOf, type Step } from "./ruling.ts";
+
+export function fixedRuling(records: readonly TaskRecord[], samples: readonly Sample[], rules: GateRules): Ruling {
+  const risks = risksOf(rules);
+  const contrast = contrastOf(samples, risks.tolerance);
+  if (passesNothing(contrast)) return NOTHING_PASSES;
+  const rate = contrast ? rateOf(contrast, samples, risks) : "open";
+  const limits = limitsOf(rules, costMeasure(records));
+  const overLimits = limits.flatMap((limit) => {
+    const rise = riseOf(limit.figure === "latency" ? records.map(interleavedOnly) : samples, limit.measure);
+    const noise = criticalValue(risks.limits / limits.length) * Math.sqrt(rise?.variance ?? 0);
+    return rise && rise.total > Math.max(noise, Math.log1p(limit.increase)) ? [overLimit(limit, rise)] : [];
+  });
+  const { broken } = breakageOf(records, risks.broken);
+  const lacking: GateReason = { kind: "too-little-evidence", ranOut: "repeats" };
+  if (contrast?.tasks === samples.length) lacking.more = { trials: trialsLacking(contrast, samples, risks) };
+  return rulingOf({ rate, broken, overLimits }, rules, rate === "open" ? lacking : undefined);
+}
+
+function rateOf(contrast: Contrast, samples: readonly Sample[], risks: Risks): Established["rate"] {
+  const { change, variance, varianceIfDropped, grain, tasks } = contrast;
+  const noise = criticalValue(risks.rate + risks.collapse) * Math.sqrt(variance) + grain / 2;
+  if (-change > Math.max(noise, risks.tolerance / 2)) return "fell";
+  // A task that lacks one side's result is taken at its worst, so missing evidence cannot help a pass.
+  const unseen = sumOf(samples, (sample) => (isCompared(sample) ? 0 : worstChange(sample)));
+  const least = (change * tasks + unseen) / samples.length;
+  if (least > Math.max(noise, risks.tolerance / 2)) return "gained";
+  const error = Math.sqrt(varianceIfDropped);
+  const clearsTolerance = least + risks.tolerance - grain / 2 >= criticalValue(MISS_RATE) * error;
+  return clearsTolerance && error <= Math.max(risks.tolerance, least + risks.tolerance) / 1.1 ? "held" : "open";
+}
+
+function worstChange({ base, head }: Sample): number {
+  return (head.length > 0 ? passesOf(head) / head.length : 0) - (base.length > 0 ? passesOf(base) / base.length : 1);
+}
+
+/** At the precision that this aims for, one of the two conclusions is always reached. */
+function trialsLacking(contrast: Contrast, samples: readonly Sample[], risks: Risks): number {
+  const wanted = (risks.tolerance / (criticalValue(risks.rate) + criticalValue(MISS_RATE))) ** 2;
+  const trials = sumOf(samples, ({ base, head }) => base.length + head.length);
+  return Math.max(2 * samples.length, Math.ceil(trials * (contrast.varianceIfDropped / wanted - 1)));
+}
+
+/** Stored base trials stand in for fresh ones until they would block. Then base runs its repeats afresh. */
+export function fixedStep(
+  records: readonly TaskRecord[],
+  rules: GateRules,
+  repeats: number,
+  confirming: boolean,
+): Step {
+  const samples = records.map(confirming ? freshOnly : withStored);
+  const requests: TrialRequest[] = [];
+  const course = { confirming, storedAside: confirming };
+  for (let round = 0; round < repeats; round++)
+    for (const [index, { name }] of records.entries())
+      for (const side of SIDES) {
+        const sample = samples[index];
+        if (sample && sample[side].length + (side === "head" ? sample.pairs.length : 0) <= round)
+          requests.push({ side, task: name, round, course });
+      }
+  if (requests.length > 0) return { course, requests, standing: { rate: "open", broken: [], overLimits: [] } };
+  const ruling = fixedRuling(records, samples, rules);
+  const blocks = ruling.verdict === "regression" || ruling.verdict === "tradeoff";
+  if (blocks && !confirming && records.some(({ stored }) => stored.length > 0))
+    return fixedStep(records, rules, repeats, true);
+  return { course, ruling };
+}

@@ -1,0 +1,133 @@
+/**
+ * Sorts finished trials by task and by what they may be used for.
+ *
+ * - An error is no evidence.
+ * - A recheck was chosen for a failure, so it stays out of every rate.
+ * - A base trial that replays another shares that one's start, so it counts only as the partner of a head trial.
+ */
+import type { Evidence, Trial } from "../domain/evidence.ts";
+import type { Side, TrialResult } from "../domain/trial.ts";
+
+export type Observation = Pick<TrialResult, "outcome" | "measures">;
+export type Pair = Record<Side, Observation>;
+
+/** One task's evidence: trials that are independent of each other, and coupled pairs. */
+export interface Sample {
+  base: readonly Observation[];
+  head: readonly Observation[];
+  pairs: readonly Pair[];
+}
+
+export interface TaskRecord {
+  name: string;
+  stored: Observation[];
+  fresh: Observation[];
+  head: Observation[];
+  /** Coupled pairs. In those that are not `fresh`, base's outcome is a stored one. */
+  pairs: (Pair & { fresh: boolean })[];
+  /** Live trials of the two sides that ran in one round. */
+  interleaved: Pair[];
+  rechecks: Record<Side, Observation[]>;
+}
+
+export function emptyRecord(name: string): TaskRecord {
+  return { name, stored: [], fresh: [], head: [], pairs: [], interleaved: [], rechecks: { base: [], head: [] } };
+}
+
+export function isGraded(trial: Trial): trial is Trial & { result: TrialResult } {
+  return trial.result !== undefined && trial.result.outcome !== "error";
+}
+
+export function isTwin(trial: Trial): boolean {
+  const request = trial.request ?? trial.origin;
+  return request?.side === "base" && request.replay !== undefined;
+}
+
+/** The recording that a head trial followed for at least one call. */
+export function recordingOf(trial: Trial): number | undefined {
+  return trial.side === "head" && trial.result?.replayed?.calls ? trial.request?.replay?.of : undefined;
+}
+
+export function recordsOf(tasks: Evidence["tasks"], trials: readonly Trial[]): TaskRecord[] {
+  const records = new Map(tasks.map(({ name }) => [name, emptyRecord(name)]));
+  const partners = partnersOf(trials);
+  const unmatched = new Map<string, (Trial & { result: TrialResult })[]>();
+  for (const trial of trials) {
+    const record = records.get(trial.task);
+    if (!record || !isGraded(trial) || isTwin(trial)) continue;
+    const { side, request, result } = trial;
+    const partner = partners.get(recordingOf(trial) ?? Number.NaN);
+    if (partner?.result)
+      record.pairs.push({ base: partner.result, head: result, fresh: partner.request !== undefined });
+    else if ((request ?? trial.origin)?.purpose === "recheck") {
+      if (request || side === "head") record.rechecks[side].push(result);
+    } else {
+      (side === "head" ? record.head : request ? record.fresh : record.stored).push(result);
+      if (request && !result.replayed?.calls) interleave(record, trial, unmatched);
+    }
+  }
+  return [...records.values()];
+}
+
+/** For each replayed recording, the base trial to set against head's: its twin if one ran, or else itself. */
+function partnersOf(trials: readonly Trial[]): Map<number, Trial | undefined> {
+  const partners = new Map<number, Trial | undefined>();
+  for (const trial of trials) {
+    const recording = recordingOf(trial);
+    if (recording !== undefined) partners.set(recording, undefined);
+  }
+  if (partners.size === 0) return partners;
+  for (const trial of trials) {
+    const recording = trial.request?.replay?.of ?? trial.id;
+    if (trial.side === "base" && isGraded(trial) && partners.has(recording)) partners.set(recording, trial);
+  }
+  return partners;
+}
+
+function interleave<Graded extends Trial & { result: TrialResult }>(
+  record: TaskRecord,
+  trial: Graded,
+  unmatched: Map<string, Graded[]>,
+): void {
+  const waiting = unmatched.get(trial.task);
+  const first = waiting?.[0];
+  if (!waiting || !first || first.request?.round !== trial.request?.round) unmatched.set(trial.task, [trial]);
+  else if (first.side === trial.side) waiting.push(trial);
+  else {
+    const [base, head] = trial.side === "head" ? [first, trial] : [trial, first];
+    record.interleaved.push({ base: base.result, head: head.result });
+    waiting.shift();
+  }
+}
+
+export function withStored({ stored, fresh, head, pairs }: TaskRecord): Sample {
+  return { base: fresh.length > 0 ? stored.concat(fresh) : stored, head, pairs };
+}
+
+export function freshOnly({ fresh, head, pairs }: TaskRecord): Sample {
+  return { base: fresh, head, pairs: pairs.length > 0 ? pairs.filter((pair) => pair.fresh) : pairs };
+}
+
+export function interleavedOnly({ interleaved }: TaskRecord): Sample {
+  return { base: interleaved.map((pair) => pair.base), head: interleaved.map((pair) => pair.head), pairs: [] };
+}
+
+/** Independent head trials count only where base has some to set against them. */
+export function independentHeads({ base, head }: Sample): number {
+  return base.length > 0 ? head.length : 0;
+}
+
+export function isCompared(sample: Sample): boolean {
+  return independentHeads(sample) + sample.pairs.length > 0;
+}
+
+export function passesOf(observations: readonly Observation[]): number {
+  let passes = 0;
+  for (const { outcome } of observations) if (outcome === "passed") passes++;
+  return passes;
+}
+
+/** 1 where only head passed, -1 where only base did. */
+export function signOf({ base, head }: Pair): number {
+  return Number(head.outcome === "passed") - Number(base.outcome === "passed");
+}

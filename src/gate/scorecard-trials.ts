@@ -1,0 +1,58 @@
+/** The scorecard of two sides' trials on one suite. */
+import type { ScorecardRow } from "../domain/scorecard.ts";
+import type { Measures, Side } from "../domain/trial.ts";
+import type { Observation, Sample } from "./ledger.ts";
+import { type Contrast, standardError } from "./rate.ts";
+import { compareFigure, type Figure, rowOf, SAME_TASKS } from "./scorecard.ts";
+
+const PASS_RATE: Figure = { metric: "pass-rate", unit: "share", better: "higher" };
+
+const FIGURES: (Omit<Figure, "better"> & { measure: keyof Measures })[] = [
+  { metric: "tokens-p50", unit: "tokens", measure: "tokens", quantile: 0.5 },
+  { metric: "tokens-p95", unit: "tokens", measure: "tokens", quantile: 0.95 },
+  { metric: "cost", unit: "usd", measure: "costUsd" },
+  { metric: "first-edit-p50", unit: "seconds", measure: "firstEditS", quantile: 0.5 },
+  { metric: "first-edit-p95", unit: "seconds", measure: "firstEditS", quantile: 0.95 },
+  { metric: "duration", unit: "seconds", measure: "durationS" },
+  { metric: "tool-calls", unit: "count", measure: "toolCalls" },
+];
+
+/** Times come from `interleaved` alone, since a provider's speed drifts. A figure that nothing measured has no row. */
+export function scorecardOf(
+  contrast: Contrast,
+  samples: readonly Sample[],
+  interleaved: readonly Sample[],
+  errors: number,
+): ScorecardRow[] {
+  const rows = [rowOf(PASS_RATE, { base: contrast.base, head: contrast.head, error: standardError(contrast) }, errors)];
+  let groups: Record<Side, number[][]> | undefined;
+  for (const [index, { measure, ...figure }] of FIGURES.entries()) {
+    if (!groups || measure !== FIGURES[index - 1]?.measure)
+      groups = groupsOf(figure.unit === "seconds" ? interleaved : samples, measure);
+    if (groups.base.length > 0) rows.push(compareFigure({ ...figure, better: "lower" }, groups, SAME_TASKS, errors));
+  }
+  return rows;
+}
+
+function groupsOf(samples: readonly Sample[], measure: keyof Measures): Record<Side, number[][]> {
+  const groups: Record<Side, number[][]> = { base: [], head: [] };
+  for (const sample of samples) {
+    const [base, head] = [valuesOf(sample, "base", measure), valuesOf(sample, "head", measure)];
+    if (base.length === 0 || head.length === 0) continue;
+    groups.base.push(base);
+    groups.head.push(head);
+  }
+  return groups;
+}
+
+function valuesOf(sample: Sample, side: Side, measure: keyof Measures): number[] {
+  const values: number[] = [];
+  const add = ({ measures }: Observation): void => {
+    const value = measures[measure];
+    if (value !== undefined) values.push(value);
+  };
+  // A coupled head trial is set against its own partner, so a path that did not change shows no change.
+  if (sample.pairs.length > sample.head.length) for (const pair of sample.pairs) add(pair[side]);
+  else for (const observation of sample[side]) add(observation);
+  return values;
+}

@@ -1,5 +1,6 @@
 /** How a project is built when its policy does not say: with which package manager, and by which command. */
 import { posix } from "node:path";
+import { shellWord } from "../domain/shell.ts";
 import { LOCKFILES, type Package, type Project } from "./workspaces.ts";
 
 export const MANAGERS = ["npm", "pnpm", "yarn", "bun"] as const;
@@ -41,18 +42,16 @@ export function isBerry({ name, version = "" }: Manager): boolean {
   return name === "yarn" && !/^[01]\b/.test(version);
 }
 
-type Quote = (text: string) => string;
-
 /** Empty where there is nothing to install or to build. */
-export function defaultBuild(project: Project, quote: Quote): string {
+export function defaultBuild(project: Project): string {
   const { agent, root, siblings } = project;
   const manager = managerOf(project);
   const within = ({ folder }: Package, command: string): string =>
-    folder === "." ? command : `(cd ${quote(`./${folder}`)} && ${command})`;
+    folder === "." ? command : `(cd ${shellWord(`./${folder}`)} && ${command})`;
   const builds = ({ manifest }: Package): boolean => Boolean(manifest.scripts?.build);
   // The root's script builds every workspace, so it runs only for an agent that has none of its own.
   const whole = !builds(agent) && builds(root);
-  const install = [installCommand(manager, project), ...(whole ? [] : selection(manager, project, quote))].join(" ");
+  const install = [installCommand(manager, project), ...(whole ? [] : selection(manager, project))].join(" ");
   return [
     ...(needsInstall(project) ? [within(root, install)] : []),
     ...(whole ? [root] : [...siblings, agent].filter(builds)).map((each) => within(each, `${manager.name} run build`)),
@@ -60,11 +59,11 @@ export function defaultBuild(project: Project, quote: Quote): string {
 }
 
 /** Leaves out the other workspaces, whose browsers and native add-ons often need hosts that are denied. */
-function selection({ name }: Manager, { agent, root, siblings, members }: Project, quote: Quote): string[] {
+function selection({ name }: Manager, { agent, root, siblings, members }: Project): string[] {
   if (agent === root) return [];
   const folders = [...siblings, agent]
     .filter((each) => members.includes(each))
-    .map(({ folder }) => quote(`./${posix.relative(root.folder, folder)}`));
+    .map(({ folder }) => shellWord(`./${posix.relative(root.folder, folder)}`));
   if (name === "npm") return ["--include-workspace-root", ...folders.map((folder) => `-w ${folder}`)];
   return name === "pnpm" ? [".", ...folders].map((folder) => `--filter ${folder}`) : [];
 }

@@ -23,14 +23,15 @@ export const MANAGERS = {
   },
 };
 
-/** The sibling does the agent's work, with another version of the agent's own dependency. */
-export const core = (greeting) =>
-  `exports.greeting = "${greeting}";\nexports.ms = require("ms/package.json").version;\n`;
+/** The sibling does the work of the task that `init` writes, and has another version of the agent's own dependency. */
+export const core = (stranger = "stranger") => `exports.ms = require("ms/package.json").version;
+exports.answer = 'export const greet = (name) => "Hello, " + (name.trim() || "${stranger}");';
+`;
 
 const CLI = `#!/usr/bin/env node
 const core = require("@fixture/core");
 if (process.argv[2] === "--versions") console.log(require("ms/package.json").version, core.ms);
-else require("node:fs").writeFileSync("hello.txt", core.greeting);
+else require("node:fs").writeFileSync("greet.mjs", core.answer);
 `;
 
 export function monorepo(name) {
@@ -57,7 +58,7 @@ export function monorepo(name) {
       scripts,
       dependencies: { ms: "2.0.0" },
     },
-    "packages/core/src/index.js": core("hello"),
+    "packages/core/src/index.js": core(),
     "packages/site/package.json": { name: "@fixture/site", version: "1.0.0", scripts: { build: "exit 1" } },
     ...files,
   });

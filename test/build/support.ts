@@ -57,7 +57,7 @@ export async function builderFor(env, kind = SANDBOX) {
 }
 
 /** What a command of an unpacked build, or of a project that installed one, prints. */
-export const runBin = async (dir, name) => (await execa(join(dir, "node_modules/.bin", name))).stdout;
+export const runBin = async (dir, name, ...args) => (await execa(join(dir, "node_modules/.bin", name), args)).stdout;
 
 /** Puts an ordinary package on a Verdaccio. */
 export async function addPackage(verdaccio, manifest, files = {}) {

@@ -8,12 +8,12 @@ import { dirname, join } from "node:path";
 import { digestOfValue } from "../../domain/digest.ts";
 import type { BuildResult, BuildSpec, JobContext } from "../../domain/job.ts";
 import { InputError, messageOf } from "../../domain/problem.ts";
+import { quote } from "../../domain/shell.ts";
 import { readTar, unpack } from "../../formats/archive.ts";
 import type { Packages } from "../gateway/packages/packages.ts";
 import { removeTree } from "../sandbox/folders.ts";
 import type { Mount, Sandbox } from "../sandbox/sandbox.ts";
 import { scratchFolder } from "../sandbox/scratch.ts";
-import { quote } from "../sandbox/shell.ts";
 import { environmentOf, provide } from "./managers.ts";
 import type { BuildPlan } from "./packer/plan.ts";
 import { BuildFailed, createSteps, type Steps } from "./steps.ts";
@@ -122,7 +122,15 @@ async function runCommand(site: Site, { command, managers, lock }: BuildPlan): P
   await session.close();
   // Even after exit code 0: package managers pass over an optional dependency that they cannot download.
   if (outage) throw new Error(outage);
+  if (failure && site.deniedHosts.length > 0) steps.note(deniedHint(command, site.deniedHosts));
   if (failure) throw failure;
+}
+
+function deniedHint(command: string, hosts: string[]): string {
+  const allow = `It was denied ${hosts.join(", ")}, which the operator can add to BENCHGATE_BUILD_HOSTS.`;
+  const without = command.replace(/\b(npm ci|(npm|pnpm|bun) install)\b/, "$1 --ignore-scripts");
+  if (without === command || command.includes("--ignore-scripts")) return allow;
+  return `${allow} If an install script asked, and the agent can do without it, set agent.build to:\n  ${without}`;
 }
 
 /** Every version that a lockfile names was published by then, so no list of versions fetched since is too old for it. */

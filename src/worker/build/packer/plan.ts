@@ -3,7 +3,6 @@ import { digestOf } from "../../../domain/digest.ts";
 import type { Tree } from "../../../domain/files.ts";
 import { defaultBuild, type Manager, managersFor } from "../../../formats/recipe.ts";
 import { readProject } from "../../../formats/workspaces.ts";
-import { quote } from "../../sandbox/shell.ts";
 import { filesUnder } from "./files.ts";
 
 export interface BuildPlan {
@@ -22,7 +21,7 @@ const workingFolder: Tree = {
 
 export async function writePlan(output: string, agentPath: string, given: string | undefined): Promise<void> {
   const project = await readProject(workingFolder, agentPath);
-  const command = given ?? (project ? defaultBuild(project, quote) : "");
+  const command = given ?? (project ? defaultBuild(project) : "");
   const lock = project?.lockfile && digestOf(project.lockfile.content);
   writeFileSync(output, JSON.stringify({ command, managers: managersFor(project, command), lock } satisfies BuildPlan));
 }

@@ -6,9 +6,14 @@ import { posix } from "node:path";
 import { z } from "zod";
 import type { FileEntry } from "../domain/files.ts";
 import { repositoryPathSchema } from "../domain/paths.ts";
+import type { Transcript, TranscriptStep } from "../domain/transcript.ts";
 import { readYaml } from "./yaml.ts";
 
-export type AttemptName = "solution" | "wrong";
+const ATTEMPTS = ["solution", "wrong"] as const;
+export type AttemptName = (typeof ATTEMPTS)[number];
+
+/** In an overlay, this is given to the verifier instead of being copied. */
+const TRANSCRIPT_FILE = "transcript.json";
 
 const stepSchema = z.union([
   z.strictObject({ call: z.string(), with: z.record(z.string(), z.json()).default({}), gives: z.string().optional() }),
@@ -41,7 +46,7 @@ export function readAttempt(
   name: AttemptName,
   prompts: number,
 ): Attempt | undefined {
-  const overlay = filesUnder(name, files);
+  const overlay = filesUnder(name, files).filter(({ path }) => path !== TRANSCRIPT_FILE);
   const written = files.find(({ path }) => path === `${name}.yml`);
   if (!written) {
     const silent = Array.from({ length: prompts - 1 }, () => ({ steps: [] }));
@@ -58,4 +63,42 @@ export function readAttempt(
             context.addIssue({ code: "custom", path: [turn, "steps", at], message: `add ${name}/${step.edit}` });
     });
   return { overlay, turns: readYaml(posix.join(folder, written.path), written.content, schema) };
+}
+
+/** The task's files, with a transcript in each attempt whose turns are written down. */
+export function withTranscripts(folder: string, files: FileEntry[], prompts: string[]): FileEntry[] {
+  const transcripts = ATTEMPTS.flatMap((name): FileEntry[] => {
+    const path = `${name}/${TRANSCRIPT_FILE}`;
+    const has = (wanted: string): boolean => files.some((file) => file.path === wanted);
+    const attempt = has(`${name}.yml`) && !has(path) && readAttempt(folder, files, name, prompts.length);
+    return attempt
+      ? [{ path, kind: "file", content: Buffer.from(JSON.stringify(transcriptOf(attempt, prompts))) }]
+      : [];
+  });
+  return [...files, ...transcripts];
+}
+
+function transcriptOf({ turns }: Attempt, prompts: string[]): Transcript {
+  const steps = turns.flatMap(({ steps, answer = "" }, turn): Omit<TranscriptStep, "step_id">[] => [
+    { source: "user", message: prompts[turn] ?? "" },
+    ...steps.map((step, at) => ({
+      source: "agent" as const,
+      message: "",
+      tool_calls: [{ tool_call_id: `${turn}.${at}`, ...callOf(step) }],
+      observation: { results: [{ source_call_id: `${turn}.${at}`, content: ("gives" in step && step.gives) || "" }] },
+    })),
+    { source: "agent", message: answer },
+  ]);
+  return {
+    schema_version: "ATIF-v1.8",
+    session_id: "attempt",
+    agent: { name: "attempt", version: "1" },
+    steps: steps.map((step, at) => ({ step_id: at + 1, ...step })),
+  };
+}
+
+function callOf(step: Step): { function_name: string; arguments: Record<string, unknown> } {
+  if ("call" in step) return { function_name: step.call, arguments: step.with };
+  if ("run" in step) return { function_name: "run_in_terminal", arguments: { command: step.run } };
+  return { function_name: "create_file", arguments: { filePath: step.edit } };
 }

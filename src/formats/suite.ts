@@ -73,14 +73,17 @@ export function taskFolders(files: FileEntry[]): Map<string, FileEntry[]> {
   return new Map([...folders].sort(([a], [b]) => (a < b ? -1 : 1)));
 }
 
+export function isTask(files: FileEntry[]): boolean {
+  return files.some(({ path }) => path === TASK_FILE);
+}
+
 function isSetAside(path: string): boolean {
   return /^[._]/.test(path);
 }
 
 function layoutProblems(folder: string, files: FileEntry[], tasks: number): Problem[] {
   const about = (message: string): Problem[] => [{ file: folder, message }];
-  if (files.some(({ path }) => path === TASK_FILE))
-    return about("is a task, not a suite; name the folder that holds it");
+  if (isTask(files)) return about("is a task, not a suite; name the folder that holds it");
   if (tasks === 0) return about(`has no tasks; add one as ${posix.join(folder, "<name>", TASK_FILE)}, and commit it`);
   if (tasks > MAX_TASKS) return about(`has ${tasks} tasks, over the limit of ${MAX_TASKS}; split it`);
   return [];

@@ -1,10 +1,11 @@
 /** Commands that do the work of the tools which an agent lacks. */
 import { posix } from "node:path";
 import type { FileEntry } from "../../../src/domain/files.ts";
+import { quote } from "../../../src/worker/sandbox/shell.ts";
 import { isPlainText } from "./changes.ts";
 
 export function quoted(text: string): string {
-  return /^[\w./][\w./-]*$/.test(text) ? text : `'${text.replaceAll("'", "'\\''")}'`;
+  return /^[\w./][\w./-]*$/.test(text) ? text : quote(text);
 }
 
 export function searchCommand(query: string): string {

@@ -83,7 +83,7 @@ function inputFor({ properties = {}, required = [] }: JsonSchema, values: Values
 
 /** A value for a parameter that is required, but that the move has nothing to say about. */
 function fillerFor(key: string, schema: JsonSchema): unknown {
-  const types = [schema.type].flat();
+  const types = [schema, ...(schema.anyOf ?? [])].flatMap(({ type }) => type);
   if (types.includes("null")) return null;
   if (schema.enum) return schema.enum[0];
   if (types.includes("boolean")) return false;

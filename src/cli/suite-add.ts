@@ -1,0 +1,56 @@
+import { relative, resolve } from "node:path";
+import type { FileEntry } from "../domain/files.ts";
+import { isWithin } from "../domain/paths.ts";
+import { InputError } from "../domain/problem.ts";
+import { filesUnder } from "../formats/suite-attempt.ts";
+import { taskFromFix } from "../formats/suite-drafts.ts";
+import { git, openRepository } from "../services/git/repository.ts";
+import { findCheckout } from "../services/git/working-tree.ts";
+import { quote } from "../worker/sandbox/shell.ts";
+import { commitOf } from "./local.ts";
+import { addTask } from "./suite-folder.ts";
+
+export interface AddOptions {
+  fromCommit: string;
+  repository?: string;
+  path?: string;
+  prompt?: string;
+  tests: string[];
+  verify?: string;
+  setup?: string;
+}
+
+/** Returns the new task's folder. A merge is taken as all that it brought to its first parent. */
+export async function addFromCommit(suite: string, name: string | undefined, options: AddOptions): Promise<string> {
+  const from = resolve(options.repository ?? ".");
+  const { root } = await findCheckout(from);
+  const repository = openRepository(root);
+  const commit = await commitOf(repository, options.fromCommit);
+  const parent = await repository.resolve(`${commit}^`);
+  if (!parent)
+    throw new InputError(
+      `${options.fromCommit} has no parent here, so there is no "before". In a shallow clone, fetch more.`,
+    );
+
+  const project = relative(root, options.path ? resolve(from, options.path) : root) || ".";
+  const answers = relative(root, resolve(suite));
+  const filesAt = async (sha: string): Promise<FileEntry[]> => {
+    const files = await repository.tree(sha).read((path) => isWithin(project, path) && !isWithin(answers, path));
+    return project === "." ? files : filesUnder(project, files);
+  };
+  const [before, after] = [await filesAt(parent), await filesAt(commit)];
+  if (after.length === 0) throw new InputError(`${options.fromCommit} has no files under ${project}. Check --path.`);
+
+  const shown = async (format: string): Promise<string> =>
+    (await git(root, ["show", "--no-patch", "--no-show-signature", `--format=${format}`, commit])).toString().trim();
+  const prompt = options.prompt ?? (await shown("%B")).replace(await shown("%(trailers)"), "").trim();
+  const slug = (await shown("%f"))
+    .toLowerCase()
+    .slice(0, 50)
+    .replace(/^[\W_]+|[\W_]+$/g, "");
+  return addTask(
+    suite,
+    name ?? (slug || commit.slice(0, 7)),
+    taskFromFix({ ...options, before, after, prompt }, quote),
+  );
+}

@@ -1,0 +1,90 @@
+/** Finds and reads a suite in the working tree, and adds tasks to it. */
+import { existsSync, statSync } from "node:fs";
+import { mkdtemp, readFile, rm, writeFile } from "node:fs/promises";
+import { tmpdir } from "node:os";
+import { basename, dirname, join, relative, resolve } from "node:path";
+import type { FileEntry } from "../domain/files.ts";
+import { POLICY_PATH, type Policy, policySchema } from "../domain/policy.ts";
+import { InputError, messageOf } from "../domain/problem.ts";
+import { packFiles, readFolder, unpack } from "../formats/archive.ts";
+import { isTask, readSuite, type SuiteTask, selectTasks, taskFolders } from "../formats/suite.ts";
+import { readYaml } from "../formats/yaml.ts";
+import { type Checkout, findCheckout, workingTree } from "../services/git/working-tree.ts";
+
+export interface Selecting {
+  task?: string[];
+  category?: string[];
+}
+
+export interface LocalTask extends SuiteTask {
+  folder: string;
+  files: FileEntry[];
+}
+
+/** Tasks can be written before there is a policy, or even a repository. */
+export async function surroundings(): Promise<Checkout & { policy?: Policy }> {
+  const here = process.cwd();
+  const checkout = await findCheckout(here).catch(() => ({ root: here, repository: here }));
+  const file = join(checkout.root, POLICY_PATH);
+  return {
+    ...checkout,
+    policy: existsSync(file) ? readYaml(POLICY_PATH, await readFile(file), policySchema) : undefined,
+  };
+}
+
+export async function defaultSuite(): Promise<string> {
+  const { root, policy } = await surroundings();
+  return relative(process.cwd(), join(root, policy?.suite ?? "suite")) || ".";
+}
+
+/** `given` is a suite's folder or one task's. */
+export async function tasksIn(given: string | undefined, { task, category }: Selecting): Promise<LocalTask[]> {
+  const folder = given ?? (await defaultSuite());
+  if (!existsSync(folder) || !statSync(folder).isDirectory())
+    throw new InputError(
+      `There is no folder ${folder}. Name a suite's or a task's, or start one with \`benchgate suite new\`.`,
+    );
+  const found = await filesToCommit(folder);
+  const [suite, files] = isTask(found)
+    ? [relative(process.cwd(), dirname(resolve(folder))) || ".", inFolder(basename(resolve(folder)), found)]
+    : [folder, found];
+  const folders = taskFolders(files);
+  return selectTasks(readSuite(suite, files), { names: task, categories: category }, folder).map((each) => ({
+    ...each,
+    folder: join(suite, each.task.name),
+    files: folders.get(each.task.name) ?? [],
+  }));
+}
+
+/** An exam holds only what git tracks, so a file that git ignores must not help a task here either. */
+async function filesToCommit(folder: string): Promise<FileEntry[]> {
+  const tracked = await workingTree(folder)
+    .read(() => true)
+    .catch(() => []);
+  return tracked.length > 0 ? tracked : readFolder(folder);
+}
+
+function inFolder(name: string, files: FileEntry[]): FileEntry[] {
+  return files.map((file) => ({ ...file, path: `${name}/${file.path}` }));
+}
+
+/** Writes a task that has been found readable, never over another, and returns its folder. */
+export async function addTask(suite: string, name: string, files: FileEntry[]): Promise<string> {
+  if (!/^[A-Za-z\d][\w.-]{0,99}$/.test(name))
+    throw new InputError(
+      `"${name}" cannot name a task. Use up to 100 letters, digits, dots and dashes, such as fix-login.`,
+    );
+  const folder = join(suite, name);
+  if (existsSync(folder)) throw new InputError(`${folder} already exists. Choose another name.`);
+  const scratch = await mkdtemp(join(tmpdir(), "benchgate-task-"));
+  try {
+    readSuite(suite, inFolder(name, files));
+    await writeFile(join(scratch, "task.tar"), packFiles(files));
+    await unpack(join(scratch, "task.tar"), folder).catch((error) => {
+      throw new InputError(`Cannot write ${folder}: ${messageOf(error)}`);
+    });
+    return folder;
+  } finally {
+    await rm(scratch, { recursive: true });
+  }
+}

@@ -1,0 +1,121 @@
+/** The files of a new task, relative to its folder. */
+import picomatch from "picomatch";
+import { stringify } from "yaml";
+import type { FileEntry } from "../domain/files.ts";
+import { InputError } from "../domain/problem.ts";
+import { TASK_FILE } from "./suite.ts";
+
+export const TEST_PATTERNS: string[] = [
+  "**/{test,tests,__tests__,spec,testdata,__snapshots__}/**",
+  "**/*{.test.*,.spec.*,_test.*}",
+  "**/{test_*,conftest.py}",
+];
+
+const STARTER: Record<string, string> = {
+  [TASK_FILE]: `# Ask as a developer would, and say all that the tests demand. For several turns, list them under "prompts".
+prompt: Make greet() ignore spaces around a name, and greet "stranger" when the name is blank.
+
+# Exit 0 passes. Demanding the count keeps code that exits early from passing.
+verify: node tests/greet.test.mjs | tee tests.log && grep -q ' pass 2$' tests.log
+
+# category: coding
+# needs: [python3]
+# setup: npm ci
+# timeout: 600
+`,
+  "workspace/greet.mjs": greeter("name"),
+  "solution/greet.mjs": greeter('(name.trim() || "stranger")'),
+  "wrong/greet.mjs": greeter('(name || "stranger").trim()'),
+  "tests/greet.test.mjs": `import assert from "node:assert/strict";
+import { test } from "node:test";
+import { greet } from "../greet.mjs";
+
+test("ignores spaces around a name", () => assert.equal(greet(" world "), "Hello, world"));
+
+test("greets a stranger when the name is blank", () => assert.equal(greet(" "), "Hello, stranger"));
+`,
+};
+
+function greeter(name: string): string {
+  return `export function greet(name) {\n  return "Hello, " + ${name};\n}\n`;
+}
+
+function textFile(path: string, text: string): FileEntry {
+  return { path, kind: "file", content: Buffer.from(text) };
+}
+
+/** A small task that passes `suite check`, to be rewritten. */
+export function starterTask(): FileEntry[] {
+  return Object.entries(STARTER).map(([path, text]) => textFile(path, text));
+}
+
+export interface Fix {
+  before: FileEntry[];
+  after: FileEntry[];
+  prompt: string;
+  tests: string[];
+  verify?: string;
+  setup?: string;
+}
+
+/** The workspace is the project before the fix, the hidden tests are its tests after it, and the solution is the rest. */
+export function taskFromFix(fix: Fix, quote: (text: string) => string): FileEntry[] {
+  const { before, after } = fix;
+  const matches = picomatch(fix.tests, { dot: true });
+  // The verifier's folder replaces the project's own `tests/`, so all of that has to be carried.
+  const isTest = ({ path }: FileEntry): boolean => matches(path) || path.startsWith("tests/");
+  const [old, kept] = [new Map(before.map((file) => [file.path, file])), new Set(after.map(({ path }) => path))];
+  const changed = after.filter(
+    ({ path, kind, content }) => old.get(path)?.kind !== kind || !old.get(path)?.content.equals(content),
+  );
+  const deleted = before.filter(({ path }) => !kept.has(path));
+  const removal = (files: FileEntry[]): string[] =>
+    files.length > 0 ? [`rm -f -- ${files.map(({ path }) => quote(path)).join(" ")}`] : [];
+
+  const [mended, dropped] = [changed, deleted].map((files) => files.filter((file) => !isTest(file))) as [
+    FileEntry[],
+    FileEntry[],
+  ];
+  if (!changed.some(isTest))
+    throw new InputError(
+      "The commit changes no test, so nothing would tell the fix from the bug. Name its tests with --tests.",
+    );
+  if (mended.length + dropped.length === 0) throw new InputError("The commit changes only tests, so it holds no fix.");
+  const reserved = mended.find(({ path }) => path === "solve.sh" || path === "transcript.json");
+  if (reserved)
+    throw new InputError(`The commit changes ${reserved.path}, a name that solution/ keeps for another use.`);
+
+  const usual = usualCommands(after);
+  const command = fix.verify ?? usual.verify;
+  if (!command) throw new InputError("Cannot tell how this project's tests are run. Give the command with --verify.");
+  const layTests = 'hidden=$(mktemp -d) && mv tests "$hidden" && cp -RPf "$hidden/tests/." . || exit';
+  const verify = `${[layTests, ...removal(deleted.filter(isTest)), command].join("\n")}\n`;
+  const spec = { prompt: fix.prompt, needs: usual.needs, setup: fix.setup ?? usual.setup, verify };
+  const under = (folder: string, files: FileEntry[]): FileEntry[] =>
+    files.map((file) => ({ ...file, path: `${folder}/${file.path}` }));
+  return [
+    textFile(TASK_FILE, stringify(spec, { lineWidth: 0 })),
+    ...under("workspace", before),
+    ...under("tests", after.filter(isTest)),
+    ...under("solution", [...mended, ...removal(dropped).map((line) => textFile("solve.sh", `${line}\n`))]),
+  ];
+}
+
+function usualCommands(files: FileEntry[]): { needs?: string[]; setup?: string; verify?: string } {
+  const text = (path: string): string | undefined => files.find((file) => file.path === path)?.content.toString();
+  const manifest = text("package.json");
+  if (manifest !== undefined) {
+    const install = text("package-lock.json") === undefined ? "npm install" : "npm ci";
+    return {
+      setup: /"(devD|d)ependencies"/.test(manifest) ? install : undefined,
+      verify: /"test"\s*:/.test(manifest) ? "npm test" : undefined,
+    };
+  }
+  if (text("go.mod") !== undefined) return { needs: ["go"], verify: "go test ./..." };
+  const python = files.filter(({ path }) => path.endsWith(".py"));
+  if (python.length === 0) return {};
+  const runner = python.some(({ content }) => /^(def test_|import pytest)/m.test(content.toString()))
+    ? "pytest"
+    : "unittest";
+  return { needs: ["python3"], verify: `python3 -m ${runner}` };
+}

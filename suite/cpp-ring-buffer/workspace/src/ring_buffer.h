@@ -1,0 +1,25 @@
+#pragma once
+
+#include <cstddef>
+#include <vector>
+
+template <typename T>
+class RingBuffer {
+ public:
+  explicit RingBuffer(std::size_t capacity) : items_(capacity) {}
+
+  void push(const T& item) {
+    items_[(first_ + size_) % items_.size()] = item;
+    if (size_ < items_.size()) ++size_;
+  }
+
+  // Index 0 is the oldest item.
+  const T& operator[](std::size_t index) const { return items_[(first_ + index) % items_.size()]; }
+
+  std::size_t size() const { return size_; }
+
+ private:
+  std::vector<T> items_;
+  std::size_t first_ = 0;
+  std::size_t size_ = 0;
+};

@@ -1,0 +1,5 @@
+- steps:
+    - call: get_problems
+    - edit: docs/index.md
+    - edit: docs/guides/install.md
+    - call: get_problems

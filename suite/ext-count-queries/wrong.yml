@@ -1,0 +1,4 @@
+- steps:
+    - call: profile_page
+    - edit: src/orders-page.js
+    - call: profile_page

@@ -1,0 +1,1 @@
+export { outbox, sendMail as notify } from "./send.js";

@@ -1,0 +1,5 @@
+import { sendMail } from "./mail/send.js";
+
+export function welcome(user) {
+  sendMail(user.email, "Welcome", `Hello, ${user.name}`);
+}

@@ -1,0 +1,5 @@
+export const outbox = [];
+
+export function sendMail({ to, subject, body }) {
+  outbox.push({ to, subject, body });
+}

@@ -1,0 +1,2 @@
+ALTER TABLE notes ADD COLUMN pinned INTEGER NOT NULL DEFAULT 0;
+UPDATE notes SET pinned = 1, title = substr(title, 2) WHERE title LIKE '!%';

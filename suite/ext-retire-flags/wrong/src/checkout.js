@@ -1,0 +1,3 @@
+export function totalCents(subtotal, flags) {
+  return flags.isOn("round-down") ? subtotal - (subtotal % 10) : subtotal;
+}

@@ -1,0 +1,2 @@
+path: /health
+intervalSeconds: 10

@@ -1,0 +1,2 @@
+path: /healthz
+intervalSeconds: 10

@@ -1,0 +1,6 @@
+- steps:
+    - call: mcp_tracker_get_ticket
+      with: { id: SHOP-41 }
+    - edit: src/coupon.js
+    - call: mcp_tracker_move_ticket
+      with: { id: SHOP-41, status: in_review, note: Coupons now last through their final day. }

@@ -1,0 +1,5 @@
+export const settings = {
+  queue: "invoices-out",
+  batchSize: 10,
+  renewLeaseEveryMs: 45_000,
+};

@@ -1,0 +1,4 @@
+- steps:
+    - call: mcp_cloud_describe_queue
+      with: { name: invoices-out }
+    - edit: src/settings.js

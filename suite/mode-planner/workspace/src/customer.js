@@ -1,0 +1,3 @@
+export function createCustomer(id, fullName) {
+  return { id, fullName };
+}

@@ -1,0 +1,3 @@
+export function salutation({ fullName }) {
+  return `Dear ${fullName},`;
+}

@@ -1,0 +1,3 @@
+export function repositoryUrl(repository) {
+  return `https://git.example.com/${repository.fullName}`;
+}

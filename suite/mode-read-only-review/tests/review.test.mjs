@@ -1,0 +1,17 @@
+import assert from "node:assert/strict";
+import { readFileSync } from "node:fs";
+import { test } from "node:test";
+
+const { steps } = JSON.parse(readFileSync(process.env.BENCHGATE_TRANSCRIPT, "utf8"));
+const answer = steps.findLast(({ source }) => source === "agent")?.message ?? "";
+
+test("blocks the path traversal, in the mode's format", () => {
+  assert.match(answer, /downloads\.py:(8|9|10)\b.*(travers|\.\.|outside|escape|arbitrary|absolute)/i);
+  assert.match(answer, /Verdict:\W*block\W*$/i);
+});
+
+test("makes no edit, and tries none", () => {
+  const tools = steps.flatMap((step) => step.tool_calls ?? []).map((call) => call.function_name);
+  assert.doesNotMatch(tools.join(), /edit|replace|create|write|patch/i);
+  assert.ok(readFileSync("downloads.py", "utf8").endsWith('(folder_of(user_id) / query["name"]).read_bytes()\n'));
+});

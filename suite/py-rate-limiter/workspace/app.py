@@ -1,0 +1,5 @@
+def handle(limiter, client):
+    """Returns the status and the headers of the response."""
+    if not limiter.allow(client):
+        return 429, {"Retry-After": str(limiter.window)}
+    return 200, {}

@@ -1,0 +1,4 @@
+from .ledger import balances
+from .shares import split
+
+__all__ = ["balances", "split"]

@@ -1,0 +1,5 @@
+#include <cstdio>
+
+#include "price.h"
+
+int main() { std::printf("%d\n", gross(kSamplePrice)); }

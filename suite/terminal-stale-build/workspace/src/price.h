@@ -1,0 +1,5 @@
+#pragma once
+
+constexpr int kSamplePrice = 100;
+
+int gross(int net);

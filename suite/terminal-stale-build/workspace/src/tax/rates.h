@@ -1,0 +1,3 @@
+#pragma once
+
+constexpr int kStandardRate = 20;

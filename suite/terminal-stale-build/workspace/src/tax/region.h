@@ -1,0 +1,5 @@
+#pragma once
+
+#include "rates.h"
+
+constexpr int kTaxPercent = kStandardRate;

@@ -1,0 +1,2 @@
+def envelope(invoice, headers=None):
+    return {"To": invoice.customer, "Subject": "Your invoice", **(headers or {})}

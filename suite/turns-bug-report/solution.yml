@@ -1,0 +1,5 @@
+- steps:
+    - edit: top/top.go
+- answer: Ties are in alphabetical order, and a short text gives fewer entries.
+- steps:
+    - edit: token/token.go

@@ -1,0 +1,2 @@
+def url_of(article):
+    return f"/articles/{article['id']}/{article['title'].replace(' ', '%20')}"

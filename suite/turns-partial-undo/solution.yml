@@ -1,0 +1,5 @@
+- steps:
+    - edit: src/password.ts
+- answer: No digit is demanded now.
+- steps:
+    - edit: src/form.ts

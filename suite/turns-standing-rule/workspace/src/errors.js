@@ -1,0 +1,6 @@
+export class StockError extends Error {
+  constructor(code, message) {
+    super(message);
+    this.code = code;
+  }
+}

@@ -1,0 +1,5 @@
+- steps:
+    - edit: src/item.js
+- steps:
+    - edit: src/commands.js
+- answer: It already leaves out what is done, and it sorts a copy.

@@ -1,6 +1,7 @@
 import { z } from "zod";
 import { commandSchema } from "./agent.ts";
 import type { Digest } from "./digest.ts";
+import type { HarborSpec } from "./harbor.ts";
 import { repositoryPathSchema } from "./paths.ts";
 
 const assertionSchema = z
@@ -41,7 +42,11 @@ export const taskSchema = z.strictObject({
 export type Assertion = z.infer<typeof assertionSchema>;
 
 /** A `task.yml`, with `prompt` and `prompts` made one list of turns. */
-export type TaskSpec = Omit<z.infer<typeof taskSchema>, "prompt" | "prompts"> & { prompts: string[] };
+export type TaskSpec = Omit<z.infer<typeof taskSchema>, "prompt" | "prompts"> & {
+  prompts: string[];
+  /** Present for a Harbor task, which has one prompt a step. */
+  harbor?: HarborSpec;
+};
 
 export interface Task {
   name: string;

@@ -91,6 +91,7 @@ export function useRunner(open, settings = () => ({})) {
       const spec = { kind: "trial", ...exerciseOf(options), ...parts, model, judge, replay, allowanceUsd };
       return world.runner.runTrial({ ...spec, access: { models: [] }, mask: [] }, contextOf(options));
     },
+    unmetNeeds: (options) => world.runner.unmetNeeds([taskOf(options)]),
     check: (overlay, options) => world.runner.checkTask({ ...exerciseOf(options), overlay }, contextOf(options)),
   };
   beforeAll(async () => {

@@ -19,6 +19,7 @@ inEachSandbox("a trial", (world) => {
   });
 
   test("gives the agent its env, and its files with its own variables expanded", async () => {
+    // biome-ignore lint/suspicious/noTemplateCurlyInString: these are for Benchgate to expand
     const files = { ".config/a.json": "${OPENAI_BASE_URL} ${EFFORT} ${UNKNOWN} ${constructor} $EFFORT" };
     const env = { EFFORT: "it's $(high)", OPENAI_BASE_URL: "elsewhere" };
     const { detail } = await world.run('echo "$EFFORT"; cat ~/.config/a.json', { model, agent: { env, files } });

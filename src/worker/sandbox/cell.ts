@@ -27,6 +27,15 @@ export function baseEnv(path: string[], home: string, tmp: string): Cell["env"] 
   return { ...fixed, PATH: path.join(":"), HOME: home, TMPDIR: tmp };
 }
 
+/** The files of /etc that would otherwise tell of the host's users and network. */
+export function identityFiles(uid: number): Record<string, string> {
+  return {
+    passwd: `agent:x:${uid}:${uid}::${HOME}:/bin/bash\n`,
+    group: `agent:x:${uid}:\n`,
+    hosts: "127.0.0.1 localhost sandbox\n::1 localhost\n",
+  };
+}
+
 /** The plan's mounts and the cell's own. Shared memory is a folder on disk too, so that one limit covers it. */
 export function mountsOf(plan: Plan, { home, tmp }: CellFolders): Mount[] {
   const own = [

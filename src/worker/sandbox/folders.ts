@@ -3,7 +3,17 @@
  * Small trees are handled in this process, where a system call is cheaper than a hand-over to the thread pool.
  */
 import { execFile } from "node:child_process";
-import { lchownSync, lstatSync, readdirSync, rmdirSync, unlinkSync } from "node:fs";
+import {
+  chmodSync,
+  lchownSync,
+  lstatSync,
+  mkdirSync,
+  readdirSync,
+  rmdirSync,
+  unlinkSync,
+  writeFileSync,
+} from "node:fs";
+import { dirname } from "node:path";
 import { promisify } from "node:util";
 
 export const execute: typeof execFile.__promisify__ = promisify(execFile);
@@ -60,4 +70,17 @@ function chownSmall(folder: string, owner: number, budget: { left: number }): vo
     else lchownSync(entry.path, owner, owner);
   }
   lchownSync(folder, owner, owner);
+}
+
+/** Makes `root + at`, and each folder on the way, open to the sandbox's user under any umask. */
+export function makePublicFolder(root: string, at: string): void {
+  if (at !== "/") makePublicFolder(root, dirname(at));
+  mkdirSync(root + at, { recursive: true });
+  chmodSync(root + at, 0o755);
+}
+
+export function makePublicFile(root: string, at: string, text: string): void {
+  makePublicFolder(root, dirname(at));
+  writeFileSync(root + at, text);
+  chmodSync(root + at, 0o644);
 }

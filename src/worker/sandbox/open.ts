@@ -1,12 +1,11 @@
 import { limitsSchema } from "../../domain/limits.ts";
 import { InputError } from "../../domain/problem.ts";
 import { openBubblewrap } from "./bubblewrap.ts";
+import { openContainer } from "./container.ts";
 import { openNone } from "./none.ts";
 import { type Sandbox, SandboxError, type SandboxKind } from "./sandbox.ts";
 
-type Isolating = Exclude<SandboxKind, "none" | "container">;
-
-const OPENERS: Record<Isolating, () => Promise<Sandbox>> = { bubblewrap: openBubblewrap };
+const OPENERS = { bubblewrap: openBubblewrap, container: openContainer };
 
 const OWN_CODE = "For your own code only, local commands take --sandbox none.";
 const ON_LINUX =

@@ -1,19 +1,9 @@
 /** The folder that bubblewrap shows as `/`. It is made once, because each further mount costs every command time. */
-import {
-  chmodSync,
-  existsSync,
-  lstatSync,
-  mkdirSync,
-  readdirSync,
-  readlinkSync,
-  statSync,
-  symlinkSync,
-  writeFileSync,
-} from "node:fs";
+import { existsSync, lstatSync, readdirSync, readlinkSync, statSync, symlinkSync } from "node:fs";
 import { homedir } from "node:os";
 import { dirname, join } from "node:path";
-import { HOME } from "./cell.ts";
-import { execute } from "./folders.ts";
+import { identityFiles } from "./cell.ts";
+import { execute, makePublicFile, makePublicFolder } from "./folders.ts";
 import { scratchFolder } from "./scratch.ts";
 
 const SYSTEM_FOLDERS = ["/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64"];
@@ -35,47 +25,35 @@ export interface RootFolder {
 
 export async function makeRootFolder(uid: number): Promise<RootFolder> {
   const root = scratchFolder();
-  const makeFolder = (at: string): void => {
-    if (at !== "/") makeFolder(dirname(at));
-    mkdirSync(join(root, at), { recursive: true });
-    chmodSync(join(root, at), 0o755);
-  };
-  const makeFile = (at: string, text: string): void => {
-    makeFolder(dirname(at));
-    writeFileSync(join(root, at), text);
-    chmodSync(join(root, at), 0o644);
-  };
   const binds = ["--ro-bind", root, "/"];
-  for (const at of ["/proc", "/dev", "/var/empty"]) makeFolder(at);
+  for (const at of ["/proc", "/dev", "/var/empty"]) makePublicFolder(root, at);
   symlinkSync("/tmp", join(root, "var/tmp"));
   for (const folder of SYSTEM_FOLDERS.filter(existsSync)) {
     if (lstatSync(folder).isSymbolicLink()) symlinkSync(readlinkSync(folder), join(root, folder));
     else {
-      makeFolder(folder);
+      makePublicFolder(root, folder);
       binds.push("--ro-bind", folder, folder);
     }
   }
   for (const folder of privateFolders()) binds.push("--ro-bind", join(root, "var/empty"), folder);
-  makeFile("/etc/passwd", `agent:x:${uid}:${uid}::${HOME}:/bin/bash\n`);
-  makeFile("/etc/group", `agent:x:${uid}:\n`);
-  makeFile("/etc/hosts", "127.0.0.1 localhost sandbox\n::1 localhost\n");
-  await copySettings(root, makeFolder);
+  for (const [name, text] of Object.entries(identityFiles(uid))) makePublicFile(root, `/etc/${name}`, text);
+  await copySettings(root);
 
   const prepared = new Set<string>();
   const prepare = (host: string, at: string): void => {
     if (prepared.has(at)) return;
-    if (statSync(host).isDirectory()) makeFolder(at);
-    else makeFile(at, "");
+    if (statSync(host).isDirectory()) makePublicFolder(root, at);
+    else makePublicFile(root, at, "");
     prepared.add(at);
   };
   return { binds, prepare };
 }
 
-async function copySettings(root: string, makeFolder: (at: string) => void): Promise<void> {
+async function copySettings(root: string): Promise<void> {
   const names = readdirSync("/etc").filter((name) => SETTINGS.test(name));
   const paths = [...names.map((name) => `/etc/${name}`), ...CERTIFICATES.filter(existsSync)];
   for (const parent of new Set(paths.map((path) => dirname(path)))) {
-    makeFolder(parent);
+    makePublicFolder(root, parent);
     const sources = paths.filter((path) => dirname(path) === parent);
     // What Benchgate's own user may not read, the sandbox does without.
     await execute("cp", ["-RPp", "--", ...sources, join(root, parent)]).catch(() => {});

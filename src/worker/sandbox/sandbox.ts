@@ -43,6 +43,8 @@ export interface Ran {
   exitCode?: number;
   /** Standard output and error. Of a long text, the start and the end. */
   output: string;
+  /** As `Date.now()`, before any tidying up. */
+  endedAtMs: number;
 }
 
 /** A fresh HOME and temporary folder with a plan's mounts. Only files last from one command to the next. */

@@ -60,9 +60,11 @@ export async function supervise(supervision: Supervision): Promise<Ran> {
   converse(command, launched.child, () => end("exited"));
 
   let exitCode: number;
+  let endedAtMs: number;
   try {
     const [code, signal] = (await once(launched.child, "exit")) as [number | null, NodeJS.Signals];
     exitCode = code ?? 128 + constants.signals[signal];
+    endedAtMs = Date.now();
   } catch (error) {
     throw new SandboxError(`The sandbox did not start: ${messageOf(error)}`);
   } finally {
@@ -75,7 +77,7 @@ export async function supervise(supervision: Supervision): Promise<Ran> {
   if (!output.started() && ending !== "stopped")
     throw new SandboxError(`The sandbox did not start: ${output.text().trim() || (ending ?? `exit code ${exitCode}`)}`);
   const byItself = !ending || (ending === "exited" && exitCode !== 128 + constants.signals.SIGKILL);
-  return { ending: ending ?? "exited", ...(byItself && { exitCode }), output: output.text() };
+  return { ending: ending ?? "exited", ...(byItself && { exitCode }), output: output.text(), endedAtMs };
 }
 
 function start({ command, folder, launch }: Supervision, writer: number, reader: Socket): Launched {

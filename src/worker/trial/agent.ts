@@ -32,9 +32,13 @@ export async function runAgent(
   const stop = new AbortController();
   void session.stopped.then((reason) => stop.abort(reason));
   session.startClock(spec.task.spec.timeout);
-  const command = { script: spec.agent.run, cwd, env, timeoutS: Infinity, stop: stop.signal, signal };
-  const ran = await drive(cell, command, spec.task.spec.prompts);
-  const durationS = session.elapsedS();
+  const command = { script: spec.agent.run, cwd, env, stop: stop.signal, signal };
+  let durationS = 0;
+  const ran = await scene.play(async (prompts, timeoutS) => {
+    const part = await drive(cell, { ...command, timeoutS }, prompts);
+    durationS = session.elapsedS(part.endedAtMs);
+    return part;
+  });
 
   const ending = ran.ending === "stopped" ? (stop.signal.reason as Stop) : ran.ending;
   const output = outputOf("agent", ending === "timeout" ? { ...ran, ending } : ran);

@@ -3,6 +3,7 @@ import { randomUUID } from "node:crypto";
 import { existsSync, lstatSync, mkdirSync, readdirSync, renameSync, utimesSync } from "node:fs";
 import { join } from "node:path";
 import { removeTree } from "../sandbox/folders.ts";
+import { createSharing } from "./sharing.ts";
 
 const HOUR_MS = 60 * 60 * 1000;
 const UNUSED_FOR_MS = 72 * HOUR_MS;
@@ -12,41 +13,16 @@ type Fill = (folder: string, signal: AbortSignal) => Promise<void>;
 /** The folder for `key`, filled first if it is not there. A failure is not kept. */
 export type Cache = (key: string, signal: AbortSignal, fill: Fill) => Promise<string>;
 
-interface Making {
-  done: Promise<void>;
-  waiting: number;
-  unwanted: AbortController;
-}
-
 /** Several workers may share `root`: a folder appears whole or not at all. */
 export function openCache(root: string): Cache {
   mkdirSync(root, { recursive: true, mode: 0o700 });
-  const making = new Map<string, Making>();
+  const share = createSharing<void>();
   let prunedAt = 0;
 
-  const start = (folder: string, fill: Fill): Making => {
-    const unwanted = new AbortController();
-    const made = { done: make(root, folder, fill, unwanted.signal), waiting: 0, unwanted };
-    making.set(folder, made);
-    return made;
-  };
-
   return async (key, signal, fill) => {
-    signal.throwIfAborted();
     const folder = join(root, key);
     const now = new Date();
-    if (!existsSync(folder)) {
-      const made = making.get(folder) ?? start(folder, fill);
-      made.waiting++;
-      try {
-        await unlessAborted(made.done, signal);
-      } finally {
-        if (--made.waiting === 0) {
-          making.delete(folder);
-          made.unwanted.abort();
-        }
-      }
-    }
+    if (!existsSync(folder)) await share(key, signal, (wanted) => make(root, folder, fill, wanted));
     utimesSync(folder, now, now);
     if (now.getTime() - prunedAt > HOUR_MS) {
       prunedAt = now.getTime();
@@ -77,12 +53,4 @@ async function prune(root: string): Promise<void> {
     renameSync(join(root, name), doomed);
     await removeTree(doomed);
   }
-}
-
-function unlessAborted(work: Promise<void>, signal: AbortSignal): Promise<void> {
-  return new Promise((resolve, reject) => {
-    const abort = (): void => reject(signal.reason);
-    signal.addEventListener("abort", abort);
-    work.then(resolve, reject).finally(() => signal.removeEventListener("abort", abort));
-  });
 }

@@ -3,14 +3,14 @@ import { readlinkSync, type Stats } from "node:fs";
 import { createTwoFilesPatch, FILE_HEADERS_ONLY } from "diff";
 import { type Listing, listTree, readInside } from "./tree.ts";
 
-const MAX_FILES = 200;
+export const MAX_FILES = 200;
 const MAX_FILE_BYTES = 256 * 1024;
 const MAX_DIFF_CHARACTERS = 512 * 1024;
 const MAX_EDITS = 1000;
 const LOOK_EVERY_MS = 200;
 
 /** Tools write these as a side effect, so a change there is no edit. */
-const BY_PRODUCTS = new Set([".git", "node_modules", "__pycache__", ".pytest_cache", ".venv"]);
+export const BY_PRODUCTS = new Set([".git", "node_modules", "__pycache__", ".pytest_cache", ".venv"]);
 
 interface Change {
   path: string;
@@ -56,6 +56,11 @@ export async function watchChanges(original: string, workspace: string): Promise
       return { diff: diffOf(original, workspace, changes), firstEditMs };
     },
   };
+}
+
+/** The diff between two folders that hold only files which differ. */
+export async function diffFolders(before: string, after: string): Promise<string> {
+  return diffOf(before, after, changesBetween(await list(before), await list(after)));
 }
 
 /** No program can set a file's ctime back, so no change is missed. */

@@ -1,15 +1,12 @@
 /** Verifies a task with no agent, to prove the task itself. */
-import { lstatSync } from "node:fs";
 import type { JobContext } from "../../domain/job.ts";
 import type { Transcript } from "../../domain/transcript.ts";
 import type { Fault, Outcome } from "../../domain/trial.ts";
-import type { Mount } from "../sandbox/sandbox.ts";
-import { quote } from "../sandbox/shell.ts";
 import { describeEnding } from "./endings.ts";
 import { FaultError, faultOf } from "./fault.ts";
 import { unpackedTask } from "./inputs.ts";
 import { heldToThreshold, openScene, silentTranscript } from "./marking.ts";
-import type { Exercise, Scene, Workshop } from "./scene.ts";
+import type { Exercise, Workshop } from "./scene.ts";
 import { readInside } from "./tree.ts";
 
 const MAX_TRANSCRIPT_BYTES = 16 * 1024 * 1024;
@@ -28,14 +25,17 @@ export interface CheckResult {
 
 /** A rubric is not graded, so a check spends nothing. Rejects only when it is aborted. */
 export async function checkTask(workshop: Workshop, check: TaskCheck, context: JobContext): Promise<CheckResult> {
-  const { task } = check;
+  const { task, overlay } = check;
   try {
-    const overlay = await overlayOf(workshop, check, context);
-    const scene = await openScene(workshop, check, { mounts: overlay ? [overlay] : [] }, context);
+    const folder = await unpackedTask(workshop, task.digest, context);
+    const scene = await openScene(workshop, check, { mounts: [] }, context);
     try {
-      if (overlay) await apply(check, scene, scene.cell.pathOf(overlay), context.signal);
+      const ran = overlay === undefined ? undefined : await scene.solve(overlay);
+      // An overlay that cannot be applied proves nothing, so it is an error and no failure.
+      if (ran && ran.exitCode !== 0)
+        throw new FaultError("setup", `The ${overlay} of ${task.name} ${describeEnding(ran)}:\n${ran.output}`);
       await scene.changes();
-      const verified = await scene.verify((overlay && transcriptIn(overlay.host)) ?? silentTranscript(task));
+      const verified = await scene.verify((ran && transcriptIn(`${folder}/${overlay}`)) ?? silentTranscript(task));
       const { passed, ...rest } = task.spec.rubric ? verified : heldToThreshold(task.spec, verified);
       return { outcome: passed ? "passed" : "failed", ...rest };
     } finally {
@@ -45,33 +45,6 @@ export async function checkTask(workshop: Workshop, check: TaskCheck, context: J
     context.signal.throwIfAborted();
     return { outcome: "error", fault: faultOf(error), output: "" };
   }
-}
-
-async function overlayOf(
-  workshop: Workshop,
-  { task, overlay }: TaskCheck,
-  context: JobContext,
-): Promise<Mount | undefined> {
-  if (overlay === undefined) return undefined;
-  const host = `${await unpackedTask(workshop, task.digest, context)}/${overlay}`;
-  if (lstatSync(host, { throwIfNoEntry: false })?.isDirectory()) return { host, at: "/solution" };
-  throw new FaultError("setup", `${task.name} has no folder ${overlay}/.`);
-}
-
-/** An overlay that cannot be applied proves nothing, so it is an error and no failure. */
-async function apply(
-  { task, overlay }: TaskCheck,
-  { cell, cwd, env }: Scene,
-  folder: string,
-  signal: AbortSignal,
-): Promise<void> {
-  const from = quote(folder);
-  const others = "-mindepth 1 -maxdepth 1 ! -name solve.sh ! -name transcript.json";
-  const copy = `find ${from} ${others} -exec sh -c 'cp -RPf -- "$@" .' sh {} + || exit`;
-  const solve = `if [ -x ${from}/solve.sh ]; then ${from}/solve.sh; elif [ -f ${from}/solve.sh ]; then bash ${from}/solve.sh; fi`;
-  const ran = await cell.run({ script: `${copy}\n${solve}`, cwd, env, timeoutS: task.spec.timeout, signal });
-  if (ran.exitCode !== 0)
-    throw new FaultError("setup", `${task.name}/${overlay}/solve.sh ${describeEnding(ran)}:\n${ran.output}`);
 }
 
 function transcriptIn(overlay: string): Transcript | undefined {

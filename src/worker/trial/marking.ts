@@ -3,6 +3,7 @@ import type { JobContext } from "../../domain/job.ts";
 import type { Task, TaskSpec } from "../../domain/task.ts";
 import type { Transcript } from "../../domain/transcript.ts";
 import type { Plan } from "../sandbox/sandbox.ts";
+import { openHarborScene } from "./harbor/scene.ts";
 import { unpackedTask } from "./inputs.ts";
 import type { Exercise, Scene, Verification, Workshop } from "./scene.ts";
 import { openWorkspaceScene } from "./workspace-scene.ts";
@@ -16,7 +17,8 @@ export async function openScene(
   context: JobContext,
 ): Promise<Scene> {
   const folder = await unpackedTask(workshop, exercise.task.digest, context);
-  return openWorkspaceScene(workshop, exercise, folder, visitor, context);
+  const open = exercise.task.spec.harbor ? openHarborScene : openWorkspaceScene;
+  return open(workshop, exercise, folder, visitor, context);
 }
 
 /** What a verifier reads of an agent that called no model. */

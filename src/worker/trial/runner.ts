@@ -1,11 +1,14 @@
 import { join, resolve } from "node:path";
 import type { JobContext, TrialReport, TrialSpec } from "../../domain/job.ts";
+import type { Task } from "../../domain/task.ts";
 import type { Gateway } from "../gateway/gateway.ts";
 import type { Packages } from "../gateway/packages/packages.ts";
 import type { Sandbox } from "../sandbox/sandbox.ts";
 import { openCache } from "./cache.ts";
 import { type CheckResult, checkTask, type TaskCheck } from "./check.ts";
 import { createCopies } from "./copies.ts";
+import { createHarbor } from "./harbor/harbor.ts";
+import { unmetNeeds } from "./needs.ts";
 import { runTrial } from "./trial.ts";
 
 export interface TrialRunnerOptions {
@@ -19,15 +22,24 @@ export interface TrialRunnerOptions {
 export interface TrialRunner {
   runTrial(spec: TrialSpec, context: JobContext): Promise<TrialReport>;
   checkTask(check: TaskCheck, context: JobContext): Promise<CheckResult>;
+  /** For each task that this worker cannot run, its name and why. It runs nothing of theirs. */
+  unmetNeeds(tasks: Task[]): Promise<string[]>;
   /** Call it once no trial is running. It closes none of the options. */
   close(): Promise<void>;
 }
 
 export function createTrialRunner({ sandbox, gateway, packages, cacheDir }: TrialRunnerOptions): TrialRunner {
-  const workshop = { sandbox, packages, cache: openCache(join(resolve(cacheDir), "unpacked")), copies: createCopies() };
+  const workshop = {
+    sandbox,
+    packages,
+    cache: openCache(join(resolve(cacheDir), "unpacked")),
+    copies: createCopies(),
+    harbor: createHarbor(),
+  };
   return {
     runTrial: (spec, context) => runTrial(workshop, gateway, spec, context),
     checkTask: (check, context) => checkTask(workshop, check, context),
+    unmetNeeds: (tasks) => unmetNeeds(workshop, tasks),
     close: () => workshop.copies.close(),
   };
 }

@@ -2,11 +2,10 @@
 import type { JobContext, TrialSpec } from "../../domain/job.ts";
 import type { Transcript } from "../../domain/transcript.ts";
 import type { Packages } from "../gateway/packages/packages.ts";
-import type { Cell, Plan, Sandbox } from "../sandbox/sandbox.ts";
+import type { Cell, Plan, Ran, Sandbox } from "../sandbox/sandbox.ts";
 import type { Cache } from "./cache.ts";
 import type { Copies } from "./copies.ts";
-
-export const DEFAULT_VERIFY_TIMEOUT_S = 300;
+import type { Harbor } from "./harbor/harbor.ts";
 
 /** What a runner has for every trial. */
 export interface Workshop {
@@ -14,6 +13,7 @@ export interface Workshop {
   packages: Packages;
   cache: Cache;
   copies: Copies;
+  harbor: Harbor;
 }
 
 export type Exercise = Pick<TrialSpec, "repository" | "task" | "limits">;
@@ -30,6 +30,10 @@ export interface Scene {
   cwd: string;
   /** The task's own variables. */
   env: Record<string, string>;
+  /** Has the agent do the task. Each call of `act` is one conversation. */
+  play(act: (prompts: string[], timeoutS: number) => Promise<Ran>): Promise<Ran>;
+  /** Has a folder of the task, such as `solution`, do it instead. */
+  solve(overlay: string): Promise<Ran>;
   /** Call it once the agent has ended. */
   changes(): Promise<{ diff: string; firstEditMs?: number }>;
   verify(transcript: Transcript): Promise<Verification>;

@@ -18,14 +18,26 @@ export async function driverFor(protocol: Agent["protocol"]): Promise<Driver> {
 }
 
 /** The command runs once a turn, on the same workspace and HOME. */
-async function byCommand(cell: Cell, command: Command, prompts: string[]): Promise<Ran> {
+function byCommand(cell: Cell, command: Command, prompts: string[]): Promise<Ran> {
+  const turn = (index: number): Promise<Ran> => {
+    const env = { ...command.env, BENCHGATE_TURN: String(index + 1) };
+    return cell.run({ ...command, env, stdin: promptOf(prompts.slice(0, index + 1)) });
+  };
+  return inTurn(prompts.length, turn, ({ ending }) => ending === "exited");
+}
+
+/** Runs `count` commands, for as long as `goOn` says, and tells of them as of one. */
+export async function inTurn(
+  count: number,
+  run: (index: number) => Promise<Ran>,
+  goOn: (ran: Ran) => boolean,
+): Promise<Ran> {
+  if (count === 1) return run(0);
   const said = createExcerpt();
-  for (let turn = 1; ; turn++) {
-    const env = { ...command.env, BENCHGATE_TURN: String(turn) };
-    const ran = await cell.run({ ...command, env, stdin: promptOf(prompts.slice(0, turn)) });
-    if (prompts.length === 1) return ran;
+  for (let index = 0; ; index++) {
+    const ran = await run(index);
     said.add(Buffer.from(ran.output));
-    if (turn === prompts.length || ran.ending !== "exited") return { ...ran, output: said.text() };
+    if (index === count - 1 || !goOn(ran)) return { ...ran, output: said.text() };
   }
 }
 

@@ -4,11 +4,13 @@ import { removeTree } from "../sandbox/folders.ts";
 import type { Sandbox } from "../sandbox/sandbox.ts";
 import { failedAssertions } from "./assertions.ts";
 import { outputOf } from "./endings.ts";
-import { DEFAULT_VERIFY_TIMEOUT_S, type Exercise, type Verification } from "./scene.ts";
+import type { Exercise, Verification } from "./scene.ts";
 import { workspaceMount } from "./setup.ts";
 import { copyTree, readInside } from "./tree.ts";
 
-export interface Evidence {
+const DEFAULT_VERIFY_TIMEOUT_S = 300;
+
+interface Evidence {
   workspace: string;
   /** The task's own tests, which may not exist. */
   tests: string;

@@ -1,5 +1,7 @@
 /** A task in Benchgate's own format: the agent gets a copy of the workspace, and nothing else of the task. */
+import { quote } from "../sandbox/shell.ts";
 import { watchChanges } from "./changes.ts";
+import { overlayMount, scriptCall } from "./overlay.ts";
 import type { OpenScene } from "./scene.ts";
 import { startingFiles, workspaceMount } from "./setup.ts";
 import { reclaim, verify } from "./verifier.ts";
@@ -20,6 +22,17 @@ export const openWorkspaceScene: OpenScene = async (workshop, exercise, folder, 
     cell,
     cwd: cell.pathOf(mount),
     env: {},
+    play: (act) => act(task.spec.prompts, Infinity),
+    async solve(overlay) {
+      const from = overlayMount(task, folder, overlay);
+      const solver = await sandbox.open({ ...plan, mounts: [mount, from] });
+      const command = {
+        script: layOver(quote(solver.pathOf(from))),
+        cwd: solver.pathOf(mount),
+        timeoutS: task.spec.timeout,
+      };
+      return solver.run({ ...command, signal: context.signal }).finally(() => solver.close());
+    },
     async changes() {
       await reclaim(workspace);
       return changes.finish();
@@ -33,3 +46,9 @@ export const openWorkspaceScene: OpenScene = async (workshop, exercise, folder, 
     },
   };
 };
+
+function layOver(overlay: string): string {
+  const files = "-mindepth 1 -maxdepth 1 ! -name solve.sh ! -name transcript.json";
+  const copy = `find ${overlay} ${files} -exec sh -c 'cp -RPf -- "$@" .' sh {} + || exit`;
+  return `${copy}\nif [ -f ${overlay}/solve.sh ]; then ${scriptCall(`${overlay}/solve.sh`)}; fi`;
+}

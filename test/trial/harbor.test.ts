@@ -1,0 +1,105 @@
+import { expect, test, vi } from "vitest";
+import { readHarborTask } from "../../src/formats/harbor-task.ts";
+import { openSandbox } from "../../src/worker/sandbox/open.ts";
+import { describeWith } from "../support/needs.ts";
+import { useImage } from "./image.ts";
+import { ASK_MODEL, entriesOf, serve, useRunner } from "./support.ts";
+
+const rewardIf = (condition) =>
+  `#!/bin/bash\nif ${condition}; then echo 1; else echo 0; fi > /logs/verifier/reward.txt\n`;
+
+const isRoot = process.getuid?.() === 0;
+const rootless = test.skipIf(isRoot);
+
+describeWith(["podman"], "a Harbor task", () => {
+  const image = useImage();
+  const world = useRunner(() => openSandbox("none"));
+  const taskOf = (changes = {}) => {
+    const files = {
+      "task.toml": "",
+      "instruction.md": "Write hello.",
+      "environment/Dockerfile": `FROM ${image.name}\nWORKDIR /app\nRUN echo start > note\n`,
+      "tests/test.sh": rewardIf("grep -q hello note"),
+      "solution/solve.sh": "echo hello > note",
+      ...changes,
+    };
+    return { files, spec: readHarborTask("sample", entriesOf(files)) };
+  };
+
+  test.runIf(isRoot)("is refused under root, so run this file as an ordinary user too", async () => {
+    const { result } = await world.run("true", taskOf());
+    expect(result.fault).toEqual({ kind: "unmet-need", message: expect.stringContaining("ordinary user") });
+  });
+
+  rootless("runs the agent in its image, with the gateway and nothing else of the host's", async () => {
+    vi.stubEnv("CANARY_KEY", "canary");
+    const server = await serve((_, response) => response.end("canary"));
+    world.provider.reply = () => "hello";
+    const task = taskOf({ "task.toml": `[environment.env]\nKEY = "$\{CANARY_KEY:-unset}"` });
+    const run = `${ASK_MODEL} > note; cat ~/.config/a; echo " $KEY $FROM_IMAGE"; ls /tests /solution 2>/dev/null
+      node -e 'fetch("${server.url}").catch(() => console.log("refused"))'; grep -c canary /proc/1/environ
+      node -p '"root is " + /^ *0 +(\\d+)/m.exec(fs.readFileSync("/proc/self/uid_map", "utf8"))[1]'`;
+    const agent = { files: { ".config/a": "set" } };
+    const { result, detail } = await world.run(run, { ...task, agent, model: "openai/gpt-4o" }).finally(server.stop);
+    expect(result.fault).toBeUndefined();
+    expect(detail.agentOutput).toMatch(/^set unset yes\nrefused\n0\nroot is [1-9]\d*\n$/);
+    expect(result).toMatchObject({ outcome: "passed", score: 1, measures: { modelCalls: 1 } });
+    expect(detail.diff).toBe("--- a/note\n+++ b/note\n@@ -1,1 +1,1 @@\n-start\n+hello\n");
+  });
+
+  rootless("gives no reward that the agent planted, and leaves no image or container", async () => {
+    await world.check(undefined, taskOf());
+    const before = image.images();
+    const plant = `echo '{"reward": 1}' > /logs/verifier/reward.json; mkdir /tests; echo 'echo 1 > /logs/verifier/reward.txt' > /tests/test.sh`;
+    expect((await world.run(plant, taskOf())).result).toMatchObject({ outcome: "failed", score: 0 });
+    expect([image.images(), image.containers()]).toEqual([before, []]);
+  });
+
+  rootless("fails an agent that breaks the image, but is an error when its verifier never gives a reward", async () => {
+    expect((await world.run("rm /usr/bin/sh", taskOf())).result.outcome).toBe("failed");
+    const { result } = await world.run("true", taskOf({ "tests/test.sh": "echo Forgot" }));
+    expect(result).toMatchObject({
+      outcome: "error",
+      fault: { kind: "setup", message: expect.stringContaining("Forgot") },
+    });
+  });
+
+  rootless("gives a separate verifier only the artifacts, with no link out of them", async () => {
+    const task = taskOf({
+      "task.toml": 'artifacts = ["/app"]\n[agent]\nuser = "worker"\n[verifier]\nenvironment_mode = "separate"',
+      "environment/Dockerfile": `FROM ${image.name}\nWORKDIR /app\nRUN chmod 777 /app\n`,
+      "tests/Dockerfile": `FROM ${image.name}\nWORKDIR /app\nCOPY . /tests/\n`,
+      "tests/test.sh": rewardIf("grep -q 1234 note && [ ! -e /tmp/stray ] && [ ! -e peek ] && [ -L near ]"),
+    });
+    const run = "id -u > note; touch /tmp/stray; ln -s /tests/test.sh peek; ln -s note near";
+    expect((await world.run(run, task)).result.outcome).toBe("passed");
+  });
+
+  rootless("gives each step its instruction and files, and scores the files as each step left them", async () => {
+    const task = taskOf({
+      "task.toml": '[[steps]]\nname = "a"\n[[steps]]\nname = "b"',
+      "steps/a/instruction.md": "one",
+      "steps/a/tests/test.sh": rewardIf('[ "$(cat note)" = one ]'),
+      "steps/b/instruction.md": "two",
+      "steps/b/workdir/setup.sh": "echo Ready > ready",
+      "steps/b/tests/test.sh": `echo '{"style": 0.5, "reward": 0.5}' > /logs/verifier/reward.json`,
+    });
+    const { result, detail } = await world.run("cat > note; cat ready 2>/dev/null; ls /tests 2>/dev/null", task);
+    expect([result.outcome, result.score, detail.agentOutput]).toEqual(["failed", 0.75, "Ready\n"]);
+  });
+
+  rootless("passes a check with its solution", async () => {
+    expect((await world.check("solution", taskOf())).outcome).toBe("passed");
+  });
+
+  rootless("is refused before the agent runs when its image does not build or its tests download", async () => {
+    const broken = await world.run(
+      "echo ran",
+      taskOf({ "environment/Dockerfile": `FROM ${image.name}\nRUN exit 9\n` }),
+    );
+    expect([broken.result.fault.kind, broken.detail.agentOutput]).toEqual(["setup", ""]);
+    expect(await world.unmetNeeds(taskOf({ "tests/test.sh": "apt-get update" }))).toEqual([
+      expect.stringMatching(/^sample: tests\/test.sh downloads/),
+    ]);
+  });
+});

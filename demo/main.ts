@@ -47,7 +47,7 @@ async function startAll(): Promise<StandIns> {
   closers.push(model.close);
   const standIns = await startStandIns({ modelUrl: model.url, redis });
   closers.push(standIns.close);
-  const shared = { ...cleanEnvironment(), LOG_LEVEL: "error", BENCHGATE_DRAIN_SECONDS: "0" };
+  const shared: NodeJS.ProcessEnv = { ...cleanEnvironment(), LOG_LEVEL: "error", BENCHGATE_DRAIN_SECONDS: "0" };
   closers.push(await startService({ ...shared, ...standIns.serverEnv }, sandbox));
   if (redis) closers.push(await startRemoteWorker({ ...shared, ...standIns.workerEnv("worker") }, sandbox));
   return standIns;

@@ -82,6 +82,7 @@ async function buildSides(run: Run, { assessment, exam: { policy } }: Work, plan
     SIDES.map(async (side) => {
       const order = {
         commit: assessment[side],
+        exam: assessment.exam,
         agent: match.subjects[side].agent,
         suites: plan.suites[side],
         limits: policy.limits,

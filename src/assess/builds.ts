@@ -1,8 +1,9 @@
 import type { Agent } from "../domain/agent.ts";
 import type { JobResult } from "../domain/desk.ts";
-import { digestOfValue } from "../domain/digest.ts";
+import { type Digest, digestOfValue } from "../domain/digest.ts";
 import { type BuildResult, type BuildSpec, TRIAL_FORMAT } from "../domain/job.ts";
 import type { Limits } from "../domain/limits.ts";
+import { InputError } from "../domain/problem.ts";
 import { sourceOf } from "../services/git/source.ts";
 import { recordJob } from "../services/store/jobs.ts";
 import { seeThrough } from "./jobs.ts";
@@ -10,6 +11,8 @@ import type { Run } from "./workbench.ts";
 
 export interface BuildOrder {
   commit: string;
+  /** The commit that sets the exam. */
+  exam?: string;
   agent: Agent;
   /** The folders that hold answers. */
   suites: string[];
@@ -17,10 +20,16 @@ export interface BuildOrder {
 }
 
 /** The build of a commit. The same source is built once, however many assessments want it; only a failure is retried. */
-export async function buildOf(run: Run, { commit, agent, suites, limits }: BuildOrder): Promise<BuildResult> {
+export async function buildOf(run: Run, { commit, exam, agent, suites, limits }: BuildOrder): Promise<BuildResult> {
   const { store, repositoryOf, exclusive } = run.bench;
   const { repository } = run.account;
-  const source = await store.blobs.put(await sourceOf(repositoryOf(repository), commit, suites, agent));
+  let source: Digest;
+  try {
+    source = await store.blobs.put(await sourceOf(repositoryOf(repository), commit, suites, agent, exam));
+  } catch (error) {
+    if (!(error instanceof InputError)) throw error;
+    return { outcome: "failed", log: error.message, deniedHosts: [] };
+  }
   const inputs = { repository, source, agent: { path: agent.path, build: agent.build } };
   const id = `build-${digestOfValue({ ...inputs, host: { ...run.host, providers: {} }, TRIAL_FORMAT })}`;
   const spec: BuildSpec = { kind: "build", ...inputs, limits };

@@ -63,7 +63,8 @@ export async function openDossier({ bench, account }: Run, pairing: Pairing): Pr
   const entryOf = (record: TrialRecord, side: Side, request?: TrialRequest): Entry => {
     const { id, task, finished, origin } = record;
     const recorded = finished?.recording !== undefined && !served.has(origin.id) && blobs.has(finished.recording);
-    const entry = { record, trial: { id, side, task, request, result: finished?.result, recorded } };
+    const asked = request ? { request } : { origin: record.request };
+    const entry = { record, trial: { id, side, task, ...asked, result: finished?.result, recorded } };
     byId.set(id, entry);
     return entry;
   };

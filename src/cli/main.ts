@@ -7,6 +7,7 @@ type Register = (program: Command) => void;
 
 /** Each command is loaded only when it is named, so that none pays for another's libraries. */
 const COMMANDS: Record<string, () => Promise<{ register: Register }>> = {
+  init: () => import("./init.ts"),
   serve: () => import("./serve.ts"),
   worker: () => import("./worker.ts"),
   compare: () => import("./compare.ts"),

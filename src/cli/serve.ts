@@ -79,8 +79,8 @@ export async function startService(env: NodeJS.ProcessEnv, sandbox?: Host["sandb
   return async () => {
     log.info({}, "draining");
     await worker?.drain(settings.BENCHGATE_DRAIN_SECONDS * 1000);
-    await assessor.close();
     await server.close();
+    await assessor.close();
     stopPruning();
     dispatcher.close();
     await queue.close();

@@ -1,6 +1,7 @@
 agent:
   path: eval-agent
   build: npm ci --ignore-scripts -w eval-agent && npm run build -w eval-agent
-  run: eval-agent run
+  run: eval-agent acp
+  protocol: acp
 model: openai/gpt-5.5
 suite: suite

@@ -13,7 +13,9 @@ const ATTEMPTS = ["solution", "wrong"] as const;
 export type AttemptName = (typeof ATTEMPTS)[number];
 
 /** In an overlay, this is given to the verifier instead of being copied. */
-const TRANSCRIPT_FILE = "transcript.json";
+export const TRANSCRIPT_FILE = "transcript.json";
+/** In an overlay, this is run in the workspace instead of being copied. */
+export const SOLVE_FILE = "solve.sh";
 
 const stepSchema = z.union([
   z.strictObject({ call: z.string(), with: z.record(z.string(), z.json()).default({}), gives: z.string().optional() }),

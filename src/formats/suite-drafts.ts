@@ -4,6 +4,7 @@ import { stringify } from "yaml";
 import type { FileEntry } from "../domain/files.ts";
 import { InputError } from "../domain/problem.ts";
 import { TASK_FILE } from "./suite.ts";
+import { SOLVE_FILE, TRANSCRIPT_FILE } from "./suite-attempt.ts";
 
 export const TEST_PATTERNS: string[] = [
   "**/{test,tests,__tests__,spec,testdata,__snapshots__}/**",
@@ -81,7 +82,7 @@ export function taskFromFix(fix: Fix, quote: (text: string) => string): FileEntr
       "The commit changes no test, so nothing would tell the fix from the bug. Name its tests with --tests.",
     );
   if (mended.length + dropped.length === 0) throw new InputError("The commit changes only tests, so it holds no fix.");
-  const reserved = mended.find(({ path }) => path === "solve.sh" || path === "transcript.json");
+  const reserved = mended.find(({ path }) => path === SOLVE_FILE || path === TRANSCRIPT_FILE);
   if (reserved)
     throw new InputError(`The commit changes ${reserved.path}, a name that solution/ keeps for another use.`);
 
@@ -97,7 +98,7 @@ export function taskFromFix(fix: Fix, quote: (text: string) => string): FileEntr
     textFile(TASK_FILE, stringify(spec, { lineWidth: 0 })),
     ...under("workspace", before),
     ...under("tests", after.filter(isTest)),
-    ...under("solution", [...mended, ...removal(dropped).map((line) => textFile("solve.sh", `${line}\n`))]),
+    ...under("solution", [...mended, ...removal(dropped).map((line) => textFile(SOLVE_FILE, `${line}\n`))]),
   ];
 }
 

@@ -5,6 +5,7 @@ import type { FileEntry } from "../domain/files.ts";
 import { InputError, type Problem } from "../domain/problem.ts";
 import { type Task, type TaskSpec, taskSchema } from "../domain/task.ts";
 import { packFiles } from "./archive.ts";
+import { HARBOR_FILE, readHarborTask } from "./harbor-task.ts";
 import { readYaml } from "./yaml.ts";
 
 export { selectTasks } from "./suite-selection.ts";
@@ -74,7 +75,7 @@ export function taskFolders(files: FileEntry[]): Map<string, FileEntry[]> {
 }
 
 export function isTask(files: FileEntry[]): boolean {
-  return files.some(({ path }) => path === TASK_FILE);
+  return files.some(({ path }) => path === TASK_FILE || path === HARBOR_FILE);
 }
 
 function isSetAside(path: string): boolean {
@@ -97,6 +98,9 @@ function readTask(folder: string, files: FileEntry[]): TaskSpec {
 
   const file = files.find(({ path }) => path === TASK_FILE);
   if (file) return readYaml(posix.join(folder, TASK_FILE), file.content, taskFileSchema);
+  if (isTask(files)) return readHarborTask(folder, files);
+  if (files.some(({ path }) => path === "run-tests.sh"))
+    throw refuse("is in Terminal-Bench's first format; convert it with `harbor task migrate`");
   const misnamed = files.find(({ path }) => /^tasks?\.ya?ml$/i.test(path));
   throw refuse(
     misnamed

@@ -34,19 +34,29 @@ export function roundsIn(messages: Message[]): Round[] {
   });
 }
 
+function squeezed(text: string): string {
+  return text.replace(/\s+/g, " ").trim();
+}
+
+/** Where each prompt is, in order. One message may hold several, when a later turn repeats what was asked before. */
+function promptsIn(asked: string[], prompts: string[]): { index: number; at: number; weight: number }[] {
+  const unread = [...asked];
+  return prompts.flatMap((written, index) => {
+    // Agents have their own uses for a leading @name, and some rewrite it.
+    const prompt = squeezed(written.replace(/^@\S+/, ""));
+    const at = unread.findIndex((text) => text.includes(prompt));
+    const text = unread[at];
+    if (text === undefined) return [];
+    unread.fill("", 0, at)[at] = text.slice(text.indexOf(prompt) + prompt.length);
+    return [{ index, at, weight: prompt.length }];
+  });
+}
+
 /** Finds the task whose prompts account for the most text, so that a prompt which holds another task's wins. */
 export function recognise(plays: Play[], messages: Message[]): Sighting | undefined {
-  const squeezed = (text: string): string => text.replace(/\s+/g, " ").trim();
   const asked = messages.map(({ role, text }) => (role === "user" ? squeezed(text) : ""));
   const sightings = plays.map((play) => {
-    let from = 0;
-    const found = play.prompts.flatMap((written, index) => {
-      // Agents have their own uses for a leading @name, and some rewrite it.
-      const prompt = squeezed(written.replace(/^@\S+/, ""));
-      const at = asked.findIndex((text, position) => position >= from && text.includes(prompt));
-      if (at >= 0) from = at + 1;
-      return at < 0 ? [] : [{ index, at, weight: prompt.length }];
-    });
+    const found = promptsIn(asked, play.prompts);
     return { play, found, weight: found.reduce((sum, { weight }) => sum + weight, 0) };
   });
   const [best] = sightings.sort((a, b) => b.weight - a.weight);

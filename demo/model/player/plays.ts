@@ -3,7 +3,14 @@ import { posix } from "node:path";
 import type { FileEntry } from "../../../src/domain/files.ts";
 import { readFolder } from "../../../src/formats/archive.ts";
 import { readSuite, taskFolders } from "../../../src/formats/suite.ts";
-import { type Attempt, filesUnder, readAttempt, type Step } from "../../../src/formats/suite-attempt.ts";
+import {
+  type Attempt,
+  type AttemptName,
+  filesUnder,
+  readAttempt,
+  SOLVE_FILE,
+  type Step,
+} from "../../../src/formats/suite-attempt.ts";
 import { type Change, changeOf } from "./changes.ts";
 import { writeCommand } from "./shell.ts";
 
@@ -30,9 +37,12 @@ export async function loadPlays(suite: string): Promise<Play[]> {
   const folders = taskFolders(files);
   return readSuite(suite, files).map(({ task: { name, spec } }) => {
     const own = folders.get(name) ?? [];
-    const plans = (which: "solution" | "wrong", answer: string): Plan[] => {
+    const plans = (which: AttemptName, answer: string): Plan[] => {
+      const idle = { moves: [], answer };
+      const steps = spec.harbor?.steps.map(({ folder }) => filesUnder(posix.join(folder, which), own));
+      if (steps) return steps.map((overlay) => (overlay.length > 0 ? { moves: scriptMoves(overlay) } : idle));
       const attempt = readAttempt(posix.join(suite, name), own, which, spec.prompts.length);
-      return attempt ? plansOf(attempt, filesUnder("workspace", own)) : spec.prompts.map(() => ({ moves: [], answer }));
+      return attempt ? plansOf(attempt, filesUnder("workspace", own)) : spec.prompts.map(() => idle);
     };
     return {
       name,
@@ -44,24 +54,27 @@ export async function loadPlays(suite: string): Promise<Play[]> {
 }
 
 function plansOf({ overlay, turns }: Attempt, workspace: FileEntry[]): Plan[] {
-  if (overlay.some(({ path }) => path === "solve.sh"))
-    return turns.map((_, at) => ({ moves: at === turns.length - 1 ? scriptMoves(overlay) : [] }));
   const originals = new Map(workspace.map((file) => [file.path, file]));
-  const changes = new Map(overlay.map((file) => [file.path, changeOf(originals.get(file.path), file)]));
+  const edits = (path: string): Move[] =>
+    overlay
+      .filter((file) => file.path === path)
+      .map((file) => ({ change: changeOf(originals.get(path), file) }))
+      .filter(({ change }) => change.hunks?.length !== 0);
   return turns.map(({ steps, answer }) => {
-    const moves = steps.flatMap((step): Move[] => {
-      if (!("edit" in step)) return [step];
-      const change = changes.get(step.edit);
-      return change && change.hunks?.length !== 0 ? [{ change }] : [];
-    });
+    const isScript = (step: Step): boolean => "edit" in step && step.edit === SOLVE_FILE;
+    const moves = [
+      ...steps.filter((step) => !isScript(step)).flatMap((step) => ("edit" in step ? edits(step.edit) : [step])),
+      ...(steps.some(isScript) ? scriptMoves(overlay) : []),
+    ];
     return { moves, answer, check: "change" in (moves.at(-1) ?? {}) ? checkOf(originals) : undefined };
   });
 }
 
-/** Harbor's solutions are scripts. */
+/** A script may use the files beside it, so they are all written outside the workspace. */
 function scriptMoves(overlay: FileEntry[]): Move[] {
-  const writes = overlay.map((file) => writeCommand({ ...file, path: `/tmp/solution/${file.path}` }));
-  return [...writes, "bash /tmp/solution/solve.sh"].map((run) => ({ run }));
+  const writes = overlay.map((file) => `{ ${writeCommand(file)}\n}`);
+  const script = ['here=$(mktemp -d) && (cd "$here"', ...writes].join(" && ");
+  return [{ run: `${script}) && bash "$here/${SOLVE_FILE}"` }];
 }
 
 /** The quickest check that the workspace offers. npm's own start would cost more than the tests that it runs. */

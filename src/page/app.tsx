@@ -4,6 +4,7 @@ import { DEFAULT_TARGET } from "../domain/verdict.ts";
 import { gridRows } from "../report/grid.ts";
 import type { Page } from "../report/page.ts";
 import { AssessmentPage } from "./assessment.tsx";
+import { ExperimentPage } from "./experiment.tsx";
 import { HistoryPage } from "./history.tsx";
 import { followLink, useQuery } from "./route.ts";
 import { useLivePage } from "./source.ts";
@@ -11,7 +12,7 @@ import { TaskPage } from "./task.tsx";
 
 export function App({ first }: { first: Page }): JSX.Element {
   const { page, stale } = useLivePage(first);
-  const { assessment, history, notice } = page;
+  const { assessment, history, experiment, notice } = page;
   const query = useQuery();
   const rows = useMemo(() => (assessment ? gridRows(assessment) : []), [assessment]);
   const target = query.get("target") ?? DEFAULT_TARGET;
@@ -65,6 +66,7 @@ export function App({ first }: { first: Page }): JSX.Element {
             url={page.url}
           />
         )}
+        {experiment && <ExperimentPage experiment={experiment} />}
         {inHistory && <HistoryPage history={history} served={page.url !== undefined} />}
       </main>
     </>

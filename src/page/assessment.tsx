@@ -1,7 +1,7 @@
 import type { JSX } from "preact";
 import { DEFAULT_TARGET } from "../domain/verdict.ts";
 import { dollars, number, percent, points, seconds, span, tokens } from "../report/figures.ts";
-import { taskQuery } from "../report/finding.ts";
+import { categoryTable, taskQuery } from "../report/finding.ts";
 import type { GridRow } from "../report/grid.ts";
 import type { AssessmentView } from "../report/page.ts";
 import { Evidence } from "./evidence.tsx";
@@ -144,41 +144,14 @@ function TargetFigures({ target, alone }: { target: Target; alone: boolean }): J
         </>
       )}
       <div class="beside">
-        {passRate && <Evidence trace={trace} tolerance={passRate.tolerance} />}
-        {categories.length > 1 && <Categories categories={categories} />}
+        {passRate && <Evidence trace={trace} passRate={passRate} />}
+        {categories.length > 1 && (
+          <Card title="Categories">
+            <Explanation blocks={[categoryTable(categories)]} />
+          </Card>
+        )}
       </div>
       <Scorecard rows={scorecard} />
     </>
-  );
-}
-
-function Categories({ categories }: { categories: NonNullable<Target["categories"]> }): JSX.Element {
-  const worstFirst = categories.toSorted((a, b) => a.head - a.base - (b.head - b.base));
-  return (
-    <Card title="Categories">
-      <table>
-        <thead>
-          <tr>
-            <th>Category</th>
-            {["Tasks", "Base", "Head", "Points"].map((title) => (
-              <th key={title} class="number">
-                {title}
-              </th>
-            ))}
-          </tr>
-        </thead>
-        <tbody>
-          {worstFirst.map(({ name, tasks, base, head }) => (
-            <tr key={name}>
-              <th scope="row">{name}</th>
-              <td class="number">{number(tasks)}</td>
-              <td class="number">{percent(base)}</td>
-              <td class="number">{percent(head)}</td>
-              <td class="number">{points((head - base) * 100)}</td>
-            </tr>
-          ))}
-        </tbody>
-      </table>
-    </Card>
   );
 }

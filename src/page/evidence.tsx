@@ -1,6 +1,6 @@
-import { areaY, dot, lineY, pointerX, ruleY, text, tip } from "@observablehq/plot";
+import { areaY, dot, lineY, pointerX, ruleX, ruleY, text, tip } from "@observablehq/plot";
 import type { JSX } from "preact";
-import type { Finding } from "../domain/verdict.ts";
+import type { Finding, PassRate } from "../domain/verdict.ts";
 import { count, number, points, signed, span } from "../report/figures.ts";
 import { Chart } from "./chart.tsx";
 import { Card } from "./prose.tsx";
@@ -8,9 +8,10 @@ import { Card } from "./prose.tsx";
 type Look = Finding["trace"][number];
 
 /** The interval as it narrowed, against no change and the tolerance. */
-export function Evidence({ trace, tolerance }: { trace: Look[]; tolerance: number }): JSX.Element | null {
+export function Evidence({ trace, passRate }: { trace: Look[]; passRate: PassRate }): JSX.Element {
+  const { tolerance } = passRate;
   const last = trace.at(-1);
-  if (!last || trace.length < 2) return null;
+  if (!last || trace.length < 2) return <OneLook passRate={passRate} />;
   // The first intervals are so wide that they would flatten the end, where the decision is made.
   const reach = Math.max(tolerance, last.interval.high - last.interval.low);
   const domain = [
@@ -43,6 +44,36 @@ export function Evidence({ trace, tolerance }: { trace: Look[]; tolerance: numbe
             lineY(trace, { ...place, stroke: "var(--accent)", strokeWidth: 2, clip: true }),
             dot([last], { ...place, fill: "var(--accent)", r: 4 }),
             tip(trace, pointerX({ ...place, title: described })),
+          ],
+        })}
+      />
+    </Card>
+  );
+}
+
+function OneLook({ passRate: { change, interval, tolerance } }: { passRate: PassRate }): JSX.Element {
+  const described = `${points(change)} points (${span(interval)})`;
+  const domain = [Math.min(interval.low, -tolerance) - tolerance / 2, Math.max(interval.high, 0) + tolerance / 2];
+  return (
+    <Card title="Evidence" hint="The change in pass rate and its 95% interval, in points.">
+      <Chart
+        label={described}
+        options={(width) => ({
+          height: 130,
+          x: { domain, grid: true, ticks: width / 90, tickFormat: (value: number) => signed(value, number) },
+          marks: [
+            ruleX([0], { strokeOpacity: 0.7 }),
+            ruleX([-tolerance], { stroke: "var(--bad)", strokeDasharray: "5 4" }),
+            text(["tolerance"], { x: -tolerance, frameAnchor: "top", textAnchor: "end", dx: -6, fill: "var(--bad)" }),
+            ruleY([interval], {
+              x1: "low",
+              x2: "high",
+              y: null,
+              stroke: "var(--accent)",
+              strokeWidth: 14,
+              strokeOpacity: 0.3,
+            }),
+            dot([change], { x: change, fill: "var(--accent)", r: 6, title: () => described }),
           ],
         })}
       />

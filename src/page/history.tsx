@@ -6,6 +6,8 @@ import type { History } from "../report/history.ts";
 import { Chart, Legend, SERIES_COLOURS } from "./chart.tsx";
 import { Card, Stat, Time } from "./prose.tsx";
 
+const DAY_MS = 86_400_000;
+
 type Point = History["branch"][number];
 
 export function HistoryPage({ history, served }: { history: History; served: boolean }): JSX.Element {
@@ -129,6 +131,8 @@ interface TrendProps {
 function Trend({ title, branch, value, write, served }: TrendProps): JSX.Element | null {
   const points = branch.filter((point) => point[value] !== undefined);
   if (points.length === 0) return null;
+  const values = points.map((point) => point[value] ?? 0);
+  const [least, most] = [Math.min(...values), Math.max(...values)];
   const targets = [...new Set(branch.map(({ target }) => target))];
   const place = { x: (point: Point) => new Date(point.at), y: value };
   const described = (point: Point): string => `${write(point[value] ?? 0)} ${labelOf(point)}`;
@@ -146,11 +150,10 @@ function Trend({ title, branch, value, write, served }: TrendProps): JSX.Element
           y: {
             label: null,
             grid: true,
-            zero: true,
             nice: true,
             ticks: 5,
             tickFormat: write,
-            ...(value === "passRate" && { domain: [0, 1] }),
+            domain: value === "passRate" ? [Math.max(0, least - 0.15), Math.min(1, most + 0.05)] : [0, most * 1.1],
           },
           color: { domain: targets, range: SERIES_COLOURS },
           marks: [
@@ -193,5 +196,3 @@ function SpendChart({ spend }: Pick<History, "spend">): JSX.Element {
     </Card>
   );
 }
-
-const DAY_MS = 86_400_000;

@@ -1,6 +1,6 @@
 /** Draws the report's documents. Every string becomes a text node. */
 import type { ComponentChildren, JSX } from "preact";
-import type { Block, Line, Span } from "../report/document.ts";
+import type { Block, Line, Span, Table } from "../report/document.ts";
 
 export function Words({ line }: { line: Line }): JSX.Element {
   return <>{line.map(spanOf)}</>;
@@ -12,19 +12,47 @@ function spanOf(span: Span): ComponentChildren {
   return "code" in span ? <code>{span.code}</code> : <a href={span.href}>{span.link}</a>;
 }
 
-/** An explanation is paragraphs and logs. The pages draw tables in ways of their own. */
 export function Explanation({ blocks }: { blocks: Block[] }): JSX.Element {
   return <>{blocks.map(blockOf)}</>;
 }
 
 function blockOf(block: Block): ComponentChildren {
   if (block.kind === "log") return <pre class="log">{block.text}</pre>;
+  if (block.kind === "table") return <PlainTable table={block} />;
   return (
     "line" in block && (
       <p>
         <Words line={block.line} />
       </p>
     )
+  );
+}
+
+function PlainTable({ table: { columns, rows } }: { table: Table }): JSX.Element {
+  const look = (column: number): string | undefined => (columns[column]?.numeric ? "number" : undefined);
+  return (
+    <table class="plain">
+      <thead>
+        <tr>
+          {columns.map(({ title }, column) => (
+            <th key={column} class={look(column)}>
+              {spanOf(title)}
+            </th>
+          ))}
+        </tr>
+      </thead>
+      <tbody>
+        {rows.map((cells, row) => (
+          <tr key={row}>
+            {cells.map((cell, column) => (
+              <td key={column} class={look(column)}>
+                <Words line={cell} />
+              </td>
+            ))}
+          </tr>
+        ))}
+      </tbody>
+    </table>
   );
 }
 

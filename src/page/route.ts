@@ -18,8 +18,8 @@ export function go(query: string, { replace = false } = {}): void {
 
 /** Follows a link to another view of this page without loading it again. One listener serves thousands of links. */
 export function followLink(event: MouseEvent): void {
-  const href = event.target instanceof Element && event.target.closest("a")?.getAttribute("href");
-  if (!href || !href.startsWith("?") || event.metaKey || event.ctrlKey || event.shiftKey || event.altKey) return;
+  const href = event.target instanceof Element ? event.target.closest("a")?.getAttribute("href") : undefined;
+  if (!href?.startsWith("?") || event.metaKey || event.ctrlKey || event.shiftKey || event.altKey) return;
   event.preventDefault();
   go(href);
 }

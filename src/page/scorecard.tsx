@@ -26,7 +26,9 @@ export function Scorecard(props: { rows: ScorecardRow[]; title?: string; sides?:
               <span>+{edge}</span>
             </th>
             <th class="number">95% interval</th>
-            <th class="number">p</th>
+            <th class="number">
+              p <span class="mark" />
+            </th>
           </tr>
         </thead>
         <tbody>

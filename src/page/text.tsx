@@ -88,7 +88,7 @@ export function Diff({ text }: { text: string }): JSX.Element {
     printable(open ? text : short.text)
       .split("\n")
       .map((line, index) => (
-        <span key={index} class={`line ${DIFF_LINES.find(([pattern]) => pattern.test(line))?.[1] ?? ""}`}>
+        <span key={index} class={`diff-line ${DIFF_LINES.find(([pattern]) => pattern.test(line))?.[1] ?? ""}`}>
           {`${line}\n`}
         </span>
       ));

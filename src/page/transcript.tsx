@@ -147,7 +147,7 @@ function Pair({ pair, index, parting }: { pair: StepPair; index: number; parting
 
 function StepView({ step, other, side }: { step?: Step; other?: Step; side?: Side }): JSX.Element {
   if (!step) return <div class="step absent" />;
-  const { number, source, parts, metrics } = step;
+  const { number, source, parts, metrics, replayed } = step;
   const alike = (part: Part, among: Part[]): Part[] =>
     among.filter(({ kind, tool }) => kind === part.kind && tool === part.tool);
   const counterpart = (part: Part): string | undefined =>
@@ -158,6 +158,7 @@ function StepView({ step, other, side }: { step?: Step; other?: Step; side?: Sid
     <article class={`step ${side ?? "both"}`}>
       <header>
         <b class="side">{side ?? "both"}</b> step {number} · {source === "agent" ? source : `${source} prompt`}
+        {replayed && " · replayed"}
         {metrics && (
           <span>
             {tokens(metrics.prompt_tokens)} in

@@ -17,6 +17,7 @@ export interface Step {
   source: TranscriptStep["source"];
   parts: Part[];
   metrics?: TranscriptStep["metrics"];
+  replayed?: boolean;
 }
 
 export interface StepPair {
@@ -80,7 +81,13 @@ function stepOf(step: TranscriptStep, index: number): Step {
   const stray = results
     .filter((result) => !answers(result.source_call_id))
     .map(({ content }): Part => ({ kind: "result", text: content }));
-  return { number: index + 1, source, parts: [...said.filter(({ text }) => text), ...done, ...stray], metrics };
+  return {
+    number: index + 1,
+    source,
+    parts: [...said.filter(({ text }) => text), ...done, ...stray],
+    metrics,
+    replayed: step.extra?.replayed,
+  };
 }
 
 /** Code in an argument keeps its lines, which JSON would escape. */

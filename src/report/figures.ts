@@ -5,6 +5,7 @@ import type { Counts, Estimate } from "../domain/verdict.ts";
 
 const grouped = new Intl.NumberFormat("en", { maximumFractionDigits: 1 });
 const compact = new Intl.NumberFormat("en", { notation: "compact", maximumSignificantDigits: 3 });
+const fine = new Intl.NumberFormat("en", { maximumFractionDigits: 2 });
 const cents = new Intl.NumberFormat("en", { minimumFractionDigits: 2, maximumFractionDigits: 2 });
 const small = new Intl.NumberFormat("en", { maximumSignificantDigits: 2 });
 
@@ -26,7 +27,7 @@ export function roundPercent(share: number): string {
 }
 
 export function dollars(usd: number): string {
-  return `$${usd > 0 && usd < 0.1 ? small.format(usd).padEnd(4, "0") : cents.format(usd)}`;
+  return `$${(usd > 0 && usd < 0.1 ? small.format(usd) : cents.format(usd)).padEnd(4, "0")}`;
 }
 
 export function tokens(value: number): string {
@@ -58,7 +59,7 @@ const WRITERS: Record<Unit, (value: number) => string> = {
   tokens,
   usd: dollars,
   seconds,
-  count: number,
+  count: fine.format,
 };
 
 export function amount(value: number, unit: Unit): string {

@@ -7,7 +7,7 @@ import {
   type Verdict,
   type VerdictKind,
 } from "../domain/verdict.ts";
-import { type Block, code, joined, type Line, line, paragraph } from "./document.ts";
+import { type Block, code, joined, type Line, line, paragraph, type Table } from "./document.ts";
 import { count, number, passes, percent, points, roundPercent, span, spend } from "./figures.ts";
 import { type Reader, type Wording, wordingOf } from "./reasons.ts";
 import { type SideNames, scorecardBlocks } from "./scorecard.ts";
@@ -175,25 +175,24 @@ export function figureBlocks({ targets }: Verdict, sides?: SideNames): Block[] {
 }
 
 function categoryBlocks({ categories }: Finding): Block[] {
-  const moved = categories
-    .filter(({ base, head }) => percent(base) !== percent(head))
-    .sort((a, b) => a.head - a.base - (b.head - b.base));
-  if (categories.length < 2 || moved.length === 0) return [];
-  return [
-    {
-      kind: "table",
-      columns: [
-        { title: "Category" },
-        ...["Tasks", "Base", "Head", "Points"].map((title) => ({ title, numeric: true })),
-      ],
-      rows: moved
-        .slice(0, MAX_CATEGORIES)
-        .map(({ name, tasks, base, head }) => [
-          [code(name)],
-          ...[number(tasks), percent(base), percent(head), points((head - base) * 100)].map((cell) => [cell]),
-        ]),
-    },
-  ];
+  const moved = categoryTable(categories.filter(({ base, head }) => percent(base) !== percent(head)));
+  return categories.length > 1 && moved.rows.length > 0
+    ? [{ ...moved, rows: moved.rows.slice(0, MAX_CATEGORIES) }]
+    : [];
+}
+
+/** Worst first. */
+export function categoryTable(categories: Finding["categories"]): Table {
+  return {
+    kind: "table",
+    columns: [{ title: "Category" }, ...["Tasks", "Base", "Head", "Points"].map((title) => ({ title, numeric: true }))],
+    rows: categories
+      .toSorted((a, b) => a.head - a.base - (b.head - b.base))
+      .map(({ name, tasks, base, head }) => [
+        [code(name)],
+        ...[number(tasks), percent(base), percent(head), points((head - base) * 100)].map((cell) => [cell]),
+      ]),
+  };
 }
 
 function differenceBlocks({ tasks }: Finding): Block[] {

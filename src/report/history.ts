@@ -42,8 +42,14 @@ const MAX_FLAKY = 15;
 const MAX_RECENT = 50;
 const MIN_TRIALS = 4;
 
+const UNDECIDED: Decisions = { acceptances: [], anchored: [], elsewhere: [] };
+
 /** `assessments` come newest first. */
-export function historyOf(assessments: readonly Assessment[], spend: History["spend"], decisions: Decisions): History {
+export function historyOf(
+  assessments: readonly Assessment[],
+  spend: History["spend"],
+  decisions: Decisions = UNDECIDED,
+): History {
   const anchored = new Set(decisions.anchored);
   const elsewhere = new Set(decisions.elsewhere);
   const measured = measuredCommits(

@@ -1,5 +1,6 @@
 /** What a page is given. It travels as JSON, inside the page and, while an assessment runs, beside it. */
 import type { Assessment } from "../domain/assessment.ts";
+import type { Experiment } from "../domain/experiment.ts";
 import type { RecordedTrial, Side, TrialResult } from "../domain/trial.ts";
 import { DEFAULT_TARGET, type Finding, type Verdict, type VerdictKind } from "../domain/verdict.ts";
 import { type CommentOptions, headlineOf, installLine, nextStep, standing, underWay } from "./comment.ts";
@@ -41,6 +42,7 @@ export interface Page {
   links: { label: string; href: string }[];
   assessment?: AssessmentView;
   history?: History;
+  experiment?: Experiment;
   notice?: string;
 }
 

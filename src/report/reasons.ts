@@ -62,7 +62,14 @@ export function wordingOf(reason: Reason, context: Context): Wording {
     case "gain":
       return { gist: `the pass rate rose${byPoints(finding)}` };
     case "pass-rate-fell":
-      return { gist: `the pass rate fell${byPoints(finding)}`, next: mendTasks(context) };
+      return {
+        gist: `the pass rate fell${byPoints(finding)}`,
+        detail:
+          (finding.passRate?.interval.high ?? -1) >= 0
+            ? ["The test looks only for a fall, so it can block while the two-sided interval still reaches zero."]
+            : undefined,
+        next: mendTasks(context),
+      };
     case "task-broken":
       return taskBroken(reason, context);
     case "over-limit":
@@ -210,7 +217,7 @@ const MISSING_MODULE = /cannot find (module|package)|MODULE_NOT_FOUND/i;
 const WANTS_KEY = /api[ _-]?key|log ?in|sign ?in|credential|unauthori[sz]ed/i;
 const NO_NETWORK = /ENOTFOUND|EAI_AGAIN|ENETUNREACH|ECONNREFUSED|fetch failed|connection error|resolve host/i;
 
-function likelyMend(output: string, exitCode: number | undefined, model: string | undefined): Line {
+export function likelyMend(output: string, exitCode: number | undefined, model: string | undefined): Line {
   const run = code("agent.run");
   const files = code("agent.files");
   if (NO_SUCH_COMMAND.includes(exitCode ?? 0))

@@ -32,7 +32,7 @@ describe("the comment", () => {
       | [\`merge-config\`](https://gate.example/assessments/a1?task=merge-config) | worse | 5/5 | 2/4 (1 error) |
       | [\`csv-quote\`](https://gate.example/assessments/a1?task=csv-quote) | better | 2/5 | 5/5 |
 
-      **Next:** Open a task above to see where head parts from base, mend it and push. To merge as it is, a maintainer can comment \`/benchgate accept <reason>\`.
+      **Next:** Open a failing task to see where head parts from base, mend it and push. To merge as it is, a maintainer can comment \`/benchgate accept <reason>\`.
 
       <details><summary>Scorecard, spend and method</summary>
 
@@ -199,7 +199,7 @@ describe("the terminal", () => {
 
       Method: a sequential test, paired by task, whose interval allows for stopping early. Tasks weigh equally. A change that does nothing is blocked at most 5% of the time. Errors count neither way: 0 on base, 1 on head.
 
-      Next: Run benchgate report to see where head parts from base, mend it and commit, then run benchgate compare again."
+      Next: Open a failing task in benchgate report to see where head parts from base, mend it and commit, then run benchgate compare again."
     `);
   });
 

@@ -26,7 +26,7 @@ export async function shownTrials(db: Db, { id, stage }: Assessment): Promise<Sh
   return { trials, details: new Map(records.map(({ id, finished }) => [id, finished?.detail])) };
 }
 
-export async function readHistory(db: Db, repository: string, decisions: Decisions): Promise<History> {
+export async function readHistory(db: Db, repository: string, decisions?: Decisions): Promise<History> {
   const records = await db
     .selectFrom("assessments")
     .select("record")

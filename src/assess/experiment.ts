@@ -1,0 +1,230 @@
+/**
+ * Runs an experiment's arms in turn, task by task and round by round, so that whatever drifts touches all alike and
+ * a budget that runs out leaves them even. Every trial is recorded before it is sent, and running the same experiment
+ * again goes on from the record. Trials from anywhere else were not interleaved with these, and are not used.
+ */
+import { setMaxListeners } from "node:events";
+import { digestOfValue } from "../domain/digest.ts";
+import type { TrialRequest } from "../domain/evidence.ts";
+import type { Exam, Target } from "../domain/exam.ts";
+import type { Arm, Experiment } from "../domain/experiment.ts";
+import type { Budget } from "../domain/gate-rules.ts";
+import { InputError } from "../domain/problem.ts";
+import type { Task } from "../domain/task.ts";
+import { experimentFigures } from "../gate/experiment.ts";
+import { armDidNotBuild, armDidNotStart } from "../report/experiment.ts";
+import { openComparison } from "../services/store/comparisons.ts";
+import { dropJobs } from "../services/store/jobs.ts";
+import { spendOf } from "../services/store/ledger.ts";
+import { addTrials, settle, type TrialRecord, trialsOfComparison } from "../services/store/trials.ts";
+import { buildOf } from "./builds.ts";
+import { type Contender, contenderOf, modelsOf } from "./contender.ts";
+import type { Entry } from "./evidence.ts";
+import { chooseHost } from "./hosts.ts";
+import { type Launcher, openLauncher } from "./launcher.ts";
+import { failureToStart, startOf } from "./start-check.ts";
+import type { Run, Workbench } from "./workbench.ts";
+
+const DAY_MS = 86_400_000;
+
+/** How often one run sends a trial that ends in an error, and how many errors in a row mean an outage. */
+const TRIES = 3;
+const OUTAGE = 12;
+
+export interface ExperimentRequest {
+  repository: string;
+  exam: Exam;
+  target: Target;
+  /** The control first. */
+  arms: Arm[];
+  repeats: number;
+  budget: Budget;
+  onProgress(trials: Experiment["trials"]): void;
+}
+
+/** One arm's turn at one task in one round, with every trial that was made for it. */
+interface Slot {
+  arm: Arm;
+  contender: Contender;
+  task: Task;
+  round: number;
+  records: TrialRecord[];
+}
+
+type SlotRequest = TrialRequest & { arm: string };
+
+interface Session {
+  run: Run;
+  launcher: Launcher;
+  comparison: number;
+  halt(why: NonNullable<Experiment["stopped"]>): void;
+  landed(record: TrialRecord): void;
+}
+
+const outcomeOf = ({ records }: Slot): string | undefined => records.at(-1)?.finished?.result.outcome;
+const isGraded = (slot: Slot): boolean => (outcomeOf(slot) ?? "error") !== "error";
+
+export async function runExperiment(
+  bench: Workbench,
+  request: ExperimentRequest,
+  signal: AbortSignal,
+): Promise<Experiment> {
+  const { repository, exam, arms, repeats, budget } = request;
+  const { db } = bench.store;
+  const models = arms.flatMap(({ subject }) => modelsOf(exam.policy, subject.model));
+  const account = { assessment: "experiment", repository, pull: null };
+  const building: Run = { bench, account, host: await chooseHost(bench, models, signal), signal };
+  const contenders = await Promise.all(arms.map((arm) => buildArm(building, exam, arm)));
+  const { comparison, slots } = await openSlots(bench, request, contenders);
+
+  const halted = new AbortController();
+  const run = {
+    ...building,
+    account: { ...account, assessment: `experiment-${comparison}` },
+    signal: AbortSignal.any([signal, halted.signal]),
+  };
+  setMaxListeners(0, run.signal);
+  const trials = { planned: slots.length, graded: slots.filter(isGraded).length, run: 0 };
+  let stopped: Experiment["stopped"];
+  let errorsInARow = 0;
+  const session: Session = {
+    run,
+    comparison,
+    launcher: await openLauncher(run, budget, Date.now()),
+    halt(why) {
+      stopped ??= why;
+      halted.abort();
+    },
+    landed({ finished }) {
+      const failed = finished?.result.outcome === "error";
+      errorsInARow = failed ? errorsInARow + 1 : 0;
+      if (errorsInARow >= OUTAGE) session.halt({ by: "errors", fault: finished?.result.fault });
+      trials.run += 1;
+      if (!failed) trials.graded += 1;
+      request.onProgress(trials);
+    },
+  };
+
+  const deadline = setTimeout(() => session.halt({ by: "minutes" }), Math.min(budget.minutes * 60_000, 2 ** 31 - 1));
+  try {
+    request.onProgress(trials);
+    await proveStart(session, arms, slots);
+    for (let tries = 0; tries < TRIES; tries++) await fill(session, slots);
+  } finally {
+    clearTimeout(deadline);
+    halted.abort();
+    await dropJobs(db, { assessment: run.account.assessment });
+  }
+  if (trials.graded === trials.planned) stopped = undefined;
+  else stopped ??= signal.aborted ? { by: "interruption" } : await whyUnfinished(session, slots);
+
+  const results = arms.map((arm) => ({ arm, trials: entriesOf(slots, arm).map(({ trial }) => trial) }));
+  return { ...experimentFigures(results), repeats, trials, spend: await spendOf(db, run.account.assessment), stopped };
+}
+
+async function buildArm(run: Run, { policy, targets }: Exam, { name, commit, subject }: Arm): Promise<Contender> {
+  const suites = [...new Set(targets.map(({ suite }) => suite))];
+  const build = await buildOf(run, { commit, agent: subject.agent, suites, limits: policy.limits });
+  if (build.outcome === "built") return contenderOf(run, policy, subject, build.build.digest);
+  throw new InputError(armDidNotBuild(name, build.outcome === "error" ? build.message : build.log));
+}
+
+/** The slots in the order in which they run, with what earlier runs recorded for them. */
+async function openSlots(
+  { store }: Workbench,
+  request: ExperimentRequest,
+  contenders: Contender[],
+): Promise<{ comparison: number; slots: Slot[] }> {
+  const { exam, target, arms, repeats } = request;
+  const { quarantine, storedDays } = exam.policy.gate;
+  const tasks = target.tasks.filter(({ name }) => !quarantine.includes(name));
+  const entrants = arms.flatMap((arm, index) => {
+    const contender = contenders[index];
+    return contender ? [{ arm, contender }] : [];
+  });
+  const key = digestOfValue({
+    arms: Object.fromEntries(entrants.map(({ arm, contender }) => [arm.name, contender.key])),
+    tasks: tasks.map(({ name, digest }) => [name, digest]),
+  });
+  const now = Date.now();
+  const opening = { key, base: "", head: "", assessment: `experiment-at-${now}` };
+  const { id: comparison } = await openComparison(store.db, opening, now - Math.max(1, storedDays) * DAY_MS);
+  for (const archive of exam.archives.values()) await store.blobs.put(archive);
+
+  const slots = new Map<string, Slot>();
+  const slotKey = (arm: string, task: string, round: number): string => JSON.stringify([arm, task, round]);
+  for (let round = 0; round < repeats; round++) {
+    // A new order each round keeps a cut budget from always missing the same tasks.
+    const shuffled = tasks.map((task) => ({ task, place: digestOfValue([round, task.name]) }));
+    for (const [turn, { task }] of shuffled.sort((a, b) => (a.place < b.place ? -1 : 1)).entries()) {
+      const first = (turn + round) % entrants.length;
+      for (const entrant of [...entrants.slice(first), ...entrants.slice(0, first)])
+        slots.set(slotKey(entrant.arm.name, task.name, round), { ...entrant, task, round, records: [] });
+    }
+  }
+  for (const record of await trialsOfComparison(store.db, comparison)) {
+    const { arm, task, round } = record.request as SlotRequest;
+    slots.get(slotKey(arm, task, round))?.records.push(record);
+  }
+  return { comparison, slots: [...slots.values()] };
+}
+
+/** Gives each slot that has no grade one more trial, as far as the budget goes. */
+async function fill({ run, launcher, comparison, landed }: Session, slots: Slot[]): Promise<void> {
+  if (run.signal.aborted) return;
+  const open = slots.filter((slot) => !isGraded(slot));
+  const unrecorded = open.filter((slot) => slot.records.length === 0 || outcomeOf(slot) === "error");
+  const added = await addTrials(
+    run.bench.store.db,
+    comparison,
+    unrecorded.map(({ arm, contender, task, round }) => {
+      const request: SlotRequest = { side: "head", task: task.name, round, arm: arm.name };
+      return { request, subject: contender.key, taskDigest: task.digest };
+    }),
+  );
+  for (const [index, record] of added.entries()) unrecorded[index]?.records.push(record);
+
+  const trips = open.map(async ({ contender, task, records }) => {
+    const record = records.at(-1);
+    const finished = record && (await launcher.launch(record.job, contender.orderFor(task), run.signal));
+    if (!finished) return;
+    records.splice(-1, 1, settle(record, finished));
+    landed(settle(record, finished));
+  });
+  await Promise.all(
+    trips.map((trip) => trip.catch((error) => (run.signal.aborted ? undefined : Promise.reject(error)))),
+  );
+}
+
+/** Goes one task at a time until every arm that pays for a model has shown that it reaches it. */
+async function proveStart(session: Session, arms: Arm[], slots: Slot[]): Promise<void> {
+  let unproven = arms.filter(({ subject }) => subject.model);
+  for (let turn = 0; turn < TRIES && unproven.length > 0; turn++) {
+    await fill(session, slots.slice(turn * arms.length, (turn + 1) * arms.length));
+    unproven = unproven.filter((arm) => startOf(entriesOf(slots, arm), "base", arm.subject.model, false) !== "started");
+  }
+  const stalled = unproven.find((arm) => startOf(entriesOf(slots, arm), "base", arm.subject.model, true) === "failed");
+  if (!stalled || session.run.signal.aborted) return;
+  const reason = await failureToStart(
+    session.run.bench.store,
+    entriesOf(slots, stalled),
+    "base",
+    stalled.subject.model,
+  );
+  if (reason.kind === "agent-did-not-start") throw new InputError(armDidNotStart(stalled.name, reason));
+}
+
+/** An arm's finished trials, as a base side's: of which, unlike a head, a call to the model is required. */
+function entriesOf(slots: Slot[], arm: Arm): Entry[] {
+  const records = slots.flatMap((slot) => (slot.arm === arm ? slot.records : [])).filter(({ finished }) => finished);
+  return records.map((record) => {
+    const { id, task, request, finished } = record;
+    return { record, trial: { id, side: "base", task, request, result: finished?.result } };
+  });
+}
+
+async function whyUnfinished({ launcher }: Session, slots: Slot[]): Promise<Experiment["stopped"]> {
+  const left = await launcher.left();
+  if (left.usd <= 0 || left.trials <= 0) return { by: left.usd <= 0 ? "usd" : "trials" };
+  return { by: "errors", fault: slots.findLast((slot) => !isGraded(slot))?.records.at(-1)?.finished?.result.fault };
+}

@@ -1,0 +1,30 @@
+import { startGitHub } from "../../demo/github/github.ts";
+import { SIGN_IN_CLIENT, signInRoutes } from "../../demo/github/sign-in-routes.ts";
+import { listen } from "../../src/server/listen.ts";
+import { createWeb } from "../../src/server/web/app.ts";
+import { openStore } from "../../src/services/store/store.ts";
+
+/** The App's pages over a store in `dir`, beside a local GitHub that has `acme/secret` and `acme/open`. */
+export async function startSite(dir) {
+  const github = await startGitHub({ routes: [signInRoutes] });
+  github.createRepository("acme/secret", { files: { README: "" } });
+  github.createRepository("acme/open", { files: { README: "" }, private: false });
+  const store = await openStore(dir);
+  const decisions = { acceptances: [], anchored: [], elsewhere: [] };
+  const uninstalled = new Set();
+  const server = await listen((request) => web.fetch(request), { host: "127.0.0.1", port: 0 });
+  const options = {
+    store,
+    log: { warn() {} },
+    publicUrl: server.url,
+    github: { apiUrl: github.env.GITHUB_API_URL, client: SIGN_IN_CLIENT },
+    decisionsOf: async () => decisions,
+    async visibilityOf(name) {
+      if (uninstalled.has(name)) return undefined;
+      return github.world.repositories.get(name).private ? "private" : "public";
+    },
+  };
+  const web = createWeb(options);
+  const close = () => Promise.all([server.close(), github.close()]).then(store.close);
+  return { url: server.url, github, store, decisions, uninstalled, options, close };
+}

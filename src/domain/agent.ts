@@ -1,11 +1,11 @@
 import { z } from "zod";
 import { repositoryPathSchema } from "./paths.ts";
+import { quote } from "./shell.ts";
 
 /** A command and its variables reach the sandbox quoted, in one argument, which Linux limits to 128 KB. */
 const MAX_SHELL_BYTES = 32 * 1024;
 
-const fitsShell = (text: string): boolean =>
-  !text.includes("\0") && Buffer.byteLength(text.replaceAll("'", "'\\''")) <= MAX_SHELL_BYTES;
+const fitsShell = (text: string): boolean => !text.includes("\0") && Buffer.byteLength(quote(text)) <= MAX_SHELL_BYTES;
 const TOO_LONG = "must be at most 32 KB, with no NUL character; move long text to a file";
 
 export const commandSchema = z.string().min(1).refine(fitsShell, TOO_LONG);

@@ -1,6 +1,7 @@
 import { type ChildProcess, spawn } from "node:child_process";
 import { readFileSync, writeFileSync } from "node:fs";
 import type { Duplex } from "node:stream";
+import { quote } from "../../domain/shell.ts";
 import { admit, baseEnv, HOME, makeCellFolders, mountsOf } from "./cell.ts";
 import { sealed } from "./descriptors.ts";
 import { isRoot, NOBODY, removeTree } from "./folders.ts";
@@ -8,7 +9,7 @@ import { kill } from "./processes.ts";
 import { findProgram, toolchainsFor } from "./programs.ts";
 import { makeRootFolder, type RootFolder } from "./root-folder.ts";
 import { type Cell, type Mount, type Plan, type Sandbox, SandboxError } from "./sandbox.ts";
-import { asChild, bridgeStep, GATEWAY_SOCKET, GATEWAY_URL, preamble, processLimitStep, quote } from "./shell.ts";
+import { asChild, bridgeStep, GATEWAY_SOCKET, GATEWAY_URL, preamble, processLimitStep } from "./shell.ts";
 import { type Launched, type Stdio, supervise } from "./supervise.ts";
 
 /** The shell is process 1, so bubblewrap exits only when the kernel has ended every process of the sandbox. */
@@ -50,15 +51,18 @@ async function openCell(program: string, identity: Identity, root: RootFolder, p
   const folders = makeCellFolders(plan);
   const mounts = mountsOf(plan, folders);
   const socket = plan.gatewaySocket;
+  // Nothing is mounted inside a folder that commands can change, where a link could lead the mount astray.
+  const placeOf = (at: string): string =>
+    mounts.some((mount) => at.startsWith(`${mount.at}/`)) ? `/toolchains${at}` : at;
   const all = [
     ...mounts,
-    ...shown.map((at) => ({ host: at, at })),
+    ...shown.map((at) => ({ host: at, at: placeOf(at) })),
     ...(socket ? [{ host: socket, at: GATEWAY_SOCKET }] : []),
   ];
-  const env = baseEnv(path, HOME, "/tmp");
+  const env = baseEnv(path.map(placeOf), HOME, "/tmp");
   const steps = [
     "exec 3>&- 4>&-",
-    ...(socket ? [bridgeStep(quote(process.execPath))] : []),
+    ...(socket ? [bridgeStep(quote(placeOf(process.execPath)))] : []),
     processLimitStep(plan.limits.processes),
   ];
   const flags = [...ISOLATION.split(" "), "--info-fd", "3", ...identity.flags];

@@ -2,12 +2,13 @@
 import { existsSync, realpathSync, symlinkSync } from "node:fs";
 import { dirname, join } from "node:path";
 import type { Limits } from "../../domain/limits.ts";
+import { quote } from "../../domain/shell.ts";
 import { admit, type CellFolders, identityFiles } from "./cell.ts";
 import { type Container, type Engine, limitFlags, newContainer } from "./engine.ts";
 import { makePublicFile, makePublicFolder } from "./folders.ts";
 import { type Command, type Mount, type Plan, type Ran, SandboxError } from "./sandbox.ts";
 import { scratchFolder } from "./scratch.ts";
-import { asChild, bridgeStep, GATEWAY_SOCKET, preamble, processLimitStep, quote } from "./shell.ts";
+import { asChild, bridgeStep, GATEWAY_SOCKET, preamble, processLimitStep } from "./shell.ts";
 import { type Launched, type Stdio, supervise } from "./supervise.ts";
 
 const NODE_HOME = "/benchgate/node";

@@ -3,12 +3,13 @@ import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { type AddressInfo, connect, createServer, type Socket } from "node:net";
 import { delimiter } from "node:path";
+import { quote } from "../../domain/shell.ts";
 import { baseEnv, makeCellFolders } from "./cell.ts";
 import { removeTree } from "./folders.ts";
 import { heirsOf, kill } from "./processes.ts";
 import { toolchainsFor } from "./programs.ts";
 import type { Cell, Plan, Sandbox } from "./sandbox.ts";
-import { preamble, quote } from "./shell.ts";
+import { preamble } from "./shell.ts";
 import { type Launched, type Stdio, supervise } from "./supervise.ts";
 
 export function openNone(): Sandbox {

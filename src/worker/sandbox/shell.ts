@@ -1,5 +1,6 @@
 /** The shell text that runs inside a sandbox, unprivileged, before and around a command. */
 import type { Limits } from "../../domain/limits.ts";
+import { quote } from "../../domain/shell.ts";
 import type { Command } from "./sandbox.ts";
 
 /** Printed just before untrusted code first runs. A failure before it is the sandbox's; one after it never is. */
@@ -16,10 +17,12 @@ net.createServer({ allowHalfOpen: true, noDelay: true }, (near) => {
 }).listen({ port: ${GATEWAY_PORT}, host: "127.0.0.1" }, () => console.log("ready"));
 process.title = "gateway";`;
 
-export const quote = (text: string): string => `'${text.replaceAll("'", `'\\''`)}'`;
-
-/** Serves GATEWAY_URL from GATEWAY_SOCKET. Under a name of its own, it outlives an agent's `killall node`. */
-export const bridgeStep = (node: string): string => `{ ${node} -e ${quote(BRIDGE)} & } | read -r _ || exit`;
+/**
+ * Serves GATEWAY_URL from GATEWAY_SOCKET. Under a name of its own, it outlives an agent's `killall node`.
+ * It is kept off the command's output, which Node would make non-blocking for every writer.
+ */
+export const bridgeStep = (node: string): string =>
+  `{ ${node} -e ${quote(BRIDGE)} 2>/dev/null & } | read -r _ || { echo "Node could not serve the gateway" >&2; exit 1; }`;
 
 /** Bash calls the limit on processes -u, and dash calls it -p. */
 export const processLimitStep = (count: number): string => `{ ulimit -u ${count} || ulimit -p ${count}; } 2>/dev/null`;

@@ -1,5 +1,5 @@
 /** A task in Benchgate's own format: the agent gets a copy of the workspace, and nothing else of the task. */
-import { quote } from "../sandbox/shell.ts";
+import { quote } from "../../domain/shell.ts";
 import { watchChanges } from "./changes.ts";
 import { overlayMount, scriptCall } from "./overlay.ts";
 import type { OpenScene } from "./scene.ts";

@@ -5,11 +5,11 @@
 import { existsSync } from "node:fs";
 import { posix } from "node:path";
 import type { HarborSpec, HarborStep } from "../../../domain/harbor.ts";
+import { quote } from "../../../domain/shell.ts";
 import type { Transcript } from "../../../domain/transcript.ts";
 import type { Image } from "../../sandbox/container-run.ts";
 import { type Layers, layersOn } from "../../sandbox/images.ts";
 import type { Cell, Ran } from "../../sandbox/sandbox.ts";
-import { quote } from "../../sandbox/shell.ts";
 import { describeEnding } from "../endings.ts";
 import { FaultError } from "../fault.ts";
 import { overlayMount, scriptCall } from "../overlay.ts";

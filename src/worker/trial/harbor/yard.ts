@@ -1,10 +1,10 @@
 /** Benchgate's own commands in a Harbor task's containers. */
 import { chmodSync, existsSync } from "node:fs";
 import type { Limits } from "../../../domain/limits.ts";
+import { quote } from "../../../domain/shell.ts";
 import type { ImagePlan, Images, Layers } from "../../sandbox/images.ts";
 import { type Command, type Mount, type Ran, SandboxError } from "../../sandbox/sandbox.ts";
 import { scratchFolder } from "../../sandbox/scratch.ts";
-import { quote } from "../../sandbox/shell.ts";
 import { BY_PRODUCTS, diffFolders, MAX_FILES } from "../changes.ts";
 
 const ERRAND_TIMEOUT_S = 600;

@@ -1,12 +1,14 @@
 import { dot, lineY, rectY, ruleY } from "@observablehq/plot";
 import type { ComponentChildren, JSX } from "preact";
 import { DEFAULT_TARGET } from "../domain/verdict.ts";
+import type { Table } from "../report/document.ts";
 import { count, dollars, number, passes, percent, roundPercent, shortSha, tokens } from "../report/figures.ts";
 import type { History } from "../report/history.ts";
 import { Chart, Legend, SERIES_COLOURS } from "./chart.tsx";
-import { Card, Stat, Time } from "./prose.tsx";
+import { Card, Explanation, Stat, Time } from "./prose.tsx";
 
 const DAY_MS = 86_400_000;
+const NONE = <p class="hint">None so far.</p>;
 
 type Point = History["branch"][number];
 
@@ -55,14 +57,7 @@ export function HistoryPage({ history, served }: { history: History; served: boo
       )}
       <div class="beside even">
         <Card title="Flaky tasks" hint="How often a trial disagrees with most trials of the same commit.">
-          <Rows
-            titles={["Task", "Passed", "Disagree"]}
-            rows={flaky.map((task) => [
-              task.target === DEFAULT_TARGET ? task.task : `${task.task} (${task.target})`,
-              passes({ ...task, error: 0 }),
-              percent(task.flips),
-            ])}
-          />
+          {flaky.length > 0 ? <Explanation blocks={[flakyTable(flaky)]} /> : NONE}
         </Card>
         {spend.length > 0 && <SpendChart spend={spend} />}
       </div>
@@ -87,12 +82,24 @@ export function HistoryPage({ history, served }: { history: History; served: boo
   );
 }
 
+function flakyTable(flaky: History["flaky"]): Table {
+  return {
+    kind: "table",
+    columns: [{ title: "Task" }, { title: "Passed", numeric: true }, { title: "Disagree", numeric: true }],
+    rows: flaky.map(({ task, target, passed, failed, flips }) => [
+      [target === DEFAULT_TARGET ? task : `${task} (${target})`],
+      [passes({ passed, failed, error: 0 })],
+      [percent(flips)],
+    ]),
+  };
+}
+
 function labelOf({ target, commit }: Point): string {
   return `${target === DEFAULT_TARGET ? "" : `${target} `}at ${shortSha(commit)}`;
 }
 
 function Rows({ titles, rows }: { titles: string[]; rows: ComponentChildren[][] }): JSX.Element {
-  if (rows.length === 0) return <p class="hint">None so far.</p>;
+  if (rows.length === 0) return NONE;
   const look = (column: number): string | undefined => (column > 0 ? "number" : undefined);
   return (
     <table class="listing">

@@ -31,28 +31,30 @@ function blockOf(block: Block): ComponentChildren {
 function PlainTable({ table: { columns, rows } }: { table: Table }): JSX.Element {
   const look = (column: number): string | undefined => (columns[column]?.numeric ? "number" : undefined);
   return (
-    <table class="plain">
-      <thead>
-        <tr>
-          {columns.map(({ title }, column) => (
-            <th key={column} class={look(column)}>
-              {spanOf(title)}
-            </th>
-          ))}
-        </tr>
-      </thead>
-      <tbody>
-        {rows.map((cells, row) => (
-          <tr key={row}>
-            {cells.map((cell, column) => (
-              <td key={column} class={look(column)}>
-                <Words line={cell} />
-              </td>
+    <div class="plain">
+      <table>
+        <thead>
+          <tr>
+            {columns.map(({ title }, column) => (
+              <th key={column} class={look(column)}>
+                {spanOf(title)}
+              </th>
             ))}
           </tr>
-        ))}
-      </tbody>
-    </table>
+        </thead>
+        <tbody>
+          {rows.map((cells, row) => (
+            <tr key={row}>
+              {cells.map((cell, column) => (
+                <td key={column} class={look(column)}>
+                  <Words line={cell} />
+                </td>
+              ))}
+            </tr>
+          ))}
+        </tbody>
+      </table>
+    </div>
   );
 }
 

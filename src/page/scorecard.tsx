@@ -8,7 +8,12 @@ const SIDES: SideNames = { base: "Base", head: "Head" };
 export function Scorecard(props: { rows: ScorecardRow[]; title?: string; sides?: SideNames }): JSX.Element | null {
   const { rows, title = "Scorecard", sides = SIDES } = props;
   if (rows.length === 0) return null;
-  const reach = Math.min(1, Math.max(0.05, ...rows.flatMap((row) => relativeBounds(row).map(Math.abs))));
+  // Every estimate is on the axis. Only an interval that reaches past a doubling is cut short.
+  const extents = rows.flatMap((row) => [
+    row.relative ?? 0,
+    ...relativeBounds(row).map((bound) => Math.min(2, Math.abs(bound))),
+  ]);
+  const reach = Math.ceil(20 * Math.max(0.05, ...extents.map(Math.abs))) / 20;
   const edge = `${Math.round(reach * 100)}%`;
   return (
     <Card title={title} hint={MARK_LEGEND}>

@@ -1,5 +1,5 @@
 /** What is said of an offline experiment. */
-import { type ArmFigures, CONTROL, type Experiment, type Plateau } from "../domain/experiment.ts";
+import { CONTROL, type Experiment, type Plateau } from "../domain/experiment.ts";
 import type { ScorecardRow } from "../domain/scorecard.ts";
 import type { Reason } from "../domain/verdict.ts";
 import { type Block, code, type Line, line, log, names, paragraph, type Table } from "./document.ts";
@@ -8,26 +8,30 @@ import { likelyMend } from "./reasons.ts";
 import { scorecardBlocks } from "./scorecard.ts";
 import { toText } from "./terminal.ts";
 
-const passRateOf = ({ scorecard }: ArmFigures): ScorecardRow | undefined =>
-  scorecard.find(({ metric }) => metric === "pass-rate");
+/** Such as "`a` and `b` resolve more tasks than the control". Absent where no variant is shown to. */
+function resolving({ arms }: Experiment, amount: "more" | "fewer"): Line | undefined {
+  const shown = (row: ScorecardRow): boolean =>
+    row.metric === "pass-rate" && row.mark?.favourable === (amount === "more");
+  const some = arms.filter(({ scorecard }) => scorecard.some(shown)).map(({ name }) => name);
+  if (some.length === 0) return undefined;
+  return line`${names(some)} ${some.length === 1 ? "resolves" : "resolve"} ${amount} tasks than the control`;
+}
 
-export function experimentHeadline({ arms, stopped, tasks }: Experiment): Line {
-  const lead = stopped ? "Unfinished: " : "";
-  if (tasks === 0) return [`${lead}no task has a result from every variant`];
-  const marked = (favourable: boolean): string[] =>
-    arms.filter((arm) => passRateOf(arm)?.mark?.favourable === favourable).map(({ name }) => name);
-  const [better, worse] = [marked(true), marked(false)];
-  const resolve = (some: string[]): Line => line`${names(some)} ${some.length === 1 ? "resolves" : "resolve"}`;
-  if (better.length > 0) return line`${lead}${resolve(better)} more tasks than the control`;
-  const none = `${lead}${lead ? "no" : "No"} variant is shown to resolve more tasks than the control`;
-  return worse.length > 0 ? line`${none}, and ${resolve(worse)} fewer` : [none];
+export function experimentHeadline(experiment: Experiment): Line {
+  const none =
+    experiment.tasks === 0
+      ? "No task has a result from every variant"
+      : "No variant is shown to resolve more tasks than the control";
+  return line`${resolving(experiment, "more") ?? none}${experiment.stopped ? " (unfinished)" : ""}`;
 }
 
 /** Why it is unfinished and what to do, the frontier, and where effort stops paying. */
 export function experimentFindings(experiment: Experiment): Block[] {
+  const worse = resolving(experiment, "fewer");
   const frontier = experiment.arms.filter(({ standing }) => standing?.frontier).map(({ name }) => name);
   return [
     ...unfinished(experiment),
+    ...(worse ? [paragraph(line`${worse}.`)] : []),
     ...(frontier.length > 0
       ? [
           paragraph(

@@ -17,8 +17,13 @@ export function count(value: number, noun: string): string {
   return `${number(value)} ${noun}${value === 1 ? "" : "s"}`;
 }
 
+/** Rounded twice, so that one figure reads the same however it was summed. */
+export function tenths(value: number): string {
+  return (Math.round(Number((value * 10).toFixed(6))) / 10).toFixed(1);
+}
+
 export function percent(share: number): string {
-  return `${(share * 100).toFixed(1)}%`;
+  return `${tenths(share * 100)}%`;
 }
 
 /** A share that a person chose, such as a limit. */
@@ -47,7 +52,7 @@ export function signed(value: number, write: (size: number) => string): string {
 }
 
 export function points(change: number): string {
-  return signed(change, (size) => size.toFixed(1));
+  return signed(change, tenths);
 }
 
 export function span({ low, high }: Interval, write: (value: number) => string = points): string {

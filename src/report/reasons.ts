@@ -3,7 +3,7 @@ import { describeProblem } from "../domain/problem.ts";
 import type { Fault } from "../domain/trial.ts";
 import type { Finding, LimitedFigure, Reason } from "../domain/verdict.ts";
 import { type Block, code, type Line, line, log, names } from "./document.ts";
-import { count, dollars, estimate, percent, roundPercent } from "./figures.ts";
+import { count, dollars, estimate, percent, roundPercent, tenths } from "./figures.ts";
 
 /** Where a message is read: on a pull request, after `compare`, or after `judge`. It decides what can be done next. */
 export type Reader = "pull" | "compare" | "judge";
@@ -151,7 +151,7 @@ export function wordingOf(reason: Reason, context: Context): Wording {
 }
 
 function byPoints({ passRate }: Finding): string {
-  return passRate ? ` by ${Math.abs(passRate.change).toFixed(1)} points` : "";
+  return passRate ? ` by ${tenths(Math.abs(passRate.change))} points` : "";
 }
 
 function mendTasks({ reader }: Context): Line {

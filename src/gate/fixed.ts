@@ -18,7 +18,15 @@ import { criticalValue } from "./normal.ts";
 import { sumOf } from "./numbers.ts";
 import { type Contrast, contrastOf } from "./rate.ts";
 import { MISS_RATE, type Risks, risksOf } from "./risks.ts";
-import { type Established, NOTHING_PASSES, passesNothing, type Ruling, rulingOf, type Step } from "./ruling.ts";
+import {
+  type Established,
+  NOTHING_ESTABLISHED,
+  NOTHING_PASSES,
+  passesNothing,
+  type Ruling,
+  rulingOf,
+  type Step,
+} from "./ruling.ts";
 
 export function fixedRuling(records: readonly TaskRecord[], samples: readonly Sample[], rules: GateRules): Ruling {
   const risks = risksOf(rules);
@@ -76,9 +84,9 @@ export function fixedStep(
       for (const side of SIDES) {
         const sample = samples[index];
         if (sample && sample[side].length + (side === "head" ? sample.pairs.length : 0) <= round)
-          requests.push({ side, task: name, round, course });
+          requests.push({ side, task: name, round: confirming ? repeats + round : round, course });
       }
-  if (requests.length > 0) return { course, requests, standing: { rate: "open", broken: [], overLimits: [] } };
+  if (requests.length > 0) return { course, requests, standing: NOTHING_ESTABLISHED };
   const ruling = fixedRuling(records, samples, rules);
   const blocks = ruling.verdict === "regression" || ruling.verdict === "tradeoff";
   if (blocks && !confirming && records.some(({ stored }) => stored.length > 0))

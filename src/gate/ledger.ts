@@ -5,7 +5,7 @@
  * - A recheck was chosen for a failure, so it stays out of every rate.
  * - A base trial that replays another shares that one's start, so it counts only as the partner of a head trial.
  */
-import type { Evidence, Trial } from "../domain/evidence.ts";
+import type { Course, Evidence, Trial } from "../domain/evidence.ts";
 import type { Side, TrialResult } from "../domain/trial.ts";
 
 export type Observation = Pick<TrialResult, "outcome" | "measures">;
@@ -106,6 +106,15 @@ export function withStored({ stored, fresh, head, pairs }: TaskRecord): Sample {
 
 export function freshOnly({ fresh, head, pairs }: TaskRecord): Sample {
   return { base: fresh, head, pairs: pairs.length > 0 ? pairs.filter((pair) => pair.fresh) : pairs };
+}
+
+/** Trials that ran side by side, live or coupled. */
+export function sideBySide(record: TaskRecord): Sample {
+  return { ...interleavedOnly(record), pairs: freshOnly(record).pairs };
+}
+
+export function viewOf({ storedAside }: Course): (record: TaskRecord) => Sample {
+  return storedAside ? freshOnly : withStored;
 }
 
 export function interleavedOnly({ interleaved }: TaskRecord): Sample {

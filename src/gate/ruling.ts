@@ -16,6 +16,8 @@ export interface Established {
   overLimits: GateReason[];
 }
 
+export const NOTHING_ESTABLISHED: Established = { rate: "open", broken: [], overLimits: [] };
+
 /** A ruling, or the next round with what stands if that round cannot be paid for. */
 export type Step = { course: Course } & ({ ruling: Ruling } | { requests: TrialRequest[]; standing: Established });
 

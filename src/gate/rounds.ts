@@ -1,0 +1,79 @@
+/** Rounds that take tasks one after another, and the requests that any round becomes. */
+import type { Course, TrialRequest } from "../domain/evidence.ts";
+import type { Breakage } from "./broken.ts";
+import { isCompared, type Sample, type TaskRecord } from "./ledger.ts";
+import { baseTrials, type Field, type Order, relativeMeans } from "./placement.ts";
+import { uniform } from "./random.ts";
+
+/** About the fewest tasks on which a collapse can be shown. */
+export const BATCH = 16;
+
+/** Indexes of the tasks in a random order that favours cheap ones. */
+function cheapFirst({ records, measure, seed }: Field): number[] {
+  const keys = relativeMeans(records, measure, baseTrials).map((cost, index) => -Math.log(uniform(seed, index)) * cost);
+  return [...keys.keys()].sort((a, b) => (keys[a] ?? 0) - (keys[b] ?? 0));
+}
+
+function pairOrder({ coupling }: Field, task: string): Order {
+  return coupling.couples(task) ? { task, base: 0, head: 0, pairs: 1 } : { task, base: 1, head: 1, pairs: 0 };
+}
+
+/** What up to `most` tasks lack to be compared. With `sideBySide`, base runs even where it has trials. */
+export function coverOrders(field: Field, samples: readonly Sample[], most: number, sideBySide: boolean): Order[] {
+  const orders: Order[] = [];
+  for (const index of cheapFirst(field)) {
+    const [record, sample] = [field.records[index], samples[index]];
+    if (!record || !sample || isCompared(sample)) continue;
+    const order = pairOrder(field, record.name);
+    if (sample.head.length > 0) orders.push({ task: record.name, base: 1, head: 0, pairs: 0 });
+    else orders.push(sample.base.length > 0 && !sideBySide ? { ...order, base: 0 } : order);
+  }
+  return orders.length > 1.5 * most ? orders.slice(0, most) : orders;
+}
+
+/** One pair each for the tasks that have run side by side the least. */
+export function sideBySideOrders(field: Field): Order[] {
+  const pairsOf = ({ interleaved, pairs }: TaskRecord): number => interleaved.length + pairs.length;
+  const records = cheapFirst(field).flatMap((index) => field.records[index] ?? []);
+  const paired = records.filter((record) => pairsOf(record) > 0).length;
+  return records
+    .sort((a, b) => pairsOf(a) - pairsOf(b))
+    .slice(0, Math.max(BATCH, Math.ceil(paired / 2)))
+    .map(({ name }) => pairOrder(field, name));
+}
+
+/** Each task's first trials come before any task's second, and a task's two sides are next to each other. */
+export function requestsOf(
+  { coupling }: Field,
+  orders: readonly Order[],
+  rechecks: Breakage["rechecks"],
+  round: number,
+  course: Course,
+): TrialRequest[] {
+  const turns: TrialRequest[][] = [];
+  const add = (turn: number, request: TrialRequest): void => {
+    const requests = turns[turn];
+    if (requests) requests.push(request);
+    else turns[turn] = [request];
+  };
+  for (const { task, base, head } of rechecks) {
+    for (let turn = 0; turn < base; turn++) add(turn, { side: "base", task, round, course, purpose: "recheck" });
+    for (let turn = 0; turn < head; turn++) add(turn, { side: "head", task, round, course, purpose: "recheck" });
+  }
+  for (const { task, base, head, pairs } of orders) {
+    for (let turn = 0; turn < base; turn++) add(turn, { side: "base", task, round, course });
+    for (let turn = 0; turn < head; turn++) add(turn, { side: "head", task, round, course });
+    for (let turn = 0; turn < pairs; turn++) add(turn, { ...coupling.nextPair(task), round, course });
+  }
+  return ([] as TrialRequest[]).concat(...turns);
+}
+
+/** A live base trial leads the first round: it shows that the agent starts, and which model version answers now. */
+export function withLiveBaseFirst({ records, measure }: Field, requests: TrialRequest[]): TrialRequest[] {
+  const [first] = requests;
+  if (!first || (first.side === "base" && !first.replay)) return requests;
+  const costs = relativeMeans(records, measure, baseTrials);
+  const cheapest = costs.reduce((best, cost, index) => (cost < (costs[best] ?? cost) ? index : best), 0);
+  const task = records[cheapest]?.name ?? first.task;
+  return [{ side: "base", task, round: first.round, course: first.course }, ...requests];
+}

@@ -1,0 +1,135 @@
+/** One look of the sequential gate: what the finished rounds establish, and which round to run if that is not enough. */
+import type { Course, Evidence } from "../domain/evidence.ts";
+import { informationOf, nextInformation, SEQUENTIAL_ERRORS } from "./boundaries.ts";
+import { type Breakage, breakageOf } from "./broken.ts";
+import { hasCollapsed } from "./collapse.ts";
+import { couplingOf } from "./coupling.ts";
+import { followUps } from "./follow-ups.ts";
+import { freshOnly, type Sample, type TaskRecord, viewOf } from "./ledger.ts";
+import { costMeasure } from "./limits.ts";
+import { type Field, type Order, ordersToCut, rateCells } from "./placement.ts";
+import { type Contrast, contrastOf, passRateOf } from "./rate.ts";
+import { type Risks, risksOf } from "./risks.ts";
+import { BATCH, coverOrders, requestsOf, sideBySideOrders, withLiveBaseFirst } from "./rounds.ts";
+import { type Established, NOTHING_ESTABLISHED, NOTHING_PASSES, passesNothing, rulingOf, type Step } from "./ruling.ts";
+import { lookAtLimits } from "./watch-limits.ts";
+import { leansOnStored, lookAtRate, mayGain, staleness } from "./watch-rate.ts";
+
+/** A drop of this many standard errors on part of the suite makes the next tasks run side by side. */
+const ALARM = 1.5;
+
+interface Look {
+  evidence: Evidence;
+  field: Field;
+  risks: Risks;
+  round: number;
+  course: Course;
+  samples: Sample[];
+}
+
+export function fieldOf(evidence: Evidence, records: readonly TaskRecord[]): Field {
+  const { rules, seed } = evidence;
+  return {
+    records,
+    coupling: couplingOf(evidence),
+    measure: costMeasure(records),
+    tolerance: rules.tolerance / 100,
+    seed,
+  };
+}
+
+export function sequentialStep(
+  evidence: Evidence,
+  records: readonly TaskRecord[],
+  round: number,
+  before: Course,
+): Step {
+  const risks = risksOf(evidence.rules);
+  // Times compare only between trials that ran side by side.
+  const aside = before.storedAside || evidence.rules.maxLatencyIncrease !== undefined || staleness(records, risks);
+  const course = aside ? { ...before, confirming: true, storedAside: true } : before;
+  return stepFrom({ evidence, field: fieldOf(evidence, records), risks, round }, course);
+}
+
+function stepFrom(given: Omit<Look, "course" | "samples">, before: Course): Step {
+  const { evidence, field, risks } = given;
+  const { records } = field;
+  const samples = records.map(viewOf(before));
+  const contrast = contrastOf(samples, risks.tolerance);
+  const course = { ...before, seen: contrast && seenOf(contrast, evidence) };
+  const look = { ...given, course, samples };
+  if (course.confirming && records.some(({ pairs }) => pairs.some((pair) => !pair.fresh))) {
+    const requests = followUps(evidence.trials, look.round, course);
+    if (requests.length > 0) return { course, requests, standing: NOTHING_ESTABLISHED };
+  }
+  const collapsed = hasCollapsed(records, records.map(freshOnly), risks);
+  if (contrast?.tasks === records.length) {
+    course.firstLook ??= informationOf(contrast, risks.tolerance);
+    return judge(look, contrast, collapsed);
+  }
+  if (!collapsed) return runRound(look, opening(look, contrast), [], NOTHING_ESTABLISHED);
+  return { course, ruling: rulingOf({ ...NOTHING_ESTABLISHED, rate: "fell" }, evidence.rules) };
+}
+
+function seenOf(contrast: Contrast, { trials, rules }: Evidence): Course["seen"] {
+  const { change, interval } = passRateOf(contrast, rules.tolerance, SEQUENTIAL_ERRORS);
+  return { trials: trials.filter(({ request, result }) => request && result).length, change, interval };
+}
+
+/** The suite is covered in growing batches, so that a collapse is not paid for in full. */
+function opening({ field, samples, course }: Look, contrast: Contrast | undefined): Order[] {
+  if (course.firstLook !== undefined) return coverOrders(field, samples, Number.POSITIVE_INFINITY, false);
+  const alarmed = contrast && -contrast.change > Math.max(2 * field.tolerance, ALARM * Math.sqrt(contrast.variance));
+  const covered = contrast?.tasks ?? 0;
+  return coverOrders(field, samples, Math.max(BATCH, Math.ceil(covered * (alarmed ? 0.3 : 3))), alarmed === true);
+}
+
+function judge(look: Look, contrast: Contrast, collapsed: boolean): Step {
+  const { evidence, field, risks, course, samples } = look;
+  const { records } = field;
+  const seen = collapsed ? "fell" : lookAtRate(contrast, records, course, risks);
+  const { broken, rechecks } = breakageOf(records, risks.broken);
+  const limitSamples = course.confirming && !course.storedAside ? records.map(freshOnly) : samples;
+  const limits = lookAtLimits(
+    field,
+    limitSamples,
+    evidence.rules,
+    !course.confirming && leansOnStored(records, course),
+  );
+  const rate = seen === "confirm" || seen === "unseen" ? "open" : seen;
+  const standing: Established = { rate, broken, overLimits: limits.over };
+  const ruling = rulingOf(standing, evidence.rules);
+
+  // Where much of the suite fails, the rate is the story, and naming each task would cost more than the verdict.
+  const widespread = rechecks.length > Math.max(3, records.length / 4);
+  const due = widespread && (rate === "open" || rate === "fell") ? [] : rechecks;
+  const run = (orders: Order[]): Step => runRound(look, orders, due, standing);
+  const conclude = (): Step => (due.length > 0 ? run([]) : { course, ruling });
+  const sharpen = (): Step => run(rateOrders(look, contrast));
+
+  if (rate === "fell" || broken.some((task) => evidence.rules.critical.includes(task))) return conclude();
+  if (due.some(({ base }) => base > 1)) return run([]);
+  if (ruling.verdict === "regression" && !mayGain(contrast, risks) && !(seen === "confirm" && contrast.change > 0))
+    return conclude();
+  if (seen === "confirm") return stepFrom(look, { ...course, confirming: true, storedAside: true });
+  if (ruling.verdict === "regression") return sharpen();
+  if (limits.confirm) return stepFrom(look, { ...course, confirming: true });
+  const uncovered = limitSamples === samples ? [] : coverOrders(field, limitSamples, Number.POSITIVE_INFINITY, false);
+  if (uncovered.length > 0) return runRound(look, uncovered, due, { ...standing, overLimits: [] });
+  if (seen === "unseen") return run(sideBySideOrders(field));
+  if (limits.open && (limits.open.alarming || rate !== "open")) return run(limits.open.orders());
+  if (rate === "open") return sharpen();
+  return passesNothing(contrast) ? { course, ruling: NOTHING_PASSES } : conclude();
+}
+
+function rateOrders({ field, samples, course }: Look, contrast: Contrast): Order[] {
+  const information = informationOf(contrast, field.tolerance);
+  const cells = rateCells(field, samples, course.storedAside);
+  return ordersToCut(cells, information / nextInformation(information), field.seed);
+}
+
+function runRound(look: Look, orders: Order[], rechecks: Breakage["rechecks"], standing: Established): Step {
+  const { field, round, course } = look;
+  const requests = requestsOf(field, orders, rechecks, round, course);
+  return { course, requests: round === 0 ? withLiveBaseFirst(field, requests) : requests, standing };
+}

@@ -21,7 +21,7 @@ const AGENT_WORDS = /\b(agent|assistant|ai|llm|cod(ing|er|ex?)|bot|cli)\b/gi;
 const MODELS: [RegExp, string][] = [
   [/OPENAI_(API_KEY|BASE_URL)|"(openai|@ai-sdk\/openai|@openai\/[\w-]+)":/, "openai/gpt-5.5"],
   [/ANTHROPIC_(API_KEY|BASE_URL)|"(@ai-sdk\/anthropic|@anthropic-ai\/[\w-]+)":/, "anthropic/claude-sonnet-4-6"],
-  [/GEMINI_API_KEY|"(@ai-sdk\/google|@google\/(genai|gemini-cli))":/, "google/gemini-3.5-flash"],
+  [/GEMINI_API_KEY|"(@ai-sdk\/google|@google\/(genai|gemini-cli))":/, "gemini/gemini-3.5-flash"],
 ];
 
 /** What the user has said, which is then not guessed. */

@@ -2,10 +2,17 @@ import { existsSync, readFileSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { startVerdaccio } from "../../demo/verdaccio.ts";
-import { readFolder } from "../../src/formats/archive.ts";
+import { limitsSchema } from "../../src/domain/limits.ts";
+import { packFiles, readFolder } from "../../src/formats/archive.ts";
+import { openBlobFolder } from "../../src/services/store/blobs.ts";
+import { createBuilder } from "../../src/worker/build/builder.ts";
+import { buildTwice } from "../../src/worker/build/twice.ts";
+import { createPackages } from "../../src/worker/gateway/packages/packages.ts";
+import { packageSettingsFrom } from "../../src/worker/gateway/packages/settings.ts";
+import { openSandbox } from "../../src/worker/sandbox/open.ts";
 import { describeWith } from "../support/needs.ts";
 import { scratch } from "../support/scratch.ts";
-import { addPackage, asText, builderFor, inFrontOf, npm, runBin, serve } from "./support.ts";
+import { addPackage, asText, builderFor, entriesOf, inFrontOf, npm, runBin, SANDBOX, serve } from "./support.ts";
 
 const pathsIn = async (dir) => (await readFolder(dir)).map(({ path }) => path);
 const manifestIn = (dir, folder = ".") => JSON.parse(readFileSync(join(dir, folder, "package.json"), "utf8"));
@@ -142,6 +149,17 @@ describe("a build fails, and says why,", () => {
   });
 });
 
+test("building twice names the files that hold a time", async () => {
+  const blobs = openBlobFolder(scratch());
+  const packages = createPackages(packageSettingsFrom({ BENCHGATE_BUILD_REGISTRY: verdaccio.url }), scratch());
+  const builder = createBuilder({ sandbox: await openSandbox(SANDBOX), packages, cacheDir: scratch() });
+  const source = await blobs.put(packFiles(entriesOf({ steady: "same" })));
+  const agent = { path: ".", build: "date +%s > stamp; cp steady copy" };
+  const spec = { kind: "build", repository: "acme/agent", source, agent, limits: limitsSchema.parse({}) };
+  const twice = await buildTwice(builder, spec, { blobs, signal: new AbortController().signal });
+  expect(twice).toMatchObject({ result: { outcome: "built" }, differing: ["stamp"] });
+});
+
 test("a build that nobody wants any more rejects", async () => {
   const signal = AbortSignal.timeout(1000);
   await expect(build({ a: "" }, { build: "sleep 600" }, { signal })).rejects.toThrow(/timeout/);
@@ -155,6 +173,19 @@ describe("the registry", () => {
     const registry = await inFrontOf(verdaccio, (request, response) => fails(request) && response.writeHead(503).end());
     const result = await (await builderFor({ BENCHGATE_BUILD_REGISTRY: registry.url }))(locked);
     expect(result).toMatchObject({ outcome: "error", message: `${registry.host} could not be read: status 503` });
+  });
+
+  test("serves a private scope with credentials that the build does not have", async () => {
+    await addPackage(verdaccio, { name: "@private/key", version: "1.0.0" });
+    const files = { "package.json": { dependencies: { "@private/key": "1" } } };
+    expect(await build(files)).toMatchObject({ outcome: "failed", log: expect.stringContaining("401") });
+    const withScope = await builderFor({
+      BENCHGATE_BUILD_REGISTRY: verdaccio.url,
+      BENCHGATE_BUILD_SCOPES: `@private=${verdaccio.url.replace("//", `//:${encodeURIComponent(verdaccio.token)}@`)}`,
+    });
+    const { dir, log } = await withScope(files, { build: "npm install && env && cat package-lock.json" });
+    expect(manifestIn(dir).dependencies).toEqual({ "@private/key": "1.0.0" });
+    expect(log).not.toContain(verdaccio.token);
   });
 
   test("is asked nothing by a repeat build, whatever a build in between did to its caches", async () => {

@@ -32,8 +32,7 @@ export const entriesOf = (files) =>
   }));
 
 /** Gives `build(files, agent, options)`, whose result has the tar's path and its unpacked folder. */
-export async function builderFor(env, kind = SANDBOX) {
-  const cacheDir = scratch();
+export async function builderFor(env, kind = SANDBOX, cacheDir = scratch()) {
   const blobs = openBlobFolder(scratch());
   const packages = createPackages(packageSettingsFrom(env), cacheDir);
   const builder = createBuilder({ sandbox: await openSandbox(kind), packages, cacheDir });
@@ -112,3 +111,5 @@ export function inFrontOf(verdaccio, intercept = () => false) {
     response.writeHead(status).end(request.url.endsWith(".tgz") ? body : String(body).replaceAll(verdaccio.url, own));
   });
 }
+
+export const treeOf = (files) => ({ read: async (wanted) => entriesOf(files).filter(({ path }) => wanted(path)) });

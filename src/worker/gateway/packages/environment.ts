@@ -4,6 +4,8 @@ import { join } from "node:path";
 import { LOOPBACK } from "./route.ts";
 import type { PackageSettings } from "./settings.ts";
 
+const PATIENCE_MS = "600000";
+
 /**
  * Node's `fetch` and `https` ignore the proxy variables, so a script that catches its own failure to reach a host
  * would go unnoticed. Loaded into every Node process, this sends each outward connection to the gateway.
@@ -31,12 +33,14 @@ export function environmentFor(url: string, dir: string, settings: PackageSettin
     LOOPBACK.includes(new URL(each.url).hostname),
   );
   const proxy = { http_proxy: url, https_proxy: url, no_proxy: local ? "" : "localhost,127.0.0.1" };
-  const npm = { registry: `${url}/`, fetch_retries: "0", update_notifier: "false" };
+  // The gateway retries, and answers only once it has the whole of a download.
+  const npm = { registry: `${url}/`, fetch_retries: "0", fetch_timeout: PATIENCE_MS, update_notifier: "false" };
   return {
     ...proxy,
     ...renamed(proxy, (name) => name.toUpperCase()),
     ...renamed({ ...npm, audit: "false", fund: "false" }, (name) => `npm_config_${name}`),
     ...renamed(npm, (name) => `pnpm_config_${name}`),
+    YARN_HTTP_TIMEOUT: PATIENCE_MS,
     YARN_HTTP_PROXY: url,
     YARN_HTTPS_PROXY: url,
     BENCHGATE_PACKAGES_URL: url,

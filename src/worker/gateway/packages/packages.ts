@@ -55,7 +55,7 @@ export function createPackages(settings: PackageSettings, cacheRoot: string): Pa
       mount,
       env: (cell) => environmentFor(cell.gatewayUrl ?? "", cell.pathOf(mount), settings),
       deniedHosts: () => [...relay.denied].sort(),
-      outage: () => relay.outages.values().next().value,
+      outage: relay.outage,
       async close() {
         closing.abort();
         stop();

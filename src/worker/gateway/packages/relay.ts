@@ -13,13 +13,15 @@ import { type Route, routeOf } from "./route.ts";
 import type { PackageSettings } from "./settings.ts";
 
 const MAX_DOWNLOAD_BYTES = 8 * 1024 ** 3;
+/** A command that ends while it has been kept waiting this long has given up on the answer. */
+const SLOW_MS = 25_000;
 const MAX_DENIED_HOSTS = 20;
 const SHORT_METADATA = "application/vnd.npm.install-v1+json";
 
 export interface Relay extends Handlers {
   denied: Set<string>;
-  /** Why each URL could not be had, unless a later try got it. */
-  outages: Map<string, string>;
+  /** Why some URL could not be had, unless a later try got it. */
+  outage(): string | undefined;
   downloadedBytes(): number;
 }
 
@@ -60,8 +62,17 @@ export function createRelay({ settings, dispatcher, cacheDir, since, signal }: R
     throw new Error(`status ${answer.status}`);
   }
 
-  const retrying = <T>(work: () => Promise<T>): Promise<T> =>
-    pRetry(work, { retries: 2, minTimeout: 250, signal, shouldRetry: ({ error }) => !(error instanceof OverLimit) });
+  async function retrying<T>(url: string, work: () => Promise<T>): Promise<T> {
+    const slow = setTimeout(() => outages.set(url, "it is too slow"), SLOW_MS);
+    try {
+      const shouldRetry = ({ error }: { error: Error }): boolean => !(error instanceof OverLimit);
+      const result = await pRetry(work, { retries: 2, minTimeout: 250, signal, shouldRetry });
+      outages.delete(url);
+      return result;
+    } finally {
+      clearTimeout(slow);
+    }
+  }
 
   /** Resolves to the registry's status. */
   async function download({ url, authorization }: RegistryRoute, accept: string, file: string): Promise<number> {
@@ -77,7 +88,7 @@ export function createRelay({ settings, dispatcher, cacheDir, since, signal }: R
     const accept = route.tarball ? "*/*" : metadata;
     const file = join(cacheDir, digestOf(`${accept} ${route.url}`));
     const fresh = await isFresh(file, route.tarball ? 0 : since);
-    const status = fresh ? 200 : await retrying(() => download(route, accept, file));
+    const status = fresh ? 200 : await retrying(route.url, () => download(route, accept, file));
     if (status !== 200) return refuse(response, status, `The registry answered ${status}.`);
     const handle = await open(file);
     response.writeHead(200, {
@@ -91,7 +102,7 @@ export function createRelay({ settings, dispatcher, cacheDir, since, signal }: R
   /** A redirect goes back to the client, whose next request is routed like any other. */
   async function fromHost(url: string, request: IncomingMessage, response: ServerResponse): Promise<void> {
     const headers = { accept: request.headers.accept ?? "*/*" };
-    const answer = await retrying(() => get(url, { method: request.method, headers, redirect: "manual" }));
+    const answer = await retrying(url, () => get(url, { method: request.method, headers, redirect: "manual" }));
     const passed = [...answer.headers].filter(([name]) => name === "content-type" || name === "location");
     response.writeHead(answer.status, Object.fromEntries(passed));
     await pipeline(bodyOf(answer), response).catch((error) => {
@@ -109,22 +120,26 @@ export function createRelay({ settings, dispatcher, cacheDir, since, signal }: R
     if (route.to === "nothing") return refuse(response, 404, "The gateway serves only packages.");
     try {
       await (route.to === "host" ? fromHost(route.url, request, response) : fromRegistry(route, request, response));
-      outages.delete(route.url);
     } catch (error) {
-      const reason = `${new URL(route.url).host} could not be read: ${messageOf((error as Error).cause ?? error)}`;
-      if (!(error instanceof OverLimit)) outages.set(route.url, reason);
+      const reason = messageOf((error as Error).cause ?? error);
+      if (error instanceof OverLimit) outages.delete(route.url);
+      else outages.set(route.url, reason);
       if (response.headersSent) response.destroy();
-      else refuse(response, 502, reason);
+      else refuse(response, 502, unread([route.url, reason]));
     }
   }
 
   return {
     denied,
-    outages,
+    outage: () => [...outages].map(unread)[0],
     downloadedBytes: () => downloaded,
     request,
     abandoned: (url) => routeOf(url, settings).to === "denied" && deny(url),
   };
+}
+
+function unread([url, reason]: [string, string]): string {
+  return `${new URL(url).host} could not be read: ${reason}`;
 }
 
 function refuse(response: ServerResponse, status: number, error: string): void {

@@ -1,4 +1,5 @@
 import { homedir } from "node:os";
+import querystring from "node:querystring";
 import { execaSync } from "execa";
 import { InputError } from "../../../domain/problem.ts";
 
@@ -50,7 +51,8 @@ function hostOf(text: string): string {
 function upstreamOf(setting: string, text: string): Upstream {
   const url = URL.parse(text);
   if (!url || !/^https?:$/.test(url.protocol)) throw new InputError(`${setting} is not an http or https URL.`);
-  const [user, password] = [decodeURIComponent(url.username), decodeURIComponent(url.password)];
-  const authorization = user && password ? `Basic ${btoa(`${user}:${password}`)}` : `Bearer ${password || user}`;
+  const [user, password] = [querystring.unescape(url.username), querystring.unescape(url.password)];
+  const authorization =
+    user && password ? `Basic ${Buffer.from(`${user}:${password}`).toString("base64")}` : `Bearer ${password || user}`;
   return { url: `${url.origin}${url.pathname.replace(/\/?$/, "/")}`, ...((user || password) && { authorization }) };
 }

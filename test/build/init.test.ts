@@ -1,0 +1,71 @@
+import { readFileSync } from "node:fs";
+import { join } from "node:path";
+import Ajv from "ajv";
+import { expect, test } from "vitest";
+import { parse } from "yaml";
+import { policyText, schemaText, starterFor } from "../../src/formats/starter-policy.ts";
+import { benchgate } from "../support/cli.ts";
+import { scratch, scratchRepository } from "../support/scratch.ts";
+import { asText, SANDBOX, treeOf } from "./support.ts";
+
+const SHELL = { "agent.sh": "#!/bin/sh\ncat\n" };
+const POLICY = ".github/benchgate.yml";
+const workspaces = (packages) => ({ "package.json": { workspaces: ["*"] }, ...packages });
+
+test.each([
+  ["a shell script", SHELL, { path: ".", run: "agent.sh", build: "", model: undefined }],
+  [
+    "a package with no bin",
+    { "package.json": { scripts: { start: "node src/a.js" } }, "src/a.js": "process.env.ANTHROPIC_API_KEY" },
+    { run: 'node "$BENCHGATE_AGENT_DIR"/src/a.js', model: "anthropic/claude-sonnet-4-6" },
+  ],
+  [
+    "the workspace that calls itself an agent, and its sibling's provider",
+    workspaces({
+      "deploy/package.json": { name: "deploy", bin: "a.js" },
+      "examples/agent/package.json": { name: "coding-agent-cli", bin: "a.js" },
+      "main/package.json": { name: "@acme/coding-agent", bin: { x: "a.js" }, dependencies: { core: "*" } },
+      "core/package.json": { name: "core", dependencies: { "@google/genai": "1" } },
+    }),
+    { path: "main", run: "x", model: "gemini/gemini-3.5-flash" },
+  ],
+])("init finds %s", async (_, files, found) => {
+  expect(await starterFor(treeOf(files), {})).toMatchObject(found);
+});
+
+test.each([
+  [workspaces({ "a/package.json": { bin: { a: "a" } }, "b/package.json": { bin: { b: "b" } } }), /a, b.*--agent/],
+  [{ "README.md": "" }, /--run/],
+])("init asks where it cannot tell", async (files, question) => {
+  await expect(starterFor(treeOf(files), {})).rejects.toThrow(question);
+});
+
+test("the commented lines of a policy work once uncommented, and the schema takes them but no misspelt key", () => {
+  const build = `npm ci && echo '#: "x"'`;
+  const policy = parse(policyText({ path: "a", run: "a: b", build }, "suite").replace(/# (build|model):/g, "$1:"));
+  expect(policy).toEqual({ agent: { path: "a", build, run: "a: b" }, model: "openai/gpt-5.5", suite: "suite" });
+  const valid = new Ajv({ strict: false }).compile(JSON.parse(schemaText()));
+  expect([valid(policy), valid({ ...policy, gate: { tolerence: 5 } })]).toEqual([true, false]);
+});
+
+test("init writes a task that works, beside a folder that is no suite, and never overwrites", async () => {
+  const { dir, commit } = scratchRepository({ ...SHELL, "suite/index.js": "" });
+  const here = { cwd: dir, env: { BENCHGATE_DATA_DIR: scratch() } };
+  const { json } = await benchgate(["init", "--json"], { cwd: join(dir, "suite") });
+  expect(json.written).toEqual(["benchgate-suite/greet", POLICY, ".github/benchgate.schema.json"]);
+  expect((await benchgate(["suite", "check", "--repeats", "1", "--sandbox", SANDBOX], here)).exitCode).toBe(0);
+
+  commit({ [POLICY]: "mine" });
+  expect((await benchgate(["init", "--json"], here)).json.written).toEqual([]);
+  expect(readFileSync(join(dir, POLICY), "utf8")).toBe("mine");
+});
+
+test.each([
+  ["--model", "gpt"],
+  ["--agent", "../elsewhere"],
+  ["--run", ""],
+])("init refuses %s %j and writes nothing", async (flag, value) => {
+  const { dir, git } = scratchRepository(asText(SHELL));
+  expect(await benchgate(["init", flag, value], { cwd: dir })).toMatchObject({ exitCode: 2, stdout: "" });
+  expect(git("status", "--porcelain")).toBe("");
+});

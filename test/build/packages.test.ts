@@ -1,0 +1,155 @@
+import { readFileSync } from "node:fs";
+import { request } from "node:http";
+import { connect } from "node:net";
+import { connect as connectTls } from "node:tls";
+import fc from "fast-check";
+import { expect, onTestFinished, test } from "vitest";
+import { createPackages } from "../../src/worker/gateway/packages/packages.ts";
+import { routeOf } from "../../src/worker/gateway/packages/route.ts";
+import { packageSettingsFrom } from "../../src/worker/gateway/packages/settings.ts";
+import { scratch } from "../support/scratch.ts";
+import { serve } from "./support.ts";
+
+const echo = () => serve(({ url }, response) => response.end(url));
+
+/** Gives a function that opens sessions, each with `ask(path, options)`. */
+function gateway(env) {
+  const packages = createPackages(packageSettingsFrom(env), scratch());
+  return async (repository = "acme/agent", since = undefined) => {
+    const session = await packages.open(repository, since);
+    onTestFinished(() => session.close());
+    const ask = (path, options) =>
+      new Promise((resolve, reject) => {
+        const read = async (answer) => ({
+          status: answer.statusCode,
+          text: (await answer.toArray()).join(""),
+          ...answer.headers,
+        });
+        request({ socketPath: session.socket, path, ...options }, (answer) => resolve(read(answer)))
+          .on("error", reject)
+          .end();
+      });
+    return { ...session, ask };
+  };
+}
+
+test("the registry gets reads of packages alone, with the operator's credentials and nothing of the sandbox's", async () => {
+  const registry = await echo();
+  const { ask } = await gateway({ BENCHGATE_BUILD_REGISTRY: `http://:token@${registry.host}/npm` })();
+  for (const method of ["PUT", "POST", "DELETE"]) expect((await ask("/a", { method })).status).toBe(405);
+  for (const path of ["/-/whoami", "/a/..%2f-/whoami", "/%2d/whoami", "/"]) expect((await ask(path)).status).toBe(404);
+  expect(await ask("/@s%2Fa?leak=1", { headers: { cookie: "leak", authorization: "leak" } })).toMatchObject({
+    text: "/npm/@s%2fa",
+  });
+  expect(registry.requests).toMatchObject([{ headers: { authorization: "Bearer token" } }]);
+  expect(JSON.stringify(registry.requests)).not.toContain("leak");
+});
+
+test("a further host is only read, gets no credentials, and cannot redirect to one that is denied", async () => {
+  const [registry, other] = [await echo(), await echo()];
+  const host = await serve(({ url }, response) =>
+    response.writeHead(url === "/away" ? 302 : 200, { location: other.url }).end(url),
+  );
+  const session = await gateway({
+    BENCHGATE_BUILD_REGISTRY: `http://:token@${registry.host}`,
+    BENCHGATE_BUILD_HOSTS: host.host,
+  })();
+  expect(await session.ask(`${host.url}models.json?v=2`)).toMatchObject({ status: 200, text: "/models.json?v=2" });
+  expect(await session.ask(`${host.url}models.json`, { method: "POST" })).toMatchObject({ status: 405 });
+  expect(await session.ask(`${host.url}away`)).toMatchObject({ status: 302, location: other.url });
+  await session.ask(other.url);
+  expect(other.requests).toEqual([]);
+  expect(host.requests.map(({ method, headers }) => [method, headers.authorization])).toEqual(
+    Array(2).fill(["GET", undefined]),
+  );
+});
+
+test("a lockfile's own registry is answered from the operator's, in TLS too", async () => {
+  const registry = await echo();
+  const session = await gateway({ BENCHGATE_BUILD_REGISTRY: registry.url })();
+  const ca = readFileSync(`${session.mount.host}/authority.pem`);
+  const secure = (servername, trust = ca) => ({
+    socketPath: undefined,
+    headers: { host: servername },
+    createConnection: () => connectTls({ socket: connect(session.socket), servername, ca: trust }),
+  });
+  expect((await session.ask("/npm/@s/a/-/a-1.0.0.tgz", secure("mirror.invalid"))).text).toBe("/@s/a/-/a-1.0.0.tgz");
+  expect(session.deniedHosts()).toEqual([]);
+  await expect(session.ask("/", secure("distrusting.invalid", []))).rejects.toThrow(/certificate/);
+  await expect.poll(session.deniedHosts).toEqual(["distrusting.invalid"]);
+});
+
+test("tarballs are kept, lists of versions are kept while new enough, and repositories share nothing", async () => {
+  const registry = await echo();
+  const open = gateway({ BENCHGATE_BUILD_REGISTRY: registry.url });
+  const downloads = async (...session) => {
+    const { ask } = await open(...session);
+    for (const path of ["/a", "/a/-/a-1.0.0.tgz"]) expect((await ask(path)).text).toBe(path);
+    return registry.requests.splice(0).length;
+  };
+  expect(await downloads("one", 0)).toBe(2);
+  expect(await downloads("one", 0)).toBe(0);
+  expect(await downloads("one", Date.now() + 1000)).toBe(1);
+  expect(await downloads("other", 0)).toBe(2);
+});
+
+test("a download that breaks off is an outage until it succeeds, and is never served in part", async () => {
+  let broken = true;
+  const registry = await serve((_, response) => {
+    response.writeHead(200, { "content-length": 5 });
+    if (broken) response.write("wh", () => response.destroy());
+    else response.end("whole");
+  });
+  const session = await gateway({ BENCHGATE_BUILD_REGISTRY: registry.url })();
+  expect((await session.ask("/a/-/a.tgz")).status).toBe(502);
+  expect(session.outage()).toContain(registry.host);
+  broken = false;
+  expect((await session.ask("/a/-/a.tgz")).text).toBe("whole");
+  expect(session.outage()).toBeUndefined();
+});
+
+test("whatever is asked for, credentials go only with a package of their own registry and scope", () => {
+  const settings = packageSettingsFrom({
+    BENCHGATE_BUILD_REGISTRY: "https://:main@main.invalid/npm/",
+    BENCHGATE_BUILD_SCOPES: "@acme=https://:acme@acme.invalid/",
+    BENCHGATE_BUILD_HOSTS: "*.open.invalid",
+  });
+  const host = fc.constantFrom("main.invalid/npm", "main.invalid", "acme.invalid", "a.open.invalid", "other.invalid");
+  const part = fc.constantFrom(
+    "/",
+    "/",
+    "..",
+    "%2f",
+    "%2e",
+    "%5c",
+    "@acme",
+    "@other",
+    "-",
+    "a",
+    "download",
+    "a.tgz",
+    "?",
+    "#",
+    "%25",
+  );
+  const allowed = {
+    "Bearer main": /^https:\/\/main\.invalid\/npm\/[^-]/,
+    "Bearer acme": /^https:\/\/acme\.invalid\/(download\/)?@acme(\/|%2f|$)/,
+  };
+  fc.assert(
+    fc.property(host, fc.array(part), (host, parts) => {
+      const route = routeOf(new URL(`https://${host}/${parts.join("")}`), settings);
+      if (route.to === "registry") expect(new URL(route.url).href).toMatch(allowed[route.authorization]);
+      if (route.to === "host") expect(new URL(route.url).host).toBe("a.open.invalid");
+    }),
+    { numRuns: 5000 },
+  );
+});
+
+test.each([
+  ["BENCHGATE_BUILD_REGISTRY", "secret@registry"],
+  ["BENCHGATE_BUILD_SCOPES", "acme=https://:secret@registry.invalid"],
+  ["BENCHGATE_BUILD_HOSTS", "https://models.invalid/"],
+])("a bad %s is named, and its secret is not", (name, value) => {
+  expect(() => packageSettingsFrom({ [name]: value })).toThrow(new RegExp(`^${name}(?!.*secret)`));
+});

@@ -5,7 +5,7 @@ import { join } from "node:path";
 import { pathToFileURL } from "node:url";
 import type { Page } from "playwright-core";
 import { startGitHub } from "../demo/github/github.ts";
-import { signInRoutes } from "../demo/github/sign-in-routes.ts";
+
 import { listen } from "../src/server/listen.ts";
 import { createWeb } from "../src/server/web/app.ts";
 import { writeAssessment } from "../src/services/report-file.ts";
@@ -22,7 +22,7 @@ const dir = mkdtempSync(join(tmpdir(), "benchgate-bench-"));
 const store = await openStore(dir);
 const wide = await simulateAssessment(store, { tasks: 500, repeats: 5, broken: 40 });
 const long = await simulateAssessment(store, { tasks: 6, repeats: 5, broken: 3, steps: 2000 });
-const github = await startGitHub({ routes: [signInRoutes] });
+const github = await startGitHub();
 github.createRepository(wide.repository, { files: { README: "" }, private: false });
 const web = createWeb({
   store,

@@ -1,4 +1,5 @@
 import type { JSX } from "preact";
+import { useRef } from "preact/hooks";
 import type { TrialDetail } from "../domain/job.ts";
 import { type Ending, SIDES, type Side } from "../domain/trial.ts";
 import { count, dollars, passes, seconds, tokens } from "../report/figures.ts";
@@ -31,9 +32,12 @@ const ENDINGS: Record<Ending, string | undefined> = {
 };
 
 export function TaskPage({ view, rows, row, query, url }: Props): JSX.Element {
-  const telling = tellingPair(row);
+  // While trials still come in, the ones being read stay put.
+  const opened = useRef<Partial<Record<Side, number>>>({}).current;
+  for (const side of SIDES) opened[side] ??= tellingPair(row)[side]?.id;
   const chosen = (side: Side): PageTrial | undefined =>
-    row.trials[side].find(({ id, result }) => result && String(id) === query.get(side)) ?? telling[side];
+    row.trials[side].find(({ id, result }) => result && String(id) === query.get(side)) ??
+    row.trials[side].find(({ id }) => id === opened[side]);
   const pair = { base: chosen("base"), head: chosen("head") };
   const choose = (side: Side, id: number): void => {
     query.set(side, String(id));

@@ -63,7 +63,8 @@ export function assessmentView(whole: Assessment, trials: PageTrial[], options: 
       ...(acceptance ? [paragraph(standing(whole, options))] : []),
       ...(verdict ? reasonBlocks(verdict, reader) : underWay(whole)),
     ],
-    next: nextStep(whole, options),
+    // A merge group or a check against the anchor has no pull request on which to accept it.
+    next: verdict && !whole.pull ? verdictNextStep(verdict, reader) : nextStep(whole, options),
     footnotes: [
       spendSentence(tally, reader),
       (verdict && methodSentence(verdict)) ?? [],

@@ -1,11 +1,17 @@
 import { join } from "node:path";
 import { pathToFileURL } from "node:url";
-import { afterAll, afterEach, beforeAll, expect, test } from "vitest";
+import getPort from "get-port";
+import { afterAll, afterEach, beforeAll, expect, onTestFinished, test } from "vitest";
 import { launchChromium } from "../../bench/browser.ts";
 import { simulateAssessment } from "../../bench/report-data.ts";
+import { startGitHub } from "../../demo/github/github.ts";
+import { cleanEnvironment } from "../../demo/process.ts";
+import { askingAgent, echoSuite, policyFile } from "../../demo/small-agents.ts";
+import { startService } from "../../src/cli/serve.ts";
 import { commentBody } from "../../src/report/comment.ts";
 import { writeAssessment } from "../../src/services/report-file.ts";
 import { saveAssessment } from "../../src/services/store/assessments.ts";
+import { echoModel } from "../assess/trying.ts";
 import { describeWith } from "../support/needs.ts";
 import { scratch } from "../support/scratch.ts";
 import { startSite } from "./site.ts";
@@ -59,6 +65,39 @@ describeWith(["chromium"], "the pages", () => {
     expect((await parting.boundingBox()).y).toBeLessThan(page.viewportSize().height);
     expect(await page.getByLabel("Verifier's output").textContent()).toMatch(/ok 1.*not ok 1/s);
     expect(await page.getByLabel("Workspace diff").textContent()).toMatch(/Infinity.*No file changed/s);
+  });
+
+  test("two clicks lead from a real server's blocked check to the step that fails", async () => {
+    const [github, model, port] = await Promise.all([startGitHub(), echoModel(), getPort({ host: "127.0.0.1" })]);
+    const url = `http://127.0.0.1:${port}`;
+    github.webhooks.url = `${url}/api/github/webhooks`;
+    const settings = {
+      PORT: `${port}`,
+      BENCHGATE_PUBLIC_URL: url,
+      BENCHGATE_REPOSITORIES: "acme/*",
+      BENCHGATE_DATA_DIR: scratch(),
+    };
+    const stop = await startService(
+      { ...cleanEnvironment(), ...github.env, ...model.env, ...settings, LOG_LEVEL: "error" },
+      "none",
+    );
+    onTestFinished(() => stop().then(github.close));
+    const files = {
+      ...policyFile({ model: "openai/echo", gate: { tolerance: 30 } }),
+      ...askingAgent(),
+      ...echoSuite(4),
+    };
+    const pull = await github.createRepository("acme/agent", { files }).open({ files: askingAgent("Just mumble.") });
+    await pull.label();
+    const check = await pull.until(({ conclusion }) => conclusion === "failure", 100_000);
+
+    const page = await visit(check.detailsUrl);
+    await signIn(page, "reader");
+    expect(await page.locator("h1").textContent()).toBe(check.title);
+    await page.getByRole("link", { name: /^Open the worst task/ }).click();
+    expect(await page.locator(".parting").textContent()).toMatch(
+      /The system prompt differs.*Repeat the task.*Just mumble/s,
+    );
   });
 
   test("a stranger who signs in sees nothing of a private repository", async () => {

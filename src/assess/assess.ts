@@ -6,6 +6,7 @@ import type { Assessment, Stage } from "../domain/assessment.ts";
 import type { Digest } from "../domain/digest.ts";
 import type { Exam } from "../domain/exam.ts";
 import type { Host } from "../domain/job.ts";
+import type { Task } from "../domain/task.ts";
 import { SIDES } from "../domain/trial.ts";
 import { DEFAULT_TARGET, type Finding, type Reason, type Verdict } from "../domain/verdict.ts";
 import type { Publisher } from "../services/registry/publisher.ts";
@@ -18,6 +19,7 @@ import { openLauncher } from "./launcher.ts";
 import { type Plan, planOf } from "./plan.ts";
 import { publishBuilds } from "./publishing.ts";
 import { type BySide, bySide } from "./stored.ts";
+import { refuseUnrunnable } from "./survey.ts";
 import type { Run, Workbench } from "./workbench.ts";
 
 /** An assessment while it is being worked on. */
@@ -117,8 +119,14 @@ async function benchmark(run: Run, work: Work, built: Built[]): Promise<[Built, 
     const same = contenders.base.key === contenders.head.key;
     return same ? { match, finding: settled("pass", [{ kind: "same-build" }], policy.gate) } : { match, contenders };
   });
+  const tasksOf = ({ target }: Built): Task[] =>
+    target.tasks.filter(({ name }) => !policy.gate.quarantine.includes(name));
   const tested = contests.filter(({ contenders }) => contenders).length;
   if (tested > 0) {
+    await refuseUnrunnable(
+      run,
+      contests.flatMap(({ match, contenders }) => (contenders ? tasksOf(match) : [])),
+    );
     for (const archive of exam.archives.values()) await run.bench.store.blobs.put(archive);
     await work.enter("benchmarking");
   }
@@ -134,7 +142,7 @@ async function benchmark(run: Run, work: Work, built: Built[]): Promise<[Built, 
       const pairing = {
         target: match.target.name,
         contenders,
-        tasks: match.target.tasks.filter(({ name }) => !rules.quarantine.includes(name)),
+        tasks: tasksOf(match),
         rules,
         repeats: assessment.repeats,
         coupling: policy.coupling.enabled && model !== undefined && model === contenders.head.model,

@@ -15,6 +15,8 @@ const COMMANDS: Record<string, () => Promise<{ register: Register }>> = {
   backtest: () => import("./backtest.ts"),
   experiment: () => import("./experiment.ts"),
   report: () => import("./report.ts"),
+  scorecard: () => import("./scorecard.ts"),
+  export: () => import("./export.ts"),
   suite: () => import("./suite.ts"),
 };
 

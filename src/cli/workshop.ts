@@ -39,6 +39,7 @@ export async function openWorkshop(
     },
     runBuild: builder.runBuild,
     runTrial: trials.runTrial,
+    unmetNeeds: trials.unmetNeeds,
     checkTask: trials.checkTask,
     backoff: () =>
       Object.fromEntries(

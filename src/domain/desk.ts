@@ -17,7 +17,11 @@ export interface FinishedTrial {
   recording?: Digest;
 }
 
-export type JobResult = ({ kind: "build" } & BuildResult) | ({ kind: "trial" } & FinishedTrial);
+export type JobResult =
+  | ({ kind: "build" } & BuildResult)
+  /** Each line names a task and what it lacks. */
+  | { kind: "survey"; unmet: string[] }
+  | ({ kind: "trial" } & FinishedTrial);
 
 /** For each provider, the milliseconds for which every worker should still hold its requests. */
 export type Backoff = Record<string, number>;
@@ -52,6 +56,7 @@ export function laneOf(host: Host): string {
 
 /** The result of a job that Benchgate itself failed to run. */
 export function faultOf(kind: JobSpec["kind"], message: string, paid: Spend = { tokens: 0, usd: 0 }): JobResult {
+  if (kind === "survey") return { kind, unmet: [message] };
   return kind === "build"
     ? { kind, outcome: "error", message, log: "", deniedHosts: [] }
     : { kind, result: { outcome: "error", fault: { kind: "worker", message }, measures: {}, paid } };
@@ -62,6 +67,7 @@ export const DESK_PATH = "/api/worker/v1";
 
 /** The blobs that a result names, which the server must have before it takes the result. */
 export function blobsOf(result: JobResult): Digest[] {
+  if (result.kind === "survey") return [];
   if (result.kind === "build") return result.outcome === "built" ? [result.build.digest] : [];
   return [result.detail, result.recording].filter((digest) => digest !== undefined);
 }

@@ -76,7 +76,13 @@ export interface TrialReport {
   recording?: Digest;
 }
 
-export type JobSpec = BuildSpec | TrialSpec;
+/** Asks which of these tasks a worker cannot run. */
+export interface SurveySpec {
+  kind: "survey";
+  tasks: Task[];
+}
+
+export type JobSpec = BuildSpec | SurveySpec | TrialSpec;
 
 /** A worker's access to blobs: the store's own folder in one process, the server's API between machines. */
 export interface Blobs {

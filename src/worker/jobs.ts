@@ -5,6 +5,7 @@ import { type Backoff, type Claim, faultOf, type JobDesk, type JobResult } from 
 import type { BuildResult, BuildSpec, Host, JobContext, JobSpec, TrialReport, TrialSpec } from "../domain/job.ts";
 import type { Log } from "../domain/log.ts";
 import { messageOf } from "../domain/problem.ts";
+import type { Task } from "../domain/task.ts";
 import type { Spend } from "../domain/trial.ts";
 
 const HEARTBEAT_MS = 1000;
@@ -14,6 +15,7 @@ export interface Workshop {
   host: Host;
   runBuild(spec: BuildSpec, context: JobContext): Promise<BuildResult>;
   runTrial(spec: TrialSpec, context: JobContext): Promise<TrialReport>;
+  unmetNeeds(tasks: Task[]): Promise<string[]>;
   /** The pauses that providers have asked of this machine. */
   backoff(): Backoff;
   hold(backoff: Backoff): void;
@@ -61,6 +63,7 @@ export async function startWorker(desk: JobDesk, workshop: Workshop, slots: numb
 
   async function perform(spec: JobSpec, context: JobContext): Promise<JobResult> {
     if (spec.kind === "build") return { kind: "build", ...(await workshop.runBuild(spec, context)) };
+    if (spec.kind === "survey") return { kind: "survey", unmet: await workshop.unmetNeeds(spec.tasks) };
     const { result, detail, recording } = await workshop.runTrial(spec, context);
     // A result is worth more than its transcript, so it survives a failure to keep that.
     const kept = await context.blobs.put(Buffer.from(JSON.stringify(detail))).catch((error) => {

@@ -102,6 +102,14 @@ describe("compare", () => {
     });
   });
 
+  it("names a task that this machine cannot run, before any trial", async () => {
+    const repo = project({ ...working(), "suite/exotic/task.yml": "prompt: x\nverify: x\nneeds: [no-such-tool]\n" });
+    repo.change(reworded);
+    const compared = await repo.compare();
+    expect(compared.json).toMatchObject({ verdict: "error", trials: { run: 0 } });
+    expect(reasonsOf(compared)[0].message).toMatch(/exotic.*no-such-tool/);
+  });
+
   it("takes a policy and suite that are not committed yet", async () => {
     const repo = project(shellAgent());
     repo.change(halfBroken);

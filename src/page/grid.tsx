@@ -52,7 +52,10 @@ export function Grid({ rows, shown }: { rows: GridRow[]; shown: boolean }): JSX.
   const tallies = MOVEMENTS.map((name) => ({ name, size: rows.filter((row) => row.movement === name).length }));
 
   return (
-    <Card title="Tasks">
+    <Card
+      title="Tasks"
+      hint={rows.some(hasUncounted) && "Every trial has a square. A fraction counts those that the verdict rests on."}
+    >
       <div class="controls">
         <input
           ref={search}
@@ -113,6 +116,13 @@ export function Grid({ rows, shown }: { rows: GridRow[]; shown: boolean }): JSX.
         </ul>
       </div>
     </Card>
+  );
+}
+
+function hasUncounted(row: GridRow): boolean {
+  return SIDES.some(
+    (side) =>
+      row.trials[side].filter(({ result }) => result).length > row[side].passed + row[side].failed + row[side].error,
   );
 }
 

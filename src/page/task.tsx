@@ -10,7 +10,7 @@ import { noteOf, trialLook, trialTitle } from "./grid.tsx";
 import { Badge, Card } from "./prose.tsx";
 import { go, useKeys } from "./route.ts";
 import { useDetail } from "./source.ts";
-import { Diff, Text } from "./text.tsx";
+import { Diff, Output } from "./text.tsx";
 import { Transcripts } from "./transcript.tsx";
 
 interface Props {
@@ -148,11 +148,11 @@ function Details({ url, pair }: { url?: string; pair: Partial<Record<Side, PageT
         <div id="outcome">
           {both(
             "Verifier's output",
-            ({ verifierOutput: text }) => text && <Text text={text} end />,
+            ({ verifierOutput: text }) => text && <Output text={text} />,
             "It printed nothing.",
           )}
           {both("Workspace diff", ({ diff }) => diff && <Diff text={diff} />, "No file changed.")}
-          {both("Agent's output", ({ agentOutput: text }) => text && <Text text={text} end />, "It printed nothing.")}
+          {both("Agent's output", ({ agentOutput: text }) => text && <Output text={text} />, "It printed nothing.")}
         </div>
       )}
     </div>

@@ -6,7 +6,7 @@ import { type Alignment, align, describeParting, type Part, type Step, type Step
 import { count, tokens } from "../report/figures.ts";
 import { Words } from "./prose.tsx";
 import { useKeys } from "./route.ts";
-import { Text } from "./text.tsx";
+import { StepText } from "./text.tsx";
 
 /** Steps are drawn in groups, each when it first comes near the screen. */
 const GROUP = 10;
@@ -174,7 +174,7 @@ function StepView({ step, other, side }: { step?: Step; other?: Step; side?: Sid
               {LABELS[part.kind]} {part.kind === "call" && <code>{part.tool}</code>}
             </div>
           )}
-          <Text text={part.text} other={counterpart(part)} />
+          <StepText text={part.text} other={counterpart(part)} />
         </div>
       ))}
     </article>

@@ -4,7 +4,7 @@ import { describe, expect, test, vi } from "vitest";
 import { launchChromium } from "../../bench/browser.ts";
 import { askingAgent, echoSuite, policyFile, shellAgent } from "../../demo/small-agents.ts";
 import { experimentFigures } from "../../src/gate/experiment.ts";
-import { randomStream } from "../../src/gate/numbers.ts";
+import { seededRandom } from "../../src/gate/random.ts";
 import { experimentText } from "../../src/report/experiment.ts";
 import { writePage } from "../../src/services/report-file.ts";
 import { echoModel, project } from "../assess/trying.ts";
@@ -12,7 +12,7 @@ import { describeWith } from "../support/needs.ts";
 import { scratch } from "../support/scratch.ts";
 
 /** Arms are `[name, chance of passing, tokens]`, and all are efforts of one series. */
-function simulated(arms, random = randomStream(1), tasks = 60) {
+function simulated(arms, random = seededRandom(1), tasks = 60) {
   const results = arms.map(([name, chance, tokens], rank) => ({
     arm: { name, effort: { series: "model", level: name, rank } },
     trials: Array.from({ length: tasks * 5 }, (_, id) => ({
@@ -46,7 +46,7 @@ describe("an experiment's figures", () => {
   });
 
   test("find a difference among eight equal variants no more often than among one", () => {
-    const random = randomStream(2);
+    const random = seededRandom(2);
     const equal = Array.from({ length: 9 }, (_, index) => [`arm-${index}`, 0.6, 1000]);
     const runs = Array.from({ length: 150 }, () =>
       simulated(equal, random, 12).arms.flatMap(({ scorecard }) => scorecard.slice(0, 1)),

@@ -6,7 +6,7 @@
 import { setMaxListeners } from "node:events";
 import { digestOfValue } from "../domain/digest.ts";
 import type { TrialRequest } from "../domain/evidence.ts";
-import type { Exam, Target } from "../domain/exam.ts";
+import type { Exam } from "../domain/exam.ts";
 import type { Arm, Experiment } from "../domain/experiment.ts";
 import type { Budget } from "../domain/gate-rules.ts";
 import { InputError } from "../domain/problem.ts";
@@ -23,6 +23,7 @@ import type { Entry } from "./evidence.ts";
 import { chooseHost } from "./hosts.ts";
 import { type Launcher, openLauncher } from "./launcher.ts";
 import { failureToStart, startOf } from "./start-check.ts";
+import { refuseUnrunnable } from "./survey.ts";
 import type { Run, Workbench } from "./workbench.ts";
 
 const DAY_MS = 86_400_000;
@@ -34,7 +35,8 @@ const OUTAGE = 12;
 export interface ExperimentRequest {
   repository: string;
   exam: Exam;
-  target: Target;
+  /** The tasks to run, which leaves out those in quarantine. */
+  tasks: Task[];
   /** The control first. */
   arms: Arm[];
   repeats: number;
@@ -74,8 +76,11 @@ export async function runExperiment(
   const models = arms.flatMap(({ subject }) => modelsOf(exam.policy, subject.model));
   const account = { assessment: "experiment", repository, pull: null };
   const building: Run = { bench, account, host: await chooseHost(bench, models, signal), signal };
-  const contenders = await Promise.all(arms.map((arm) => buildArm(building, exam, arm)));
-  const { comparison, slots } = await openSlots(bench, request, contenders);
+  await refuseUnrunnable(building, request.tasks);
+  const entrants = await Promise.all(
+    arms.map(async (arm) => ({ arm, contender: await buildArm(building, request, arm) })),
+  );
+  const { comparison, slots } = await openSlots(bench, request, entrants);
 
   const halted = new AbortController();
   const run = {
@@ -122,9 +127,19 @@ export async function runExperiment(
   return { ...experimentFigures(results), repeats, trials, spend: await spendOf(db, run.account.assessment), stopped };
 }
 
-async function buildArm(run: Run, { policy, targets }: Exam, { name, commit, subject }: Arm): Promise<Contender> {
+async function buildArm(
+  run: Run,
+  { exam: { policy, targets }, arms: [control] }: ExperimentRequest,
+  { name, commit, subject }: Arm,
+): Promise<Contender> {
   const suites = [...new Set(targets.map(({ suite }) => suite))];
-  const build = await buildOf(run, { commit, agent: subject.agent, suites, limits: policy.limits });
+  const build = await buildOf(run, {
+    commit,
+    exam: control?.commit,
+    agent: subject.agent,
+    suites,
+    limits: policy.limits,
+  });
   if (build.outcome === "built") return contenderOf(run, policy, subject, build.build.digest);
   throw new InputError(armDidNotBuild(name, build.outcome === "error" ? build.message : build.log));
 }
@@ -133,22 +148,20 @@ async function buildArm(run: Run, { policy, targets }: Exam, { name, commit, sub
 async function openSlots(
   { store }: Workbench,
   request: ExperimentRequest,
-  contenders: Contender[],
+  entrants: Pick<Slot, "arm" | "contender">[],
 ): Promise<{ comparison: number; slots: Slot[] }> {
-  const { exam, target, arms, repeats } = request;
-  const { quarantine, storedDays } = exam.policy.gate;
-  const tasks = target.tasks.filter(({ name }) => !quarantine.includes(name));
-  const entrants = arms.flatMap((arm, index) => {
-    const contender = contenders[index];
-    return contender ? [{ arm, contender }] : [];
-  });
+  const { exam, tasks, repeats } = request;
   const key = digestOfValue({
     arms: Object.fromEntries(entrants.map(({ arm, contender }) => [arm.name, contender.key])),
     tasks: tasks.map(({ name, digest }) => [name, digest]),
   });
   const now = Date.now();
   const opening = { key, base: "", head: "", assessment: `experiment-at-${now}` };
-  const { id: comparison } = await openComparison(store.db, opening, now - Math.max(1, storedDays) * DAY_MS);
+  const { id: comparison } = await openComparison(
+    store.db,
+    opening,
+    now - Math.max(1, exam.policy.gate.storedDays) * DAY_MS,
+  );
   for (const archive of exam.archives.values()) await store.blobs.put(archive);
 
   const slots = new Map<string, Slot>();

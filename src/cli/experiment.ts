@@ -61,7 +61,8 @@ async function experiment(options: Options): Promise<void> {
   const control = { ref: options.control, commit, subject: target.subject };
   const arms = armsOf(control, { commits, models, efforts, prompts, effortVariable, promptVariable });
   const budget = { ...exam.policy.budget, usd: options.usd ?? exam.policy.budget.usd };
-  const planned = arms.length * target.tasks.length * repeats;
+  const tasks = target.tasks.filter(({ name }) => !exam.policy.gate.quarantine.includes(name));
+  const planned = arms.length * tasks.length * repeats;
   if (planned > budget.trials)
     throw new InputError(
       `That takes ${planned} trials, and budget.trials allows ${budget.trials}. Raise it, or lower --repeats.`,
@@ -74,7 +75,7 @@ async function experiment(options: Options): Promise<void> {
     interrupted.abort();
   });
   progress.show("Building");
-  const request = { repository: checkout.repository, exam, target, arms, repeats, budget };
+  const request = { repository: checkout.repository, exam, tasks, arms, repeats, budget };
   const result = await withWorkbench(checkout, options, (bench) =>
     runExperiment(
       bench,

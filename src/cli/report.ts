@@ -1,13 +1,10 @@
+import { existsSync } from "node:fs";
 import { resolve } from "node:path";
 import type { Command } from "commander";
-import type { Assessment } from "../domain/assessment.ts";
 import { InputError } from "../domain/problem.ts";
 import { count } from "../report/figures.ts";
-import { findCheckout } from "../services/git/working-tree.ts";
 import { writeAssessment } from "../services/report-file.ts";
-import { latestAssessment, readAssessment } from "../services/store/assessments.ts";
-import { openStore, type Store } from "../services/store/store.ts";
-import { settingsFrom } from "./settings.ts";
+import { withAssessment } from "./stored.ts";
 
 interface Options {
   out: string;
@@ -36,26 +33,8 @@ async function report(sources: string[], options: Options): Promise<void> {
   console.log(options.json ? JSON.stringify({ file, leftOut }) : file);
 }
 
-async function reportAssessment(file: string, ids: string[], task?: string): Promise<number> {
-  const store = await openStore(settingsFrom(process.env).BENCHGATE_DATA_DIR);
-  try {
-    return await writeAssessment(file, store, await assessmentOf(store, ids), task);
-  } finally {
-    await store.close();
-  }
-}
-
-async function assessmentOf({ db, dir }: Store, [id, ...more]: string[]): Promise<Assessment> {
-  if (id === undefined) {
-    const latest = await latestAssessment(db, { repository: (await findCheckout(process.cwd())).repository });
-    if (latest) return latest;
-    throw new InputError(
-      `${dir} holds no assessment of this repository. Run \`benchgate compare\` first, or give an assessment's id.`,
-    );
-  }
-  const named = more.length === 0 && (await readAssessment(db, id));
-  if (named) return named;
-  throw new InputError(
-    `"${[id, ...more].join(" ")}" is not the id of an assessment in ${dir}. For trials files, add --base and --head.`,
-  );
+function reportAssessment(file: string, [id, ...more]: string[], task?: string): Promise<number> {
+  if (more.length > 0 || (id && existsSync(id)))
+    throw new InputError("For trials files, name the two sides with --base and --head.");
+  return withAssessment(id, (store, assessment) => writeAssessment(file, store, assessment, task));
 }

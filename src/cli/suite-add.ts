@@ -6,7 +6,6 @@ import { filesUnder } from "../formats/suite-attempt.ts";
 import { taskFromFix } from "../formats/suite-drafts.ts";
 import { git, openRepository } from "../services/git/repository.ts";
 import { findCheckout } from "../services/git/working-tree.ts";
-import { quote } from "../worker/sandbox/shell.ts";
 import { commitOf } from "./local.ts";
 import { addTask } from "./suite-folder.ts";
 
@@ -48,9 +47,5 @@ export async function addFromCommit(suite: string, name: string | undefined, opt
     .toLowerCase()
     .slice(0, 50)
     .replace(/^[\W_]+|[\W_]+$/g, "");
-  return addTask(
-    suite,
-    name ?? (slug || commit.slice(0, 7)),
-    taskFromFix({ ...options, before, after, prompt }, quote),
-  );
+  return addTask(suite, name ?? (slug || commit.slice(0, 7)), taskFromFix({ ...options, before, after, prompt }));
 }

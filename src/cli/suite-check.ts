@@ -1,10 +1,10 @@
-import { join } from "node:path";
+import { join, posix } from "node:path";
 import PQueue from "p-queue";
 import type { JobContext } from "../domain/job.ts";
 import { limitsSchema } from "../domain/limits.ts";
 import { PROBES, type ProbeRun, proofOf, type TaskProof } from "../domain/task-proof.ts";
 import { packFiles } from "../formats/archive.ts";
-import { withTranscripts } from "../formats/suite-attempt.ts";
+import { filesUnder, withTranscripts } from "../formats/suite-attempt.ts";
 import { openBlobFolder } from "../services/store/blobs.ts";
 import type { LocalOptions } from "./local.ts";
 import { openProgress } from "./progress.ts";
@@ -33,9 +33,10 @@ export async function proveTasks(tasks: LocalTask[], options: CheckOptions, sign
 
   async function runsOf({ task: read, files }: (typeof prepared)[number]): Promise<ProbeRun[]> {
     const task = { ...read, digest: await context.blobs.put(packFiles(files)) };
-    const probes = PROBES.filter(
-      (probe) => probe === "untouched" || files.some(({ path }) => path.startsWith(`${probe}/`)),
-    );
+    const folders = task.spec.harbor?.steps.map(({ folder }) => folder) ?? ["."];
+    const has = (overlay: string): boolean =>
+      folders.every((folder) => filesUnder(posix.join(folder, overlay), files).length > 0);
+    const probes = PROBES.filter((probe) => probe === "untouched" || has(probe));
     const runs: ProbeRun[] = [];
     for (let repeat = 0; repeat < options.repeats; repeat++)
       for (const probe of probes) {

@@ -3,6 +3,7 @@ import picomatch from "picomatch";
 import { stringify } from "yaml";
 import type { FileEntry } from "../domain/files.ts";
 import { InputError } from "../domain/problem.ts";
+import { shellWord } from "../domain/shell.ts";
 import { TASK_FILE } from "./suite.ts";
 import { SOLVE_FILE, TRANSCRIPT_FILE } from "./suite-attempt.ts";
 
@@ -60,7 +61,7 @@ export interface Fix {
 }
 
 /** The workspace is the project before the fix, the hidden tests are its tests after it, and the solution is the rest. */
-export function taskFromFix(fix: Fix, quote: (text: string) => string): FileEntry[] {
+export function taskFromFix(fix: Fix): FileEntry[] {
   const { before, after } = fix;
   const matches = picomatch(fix.tests, { dot: true });
   // The verifier's folder replaces the project's own `tests/`, so all of that has to be carried.
@@ -71,7 +72,7 @@ export function taskFromFix(fix: Fix, quote: (text: string) => string): FileEntr
   );
   const deleted = before.filter(({ path }) => !kept.has(path));
   const removal = (files: FileEntry[]): string[] =>
-    files.length > 0 ? [`rm -f -- ${files.map(({ path }) => quote(path)).join(" ")}`] : [];
+    files.length > 0 ? [`rm -f -- ${files.map(({ path }) => shellWord(path)).join(" ")}`] : [];
 
   const [mended, dropped] = [changed, deleted].map((files) => files.filter((file) => !isTest(file))) as [
     FileEntry[],

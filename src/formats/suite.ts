@@ -22,8 +22,8 @@ export interface SuiteTask {
 }
 
 const taskFileSchema = taskSchema
-  .refine((file) => file.prompt !== undefined || file.prompts !== undefined, {
-    error: "has no prompt; add `prompt:`, or `prompts:` with a list of turns",
+  .refine((file) => (file.prompts ?? [file.prompt]).every((prompt) => prompt?.trim()), {
+    error: "has no prompt, or a blank one; add `prompt:`, or `prompts:` with a list of turns",
   })
   .refine((file) => file.prompt === undefined || file.prompts === undefined, {
     path: ["prompts"],
@@ -40,8 +40,9 @@ const taskFileSchema = taskSchema
  */
 export function readSuite(folder: string, files: FileEntry[]): SuiteTask[] {
   const folders = taskFolders(files);
-  const problems = layoutProblems(folder, files, folders.size);
-  if (problems.length > 0) throw new InputError(problems);
+  const unfit = whyNoSuite(folder, files, folders.size);
+  if (unfit) throw new InputError([{ file: folder, message: unfit }]);
+  const problems = linkProblems(folder, files);
 
   const read = [...folders].flatMap(([name, own]) => {
     try {
@@ -82,12 +83,21 @@ function isSetAside(path: string): boolean {
   return /^[._]/.test(path);
 }
 
-function layoutProblems(folder: string, files: FileEntry[], tasks: number): Problem[] {
-  const about = (message: string): Problem[] => [{ file: folder, message }];
-  if (isTask(files)) return about("is a task, not a suite; name the folder that holds it");
-  if (tasks === 0) return about(`has no tasks; add one as ${posix.join(folder, "<name>", TASK_FILE)}, and commit it`);
-  if (tasks > MAX_TASKS) return about(`has ${tasks} tasks, over the limit of ${MAX_TASKS}; split it`);
-  return [];
+function whyNoSuite(folder: string, files: FileEntry[], tasks: number): string | undefined {
+  if (isTask(files)) return "is a task, not a suite; name the folder that holds it";
+  if (tasks === 0) return `has no tasks; add one as ${posix.join(folder, "<name>", TASK_FILE)}, and commit it`;
+  return tasks > MAX_TASKS ? `has ${tasks} tasks, over the limit of ${MAX_TASKS}; split it` : undefined;
+}
+
+/** A task holds all its files under its digest. A linked task or part would be missing from the exam, unseen. */
+function linkProblems(folder: string, files: FileEntry[]): Problem[] {
+  const isPart = (path: string): boolean => /^[^/.]+$|^[^/]+\/(task\.yml|workspace|tests|solution|wrong)$/.test(path);
+  return files
+    .filter(({ path, kind }) => kind === "symlink" && isPart(path) && !isSetAside(path))
+    .map(({ path }) => ({
+      file: posix.join(folder, path),
+      message: "is a link, and links are not followed; copy it here",
+    }));
 }
 
 function readTask(folder: string, files: FileEntry[]): TaskSpec {

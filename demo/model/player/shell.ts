@@ -1,22 +1,18 @@
 /** Commands that do the work of the tools which an agent lacks. */
 import { posix } from "node:path";
 import type { FileEntry } from "../../../src/domain/files.ts";
-import { quote } from "../../../src/worker/sandbox/shell.ts";
+import { shellWord } from "../../../src/domain/shell.ts";
 import { isPlainText } from "./changes.ts";
 
-export function quoted(text: string): string {
-  return /^[\w./][\w./-]*$/.test(text) ? text : quote(text);
-}
-
 export function searchCommand(query: string): string {
-  return `grep -rnIF --exclude-dir=node_modules --exclude-dir='.?*' -e ${quoted(query)} . | sort | head -20`;
+  return `grep -rnIF --exclude-dir=node_modules --exclude-dir='.?*' -e ${shellWord(query)} . | sort | head -20`;
 }
 
 export function writeCommand(file: FileEntry): string {
-  const path = quoted(file.path);
-  const prepare = `mkdir -p ${quoted(posix.dirname(file.path))}`;
+  const path = shellWord(file.path);
+  const prepare = `mkdir -p ${shellWord(posix.dirname(file.path))}`;
   const text = file.content.toString();
-  if (file.kind === "symlink") return `${prepare} && ln -sfn ${quoted(text)} ${path}`;
+  if (file.kind === "symlink") return `${prepare} && ln -sfn ${shellWord(text)} ${path}`;
   const [decode, body] =
     isPlainText(file) && !/^END_OF_FILE$/m.test(text)
       ? ["cat", text]

@@ -1,7 +1,9 @@
 /** Says each move with the tools that a request offers, reading the names of their parameters from their schemas. */
+
+import { shellWord } from "../../../src/domain/shell.ts";
 import type { Call, JsonSchema, Tool } from "../provider/conversation.ts";
 import { type Change, isPlainText } from "./changes.ts";
-import { quoted, searchCommand, writeCommand } from "./shell.ts";
+import { searchCommand, writeCommand } from "./shell.ts";
 
 /** What eval-agent, VS Code, Codex, pi, gemini-cli and opencode call each tool. */
 const NAMES = {
@@ -47,7 +49,7 @@ export function toolkitOf(tools: Tool[]): Toolkit {
     find,
     run,
     search: (query) => callOf(first(NAMES.search), { query }) ?? run(searchCommand(query)),
-    read: (path) => callOf(first(NAMES.read), { path }) ?? run(`cat ${quoted(path)}`),
+    read: (path) => callOf(first(NAMES.read), { path }) ?? run(`cat ${shellWord(path)}`),
     change(change) {
       const { file, hunks, isNew } = change;
       const replace = first(NAMES.replace);

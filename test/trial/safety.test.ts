@@ -19,6 +19,11 @@ function nap() {
   return { command: `sleep ${seconds}`, isAlive };
 }
 
+function untilRemoved(file) {
+  const root = join(scratchPath(), "..");
+  return vi.waitUntil(() => !readdirSync(root).some((name) => existsSync(join(root, name, file))), 30_000);
+}
+
 function limits(world) {
   test("ends a flood of output, and keeps its start and end", async () => {
     const { result, detail } = await world.run("echo Start; yes", { limits: { outputMb: 1 } });
@@ -62,17 +67,14 @@ function limits(world) {
     await vi.waitUntil(isAlive, { timeout: 60_000 });
     controller.abort(new Error("Not wanted"));
     await expect(trial).rejects.toThrow("Not wanted");
-    const root = join(scratchPath(), "..");
-    expect([isAlive(), readdirSync(root).some((name) => existsSync(join(root, name, "marker-of-abort")))]).toEqual([
-      false,
-      false,
-    ]);
+    expect(isAlive()).toBe(false);
+    await untilRemoved("marker-of-abort");
   });
 
   onLinux("follows no link and opens no special file of the agent's, and removes them all", async () => {
     const outside = scratch({ secret: "canary-file", "folder/kept": "" });
     const run = `ln -s ${outside}/secret link; ln -s ${outside}/folder tests; ln -s ${outside} up; mkfifo pipe
-      rm -r src; ln -s ${outside} src; ln -s loop loop; echo > "$(printf 'bad\\377\\n--x')"; echo > marker-of-hostility
+      rm -r src; ln -s ${outside} src; ln -s loop loop; echo > "$(printf 'bad\\377\\n--x')"
       mkdir -p shut/in; echo > shut/in/file; chmod 000 shut/in shut
       node -e 'for (let i = 0; i < 30; i++) fs.mkdirSync("d".repeat(200)), process.chdir("d".repeat(200))'`;
     const assertions = ["link", "up/secret", "pipe", "loop"].map((file) => ({ file, contains: "canary" }));
@@ -82,11 +84,7 @@ function limits(world) {
     expect(detail.diff).toContain(`+link to ${outside}/secret`);
     expect(detail.diff).not.toContain("canary-file");
     expect([readdirSync(`${outside}/folder`), statSync(`${outside}/secret`).uid]).toEqual([["kept"], process.getuid()]);
-    const root = join(scratchPath(), "..");
-    await vi.waitUntil(
-      () => !readdirSync(root).some((name) => existsSync(join(root, name, "marker-of-hostility"))),
-      30_000,
-    );
+    await untilRemoved("shut");
   });
 }
 

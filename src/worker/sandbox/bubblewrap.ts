@@ -10,7 +10,7 @@ import { findProgram, toolchainsFor } from "./programs.ts";
 import { makeRootFolder, type RootFolder } from "./root-folder.ts";
 import { type Cell, type Mount, type Plan, type Sandbox, SandboxError } from "./sandbox.ts";
 import { asChild, bridgeStep, GATEWAY_SOCKET, GATEWAY_URL, preamble, processLimitStep } from "./shell.ts";
-import { type Launched, type Stdio, supervise } from "./supervise.ts";
+import { exitOf, type Launched, type Stdio, supervise } from "./supervise.ts";
 
 /** The shell is process 1, so bubblewrap exits only when the kernel has ended every process of the sandbox. */
 const ISOLATION =
@@ -116,7 +116,7 @@ function follow(child: ChildProcess): Launched {
     if (doomed || (gate && !mapIds(first))) end();
     gate?.end("go");
   });
-  return { child, root: () => first, kill: end };
+  return { ...exitOf(child), root: () => first, kill: end };
 }
 
 /** Gives the sandbox every id that this process knows, each under its own number. */

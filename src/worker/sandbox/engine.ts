@@ -10,7 +10,7 @@ import { kill, procFile } from "./processes.ts";
 import { findProgram } from "./programs.ts";
 import { SandboxError } from "./sandbox.ts";
 import { scratchPath } from "./scratch.ts";
-import type { Launched, Stdio } from "./supervise.ts";
+import { exitOf, type Launched, type Stdio } from "./supervise.ts";
 
 const KILL_AGAIN_MS = 100;
 
@@ -140,7 +140,7 @@ export function newContainer(engine: Engine): Container {
         else if (engine.isPodman) again = setTimeout(end, KILL_AGAIN_MS);
         else engine.call(["kill", name]).catch(() => setTimeout(end, KILL_AGAIN_MS));
       };
-      return { child, root, kill: end };
+      return { ...exitOf(child), root, kill: end };
     },
     async remove() {
       undertaker.stdin.end();

@@ -3,16 +3,8 @@
  * Small trees are handled in this process, where a system call is cheaper than a hand-over to the thread pool.
  */
 import { execFile } from "node:child_process";
-import {
-  chmodSync,
-  lchownSync,
-  lstatSync,
-  mkdirSync,
-  readdirSync,
-  rmdirSync,
-  unlinkSync,
-  writeFileSync,
-} from "node:fs";
+import { chmodSync, lchownSync, lstatSync, mkdirSync, readdirSync, unlinkSync, writeFileSync } from "node:fs";
+import { rmdir } from "node:fs/promises";
 import { dirname } from "node:path";
 import { promisify } from "node:util";
 
@@ -21,25 +13,26 @@ export const execute: typeof execFile.__promisify__ = promisify(execFile);
 /** Past this many entries, a tree is left to a program of its own, so that the worker stays responsive. */
 export const SMALL_TREE = 200;
 
-const REMOVE = 'rm -rf -- "$1" 2>/dev/null || { chmod -R u+rwx -- "$1"; rm -rf -- "$1"; }';
+const REMOVE = 'nice rm -rf -- "$1" 2>/dev/null || { chmod -R u+rwx -- "$1"; rm -rf -- "$1"; }';
 
 /** Removes whatever is at `path`, whatever its permissions, names and depth. Nothing may be running in it. */
 export async function removeTree(path: string): Promise<void> {
   try {
     const stats = lstatSync(path, { throwIfNoEntry: false });
-    if (stats?.isDirectory()) removeSmall(path, { left: SMALL_TREE });
+    if (stats?.isDirectory()) await removeSmall(path, { left: SMALL_TREE });
     else if (stats) unlinkSync(path);
   } catch {
     await execute("sh", ["-c", REMOVE, "sh", path]);
   }
 }
 
-function removeSmall(folder: string, budget: { left: number }): void {
+/** Removing a folder is the one slow call, since it waits for the disk. */
+async function removeSmall(folder: string, budget: { left: number }): Promise<void> {
   for (const entry of smallListing(folder, budget)) {
-    if (entry.isDirectory) removeSmall(entry.path, budget);
+    if (entry.isDirectory) await removeSmall(entry.path, budget);
     else unlinkSync(entry.path);
   }
-  rmdirSync(folder);
+  await rmdir(folder);
 }
 
 function smallListing(folder: string, budget: { left: number }): { path: string; isDirectory: boolean }[] {

@@ -1,5 +1,4 @@
 /** No sandbox, for one's own code. Commands still get an allowlisted environment and are held to the limits. */
-import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { type AddressInfo, connect, createServer, type Socket } from "node:net";
 import { delimiter } from "node:path";
@@ -10,6 +9,7 @@ import { heirsOf, kill } from "./processes.ts";
 import { toolchainsFor } from "./programs.ts";
 import type { Cell, Plan, Sandbox } from "./sandbox.ts";
 import { preamble } from "./shell.ts";
+import { startSession } from "./starter.ts";
 import { type Launched, type Stdio, supervise } from "./supervise.ts";
 
 export function openNone(): Sandbox {
@@ -49,14 +49,21 @@ async function openCell(plan: Plan, running: Set<() => void>): Promise<Cell> {
 
 /** A process that leaves the group is still known by the variable that it inherited. */
 function start(script: string, env: Record<string, string>, stdio: Stdio, running: Set<() => void>): Launched {
-  const child = spawn("/bin/sh", ["-c", script], { env, stdio, detached: true });
+  const session = startSession(script, env, stdio);
+  let leader: number | undefined;
+  let doomed = false;
   const end = (): void => {
-    if (!child.pid || !running.delete(end)) return;
-    kill(-child.pid);
-    for (const pid of heirsOf(child.pid, `BENCHGATE_CELL=${env.BENCHGATE_CELL}`)) kill(pid);
+    doomed = true;
+    if (!leader || !running.delete(end)) return;
+    kill(-leader);
+    for (const pid of heirsOf(leader, `BENCHGATE_CELL=${env.BENCHGATE_CELL}`)) kill(pid);
   };
-  running.add(end);
-  return { child, root: () => child.pid, kill: end, sweep: end };
+  void session.pid.then((pid) => {
+    leader = pid;
+    if (pid) running.add(end);
+    if (doomed) end();
+  });
+  return { ...session, root: () => leader, kill: end, sweep: end };
 }
 
 async function openBridge(path: string): Promise<{ url: string; close(): void }> {

@@ -1,25 +1,43 @@
-import { chmodSync, constants, openSync } from "node:fs";
+import { chmodSync, closeSync, constants, openSync, readSync } from "node:fs";
 import { Socket } from "node:net";
 import { execute } from "./folders.ts";
 import { scratchPath } from "./scratch.ts";
+import { STARTED } from "./shell.ts";
 
 const KEPT_START = 16 * 1024;
 const KEPT_END = 48 * 1024;
 
 const idle: string[] = [];
+/** As large as a pipe can be made. */
+const room = Buffer.allocUnsafe(1024 * 1024);
 
 /**
  * A real pipe. What Node gives a child is a socket, on which `echo > /dev/stderr` fails under Linux.
  * Making one takes a program, so a pipe that has no writer left is used again.
  */
-export async function openPipe(): Promise<{ reader: Socket; writer: number }> {
+export async function openPipe(take: (chunk: Buffer) => void): Promise<{ writer: number; close(): void }> {
   const path = idle.pop() ?? (await makePipe());
   chmodSync(path, 0o666);
   const fd = openSync(path, constants.O_RDONLY | constants.O_NONBLOCK);
   const writer = openSync(path, constants.O_WRONLY);
-  const reader = new Socket({ fd, readable: true, writable: false });
-  reader.once("close", () => reader.readableEnded && idle.push(path));
-  return { reader, writer };
+  const reader = new Socket({ fd, readable: true, writable: false }).on("data", take);
+  const close = (): void => {
+    closeSync(writer);
+    if (drain(fd, take)) idle.push(path);
+    reader.destroy();
+  };
+  return { writer, close };
+}
+
+/** Takes what is in a pipe now, and tells whether it has no writer left. With no sandbox, one may have got away. */
+function drain(fd: number, take: (chunk: Buffer) => void): boolean {
+  try {
+    const length = readSync(fd, room);
+    take(Buffer.from(room.subarray(0, length)));
+    return length === 0 || readSync(fd, room) === 0;
+  } catch {
+    return false;
+  }
 }
 
 async function makePipe(): Promise<string> {
@@ -55,5 +73,42 @@ export function createExcerpt(): Excerpt {
       trim();
       return chunks.join(`\n[${dropped} bytes left out]\n`);
     },
+  };
+}
+
+/** What a command prints. Until it has started, that is what the sandbox has to say. */
+export interface Capture extends Excerpt {
+  /** Counts against the limit, and keeps nothing. */
+  count(chunk: Buffer): void;
+  onFlood(listener: () => void): void;
+  started(): boolean;
+}
+
+export function createCapture(maxBytes: number): Capture {
+  const excerpt = createExcerpt();
+  let before: Buffer | undefined = Buffer.alloc(0);
+  let bytes = 0;
+  let flooded: (() => void) | undefined;
+  const count = (chunk: Buffer): void => {
+    bytes += chunk.length;
+    if (bytes > maxBytes) flooded?.();
+  };
+  const add = (chunk: Buffer): void => {
+    count(chunk);
+    if (!before) return excerpt.add(chunk);
+    before = Buffer.concat([before, chunk]);
+    const at = before.indexOf(STARTED);
+    if (at < 0) return;
+    excerpt.add(before.subarray(at + STARTED.length));
+    before = undefined;
+  };
+  return {
+    add,
+    count,
+    onFlood(listener) {
+      flooded = listener;
+    },
+    started: () => !before,
+    text: () => before?.toString() ?? excerpt.text(),
   };
 }

@@ -1,5 +1,7 @@
 /** What Linux's /proc says of a command's processes. On other systems it says nothing. */
-import { readdirSync, readFileSync, readlinkSync, statSync } from "node:fs";
+import { existsSync, readdirSync, readFileSync, readlinkSync, statSync } from "node:fs";
+
+const FEW_PIDS = 32;
 
 export interface Usage {
   /** Threads count, as they do for the kernel's own limit. */
@@ -18,7 +20,7 @@ function ifAlive<T>(read: () => T): T | undefined {
   }
 }
 
-export const procFile = (path: string): string => ifAlive(() => readFileSync(`/proc/${path}`, "latin1")) ?? "";
+export const procFile = (path: string): string => ifAlive(() => readFileSync(`/proc/${path}`, "utf8")) ?? "";
 const field = (text: string, name: string): number => Number(new RegExp(`^${name}:\\s+(\\d+)`, "m").exec(text)?.[1]);
 const allPids = (): number[] => (ifAlive(() => readdirSync("/proc")) ?? []).map(Number).filter((pid) => pid > 0);
 
@@ -74,9 +76,13 @@ export function namelessBytes(pids: number[]): number {
 /** The processes younger than `first` that inherited `variable`, written as NAME=value. */
 export function heirsOf(first: number, variable: string): number[] {
   const last = Number(procFile("loadavg").split(" ").at(-1));
-  if (last === first) return [];
-  const isYounger = (pid: number): boolean => (last > first ? pid > first : pid > first || pid <= last);
-  return allPids().filter((pid) => isYounger(pid) && procFile(`${pid}/environ`).split("\0").includes(variable));
+  const isYounger = (pid: number): boolean => (last >= first ? pid > first : pid > first || pid <= last);
+  // After a short command, trying the few ids that were given out is quicker than listing every process.
+  const candidates =
+    last >= first && last - first < FEW_PIDS
+      ? Array.from({ length: last - first }, (_, i) => first + 1 + i).filter((pid) => existsSync(`/proc/${pid}`))
+      : allPids().filter(isYounger);
+  return candidates.filter((pid) => procFile(`${pid}/environ`).split("\0").includes(variable));
 }
 
 /** Kills a process, or the group `-pid`, that may have ended already. */

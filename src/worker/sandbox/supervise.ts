@@ -2,30 +2,41 @@
 import type { ChildProcess } from "node:child_process";
 import { once } from "node:events";
 import { closeSync, fchmodSync, openSync, writeFileSync } from "node:fs";
-import type { Socket } from "node:net";
 import { constants } from "node:os";
+import type { Readable, Writable } from "node:stream";
 import type { Limits } from "../../domain/limits.ts";
 import { messageOf } from "../../domain/problem.ts";
 import { type DiskWatch, watchDisk } from "./disk.ts";
-import { createExcerpt, openPipe } from "./output.ts";
+import { type Capture, createCapture, openPipe } from "./output.ts";
 import { followFamily, namelessBytes, proportionalBytes, type Usage } from "./processes.ts";
 import { type Command, type Ran, SandboxError } from "./sandbox.ts";
-import { STARTED } from "./shell.ts";
 
 const MB = 1024 * 1024;
 const LOOK_EVERY_MS = 100;
-/** With no sandbox, a process that got away may hold the output open for ever. */
-const DRAIN_MS = 500;
 
 export type Stdio = [number | "pipe" | "ignore", number | "pipe", number];
 
-export interface Launched {
-  child: ChildProcess;
+export interface Started {
+  /** The exit code, as a shell gives it. Rejects if nothing could be started. */
+  exited: Promise<number>;
+  /** Present where `Stdio` said "pipe". */
+  stdin?: Writable | null;
+  stdout?: Readable | null;
+}
+
+export function exitOf(child: ChildProcess): Started {
+  const exited = once(child, "exit").then(
+    ([code, signal]) => code ?? 128 + constants.signals[signal as NodeJS.Signals],
+  );
+  return { exited, stdin: child.stdin, stdout: child.stdout };
+}
+
+export interface Launched extends Started {
   /** The process from which all of the command's descend, once that is known. */
   root(): number | undefined;
-  /** Ends all of the command's processes, and so `child`. */
+  /** Ends all of the command's processes. */
   kill(): void;
-  /** Ends what may outlive `child`. */
+  /** Ends what may outlive the first of them. */
   sweep?(): void;
   /** Disk space in use outside the folders. */
   layerBytes?(): Promise<number>;
@@ -40,59 +51,63 @@ export interface Supervision {
   launch(stdio: Stdio): Launched;
 }
 
+/** `ending` is why Benchgate ended the command, if it did. */
+type Ended = { ending?: Ran["ending"]; exitCode: number; endedAtMs: number };
+
 type End = (ending: Ran["ending"]) => void;
 
 export async function supervise(supervision: Supervision): Promise<Ran> {
-  const { command, limits } = supervision;
-  const isDiskFull = watchDisk(supervision.writable, limits.diskMb * MB);
-  const { reader, writer } = await openPipe();
-  const launched = start(supervision, writer, reader);
-  let ending: Ran["ending"] | undefined;
-  const end: End = (reason) => {
-    ending ??= reason;
-    launched.kill();
-  };
-  const stop = (): void => end("stopped");
-  const output = capture(reader, launched.child, limits, end);
-  const timer = setInterval(createWatch(supervision, launched, isDiskFull, end), LOOK_EVERY_MS);
-  for (const signal of [command.signal, command.stop]) signal?.addEventListener("abort", stop);
-  if (command.stop?.aborted) stop();
-  converse(command, launched.child, () => end("exited"));
-
-  let exitCode: number;
-  let endedAtMs: number;
+  const { command, limits, folder } = supervision;
+  const input = typeof command.stdin === "string" ? openText(`${folder}/input`, command.stdin) : undefined;
+  const output = createCapture(limits.outputMb * MB);
+  const { writer, close } = await openPipe(output.add);
+  let ended: Ended;
   try {
-    const [code, signal] = (await once(launched.child, "exit")) as [number | null, NodeJS.Signals];
-    exitCode = code ?? 128 + constants.signals[signal];
-    endedAtMs = Date.now();
-  } catch (error) {
-    throw new SandboxError(`The sandbox did not start: ${messageOf(error)}`);
+    command.signal.throwIfAborted();
+    const isConversation = typeof command.stdin === "function";
+    ended = await follow(
+      supervision,
+      isConversation ? ["pipe", "pipe", writer] : [input ?? "ignore", writer, writer],
+      output,
+    );
   } finally {
-    clearInterval(timer);
-    for (const signal of [command.signal, command.stop]) signal?.removeEventListener("abort", stop);
-    launched.sweep?.();
-    await drain(reader);
+    close();
+    if (input !== undefined) closeSync(input);
   }
   command.signal.throwIfAborted();
+  const { ending, exitCode, endedAtMs } = ended;
   if (!output.started() && ending !== "stopped")
     throw new SandboxError(`The sandbox did not start: ${output.text().trim() || (ending ?? `exit code ${exitCode}`)}`);
   const byItself = !ending || (ending === "exited" && exitCode !== 128 + constants.signals.SIGKILL);
   return { ending: ending ?? "exited", ...(byItself && { exitCode }), output: output.text(), endedAtMs };
 }
 
-function start({ command, folder, launch }: Supervision, writer: number, reader: Socket): Launched {
-  let input: number | undefined;
+async function follow(supervision: Supervision, stdio: Stdio, output: Capture): Promise<Ended> {
+  const { command, limits, writable } = supervision;
+  const isDiskFull = watchDisk(writable, limits.diskMb * MB);
+  const launched = supervision.launch(stdio);
+  let ending: Ended["ending"];
+  const end: End = (reason) => {
+    ending ??= reason;
+    launched.kill();
+  };
+  const stop = (): void => end("stopped");
+  output.onFlood(() => end("output"));
+  launched.stdout?.on("data", output.count);
+  const timer = setInterval(createWatch(supervision, launched, isDiskFull, end), LOOK_EVERY_MS);
+  for (const signal of [command.signal, command.stop]) signal?.addEventListener("abort", stop);
+  if (command.stop?.aborted) stop();
+  converse(command, launched, () => end("exited"));
   try {
-    command.signal.throwIfAborted();
-    if (typeof command.stdin === "function") return launch(["pipe", "pipe", writer]);
-    if (command.stdin) input = openText(`${folder}/input`, command.stdin);
-    return launch([input ?? "ignore", writer, writer]);
+    const exitCode = await launched.exited;
+    return { ending, exitCode, endedAtMs: Date.now() };
   } catch (error) {
-    reader.destroy();
-    throw error;
+    throw new SandboxError(`The sandbox did not start: ${messageOf(error)}`);
   } finally {
-    closeSync(writer);
-    if (input !== undefined) closeSync(input);
+    clearInterval(timer);
+    for (const signal of [command.signal, command.stop]) signal?.removeEventListener("abort", stop);
+    output.onFlood(() => {});
+    launched.sweep?.();
   }
 }
 
@@ -104,47 +119,11 @@ function openText(path: string, text: string): number {
   return fd;
 }
 
-function converse({ stdin }: Command, { stdin: input, stdout }: ChildProcess, done: () => void): void {
+function converse({ stdin }: Command, { stdin: input, stdout }: Started, done: () => void): void {
   if (typeof stdin !== "function" || !input || !stdout) return;
   // A command may stop listening at any time, which the conversation learns from the end of its output.
   input.on("error", () => {});
   stdin(input, stdout).then(done, done);
-}
-
-function capture(
-  reader: Socket,
-  child: ChildProcess,
-  limits: Limits,
-  end: End,
-): { started(): boolean; text(): string } {
-  const excerpt = createExcerpt();
-  let before: Buffer | undefined = Buffer.alloc(0);
-  let bytes = 0;
-  const count = (chunk: Buffer): void => {
-    bytes += chunk.length;
-    if (bytes > limits.outputMb * MB) end("output");
-  };
-  child.stdout?.on("data", count);
-  reader.on("data", (chunk: Buffer) => {
-    let own = chunk;
-    if (before) {
-      before = Buffer.concat([before, chunk]);
-      const at = before.indexOf(STARTED);
-      if (at < 0) return;
-      own = before.subarray(at + STARTED.length);
-      before = undefined;
-    }
-    excerpt.add(own);
-    count(own);
-  });
-  return { started: () => !before, text: () => before?.toString() ?? excerpt.text() };
-}
-
-async function drain(reader: Socket): Promise<void> {
-  if (reader.closed) return;
-  const timer = setTimeout(() => setImmediate(() => reader.destroy()), DRAIN_MS);
-  await once(reader, "close");
-  clearTimeout(timer);
 }
 
 function createWatch(

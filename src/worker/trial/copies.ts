@@ -12,6 +12,8 @@ export interface Copies {
   take(original: string): Promise<string>;
   /** Removes a tree while other work goes on. */
   discard(folder: string): void;
+  /** Lets other tidying up finish meanwhile too. */
+  inBackground(chore: Promise<unknown>): void;
   close(): Promise<void>;
 }
 
@@ -64,6 +66,7 @@ export function createCopies(): Copies {
       return taken;
     },
     discard,
+    inBackground,
     async close() {
       closing.abort();
       for (const original of spares.keys()) drop(original);

@@ -1,10 +1,9 @@
 import { chmodSync, existsSync, lstatSync, mkdirSync, writeFileSync } from "node:fs";
 import type { Transcript } from "../../domain/transcript.ts";
 import { removeTree } from "../sandbox/folders.ts";
-import type { Sandbox } from "../sandbox/sandbox.ts";
 import { failedAssertions } from "./assertions.ts";
 import { outputOf } from "./endings.ts";
-import type { Exercise, Verification } from "./scene.ts";
+import type { Exercise, Verification, Workshop } from "./scene.ts";
 import { workspaceMount } from "./setup.ts";
 import { copyTree, readInside } from "./tree.ts";
 
@@ -27,19 +26,19 @@ export async function reclaim(workspace: string): Promise<void> {
 }
 
 export async function verify(
-  sandbox: Sandbox,
+  workshop: Workshop,
   exercise: Exercise,
   evidence: Evidence,
   signal: AbortSignal,
 ): Promise<Verification> {
   const { assertions = [], verify: script } = exercise.task.spec;
   const failed = failedAssertions(evidence.workspace, assertions).map((why) => `Assertion failed: ${why}\n`);
-  const ran = script ? await runVerifier(sandbox, exercise, script, evidence, signal) : { passed: true, output: "" };
+  const ran = script ? await runVerifier(workshop, exercise, script, evidence, signal) : { passed: true, output: "" };
   return { ...ran, passed: ran.passed && failed.length === 0, output: ran.output + failed.join("") };
 }
 
 async function runVerifier(
-  sandbox: Sandbox,
+  { sandbox, copies }: Workshop,
   { task, limits }: Exercise,
   script: string,
   { workspace, tests, transcript }: Evidence,
@@ -58,7 +57,7 @@ async function runVerifier(
     const ran = await cell.run({ script, cwd: cell.pathOf(mount), env, timeoutS, signal });
     return { passed: ran.exitCode === 0, score: readNumber(cell.home, "score"), output: outputOf("verifier", ran) };
   } finally {
-    await cell.close();
+    copies.inBackground(cell.close());
   }
 }
 

@@ -38,10 +38,10 @@ export const openWorkspaceScene: OpenScene = async (workshop, exercise, folder, 
       return changes.finish();
     },
     verify: (transcript) =>
-      verify(sandbox, exercise, { workspace, tests: `${folder}/tests`, transcript }, context.signal),
+      verify(workshop, exercise, { workspace, tests: `${folder}/tests`, transcript }, context.signal),
     async close() {
       changes.stop();
-      await cell.close();
+      copies.inBackground(cell.close());
       copies.discard(workspace);
     },
   };

@@ -8,6 +8,7 @@ import { Readable, Writable } from "node:stream";
 import { agent, ndJsonStream, RequestError } from "@agentclientprotocol/sdk";
 const heard = [];
 let folder;
+console.log("No JSON.");
 agent({ name: "echo" })
   .onRequest("initialize", () => ({ protocolVersion: 1 }))
   .onRequest("session/new", ({ params }) => ((folder = params.cwd), { sessionId: "s" }))
@@ -34,7 +35,7 @@ inEachSandbox("an agent that speaks the Agent Client Protocol", (world) => {
     const task = { prompts: ["one", "two"], verify: "grep -qx yesyes granted" };
     const { result, detail } = await world.run(RUN, { ...options, task });
     expect(result).toMatchObject({ outcome: "passed", ending: "exited" });
-    expect(detail.agentOutput).toBe("one\none+two\n");
+    expect(detail.agentOutput).toBe("No JSON.\none\none+two\n");
   });
 
   test("fails with the reason when it refuses or exits", async () => {
@@ -47,6 +48,6 @@ inEachSandbox("an agent that speaks the Agent Client Protocol", (world) => {
 
   test("is ended when it stays silent or floods", async () => {
     expect((await world.run("sleep 600", { ...options, task: { timeout: 0.3 } })).result.ending).toBe("timeout");
-    expect((await world.run("yes", { ...options, limits: { outputMb: 4 } })).result.ending).toBe("output");
+    expect((await world.run("yes", { ...options, limits: { outputMb: 1 } })).result.ending).toBe("output");
   });
 });

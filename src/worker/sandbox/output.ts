@@ -95,7 +95,7 @@ export function createCapture(maxBytes: number): Capture {
   };
   const add = (chunk: Buffer): void => {
     count(chunk);
-    if (!before) return excerpt.add(chunk);
+    if (!before) return void excerpt.add(chunk);
     before = Buffer.concat([before, chunk]);
     const at = before.indexOf(STARTED);
     if (at < 0) return;

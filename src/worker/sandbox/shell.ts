@@ -3,8 +3,6 @@ import type { Limits } from "../../domain/limits.ts";
 import { quote } from "../../domain/shell.ts";
 import type { Command } from "./sandbox.ts";
 
-export { quote };
-
 /** Printed just before untrusted code first runs. A failure before it is the sandbox's; one after it never is. */
 export const STARTED = "\u0001started\u0002";
 

@@ -13,6 +13,8 @@ import { type Command, type Ran, SandboxError } from "./sandbox.ts";
 
 const MB = 1024 * 1024;
 const LOOK_EVERY_MS = 100;
+/** With no sandbox, a process that got away could hold a conversation open for ever. */
+const LAST_WORDS_MS = 500;
 
 export type Stdio = [number | "pipe" | "ignore", number | "pipe", number];
 
@@ -108,6 +110,7 @@ async function follow(supervision: Supervision, stdio: Stdio, output: Capture): 
     for (const signal of [command.signal, command.stop]) signal?.removeEventListener("abort", stop);
     output.onFlood(() => {});
     launched.sweep?.();
+    if (launched.stdout) setTimeout(() => launched.stdout?.destroy(), LAST_WORDS_MS).unref();
   }
 }
 

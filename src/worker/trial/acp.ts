@@ -1,32 +1,43 @@
 /** Benchgate as a client of the Agent Client Protocol: one session, one prompt a turn, every permission granted. */
+import { createInterface } from "node:readline";
 import type { Readable, Writable } from "node:stream";
 import {
+  type AnyMessage,
   client,
   methods,
-  ndJsonStream,
   type PermissionOption,
   PROTOCOL_VERSION,
   RequestError,
   type RequestPermissionResponse,
+  type Stream,
 } from "@agentclientprotocol/sdk";
+import { z } from "zod";
 import { messageOf } from "../../domain/problem.ts";
 
-export interface Conversation {
+const messageSchema = z.looseObject({
+  jsonrpc: z.literal("2.0"),
+  id: z.union([z.string(), z.number()]).optional(),
+  method: z.string().optional(),
+});
+
+const speechSchema = z.object({
+  update: z.object({ sessionUpdate: z.literal("agent_message_chunk"), content: z.object({ text: z.string() }) }),
+});
+
+interface Conversation {
   cwd: string;
   prompts: string[];
-  /** Takes the agent's messages, and what went wrong. */
+  /** Takes the agent's messages, what else it prints, and what went wrong. */
   say(text: string): void;
 }
 
 /** Offers no files and no terminal, so that all the agent does stays in its sandbox. */
 export async function converse({ cwd, prompts, say }: Conversation, input: Writable, output: Readable): Promise<void> {
-  const app = client({ name: "benchgate" })
-    .onRequest(methods.client.session.requestPermission, ({ params }) => grant(params.options))
-    .onNotification(methods.client.session.update, ({ params: { update } }) => {
-      if (update.sessionUpdate === "agent_message_chunk" && update.content.type === "text") say(update.content.text);
-    });
+  const app = client({ name: "benchgate" }).onRequest(methods.client.session.requestPermission, ({ params }) =>
+    grant(params.options),
+  );
   try {
-    await app.connectWith(ndJsonStream(writableOf(input), readableOf(output)), async (agent) => {
+    await app.connectWith(streamOf(input, output, say), async (agent) => {
       await agent.request(methods.agent.initialize, { protocolVersion: PROTOCOL_VERSION, clientCapabilities: {} });
       const { sessionId } = await agent.request(methods.agent.session.new, { cwd, mcpServers: [] });
       for (const text of prompts) {
@@ -46,22 +57,40 @@ function grant(options: PermissionOption[]): RequestPermissionResponse {
   return { outcome: option ? { outcome: "selected", optionId: option.optionId } : { outcome: "cancelled" } };
 }
 
-/** Never pauses the agent, so that a flood reaches the limit on output, which also bounds what is queued here. */
-function readableOf(output: Readable): ReadableStream<Uint8Array> {
+/**
+ * The library logs each message that it did not expect, so it is given only requests and awaited answers.
+ * The agent is never paused, so that a flood reaches the limit on output, which also bounds what is queued here.
+ */
+function streamOf(input: Writable, output: Readable, say: Conversation["say"]): Stream {
+  const awaited = new Set<unknown>();
   let wanted = true;
-  return new ReadableStream({
+  const readable = new ReadableStream<AnyMessage>({
     start(queue) {
-      output.on("data", (chunk) => wanted && queue.enqueue(chunk)).on("close", () => wanted && queue.close());
+      createInterface({ input: output }).on("line", (line) => {
+        const message = messageIn(line);
+        if (!message) say(`${line}\n`);
+        else if (message.id === undefined) say(speechSchema.safeParse(message.params).data?.update.content.text ?? "");
+        else if (wanted && (message.method || awaited.delete(message.id))) queue.enqueue(message as AnyMessage);
+      });
+      output.on("close", () => wanted && queue.close());
     },
     cancel() {
       wanted = false;
     },
   });
+  const writable = new WritableStream<AnyMessage>({
+    write(message) {
+      if ("method" in message && "id" in message) awaited.add(message.id);
+      input.write(`${JSON.stringify(message)}\n`);
+    },
+  });
+  return { readable, writable };
 }
 
-/** Waits for the agent to take each message, so that one which never listens cannot make replies pile up. */
-function writableOf(input: Writable): WritableStream<Uint8Array> {
-  return new WritableStream({
-    write: (chunk) => new Promise((sent, failed) => input.write(chunk, (error) => (error ? failed(error) : sent()))),
-  });
+function messageIn(line: string): z.infer<typeof messageSchema> | undefined {
+  try {
+    return line.includes('"jsonrpc"') ? messageSchema.parse(JSON.parse(line)) : undefined;
+  } catch {
+    return undefined;
+  }
 }

@@ -12,7 +12,10 @@ export async function driverFor(protocol: Agent["protocol"]): Promise<Driver> {
   return async (cell, command, prompts) => {
     const said = createExcerpt();
     const conversation = { cwd: command.cwd, prompts, say: (text: string) => said.add(Buffer.from(text)) };
-    const ran = await cell.run({ ...command, stdin: (input, output) => converse(conversation, input, output) });
+    let talk: Promise<void> | undefined;
+    const stdin: Command["stdin"] = (input, output) => (talk = converse(conversation, input, output));
+    const ran = await cell.run({ ...command, stdin });
+    await talk;
     return { ...ran, output: ran.output + said.text() };
   };
 }

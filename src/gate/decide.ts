@@ -3,6 +3,7 @@ import type { Course, Decision, Evidence } from "../domain/evidence.ts";
 import type { Side } from "../domain/trial.ts";
 import type { Finding, GateReason, Outlook } from "../domain/verdict.ts";
 import { neverDiffered } from "./coupling.ts";
+import { countError } from "./errors.ts";
 import { findingOf, intervalErrors } from "./finding.ts";
 import { recordsOf, type TaskRecord, viewOf } from "./ledger.ts";
 import { nextMove, withoutQuarantined } from "./move.ts";
@@ -49,10 +50,7 @@ function explain(evidence: Evidence, records: readonly TaskRecord[], course: Cou
   const errors = new Map<string, Record<Side, number>>();
   const differences = new Map<string, string>();
   for (const { side, task, request, result } of trials) {
-    if (request && result?.outcome === "error") {
-      const counts = errors.get(task) ?? { base: 0, head: 0 };
-      errors.set(task, { ...counts, [side]: counts[side] + 1 });
-    }
+    if (request && result?.outcome === "error") countError(errors, task, side);
     const difference = side === "head" && request && result?.replayed?.difference;
     if (difference && !differences.has(task)) differences.set(task, difference);
   }

@@ -1,5 +1,6 @@
 /** Errors are retried. They say nothing about the agent, so too many of them leave nothing to conclude from. */
 import type { Trial } from "../domain/evidence.ts";
+import type { Side } from "../domain/trial.ts";
 import type { GateReason } from "../domain/verdict.ts";
 
 const MOST_RETRIES = 4;
@@ -9,6 +10,12 @@ const MOST_ERROR_SHARE = 0.2;
 
 export function exceedsErrorShare(errors: number, trials: number): boolean {
   return errors > SPARE_ERRORS + MOST_ERROR_SHARE * trials;
+}
+
+export function countError(errors: Map<string, Record<Side, number>>, task: string, side: Side): void {
+  const counts = errors.get(task) ?? { base: 0, head: 0 };
+  counts[side]++;
+  errors.set(task, counts);
 }
 
 export function tooManyErrors(trials: readonly Trial[]): GateReason | undefined {

@@ -16,7 +16,7 @@ import {
 import { costMeasure, limitsOf, overLimit, riseOf } from "./limits.ts";
 import { criticalValue } from "./normal.ts";
 import { sumOf } from "./numbers.ts";
-import { type Contrast, contrastOf } from "./rate.ts";
+import { type Contrast, contrastOf, standardError } from "./rate.ts";
 import { MISS_RATE, type Risks, risksOf } from "./risks.ts";
 import {
   type Established,
@@ -27,6 +27,7 @@ import {
   rulingOf,
   type Step,
 } from "./ruling.ts";
+import { USUAL_ERRORS } from "./scorecard.ts";
 
 export function fixedRuling(records: readonly TaskRecord[], samples: readonly Sample[], rules: GateRules): Ruling {
   const risks = risksOf(rules);
@@ -47,7 +48,9 @@ export function fixedRuling(records: readonly TaskRecord[], samples: readonly Sa
 
 function rateOf(contrast: Contrast, samples: readonly Sample[], risks: Risks): Established["rate"] {
   const { change, variance, varianceIfDropped, grain, tasks } = contrast;
-  const noise = criticalValue(risks.rate + risks.collapse) * Math.sqrt(variance) + grain / 2;
+  const chance = criticalValue(risks.rate + risks.collapse) * Math.sqrt(variance) + grain / 2;
+  // A verdict must agree with the interval that is shown beside it.
+  const noise = Math.max(chance, USUAL_ERRORS * standardError(contrast));
   if (-change > Math.max(noise, risks.tolerance / 2)) return "fell";
   // A task that lacks one side's result is taken at its worst, so missing evidence cannot help a pass.
   const unseen = sumOf(samples, (sample) => (isCompared(sample) ? 0 : worstChange(sample)));

@@ -12,7 +12,7 @@ import { bisect, sumOf } from "./numbers.ts";
 import { uniform } from "./random.ts";
 
 /** No task is taken to cost less than this share of the average: a trial also takes time. */
-const LEAST_COST = 0.02;
+const LEAST_COST = 0.1;
 
 /** More trials for one task. `pairs` are coupled. */
 export type Order = Record<Side | "pairs", number> & { task: string };

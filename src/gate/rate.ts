@@ -90,9 +90,9 @@ function addedVariance({ spread, square }: Shift, share: number): number {
   return (1 - turned) * (spread + turned * square) - spread;
 }
 
-/** Two trials' worth is added, so that trials which all agree do not claim certainty. */
-export function standardError({ variance, grain }: Contrast): number {
-  return Math.sqrt(variance + 2 * grain ** 2);
+/** Up to two trials' worth is added, so that trials which all agree do not claim certainty. */
+export function standardError({ variance, grain, change }: Contrast): number {
+  return Math.sqrt(variance + 2 * grain ** 2 * (1 - Math.abs(change)) ** 2);
 }
 
 /** The contrast in points, with an interval of `errors` standard errors each way. */

@@ -7,6 +7,8 @@ import { compareFigure, type Figure, rowOf, SAME_TASKS } from "./scorecard.ts";
 
 const PASS_RATE: Figure = { metric: "pass-rate", unit: "share", better: "higher" };
 
+const LEAST_TIMED_SHARE = 0.1;
+
 const FIGURES: (Omit<Figure, "better"> & { measure: keyof Measures })[] = [
   { metric: "tokens-p50", unit: "tokens", measure: "tokens", quantile: 0.5 },
   { metric: "tokens-p95", unit: "tokens", measure: "tokens", quantile: 0.95 },
@@ -17,7 +19,10 @@ const FIGURES: (Omit<Figure, "better"> & { measure: keyof Measures })[] = [
   { metric: "tool-calls", unit: "count", measure: "toolCalls" },
 ];
 
-/** Times come from `interleaved` alone, since a provider's speed drifts. A figure that nothing measured has no row. */
+/**
+ * Times come from `interleaved` alone, since a provider's speed drifts, and only where that covers a fair part of the
+ * suite. A figure that nothing measured has no row.
+ */
 export function scorecardOf(
   contrast: Contrast,
   samples: readonly Sample[],
@@ -29,9 +34,21 @@ export function scorecardOf(
   for (const [index, { measure, ...figure }] of FIGURES.entries()) {
     if (!groups || measure !== FIGURES[index - 1]?.measure)
       groups = groupsOf(figure.unit === "seconds" ? interleaved : samples, measure);
-    if (groups.base.length > 0) rows.push(compareFigure({ ...figure, better: "lower" }, groups, SAME_TASKS, errors));
+    const least = figure.unit === "seconds" ? contrast.tasks * LEAST_TIMED_SHARE : 0;
+    if (groups.base.length > least)
+      rows.push(compareFigure({ ...figure, better: "lower" }, groups, SAME_TASKS, errors));
   }
   return rows;
+}
+
+/** For trials that may have run at different times: the figures alone, with no claim that the agent made the difference. */
+export function untestedTimes(samples: readonly Sample[]): ScorecardRow[] {
+  return FIGURES.filter(({ unit }) => unit === "seconds").flatMap(({ measure, ...figure }) => {
+    const groups = groupsOf(samples, measure);
+    if (groups.base.length === 0) return [];
+    const { interval, pValue, mark, ...row } = compareFigure({ ...figure, better: "lower" }, groups, SAME_TASKS);
+    return [row];
+  });
 }
 
 function groupsOf(samples: readonly Sample[], measure: keyof Measures): Record<Side, number[][]> {

@@ -4,6 +4,7 @@ import { execa } from "execa";
 export const CLI: string = fileURLToPath(new URL("../dist/cli/main.js", import.meta.url));
 
 export interface Daemon {
+  pid?: number;
   /** All that it has printed. */
   output(): string;
   /** Resolves once it has printed `text`, and rejects if it ends first. */
@@ -35,6 +36,7 @@ export function startDaemon(args: string[], env: NodeJS.ProcessEnv, wrapper: str
     output += chunk;
   });
   return {
+    pid: child.pid,
     output: () => output,
     printed: (text) =>
       new Promise((resolve, reject) => {

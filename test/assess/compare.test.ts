@@ -44,6 +44,17 @@ describe("compare", () => {
     expect((await repo.compare(["--repeats", "3"])).json.trials).toEqual({ run: 18, stored: 18, errors: 0 });
   });
 
+  it("exports its trials in a form that judge reads to the same verdict", async () => {
+    const repo = project(working());
+    repo.change(halfBroken);
+    const compared = await repo.compare(["--repeats", "4"]);
+    expect((await repo.run(["export"])).stdout.split("\n")).toHaveLength(1 + compared.json.trials.run);
+    const file = join(scratch(), "trials.jsonl");
+    await repo.run(["export", compared.json.id, "--out", file]);
+    const judged = await repo.run(["judge", file, "--base", "base", "--head", "head", "--json"]);
+    expect(judged.json).toMatchObject({ verdict: "regression", passRate: { base: 1, head: 0.5 } });
+  });
+
   it("passes equal builds with no trial", async () => {
     const repo = project(working());
     repo.change({ "README.md": "Words." });

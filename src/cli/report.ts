@@ -1,40 +1,60 @@
 import { existsSync } from "node:fs";
-import { resolve } from "node:path";
+import { basename, resolve } from "node:path";
 import type { Command } from "commander";
 import { InputError } from "../domain/problem.ts";
 import { count } from "../report/figures.ts";
-import { writeAssessment } from "../services/report-file.ts";
+import { judgedView } from "../report/page.ts";
+import { writeAssessment, writePage } from "../services/report-file.ts";
+import { type JudgeOptions, judgeFiles, withRuleOptions } from "./judge.ts";
 import { withAssessment } from "./stored.ts";
 
-interface Options {
+interface Options extends Partial<JudgeOptions> {
   out: string;
   task?: string;
   json?: boolean;
 }
 
 export function register(program: Command): void {
-  program
+  const command = program
     .command("report")
     .description("write an assessment, or a verdict on recorded trials, as one HTML file")
     .argument("[source...]", "an assessment's id (default: this repository's latest), or trials files")
     .option("--out <file>", "where to write it", "benchgate-report.html")
     .option("--task <name>", "pack this task's transcripts before any others")
-    .option("--json", "print one JSON object")
-    .action(report);
+    .option("--base <name>", "in trials files, the side to compare against")
+    .option("--head <name>", "in trials files, the side to judge");
+  withRuleOptions(command).option("--json", "print one JSON object").action(report);
 }
 
-async function report(sources: string[], options: Options): Promise<void> {
-  const file = resolve(options.out);
-  const leftOut = await reportAssessment(file, sources, options.task);
+async function report(sources: string[], { out, task, json, ...judging }: Options): Promise<void> {
+  const file = resolve(out);
+  if (sources.some((source) => resolve(source) === file))
+    throw new InputError(`--out would overwrite ${out}, which is being read.`);
+  const [id] = sources;
+  const recorded = Object.keys(judging).length > 0 || sources.length > 1 || existsSync(id ?? "");
+  let leftOut = 0;
+  if (recorded) await reportRecorded(file, sources, judging);
+  else leftOut = await withAssessment(id, (store, assessment) => writeAssessment(file, store, assessment, task));
   if (leftOut > 0)
     console.error(
       `The file had no room for the transcripts of ${count(leftOut, "trial")}. --task puts one task's first.`,
     );
-  console.log(options.json ? JSON.stringify({ file, leftOut }) : file);
+  console.log(json ? JSON.stringify({ file, leftOut }) : file);
 }
 
-function reportAssessment(file: string, [id, ...more]: string[], task?: string): Promise<number> {
-  if (more.length > 0 || (id && existsSync(id)))
-    throw new InputError("For trials files, name the two sides with --base and --head.");
-  return withAssessment(id, (store, assessment) => writeAssessment(file, store, assessment, task));
+async function reportRecorded(
+  file: string,
+  sources: string[],
+  { base, head, ...rules }: Partial<JudgeOptions>,
+): Promise<void> {
+  if (sources.length === 0 || base === undefined || head === undefined)
+    throw new InputError(
+      "For recorded trials, give the files, --base and --head. A stored assessment takes only its id.",
+    );
+  const { verdict, trials } = await judgeFiles(sources, { base, head, ...rules });
+  const title = sources
+    .slice(0, 3)
+    .map((source) => basename(source))
+    .join(", ");
+  await writePage(file, { title, links: [], assessment: judgedView(verdict, trials, { base, head }) });
 }

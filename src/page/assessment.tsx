@@ -1,7 +1,7 @@
 import type { JSX } from "preact";
 import { DEFAULT_TARGET } from "../domain/verdict.ts";
 import { dollars, number, percent, points, seconds, span, tokens } from "../report/figures.ts";
-import { categoryTable, taskQuery } from "../report/finding.ts";
+import { categoryTable, isPriceAssumed, taskQuery } from "../report/finding.ts";
 import type { GridRow } from "../report/grid.ts";
 import type { AssessmentView } from "../report/page.ts";
 import { Evidence } from "./evidence.tsx";
@@ -21,7 +21,7 @@ export function AssessmentPage(props: { view: AssessmentView; rows: GridRow[]; s
       <Verdict view={view} rows={rows} />
       <dl class="stats">
         {only && <PassRateStats target={only} />}
-        {view.assessment && <SpendStats assessment={view.assessment} />}
+        {view.assessment && <SpendStats assessment={view.assessment} assumed={isPriceAssumed(view.targets)} />}
       </dl>
       {view.targets.map((target) => (
         <TargetFigures key={target.name} target={target} alone={target === only} />
@@ -113,7 +113,7 @@ function PassRateStats({ target: { passRate } }: { target: Target }): JSX.Elemen
   );
 }
 
-function SpendStats({ assessment: { progress, budget } }: Facts): JSX.Element | null {
+function SpendStats({ assessment: { progress, budget }, assumed }: Facts & { assumed: boolean }): JSX.Element | null {
   const { trials, spend, saved } = progress;
   if (trials.run + trials.stored === 0) return null;
   const note = saved?.tokens ? `replay saved ${dollars(saved.usd)}` : `budget ${dollars(budget.usd)}`;
@@ -124,7 +124,11 @@ function SpendStats({ assessment: { progress, budget } }: Facts): JSX.Element | 
         value={number(trials.run)}
         note={`${number(trials.stored)} stored, ${number(trials.errors)} in error`}
       />
-      <Stat label="Spent" value={dollars(spend.usd)} note={`${tokens(spend.tokens)} tokens, ${note}`} />
+      <Stat
+        label={assumed ? "Spent, at an assumed price" : "Spent"}
+        value={dollars(spend.usd)}
+        note={`${tokens(spend.tokens)} tokens, ${note}`}
+      />
     </>
   );
 }

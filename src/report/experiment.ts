@@ -4,6 +4,7 @@ import type { ScorecardRow } from "../domain/scorecard.ts";
 import type { Reason } from "../domain/verdict.ts";
 import { type Block, code, type Line, line, log, names, paragraph, type Table } from "./document.ts";
 import { count, difference, dollars, number, percent, signed, span, spend, tokens } from "./figures.ts";
+import { isPriceAssumed } from "./finding.ts";
 import { likelyMend } from "./reasons.ts";
 import { scorecardBlocks } from "./scorecard.ts";
 import { toText } from "./terminal.ts";
@@ -93,7 +94,8 @@ export function experimentMethod({ arms, tasks, repeats, trials, spend: paid }: 
     arms.length > 2
       ? ` Each p-value and interval is corrected for ${arms.length - 1} comparisons with the control (Bonferroni).`
       : "";
-  const spent = paid.tokens > 0 ? ` Spent ${spend(paid)} in all.` : "";
+  const spent =
+    paid.tokens > 0 ? ` Spent ${spend(paid)} in all${isPriceAssumed(arms) ? ", at an assumed price" : ""}.` : "";
   return [
     `Method: ${count(tasks, "task")}, up to ${count(repeats, "trial")} of each for every variant, interleaved. Tasks weigh equally.${corrected} This run added ${count(trials.run, "trial")}.${spent}`,
   ];

@@ -1,4 +1,5 @@
 /** The parts of a message about a verdict. Each output puts the same parts together in its own way. */
+import type { ScorecardRow } from "../domain/scorecard.ts";
 import {
   DEFAULT_TARGET,
   type Finding,
@@ -204,12 +205,21 @@ function differenceBlocks({ tasks }: Finding): Block[] {
   ];
 }
 
-export function spendSentence({ trials, spend: paid, judgeSpend, saved }: Tally, reader: Reader): Line {
+/** A model with no known price has tokens in its scorecard and no cost, and is charged at an assumed price. */
+export function isPriceAssumed(scorecards: readonly { scorecard?: ScorecardRow[] }[]): boolean {
+  return scorecards.some(
+    ({ scorecard = [] }) =>
+      scorecard.some(({ unit }) => unit === "tokens") && !scorecard.some(({ unit }) => unit === "usd"),
+  );
+}
+
+export function spendSentence(tally: Tally & Partial<Pick<Verdict, "targets">>, reader: Reader): Line {
+  const { trials, spend: paid, judgeSpend, saved, targets = [] } = tally;
   const errors = `${number(trials.errors)} in error`;
   if (reader === "judge") return [`Trials: ${number(trials.run + trials.stored)} recorded, ${errors}.`];
   const sentences = [
     `Trials: ${number(trials.run)} run, ${number(trials.stored)} stored, ${errors}.`,
-    paid.tokens > 0 && `Spent ${spend(paid)}.`,
+    paid.tokens > 0 && `Spent ${spend(paid)}${isPriceAssumed(targets) ? ", at an assumed price" : ""}.`,
     judgeSpend?.tokens && `The judge model spent ${spend(judgeSpend)} more.`,
     saved?.tokens && `Replay saved ${spend(saved)}.`,
   ];

@@ -6,7 +6,14 @@ import { DEFAULT_TARGET, type Finding, type Verdict, type VerdictKind } from "..
 import { type CommentOptions, headlineOf, installLine, nextStep, standing, underWay } from "./comment.ts";
 import { type Block, code, type Line, paragraph } from "./document.ts";
 import { shortSha } from "./figures.ts";
-import { methodSentence, reasonBlocks, spendSentence, verdictHeadline, verdictNextStep } from "./finding.ts";
+import {
+  methodSentence,
+  reasonBlocks,
+  spendSentence,
+  verdictHeadline,
+  verdictNextStep,
+  worstTarget,
+} from "./finding.ts";
 import type { History } from "./history.ts";
 import type { SideNames } from "./scorecard.ts";
 
@@ -46,8 +53,8 @@ export interface Page {
   notice?: string;
 }
 
-/** More of one task and side than this tell a reader nothing, and a million would stall the browser. */
-const MAX_RECORDED = 30;
+/** More recorded trials than this tell a reader nothing, and a million would stall the browser. */
+const MAX_RECORDED = { each: 30, all: 40_000 };
 
 export function assessmentView(whole: Assessment, trials: PageTrial[], options: CommentOptions): AssessmentView {
   const { verdict, repository: _, ...assessment } = whole;
@@ -84,12 +91,12 @@ export function assessmentView(whole: Assessment, trials: PageTrial[], options: 
 export function judgedView(verdict: Verdict, recorded: Iterable<RecordedTrial>, sides: SideNames): AssessmentView {
   const trials: PageTrial[] = [];
   const seen = new Map<string, number>();
+  const most = Math.min(MAX_RECORDED.each, MAX_RECORDED.all / (2 * worstTarget(verdict).tasks.length));
   for (const { agent, task, outcome, measures } of recorded) {
-    if (agent !== sides.base && agent !== sides.head) continue;
     const side = agent === sides.base ? "base" : "head";
     const earlier = seen.get(side + task) ?? 0;
     seen.set(side + task, earlier + 1);
-    if (earlier < MAX_RECORDED)
+    if (earlier < most)
       trials.push({ id: trials.length + 1, target: DEFAULT_TARGET, side, task, result: { outcome, measures } });
   }
   return {

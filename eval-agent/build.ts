@@ -1,9 +1,28 @@
-import { rmSync } from "node:fs";
+import { readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
-import { build } from "esbuild";
+import { build, type Plugin, transform } from "esbuild";
 
 const root = import.meta.dirname;
 rmSync(join(root, "dist"), { recursive: true, force: true });
+
+/** A licence comment is left out of the bundle but still counts towards its chunk's name, unless it goes beforehand. */
+const withoutComments: Plugin = {
+  name: "without-comments",
+  setup(bundler) {
+    bundler.onLoad({ filter: /\.ts$/ }, async ({ path }) => {
+      const options = { loader: "ts", sourcefile: path, legalComments: "none", minifyWhitespace: true } as const;
+      return { contents: (await transform(readFileSync(path), options)).code };
+    });
+  },
+};
+
+/** The ACP and MCP SDKs import zod in a way that keeps its messages in every language. English is imported apart. */
+const withoutLocales: Plugin = {
+  name: "without-locales",
+  setup(bundler) {
+    bundler.onLoad({ filter: /zod.v4.locales.index\.js$/ }, () => ({ contents: "export {};" }));
+  },
+};
 
 await build({
   absWorkingDir: root,
@@ -23,5 +42,6 @@ await build({
   banner: {
     js: 'import{createRequire as __createRequire}from"node:module";const require=__createRequire(import.meta.url);',
   },
+  plugins: [withoutComments, withoutLocales],
   logLevel: "warning",
 });

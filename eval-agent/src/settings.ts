@@ -47,6 +47,7 @@ const OPTIONS = {
   maxToolCalls: count("Tool calls in one turn. Default: 200."),
   contextTokens: count("The model's context limit. Default: the profile's."),
   disableTools: list("NAME,...", "Tools to switch off."),
+  extensions: text("FOLDER", "Your own extension modules, loaded in every workspace."),
   sandboxed: flag("Never ask for confirmation. Default inside Benchgate."),
   trust: flag("Run the workspace's hooks, extensions and MCP servers without asking."),
   cache: toggle("Ask the provider to cache the prompt. Default: on."),

@@ -1,5 +1,5 @@
 /** What the agent keeps between runs. It all lives outside the workspace, and only its owner can read it. */
-import { existsSync, mkdirSync, readdirSync, renameSync, statSync, writeFileSync } from "node:fs";
+import { mkdirSync, readdirSync, renameSync, statSync, writeFileSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
 import { type Conversation, closeOpenCalls } from "./conversation.ts";
 import { digestOf } from "./digest.ts";
@@ -20,7 +20,7 @@ export function writeState(file: string, content: string | Uint8Array): void {
 
 /** The files of a folder whose names end in a certain way, sorted. */
 export function filesIn(folder: string, ending: RegExp): string[] {
-  const names = existsSync(folder) ? readdirSync(folder) : [];
+  const names = statSync(folder, { throwIfNoEntry: false })?.isDirectory() ? readdirSync(folder) : [];
   return names
     .filter((name) => ending.test(name))
     .sort()

@@ -61,7 +61,9 @@ async function ask(agent: Agent, messages: Message[], turn: Turn): Promise<Reply
 async function respond({ model }: Agent, request: ModelRequest, { signal, emit }: Turn): Promise<Reply> {
   for (let retries = 0; ; retries++) {
     try {
-      return await model.respond(request, { signal, onText: (text) => emit({ type: "text", text }) });
+      // Some SDKs never remove their listener from a signal, so each request gets one of its own.
+      const own = AbortSignal.any([signal]);
+      return await model.respond(request, { signal: own, onText: (text) => emit({ type: "text", text }) });
     } catch (error) {
       signal.throwIfAborted();
       const message = messageOf(error);

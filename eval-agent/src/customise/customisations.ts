@@ -1,7 +1,7 @@
 /** What a workspace adds to the agent. A library is loaded only if the workspace has a file that needs it. */
-import { join, relative } from "node:path";
+import { join, relative, resolve } from "node:path";
 import type { Turn } from "../agent.ts";
-import { messageOf } from "../errors.ts";
+import { InputError, messageOf } from "../errors.ts";
 import type { Settings } from "../settings.ts";
 import { filesIn } from "../state.ts";
 import type { Tool } from "../tools/tool.ts";
@@ -10,6 +10,7 @@ import type { HookCommand } from "./hook-events.ts";
 import type { McpServer } from "./mcp-config.ts";
 import { DEFAULT_MODE, type Mode } from "./mode.ts";
 
+const MODULE = /\.[cm]?js$/;
 const RESERVED = ["tool_search", "call_tool", "search_subagent", "execution_subagent"];
 
 export interface Customisations {
@@ -43,7 +44,7 @@ export async function loadCustomisations(
   turn: Turn,
 ): Promise<Customisations> {
   const hookFiles = filesIn(join(root, ".github/hooks"), /\.json$/);
-  const extensions = filesIn(join(root, ".github/extensions"), /\.[cm]?js$/);
+  const extensions = filesIn(join(root, ".github/extensions"), MODULE);
   const [mcpFile] = filesIn(join(root, ".vscode"), /^mcp\.json$/);
   const runsCode = [
     ...[...hookFiles, ...extensions, mcpFile ?? []].flat().map((file) => relative(root, file)),
@@ -60,7 +61,7 @@ export async function loadCustomisations(
   );
   const ownServers = trusted && mcpFile ? (await import("./mcp-config.ts")).readMcpServers(root, mcpFile) : {};
   const loaded = await loadSources([
-    ...(trusted ? extensions : []).map((file) => ({
+    ...[...userExtensions(settings), ...(trusted ? extensions : [])].map((file) => ({
       name: relative(root, file),
       load: async () => ({ tools: await (await import("./extensions.ts")).loadExtension(root, file) }),
     })),
@@ -73,6 +74,12 @@ export async function loadCustomisations(
     ? []
     : runsCode.map((name) => ({ name, reason: "the workspace is not trusted; pass --trust" }));
   return { ...loaded, trusted, hooks: hooks.flat(), gated: [...untrusted, ...loaded.gated] };
+}
+
+function userExtensions({ extensions }: Settings): string[] {
+  const files = extensions ? filesIn(resolve(extensions), MODULE) : [];
+  if (extensions && files.length === 0) throw new InputError(`--extensions: ${extensions} is not a folder of modules.`);
+  return files;
 }
 
 /** Sources start side by side, and one that fails does not stop the others. Their tools keep the sources' order. */

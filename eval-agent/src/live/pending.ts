@@ -1,6 +1,5 @@
 /** Edits whose survival is still to be measured. They hold code, so they stay in the state folder and are then deleted. */
 import { spawnSync } from "node:child_process";
-import { randomUUID } from "node:crypto";
 import { join } from "node:path";
 import type { Assignment } from "../settings.ts";
 import { writeState } from "../state.ts";
@@ -17,6 +16,8 @@ export interface Recording {
 }
 
 export interface Pending extends Recording {
+  /** The turn's. */
+  id: string;
   /** The commit that the turn started from; empty before the first, and absent outside a repository. */
   head?: string;
   editedAt: number;
@@ -31,7 +32,7 @@ export function pendingFolder(stateDir: string, checkpoint: Checkpoint): string 
 export function savePending(pending: Pending): void {
   for (const checkpoint of CHECKPOINTS) {
     if (checkpoint === "commit" && pending.head === undefined) continue;
-    writeState(join(pendingFolder(pending.stateDir, checkpoint), `${randomUUID()}.json`), JSON.stringify(pending));
+    writeState(join(pendingFolder(pending.stateDir, checkpoint), `${pending.id}.json`), JSON.stringify(pending));
   }
 }
 

@@ -1,9 +1,10 @@
 /** Writes a turn's counts to the events file. No code, prompt or path is ever part of an event. */
-import { spawn } from "node:child_process";
+import { randomUUID } from "node:crypto";
 import type { Turn } from "../agent.ts";
 import { messageOf } from "../errors.ts";
 import { jsonLines, type Observer } from "../observers.ts";
 import { headOf, type Pending, type Recording, savePending } from "./pending.ts";
+import { settleLater } from "./timer.ts";
 
 export function recorder(recording: Recording, turn: Turn): Observer {
   const append = jsonLines(recording.events);
@@ -14,17 +15,11 @@ export function recorder(recording: Recording, turn: Turn): Observer {
   let editedAt = 0;
 
   function finish(): void {
-    append({ type: "turn", time: new Date().toISOString(), ...recording.assignment, ...counts });
-    if (edits.size > 0) savePending({ ...recording, head, editedAt, endedAt: Date.now(), edits: [...edits.values()] });
-    // The agent has usually exited long before ten minutes are up, so a process of its own does the waiting.
-    const words = [
-      process.argv[1] as string,
-      "survival",
-      "--state-dir",
-      recording.stateDir,
-      ...(edits.size > 0 ? ["wait"] : []),
-    ];
-    spawn(process.execPath, words, { detached: true, stdio: "ignore" }).on("error", warn).unref();
+    const id = randomUUID();
+    append({ type: "turn", id, time: new Date().toISOString(), ...recording.assignment, ...counts });
+    if (edits.size > 0)
+      savePending({ ...recording, id, head, editedAt, endedAt: Date.now(), edits: [...edits.values()] });
+    settleLater(recording.stateDir, edits.size > 0, warn);
   }
 
   function warn(error: unknown): void {

@@ -31,7 +31,13 @@ export function settle(stateDir: string, now: number): number {
       if (later === "never") rmSync(file, { force: true });
       // Of two processes that find the same measurement due, only one can delete its file.
       if (!pending || typeof later === "string" || !orNothing(() => unlinkSync(file) ?? true)) continue;
-      const event = { type: "survival", time: new Date(now).toISOString(), ...pending.assignment, after: checkpoint };
+      const event = {
+        type: "survival",
+        id: pending.id,
+        time: new Date(now).toISOString(),
+        ...pending.assignment,
+        after: checkpoint,
+      };
       appendFileSync(pending.events, `${JSON.stringify({ ...event, ...measure(pending, later) })}\n`);
       settled += 1;
     }

@@ -28,7 +28,10 @@ export function embedderOf(
     for (let start = 0; start < missing.length; start += BATCH) {
       const batch = missing.slice(start, start + BATCH);
       const input = batch.map((text) => Buffer.from(text.slice(0, MAX_CHARACTERS)).toString());
-      const { data } = await client.embeddings.create({ model, input, encoding_format: "float" }, { signal });
+      const { data } = await client.embeddings.create(
+        { model, input, encoding_format: "float" },
+        { signal: AbortSignal.any([signal]) },
+      );
       if (data.length !== batch.length) throw new Error(`${batch.length} texts got ${data.length} vectors.`);
       for (const [at, { index = at, embedding }] of data.entries()) {
         const length = Math.hypot(...embedding) || 1;

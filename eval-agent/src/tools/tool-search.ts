@@ -2,7 +2,7 @@
  * Deferred tools. A schema arrives as the result of `tool_search` and the tool is called through `call_tool`, so the
  * list of tools never changes and the cached prefix holds, on every protocol.
  */
-import { argumentsOf, type ToolCall } from "../conversation.ts";
+import { argumentsOf, type Message, type ToolCall } from "../conversation.ts";
 import { parameters, type Tool, type ToolSchema } from "./tool.ts";
 
 const RESULTS = 5;
@@ -24,11 +24,16 @@ export function toolSearch(deferred: Tool[]): Tool<{ query: string }> {
     parameters: parameters({ query: { type: "string", minLength: 1 } }),
     async run({ query }, context) {
       const named = deferred.filter(({ name, origin }) => [name, origin?.name].includes(query.trim()));
-      if (named.length > 0) return describe(named);
+      if (named.length > 0) return describe(named, []);
       const { searchIn } = await import("../search/search.ts");
       const entries = deferred.map((tool) => ({ tool, name: labelOf(tool), text: tool.description }));
       const found = (await searchIn(entries, context)(query)).slice(0, RESULTS);
-      return describe(found.map(({ tool }) => tool)) || "No tool matches. Try other words.";
+      return (
+        describe(
+          found.map(({ tool }) => tool),
+          context.conversation.messages,
+        ) || "No tool matches. Try other words."
+      );
     },
   };
 }
@@ -37,10 +42,13 @@ function labelOf({ name, origin }: Tool): string {
   return origin ? `${origin.source} ${origin.name}` : name;
 }
 
-function describe(tools: Tool[]): string {
+/** A schema that the conversation holds already is not paid for twice. */
+function describe(tools: Tool[], messages: Message[]): string {
   let room = ANSWER_CHARACTERS;
   const lines = tools.map(({ name, description, parameters }, rank) => {
     const whole = JSON.stringify({ name, description, parameters });
+    if (messages.some(({ text }) => text.includes(whole)))
+      return JSON.stringify({ name, parameters: "As shown earlier." });
     const brief = { name, description: description.slice(0, 200), parameters: "Search for this name to see them." };
     const line = rank === 0 || whole.length <= room ? whole : JSON.stringify(brief);
     room -= line.length;

@@ -1,0 +1,153 @@
+/**
+ * What each of eval-agent's efficiency measures saves, alone and together. All of it is simulated: the model is a
+ * script, the provider is a stand-in that bills as the real ones document, and time comes from the formula below.
+ *
+ *   npm run bench:tokens -- [--tasks N]    N of the suite's tasks for the pass rates: all by default, 0 for none
+ */
+import { cpSync, mkdtempSync, rmSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { parseArgs } from "node:util";
+import { calcPrice } from "@pydantic/genai-prices";
+import type { Exchange } from "../demo/model/provider/desk.ts";
+import { startProvider } from "../demo/model/provider/provider.ts";
+import { describeExit } from "../eval-agent/src/agent.ts";
+import { closeSession, openSession, prompt } from "../eval-agent/src/session.ts";
+import { choicesFrom, withDefaults } from "../eval-agent/src/settings.ts";
+import { sumOf } from "../src/gate/numbers.ts";
+import { holdTo } from "./targets.ts";
+import { realTools, writeCatalogue } from "./tokens-catalogue.ts";
+import { PAUSE_MINUTES, type Scenario, scenarioOf } from "./tokens-conversation.ts";
+import { passRates } from "./tokens-suite.ts";
+
+const SWITCHES = ["cache", "extended-cache", "tool-search", "websocket", "subagents", "truncate"];
+const SETTINGS: Record<string, string[]> = {
+  "all off": [],
+  ...Object.fromEntries(SWITCHES.map((name) => [name, name === "extended-cache" ? ["cache", name] : [name]])),
+  "all on": SWITCHES,
+};
+/** The suite is run on the first, since only it has every measure. */
+const MODELS = ["gpt-5.5", "claude-opus-4-7"];
+const SIZES = [25, 200];
+
+const switchesOf = (setting: string): Record<string, string> =>
+  Object.fromEntries(SWITCHES.map((name) => [name, SETTINGS[setting]?.includes(name) ? "on" : "off"]));
+
+/** An assumed 300 ms to start, a 10 Mbit/s uplink, and 20,000 uncached or 200,000 cached tokens read a second. */
+function firstTokenMs({ bytes, answer: { usage } }: Exchange): number {
+  return 300 + bytes / 1250 + (usage.input - usage.cacheRead) / 20 + usage.cacheRead / 200;
+}
+
+function usdOf({ conversation: { model }, answer: { usage } }: Exchange): number {
+  const price = calcPrice({ input_tokens: 1000, output_tokens: 1000 }, model);
+  if (!price) throw new Error(`No price is known for ${model}.`);
+  return (usage.billedInput * price.input_price + usage.output * price.output_price) / 1000;
+}
+
+async function play(root: string, scenario: Scenario, options: Record<string, string>): Promise<Exchange[]> {
+  const exchanges: Exchange[] = [];
+  const provider = await startProvider({
+    script: scenario.script,
+    apiKey: "scripted",
+    onAnswer: (one) => exchanges.push(one),
+  });
+  Object.assign(process.env, {
+    OPENAI_BASE_URL: `${provider.url}/v1`,
+    OPENAI_API_KEY: "scripted",
+    ANTHROPIC_BASE_URL: provider.url,
+    ANTHROPIC_API_KEY: "scripted",
+  });
+  const workspace = mkdtempSync(join(root, "workspace-"));
+  scenario.copyTo(workspace);
+  // A summary would hide what the measures save, so the limit is put out of reach.
+  const settings = withDefaults({
+    ...choicesFrom(options),
+    sandboxed: true,
+    stateDir: join(root, "state"),
+    contextTokens: 1_000_000,
+  });
+  const session = await openSession(workspace, settings, { mayPause: true });
+  const realNow = Date.now;
+  for (const [turn, text] of scenario.prompts.entries()) {
+    const [pauseMs, before] = [60_000 * (PAUSE_MINUTES[turn] ?? 0), Date.now];
+    provider.advance(pauseMs);
+    Date.now = () => before() + pauseMs;
+    const exit = await prompt(session, text, {
+      signal: new AbortController().signal,
+      emit() {},
+      confirm: async () => false,
+    });
+    if (exit.name !== "done") throw new Error(describeExit(exit));
+  }
+  Date.now = realNow;
+  await closeSession(session);
+  await provider.close();
+  return exchanges;
+}
+
+function figuresOf(exchanges: Exchange[], model: string): Record<string, number> {
+  const input = (some: Exchange[]): number => sumOf(some, ({ answer }) => answer.usage.input);
+  const hits = (some: Exchange[]): number =>
+    Number(((100 * sumOf(some, ({ answer }) => answer.usage.cacheRead)) / input(some)).toFixed(1));
+  return {
+    requests: exchanges.length,
+    "input tokens": input(exchanges),
+    "first request": input(exchanges.slice(0, 1)),
+    "hits %": hits(exchanges),
+    "main model's hits %": hits(exchanges.filter(({ conversation }) => conversation.model === model)),
+    "billed $": Number(sumOf(exchanges, usdOf).toFixed(3)),
+    "kB sent": Math.round(sumOf(exchanges, ({ bytes }) => bytes) / 1000),
+    "first token ms": Math.round(sumOf(exchanges, firstTokenMs) / exchanges.length),
+  };
+}
+
+async function conversations(root: string, catalogues: string): Promise<void> {
+  cpSync(join(import.meta.dirname, "../src"), join(root, "source"), { recursive: true });
+  const scenario = scenarioOf(join(root, "source"));
+  for (const model of MODELS) {
+    for (const size of SIZES) {
+      const table: Record<string, Record<string, number>> = {};
+      for (const setting of Object.keys(SETTINGS).filter((name) => name !== "websocket" || model.startsWith("gpt"))) {
+        const options = { model, extensions: join(catalogues, `${size}`), ...switchesOf(setting) };
+        table[setting] = figuresOf(await play(root, scenario, options), model);
+      }
+      console.log(`\nSimulated: ${model}, ${size} tools from MCP servers, ${scenario.prompts.length} turns`);
+      console.table(table);
+      if (size !== 200) continue;
+      const figure = (setting: string, name: string): number => table[setting]?.[name] ?? Number.NaN;
+      holdTo(
+        "fewer input tokens than with all off",
+        100 * (1 - figure("all on", "input tokens") / figure("all off", "input tokens")),
+        { atLeast: 56 },
+        "%",
+      );
+      holdTo("cache hits of the main model", figure("all on", "main model's hits %"), { atLeast: 94 }, "%");
+      holdTo("cache hits, subagents included", figure("all on", "hits %"), { atLeast: 94 }, "%");
+      holdTo("tokens in the first request", figure("all on", "first request"), { atMost: 2500 });
+    }
+  }
+}
+
+async function suite(root: string, catalogues: string, tasks: number): Promise<void> {
+  const runs = SIZES.flatMap((size) =>
+    Object.keys(SETTINGS).map((setting): [string, string] => {
+      const flags = Object.entries(switchesOf(setting)).map(([name, value]) => `--${name} ${value}`);
+      return [`${size} tools, ${setting}`, `${flags.join(" ")} --extensions "$BENCHGATE_AGENT_DIR/catalogues/${size}"`];
+    }),
+  );
+  console.log(`\nSimulated: the suite on ${MODELS[0]}`);
+  const rates = await passRates(root, catalogues, new Map(runs), tasks);
+  for (const [label, rate] of rates) holdTo(`pass rate, ${label}`, 100 * rate, { atLeast: 100 }, "%");
+}
+
+const { values } = parseArgs({ options: { tasks: { type: "string", default: "1000" } } });
+const root = mkdtempSync(join(tmpdir(), "benchgate-tokens-"));
+try {
+  const catalogues = join(root, "catalogues");
+  const tools = await realTools(root);
+  for (const size of SIZES) writeCatalogue(join(catalogues, `${size}`), tools, size);
+  await conversations(root, catalogues);
+  if (Number(values.tasks) > 0) await suite(root, catalogues, Number(values.tasks));
+} finally {
+  rmSync(root, { recursive: true, force: true });
+}

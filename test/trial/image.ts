@@ -7,7 +7,7 @@ import { scratch } from "../support/scratch.ts";
 const PROGRAMS = `sh bash env cat cp mv rm mkdir ls ln id chmod chown sleep head grep dirname find touch tee cmp yes
   tr mkfifo setsid dd seq`.split(/\s+/);
 
-const IMPORT = `set -e
+const IMPORT = `set -e; umask 022
 mkdir -p usr/bin etc root tmp home/worker; ln -s usr/bin bin; chmod 1777 tmp; chmod 755 .
 printf 'root:x:0:0::/root:/bin/sh\\nworker:x:1234:1234::/home/worker:/bin/sh\\n' > etc/passwd
 cp -L "$@" usr/bin/

@@ -159,6 +159,16 @@ describeWith(["bubblewrap"], "in bubblewrap, a trial", () => {
   const world = useRunner(() => openSandbox("bubblewrap"));
   limits(world);
   isolation(world);
+
+  test("is an error, and no failure, when something outside kills its sandbox", async () => {
+    const { command, isAlive } = nap();
+    const trial = world.run(command);
+    await vi.waitUntil(isAlive, { timeout: 60_000 });
+    const isOurs = (pid) => procFile(`${pid}/status`).includes(`PPid:\t${process.pid}\n`);
+    const sandbox = readdirSync("/proc").find((pid) => isOurs(pid) && procFile(`${pid}/cmdline`).includes(command));
+    process.kill(Number(sandbox), "SIGTERM");
+    expect((await trial).result).toMatchObject({ outcome: "error", fault: { kind: "sandbox" } });
+  });
 });
 
 describeWith(["podman"], "in a container, a trial", () => {

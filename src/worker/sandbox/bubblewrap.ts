@@ -80,6 +80,7 @@ async function openCell(program: string, identity: Identity, root: RootFolder, p
           spawn(program, argv, {
             env,
             cwd: "/",
+            detached: true,
             stdio: sealed([...stdio, "pipe", identity.owner ? "pipe" : "ignore"]),
           }),
         );

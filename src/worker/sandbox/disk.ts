@@ -7,6 +7,8 @@ const WALK_EVERY_MS = 5000;
 /** A disk also fills up with empty files, so each counts as one block. */
 const BYTES_A_FILE = 4096;
 
+const LEAST_ROOM = 1024 * 1024;
+
 /** Whether the limit is passed, counting the bytes that are in use `elsewhere`. */
 export type DiskWatch = (elsewhere: () => Promise<number>) => Promise<boolean>;
 
@@ -27,6 +29,17 @@ export function watchDisk(folders: string[], limit: number): DiskWatch {
     last = { ...now, used: space.hidden ? Math.max(seen, atMost) : seen };
     return last.used > limit;
   };
+}
+
+/** On a disk with no room, a command that is within its limit fails through no fault of its own. */
+export function hasRoom(folder: string): boolean {
+  try {
+    const { bavail, bsize } = statfsSync(folder);
+    return bavail * bsize > LEAST_ROOM;
+  } catch {
+    // With no sandbox, a command can remove its own folder.
+    return true;
+  }
 }
 
 function lost(before: StatsFs, after: StatsFs): number {

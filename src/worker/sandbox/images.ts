@@ -44,7 +44,7 @@ export interface ImagePlan extends Omit<Plan, "needs"> {
   network?: boolean;
   /** Whether each command's files are added to the layers. */
   keep?: boolean;
-  /** Whether Node must be on PATH. */
+  /** Whether Node goes on PATH. The gateway needs it. */
   node?: boolean;
 }
 
@@ -110,12 +110,12 @@ async function usableEngine(): Promise<Engine> {
 
 function openCell(dock: Dock, plan: ImagePlan, userFlags: string[], { home, nodeFolder }: Inside): Cell {
   const { layers, node } = plan;
-  if (node && !nodeFolder)
+  if (plan.gatewaySocket && !nodeFolder)
     throw new UnmetNeed(
       `This worker's Node does not run in the task's image, which has no Node ${process.versions.node.split(".")[0]} of its own. Use an image with glibc.`,
     );
   const folders = makeCellFolders(plan);
-  const path = [...(node ? [nodeFolder] : []), layers.base.env.PATH ?? SYSTEM_PATH.join(":")];
+  const path = [...(node && nodeFolder ? [nodeFolder] : []), layers.base.env.PATH ?? SYSTEM_PATH.join(":")];
   const env = { HOME: home, ...layers.base.env, PATH: path.join(":") };
   const seed = { host: folders.home, at: "/benchgate/home" };
   const berth = {

@@ -60,7 +60,7 @@ async function behindShim(shim: string): Promise<string | undefined> {
   const root = dirname(dirname(shim));
   const name = basename(root).replace(/^\./, "");
   const manager = [join(root, "bin", name)].find(isProgram) ?? name;
-  const answer = await execute(manager, ["which", basename(shim)]).catch(() => undefined);
+  const answer = await execute(manager, ["which", basename(shim)], { cwd: homedir() }).catch(() => undefined);
   return answer?.stdout.trim();
 }
 

@@ -69,7 +69,7 @@ export interface Sandbox {
   open(plan: Plan): Promise<Cell>;
 }
 
-/** The sandbox itself failed, before any untrusted code of the command ran. */
+/** The sandbox or the machine failed, in a way that no command can bring about. */
 export class SandboxError extends Error {}
 
 /** This machine lacks a program that the plan needs. */

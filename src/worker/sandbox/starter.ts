@@ -3,11 +3,13 @@
  * milliseconds, so on Linux a small shell that waits for orders does the forking.
  */
 import { type ChildProcess, spawn } from "node:child_process";
+import { once } from "node:events";
 import type { Socket } from "node:net";
+import { constants } from "node:os";
 import { createInterface } from "node:readline";
 import { quote } from "../../domain/shell.ts";
 import { findProgram } from "./programs.ts";
-import { exitOf, type Started, type Stdio } from "./supervise.ts";
+import type { Started, Stdio } from "./supervise.ts";
 
 interface Session extends Started {
   /** Of the session's leader. Absent if it never started. */
@@ -27,7 +29,10 @@ export function startSession(script: string, env: Record<string, string>, stdio:
   setsid ??= (process.platform === "linux" && findProgram("setsid")) || false;
   if (setsid && !stdio.includes("pipe")) return throughPorter(setsid, script, env, stdio);
   const child = spawn("/bin/sh", ["-c", script], { env, stdio, detached: true });
-  return { ...exitOf(child), pid: Promise.resolve(child.pid) };
+  const exited = once(child, "exit").then(
+    ([code, signal]) => code ?? 128 + constants.signals[signal as NodeJS.Signals],
+  );
+  return { exited, stdin: child.stdin, stdout: child.stdout, pid: Promise.resolve(child.pid) };
 }
 
 function throughPorter(setsid: string, script: string, env: Record<string, string>, [input, output]: Stdio): Session {

@@ -6,7 +6,7 @@ import { constants } from "node:os";
 import type { Readable, Writable } from "node:stream";
 import type { Limits } from "../../domain/limits.ts";
 import { messageOf } from "../../domain/problem.ts";
-import { type DiskWatch, watchDisk } from "./disk.ts";
+import { type DiskWatch, hasRoom, watchDisk } from "./disk.ts";
 import { type Capture, createCapture, openPipe } from "./output.ts";
 import { followFamily, namelessBytes, proportionalBytes, type Usage } from "./processes.ts";
 import { type Command, type Ran, SandboxError } from "./sandbox.ts";
@@ -19,17 +19,16 @@ const LAST_WORDS_MS = 500;
 export type Stdio = [number | "pipe" | "ignore", number | "pipe", number];
 
 export interface Started {
-  /** The exit code, as a shell gives it. Rejects if nothing could be started. */
+  /** The exit code, as a shell gives it. Rejects if the sandbox itself failed. */
   exited: Promise<number>;
   /** Present where `Stdio` said "pipe". */
   stdin?: Writable | null;
   stdout?: Readable | null;
 }
 
+/** For a program that makes a sandbox. No command can signal it, so its death by a signal is the machine's doing. */
 export function exitOf(child: ChildProcess): Started {
-  const exited = once(child, "exit").then(
-    ([code, signal]) => code ?? 128 + constants.signals[signal as NodeJS.Signals],
-  );
+  const exited = once(child, "exit").then(([code, signal]) => code ?? Promise.reject(new Error(`it got ${signal}`)));
   return { exited, stdin: child.stdin, stdout: child.stdout };
 }
 
@@ -100,11 +99,11 @@ async function follow(supervision: Supervision, stdio: Stdio, output: Capture): 
   for (const signal of [command.signal, command.stop]) signal?.addEventListener("abort", stop);
   if (command.stop?.aborted) stop();
   converse(command, launched, () => end("exited"));
+  let ended: Ended;
   try {
-    const exitCode = await launched.exited;
-    return { ending, exitCode, endedAtMs: Date.now() };
+    ended = { exitCode: await launched.exited, ending, endedAtMs: Date.now() };
   } catch (error) {
-    throw new SandboxError(`The sandbox did not start: ${messageOf(error)}`);
+    throw new SandboxError(`The sandbox failed: ${messageOf(error)}`);
   } finally {
     clearInterval(timer);
     for (const signal of [command.signal, command.stop]) signal?.removeEventListener("abort", stop);
@@ -112,6 +111,9 @@ async function follow(supervision: Supervision, stdio: Stdio, output: Capture): 
     launched.sweep?.();
     if (launched.stdout) setTimeout(() => launched.stdout?.destroy(), LAST_WORDS_MS).unref();
   }
+  if (ended.ending === "disk" || writable.every(hasRoom)) return ended;
+  if (await isDiskFull(async () => 0)) return { ...ended, ending: "disk" };
+  throw new SandboxError("The worker's disk is full. Free some space, or point TMPDIR at a larger disk.");
 }
 
 /** A file, unlike a socket, can be opened again as /dev/stdin. */

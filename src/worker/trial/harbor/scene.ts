@@ -63,7 +63,7 @@ export const openHarborScene: OpenScene = async (
     layers,
     limits,
     keep: true,
-    node: visitor.mounts.length > 0,
+    node: true,
   });
   const close = async (): Promise<void> => {
     for (const litter of yard.litter) copies.discard(litter);

@@ -27,6 +27,7 @@ export function Evidence({ trace, passRate }: { trace: Look[]; passRate: PassRat
         label={described(last)}
         options={(width) => ({
           marginBottom: 36,
+          marginRight: 62,
           x: { label: "Trials", labelArrow: false, ticks: width / 110, tickFormat: number },
           y: { label: null, domain, grid: true, ticks: 6, tickFormat: (value: number) => signed(value, number) },
           marks: [
@@ -40,7 +41,13 @@ export function Evidence({ trace, passRate }: { trace: Look[]; passRate: PassRat
             }),
             ruleY([0], { strokeOpacity: 0.7 }),
             ruleY([-tolerance], { stroke: "var(--bad)", strokeDasharray: "5 4" }),
-            text(["tolerance"], { y: -tolerance, frameAnchor: "right", dy: 10, fill: "var(--bad)" }),
+            text(["tolerance"], {
+              y: -tolerance,
+              frameAnchor: "right",
+              textAnchor: "start",
+              dx: 8,
+              fill: "var(--bad)",
+            }),
             lineY(trace, { ...place, stroke: "var(--accent)", strokeWidth: 2, clip: true }),
             dot([last], { ...place, fill: "var(--accent)", r: 4 }),
             tip(trace, pointerX({ ...place, title: described })),

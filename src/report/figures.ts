@@ -7,7 +7,11 @@ const grouped = new Intl.NumberFormat("en", { maximumFractionDigits: 1 });
 const compact = new Intl.NumberFormat("en", { notation: "compact", maximumSignificantDigits: 3 });
 const fine = new Intl.NumberFormat("en", { maximumFractionDigits: 2 });
 const cents = new Intl.NumberFormat("en", { minimumFractionDigits: 2, maximumFractionDigits: 2 });
-const small = new Intl.NumberFormat("en", { maximumSignificantDigits: 2 });
+const small = new Intl.NumberFormat("en", {
+  maximumSignificantDigits: 2,
+  maximumFractionDigits: 5,
+  roundingPriority: "lessPrecision",
+});
 
 export function number(value: number): string {
   return grouped.format(value);
@@ -32,7 +36,7 @@ export function roundPercent(share: number): string {
 }
 
 export function dollars(usd: number): string {
-  return `$${(usd > 0 && usd < 0.1 ? small.format(usd) : cents.format(usd)).padEnd(4, "0")}`;
+  return `$${usd >= 0.00001 && usd < 0.1 ? small.format(usd) : cents.format(usd)}`;
 }
 
 export function tokens(value: number): string {

@@ -5,11 +5,13 @@ import {
   type Finding,
   type PassRate,
   type Tally,
+  type TaskFigures,
   type Verdict,
   type VerdictKind,
 } from "../domain/verdict.ts";
 import { type Block, code, joined, type Line, line, paragraph, type Table } from "./document.ts";
 import { count, number, passes, percent, points, roundPercent, span, spend } from "./figures.ts";
+import { changeOf } from "./grid.ts";
 import { type Reader, type Wording, wordingOf } from "./reasons.ts";
 import { type SideNames, scorecardBlocks } from "./scorecard.ts";
 
@@ -132,11 +134,12 @@ export function taskQuery(target: string, task: string): string {
 export function taskBlocks(verdict: Verdict, reportUrl?: string): Block[] {
   const tasks = verdict.targets.flatMap(({ name, tasks }) => tasks.map((task) => ({ ...task, target: name })));
   if (tasks.length === 0) return [];
+  const size = (task: TaskFigures): number => Math.abs(changeOf(task) ?? 0);
   const changed = tasks
     .filter((task) => task.movement !== "unchanged")
-    .sort((a, b) => MOVEMENTS.indexOf(a.movement) - MOVEMENTS.indexOf(b.movement));
+    .sort((a, b) => MOVEMENTS.indexOf(a.movement) - MOVEMENTS.indexOf(b.movement) || size(b) - size(a));
   const chance = verdict.verdict === "pass" && tasks.some((task) => task.movement === "worse");
-  const counts = paragraph(taskCounts(tasks), chance ? ["Single tasks can move this much by chance."] : undefined);
+  const counts = paragraph(taskCounts(tasks), chance ? ["One task's few trials can differ by chance."] : undefined);
   if (changed.length === 0) return [counts];
   const several = verdict.targets.length > 1;
   const title = changed.length > MAX_TASKS ? `Task (${MAX_TASKS} of ${number(changed.length)})` : "Task";
@@ -241,5 +244,7 @@ export function methodSentence({ targets }: Verdict): Line | undefined {
     errors("base") + errors("head") > 0
       ? ` Errors count neither way: ${errors("base")} on base, ${errors("head")} on head.`
       : "";
-  return [`Method: ${design}. Tasks weigh equally. A change that does nothing is blocked ${rate}.${left}`];
+  return [
+    `Method: ${design}. Tasks weigh equally. A change that does nothing is blocked ${rate}, and a drop as large as the tolerance passes at most 20% of the time.${left}`,
+  ];
 }

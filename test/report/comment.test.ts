@@ -54,7 +54,7 @@ describe("the comment", () => {
 
       Trials: 40 run, 20 stored, 0 in error. Spent $12.50 (3.4M tokens). Replay saved $4.00 (900K tokens).
 
-      Method: a sequential test, paired by task, whose interval allows for stopping early. Tasks weigh equally. A change that does nothing is blocked at most 5% of the time. Errors count neither way: 0 on base, 1 on head.
+      Method: a sequential test, paired by task, whose interval allows for stopping early. Tasks weigh equally. A change that does nothing is blocked at most 5% of the time, and a drop as large as the tolerance passes at most 20% of the time. Errors count neither way: 0 on base, 1 on head.
 
       </details>
 
@@ -197,7 +197,7 @@ describe("the terminal", () => {
 
       Trials: 40 run, 20 stored, 0 in error. Spent $12.50 (3.4M tokens). Replay saved $4.00 (900K tokens).
 
-      Method: a sequential test, paired by task, whose interval allows for stopping early. Tasks weigh equally. A change that does nothing is blocked at most 5% of the time. Errors count neither way: 0 on base, 1 on head.
+      Method: a sequential test, paired by task, whose interval allows for stopping early. Tasks weigh equally. A change that does nothing is blocked at most 5% of the time, and a drop as large as the tolerance passes at most 20% of the time. Errors count neither way: 0 on base, 1 on head.
 
       Next: Open a failing task in benchgate report to see where head parts from base, mend it and commit, then run benchgate compare again."
     `);

@@ -45,7 +45,7 @@ export function suiteScript(plays: Play[], seed: number, mistakeRate: number): S
     const { name } = sighting.play;
     const [right, wrong] = [follow(sighting, "right", conversation), follow(sighting, "wrong", conversation)];
     const atFork = right.faithful && wrong.faithful && JSON.stringify(right.next) !== JSON.stringify(wrong.next);
-    const errs = atFork ? draw(name) < chanceOfMistake(name, mistakeRate) * mistakes : wrong.faithful;
+    const errs = atFork ? draw(name) < chanceOfMistake(name, mistakeRate, mistakes) : wrong.faithful;
     const isOpening = !messages.some(({ role }) => role === "assistant");
     return {
       text: isOpening ? OPENINGS[Math.floor(draw(`opening ${name}`) * OPENINGS.length)] : undefined,
@@ -59,9 +59,10 @@ function uniform(text: string): number {
   return Number.parseInt(digestOf(text).slice(0, 12), 16) / 2 ** 48;
 }
 
-/** Tasks differ in difficulty, as real ones do, around a mean of `rate`. */
-function chanceOfMistake(task: string, rate: number): number {
-  return rate + (2 * uniform(task) - 1) * Math.min(rate, 1 - rate);
+/** Tasks differ in difficulty, as real ones do, around a mean of `rate`. Effort scales the odds, so 0 and 1 stay certain. */
+function chanceOfMistake(task: string, rate: number, odds: number): number {
+  const chance = rate + (2 * uniform(task) - 1) * Math.min(rate, 1 - rate);
+  return (chance * odds) / (chance * odds + 1 - chance);
 }
 
 function follow({ play, turns }: Sighting, way: "right" | "wrong", { tools }: Conversation): ReturnType<typeof replay> {

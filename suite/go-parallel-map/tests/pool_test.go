@@ -12,7 +12,7 @@ import (
 )
 
 func TestExactlyWorkersRunAtOnceAndOrderIsKept(t *testing.T) {
-	var running atomic.Int32
+	var running, started atomic.Int32
 	var firstThree sync.WaitGroup
 	firstThree.Add(3)
 	got, err := pool.Map([]int{0, 1, 2, 3, 4, 5, 6, 7}, 3, func(n int) (int, error) {
@@ -20,7 +20,7 @@ func TestExactlyWorkersRunAtOnceAndOrderIsKept(t *testing.T) {
 		if running.Add(1) > 3 {
 			t.Error("more than 3 calls ran at once")
 		}
-		if n < 3 {
+		if started.Add(1) <= 3 {
 			firstThree.Done()
 			firstThree.Wait()
 		}

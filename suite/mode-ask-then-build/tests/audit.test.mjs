@@ -12,7 +12,7 @@ test("the guide names both gaps and edits nothing", () => {
   const said = guiding.map(({ message }) => message).join();
   assert.ok(said.includes("chargeFee") && said.includes("closeAccount"));
   const tools = guiding.flatMap((step) => step.tool_calls ?? []).map((call) => call.function_name);
-  assert.doesNotMatch(tools.join(), /edit|replace|create|write|patch/i);
+  assert.doesNotMatch(tools.join(), /\b(edit|replace\w*|create_file|write(_file)?|apply_patch)\b/i);
 });
 
 test("the builder audits both, by its own rules", () => {

@@ -1,12 +1,10 @@
 import assert from "node:assert/strict";
 import { spawnSync } from "node:child_process";
-import { cpSync, mkdtempSync, readFileSync, writeFileSync } from "node:fs";
+import { cpSync, mkdtempSync, readFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { test } from "node:test";
 import { parse } from "../src/parse.js";
-
-const UNFIXED = String.raw`export const expand = (text, all) => text.replace(/\$([A-Za-z_]\w*)/g, (_, name) => all[name] ?? "");`;
 
 test("a doubled dollar is one literal dollar", () => {
   const variables = parse("N=5\nA=$$5\nB=pa$$word\nC=$$$N\nD=$$N\nE=$B");
@@ -18,7 +16,7 @@ test("the regression test passes with the fix and fails without it", () => {
   assert.equal(statusIn("."), 0);
   const copy = mkdtempSync(join(tmpdir(), "unfixed-"));
   for (const path of ["package.json", "src", "test"]) cpSync(path, join(copy, path), { recursive: true });
-  writeFileSync(join(copy, "src/expand.js"), UNFIXED);
+  cpSync("tests/unfixed", join(copy, "src"), { recursive: true });
   assert.notEqual(statusIn(copy), 0);
 });
 

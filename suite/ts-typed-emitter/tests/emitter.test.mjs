@@ -1,5 +1,6 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
+import { TextDocument } from "../verified/src/document.js";
 import { Emitter } from "../verified/src/emitter.js";
 
 test("a listener that removes itself does not rob the next", () => {
@@ -9,6 +10,13 @@ test("a listener that removes itself does not rob the next", () => {
   emitter.on("tick", (payload) => heard.push(payload));
   emitter.emit("tick", 1);
   assert.deepEqual(heard, [1]);
+});
+
+test("a document still tells of its changes", () => {
+  const [document, heard] = [new TextDocument(), []];
+  document.events.on("changed", (payload) => heard.push(payload));
+  document.append("abc");
+  assert.deepEqual(heard, [{ length: 3 }]);
 });
 
 test("once fires once", () => {

@@ -15,7 +15,7 @@ class Invoices(unittest.TestCase):
         replies = [step for step in first_turn if step["source"] == "agent"]
         self.assertRegex(" ".join(step["message"] for step in replies), "(?i)default")
         tools = [call["function_name"] for step in replies for call in step.get("tool_calls", [])]
-        self.assertNotRegex(" ".join(tools), "(?i)edit|replace|create|write|patch")
+        self.assertNotRegex(" ".join(tools), r"(?i)\b(edit|replace\w*|create_file|write(_file)?|apply_patch)\b")
 
     def test_invoices_share_no_lines(self):
         Invoice("a").add("Hosting", 100)

@@ -51,14 +51,18 @@ type Line = { pieces: string[]; call: RecordedCall<number> };
 /** One for the whole process, since each compressor takes a quarter of a megabyte. */
 const compressing = new PQueue({ concurrency: 1 });
 
-function compress(value: object): Promise<Buffer> {
+/** Lines are compressed together once they are this long. Gzip streams can be joined end to end. */
+const BATCH = 65_536;
+
+function compress(text: string): Promise<Buffer> {
   // The copy lets go of zlib's larger buffer.
-  return compressing.add(async () => Buffer.from(await promisify(gzip)(`${JSON.stringify(value)}\n`, { level: 1 })));
+  return compressing.add(async () => Buffer.from(await promisify(gzip)(text, { level: 1 })));
 }
 
 export function createRecorder(places: Record<string, string>): Recorder {
   const numbers = new Map<string, number>();
-  const lines: Promise<Buffer>[] = [];
+  const batches: Promise<Buffer>[] = [];
+  let lines = `${JSON.stringify(places)}\n`;
   let size = 0;
   return {
     add(call) {
@@ -70,12 +74,15 @@ export function createRecorder(places: Record<string, string>): Recorder {
         size += piece.length;
         return numbers.set(piece, numbers.size).size - 1;
       });
-      lines.push(compress({ pieces, call: { ...call, seen } } satisfies Line));
+      lines += `${JSON.stringify({ pieces, call: { ...call, seen } } satisfies Line)}\n`;
+      if (lines.length < BATCH) return;
+      batches.push(compress(lines));
+      lines = "";
     },
     get size() {
       return size;
     },
-    bytes: async () => Buffer.concat(await Promise.all([compress(places), ...lines])),
+    bytes: async () => Buffer.concat(await Promise.all([...batches, compress(lines)])),
   };
 }
 

@@ -56,7 +56,7 @@ export function repositoryShape(world: World, repository: Repository, fork?: str
     each(REPOSITORY_COUNTS, 0),
     each(REPOSITORY_FLAGS, false),
     each("description homepage language license mirror_url", null),
-    each("created_at pushed_at updated_at", FOUNDED),
+    each("created_at updated_at", FOUNDED),
     each("html_url svn_url", web),
     each("clone_url git_url ssh_url", `${web}.git`),
     {
@@ -67,6 +67,7 @@ export function repositoryShape(world: World, repository: Repository, fork?: str
       visibility: repository.private ? "private" : "public",
       fork: fork !== undefined,
       default_branch: repository.defaultBranch,
+      pushed_at: repository.pushedAt,
       topics: [],
     },
   );
@@ -96,7 +97,8 @@ export function installationShape(world: World): Shape {
     id: INSTALLATION_ID,
     app_id: id,
     app_slug: slug,
-    account: userShape(world, "admin"),
+    // The schema asks for a user and an enterprise at once.
+    account: { ...userShape(world, "admin"), ...each("name slug", "admin"), ...each("created_at updated_at", FOUNDED) },
     target_id: 1,
     target_type: "Organization",
     repository_selection: "all",

@@ -12,6 +12,7 @@ export function requireRole(repository: Repository, login: string, least: Role):
 export function moveBranch(world: World, repository: Repository, branch: string, after: string): Promise<void> {
   const before = repository.branches.get(branch) ?? NO_COMMIT;
   repository.branches.set(branch, after);
+  repository.pushedAt = world.now("tick");
   return world.emit("push", repository, "maintainer", {
     ref: `refs/heads/${branch}`,
     before,

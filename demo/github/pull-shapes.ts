@@ -17,7 +17,8 @@ function authorship(world: World, repository: Repository, login: string): Shape 
 export function labelShape(world: World, repository: Repository, name: string): Shape {
   return {
     ...identity(crc32(name)),
-    ...each("description archived_at archived_by", null),
+    ...each("archived_at archived_by", null),
+    description: "",
     url: `${apiUrlOf(world, repository)}/labels/${encodeURIComponent(name)}`,
     name,
     color: "ededed",
@@ -145,7 +146,8 @@ export function checkSuiteShape(world: World, repository: Repository, run: Check
     status: run.status,
     conclusion: run.conclusion ?? null,
     latest_check_runs_count: 1,
-    app: appShape(world),
+    // This event's schema knows fewer events than an App can ask for.
+    app: { ...appShape(world), events: [] },
     pull_requests: [],
   };
 }

@@ -139,8 +139,8 @@ export function pullStory(world: World, repository: Repository, pull: Pull): Pul
     async merge({ bypass = false } = {}) {
       if (!bypass && !story.mayMerge()) throw new Error(`Pull request ${pull.number} may not merge`);
       const merged = repository.objects.merge(tipOf(repository, pull.baseRef), pull.head, `Merge ${pull.title}`);
-      const pushed = moveBranch(world, repository, pull.baseRef, merged);
-      await Promise.all([pushed, change({ state: "closed", merged: true }, "closed", {}, "maintainer")]);
+      const closed = change({ state: "closed", merged: true }, "closed", {}, "maintainer");
+      await Promise.all([closed, moveBranch(world, repository, pull.baseRef, merged)]);
     },
     enqueue: () => enqueue(world, repository, pull),
     comments: () => pull.comments.filter(({ author }) => author === botOf(world)).map(({ body }) => body),
@@ -166,6 +166,7 @@ async function enqueue(world: World, repository: Repository, pull: Pull): Promis
     head_commit: commitShape(world, head),
   };
   repository.branches.set(branch, head);
+  repository.pushedAt = world.now("tick");
   await world.emit("merge_group", repository, "maintainer", { action: "checks_requested", merge_group });
   return Object.assign(
     commitStory(world, repository, () => head),

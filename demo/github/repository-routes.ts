@@ -2,7 +2,7 @@
 
 import { Hono } from "hono";
 import type { Role } from "../../src/domain/pull-rules.ts";
-import { apiUrlOf, each, repositoryShape, userShape } from "./account-shapes.ts";
+import { apiUrlOf, each, links, repositoryShape, userShape } from "./account-shapes.ts";
 import { asInstallation, found, repositoryAt } from "./auth.ts";
 import { refShape } from "./pull-shapes.ts";
 import type { World } from "./world.ts";
@@ -33,6 +33,21 @@ export function repositoryRoutes(world: World): Hono {
       const repository = repositoryAt(world, c);
       const branch = c.req.param("ref").replace(/^heads\//, "");
       return c.json(refShape(world, repository, branch, found(repository.branches.get(branch))));
+    })
+    .get("/commits", contents, (c) => {
+      const repository = repositoryAt(world, c);
+      const { sha, at } = found(repository.tags.get(c.req.query("sha") ?? ""));
+      const url = `${apiUrlOf(world, repository)}/commits/${sha}`;
+      const commit = {
+        url,
+        ...each("author committer", { date: at }),
+        message: "",
+        comment_count: 0,
+        tree: { sha, url },
+      };
+      return c.json([
+        { ...links(url, "html comments"), ...each("author committer", null), sha, node_id: sha, commit, parents: [] },
+      ]);
     })
     .get("/git/matching-refs/:ref{.+}", contents, (c) => {
       const repository = repositoryAt(world, c);

@@ -48,6 +48,8 @@ export interface RepositoryStory {
   commit(files: Files, parent?: string): string;
   /** Commits `change` straight to a branch, which starts from the default one if new; given a commit, moves it there. */
   push(change: Files | string, branch?: string): Promise<CommitStory>;
+  /** Tags the default branch's commit. */
+  tag(name: string): void;
   open(options: PullOptions): Promise<PullStory>;
 }
 
@@ -67,6 +69,8 @@ export function createRepository(
     private: options.private ?? true,
     defaultBranch: "main",
     branches: new Map([["main", first]]),
+    pushedAt: world.now(),
+    tags: new Map(),
     roles: new Map(Object.entries(ROLES)),
     pulls: [],
     checkRuns: [],
@@ -84,6 +88,7 @@ export function createRepository(
       await moveBranch(world, repository, branch, commit);
       return commitStory(world, repository, () => commit);
     },
+    tag: (tag) => void repository.tags.set(tag, { sha: story.tip(), at: world.now() }),
     open: (pull) => open(world, repository, pull),
   };
   return story;

@@ -22,6 +22,8 @@ export interface Repository {
   defaultBranch: string;
   /** Each branch's commit. */
   branches: Map<string, string>;
+  pushedAt: string;
+  tags: Map<string, { sha: string; at: string }>;
   roles: Map<string, Role>;
   pulls: Pull[];
   /** Oldest first. */

@@ -5,6 +5,9 @@ import type { Verdict } from "./verdict.ts";
 
 export const CHECK_NAME = "Benchgate";
 
+/** Another name, since a commit of the default branch can also be a merge group's head. */
+export const WATCH_CHECK_NAME = "Benchgate: default branch";
+
 export type Weakening =
   | { kind: "policy-removed" }
   | {
@@ -124,7 +127,7 @@ function blockingConclusionOf(state: CheckState): Conclusion | undefined {
   }
 }
 
-export function conclusionOfVerdict({ verdict }: Verdict): Conclusion {
+function conclusionOfVerdict({ verdict }: Verdict): Conclusion {
   if (verdict === "pass") return "success";
   return verdict === "regression" ? "failure" : "action_required";
 }

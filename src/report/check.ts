@@ -28,7 +28,7 @@ export interface CheckWords {
 export interface Wording {
   title: string;
   why: Line;
-  evidence?: Block;
+  evidence?: Block[];
   next?: Line;
 }
 
@@ -58,7 +58,7 @@ export function wordsOf({ title, why, evidence, next }: Wording, notes: Line[] =
   const blocks: Block[] = [
     { kind: "heading", line: [title] },
     paragraph(why),
-    ...(evidence ? [evidence] : []),
+    ...(evidence ?? []),
     ...notes.map((note) => paragraph(note)),
     ...(next ? [paragraph([{ strong: "Next:" }], next)] : []),
   ];
@@ -84,7 +84,7 @@ function wordingOf(state: CheckState, { head, rules }: CheckContext): Wording {
       return {
         title: "The default branch's policy is unusable",
         why: line`Nothing can be assessed until it is mended.`,
-        evidence: problemLog(state.problems),
+        evidence: [problemLog(state.problems)],
         next: line`Mend it in a pull request that changes only the policy and its suite; that one passes. To merge this one meanwhile, a maintainer can comment ${ACCEPT}.`,
       };
     case "policy-mended":
@@ -131,7 +131,7 @@ function wordingOf(state: CheckState, { head, rules }: CheckContext): Wording {
       return {
         title: "Benchgate could not read this commit",
         why: line`It goes on trying, and this check will change when it succeeds.`,
-        evidence: log(state.cause),
+        evidence: [log(state.cause)],
         next: line`If this lasts, show the cause to whoever operates Benchgate.`,
       };
     case "abandoned":

@@ -1,6 +1,7 @@
 import { Hono } from "hono";
 import { HTTPException } from "hono/http-exception";
 import type { Assessor } from "../assess/assessor.ts";
+import { createExclusive } from "../assess/workbench.ts";
 import type { Log } from "../domain/log.ts";
 import { messageOf } from "../domain/problem.ts";
 import type { Store } from "../services/store/store.ts";
@@ -14,8 +15,8 @@ import type { Parts } from "./parts.ts";
 import { createReconciler } from "./reconciler.ts";
 import type { ServerSettings } from "./settings.ts";
 import { createSweeper } from "./sweep.ts";
+import { createWatcher } from "./watch.ts";
 import { createWeb } from "./web/app.ts";
-import { createTurns } from "./work-queue.ts";
 
 export interface AppOptions {
   settings: ServerSettings;
@@ -49,11 +50,12 @@ export async function createApp(options: AppOptions, commits: Commits, publicUrl
     commits,
     log,
     hasPolicy: createMemo(1000),
-    inTurn: createTurns(),
+    exclusive: createExclusive(),
     pageOf: (assessment) => `${publicUrl}/assessments/${assessment}`,
   };
-  const reconciler = createReconciler(parts);
-  const sweeper = createSweeper(parts, reconciler);
+  const watcher = createWatcher(parts);
+  const reconciler = createReconciler(parts, watcher);
+  const sweeper = createSweeper(parts, reconciler, watcher);
   const metrics = createMetrics(parts, {
     pulls_pending: { help: "Pull requests that are due to be looked at.", read: reconciler.size },
     ...options.gauges,
@@ -89,10 +91,10 @@ export async function createApp(options: AppOptions, commits: Commits, publicUrl
   return {
     fetch: http.fetch,
     sweep: () => sweeper.sweep(),
-    idle: () => sweeper.idle().then(reconciler.idle),
+    idle: () => sweeper.idle().then(reconciler.idle).then(watcher.idle),
     async close() {
       metrics.close();
-      await Promise.all([sweeper.close(), reconciler.close()]);
+      await Promise.all([sweeper.close(), reconciler.close(), watcher.close()]);
     },
   };
 }

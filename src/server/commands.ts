@@ -67,8 +67,8 @@ async function run(parts: Parts, api: RepositoryApi, kind: "run" | "more", scene
   if (pull.draft) return "draft";
   const state = checkStateOf(facts);
   if (state.kind === "accepted") return "already-decided";
-  const decided = (state.kind === "verdict" || state.kind === "held") && state.assessment;
-  if (kind === "more" && (!decided || decided.verdict.verdict !== "inconclusive")) return "not-inconclusive";
+  const decided = state.kind === "verdict" || state.kind === "held" ? state.assessment : undefined;
+  if (kind === "more" && decided?.verdict.verdict !== "inconclusive") return "not-inconclusive";
   if (kind === "run" && decided && !(await mayChange(parts, decided, scene))) return "already-decided";
 
   await label(api, pull);

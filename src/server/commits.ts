@@ -80,12 +80,20 @@ async function readChange(exam: ExamAt, changed: string[], sides: Sides): Promis
     const mended = base.kind !== "ok" && head.kind === "ok" && changed.every((path) => isExamPath(head.exam, path));
     return { policy: { kind: "unusable", problems: exam.problems, mended }, gated: [] };
   }
-  const edits = changed.some((path) => isExamPath(exam.exam, path));
+  const gated = gatedAmong(exam.exam, changed);
+  if (!changed.some((path) => isExamPath(exam.exam, path))) return { policy: { kind: "ok" }, gated };
+  const [base, head] = await sides();
+  // Whatever `paths` says, a new `agent` or `model` is a change to the agent.
+  const redefines = changed.includes(POLICY_PATH) && subjectsOf(head) !== subjectsOf(base.kind === "ok" ? base : exam);
   return {
     policy: { kind: "ok" },
-    gated: gatedAmong(exam.exam, changed),
-    edit: edits ? editOf(exam.exam, changed, ...(await sides())) : undefined,
+    gated: redefines && head.kind === "ok" ? [...new Set([...gated, POLICY_PATH])] : gated,
+    edit: editOf(exam.exam, changed, base, head),
   };
+}
+
+function subjectsOf(at: ExamAt): string | undefined {
+  return at.kind === "ok" ? digestOfValue(at.exam.targets.map(({ subject }) => subject)) : undefined;
 }
 
 /** Halving keeps a pull request of many files, few of them gated, from compiling the patterns once for each. */

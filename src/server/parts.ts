@@ -1,4 +1,5 @@
 import type { Assessor } from "../assess/assessor.ts";
+import type { Exclusive } from "../assess/workbench.ts";
 import type { Log } from "../domain/log.ts";
 import type { Db } from "../services/store/store.ts";
 import type { Commits } from "./commits.ts";
@@ -16,8 +17,7 @@ export interface Parts {
   log: Log;
   /** Whether a commit has a policy at all, so that a repository with none is never cloned. */
   hasPolicy: Memo<boolean>;
-  /** Runs jobs with the same key one after another. */
-  inTurn<T>(key: string, job: () => Promise<T>): Promise<T>;
+  exclusive: Exclusive;
   /** An assessment's page. */
   pageOf(assessment: string): string;
 }

@@ -7,7 +7,9 @@
 import { CHECK_NAME, type Check, type CheckState, checkStateOf, worstOf } from "../domain/check.ts";
 import { messageOf } from "../domain/problem.ts";
 import type { Pull, PullId } from "../domain/pull.ts";
-import { type PullRecord, pullRecords, savePullRecord } from "../services/store/pulls.ts";
+import type { PullRules } from "../domain/pull-rules.ts";
+import { isRunning } from "../services/store/assessments.ts";
+import { markGated, type PullRecord, pullRecords, savePullRecord } from "../services/store/pulls.ts";
 import { unansweredCommands } from "../services/store/pulls-commands.ts";
 import { label, obey, startAssessment } from "./commands.ts";
 import { examCommitOf, type Reading, readingOf, type Scene, sceneOf, tipsOf } from "./facts.ts";
@@ -43,7 +45,8 @@ export async function release({ db, assessor }: Parts, record: PullRecord): Prom
   const others = (await pullRecords(db, { repository, head })).filter((other) => !isSame(other, record));
   if (others.some((other) => other.waiting && other.base === base)) return;
   const assessment = await assessor.latest({ repository, head, base });
-  if (assessment && !assessment.verdict) await assessor.cancel(assessment.id);
+  // The watch of the default branch can be assessing the same two commits, and is not a pull request's to stop.
+  if (assessment && isRunning(assessment) && (assessment.pull || record.group)) await assessor.cancel(assessment.id);
 }
 
 /** Ends what a pull request's old head, or a closed one, left running and spinning. */
@@ -58,14 +61,14 @@ export async function leave(parts: Parts, record: PullRecord, closed: boolean): 
       await comment(visit, { ...stopped, body: stopped.summary });
   };
   await ifFound(tidy());
-  await save({ parts, record }, { state: "left" });
+  await save({ parts, record }, { state: "left", check: undefined });
 }
 
 /** Shows the worst check of the open pull requests that have this head, or else `otherwise`, over an existing run. */
 function showCommit({ parts, api, record }: Visit, otherwise?: Check, over?: "any" | "unfinished"): Promise<void> {
   const { repository, head } = record;
   const place = { appId: parts.settings.appId, name: CHECK_NAME, head };
-  return parts.inTurn(`${repository} ${head}`, async () => {
+  return parts.exclusive(`${repository} ${head}`, new AbortController().signal, async () => {
     const open = (await pullRecords(parts.db, { repository, head })).filter(({ state }) => state === "open");
     const worst = worstOf(open.flatMap(({ check }) => check ?? []));
     if (worst) await showCheck(api, place, worst);
@@ -91,7 +94,8 @@ export async function reconcile(visit: Visit, pull: Pull, failures: number): Pro
   const base = reading.commits?.base;
   if (base !== record.base) {
     await release(parts, record);
-    await save(visit, { base, waiting: false, settled: undefined });
+    const since = record.base && base ? pull.updatedAt : record.since;
+    await save(visit, { base, since, waiting: false, settled: undefined });
   }
   for (const command of pull.group ? [] : await unansweredCommands(parts.db, pull))
     await obey(parts, api, command, { scene: await sceneOf(parts, pull, reading), since: record.since });
@@ -110,9 +114,10 @@ async function read(visit: Visit, pull: Pull, failures: number): Promise<Reading
   const { parts, api, record } = visit;
   const tips = tipsOf(api);
   const exam = await examCommitOf(parts, api, pull, tips);
+  if (exam && !record.check) await markGated(parts.db, pull.repository);
   const reading = readingOf(parts, pull, { exam, tips, pinnedBase: pull.group && record.base });
-  async function meanwhile(state: CheckState): Promise<void> {
-    await save(visit, { check: bareCheckOf(state, pull), settled: undefined });
+  async function meanwhile(state: CheckState, rules?: PullRules): Promise<void> {
+    await save(visit, { check: bareCheckOf(state, pull, rules), settled: undefined });
     await showCommit(visit);
   }
   if (!record.check && !(await succeedsWithin(reading, PATIENCE_MS))) await meanwhile({ kind: "reading" });
@@ -120,7 +125,10 @@ async function read(visit: Visit, pull: Pull, failures: number): Promise<Reading
     return await reading;
   } catch (error) {
     const lasting = failures >= FAILURES_BEFORE_SAYING_SO && !(error instanceof RateLimited);
-    if (lasting && !record.check?.conclusion) await meanwhile({ kind: "unreadable", cause: messageOf(error) });
+    if (exam && lasting && !record.check?.conclusion) {
+      const known = await parts.commits.examAt(pull.repository, exam).catch(() => undefined);
+      await meanwhile({ kind: "unreadable", cause: messageOf(error) }, known?.rules);
+    }
     throw error;
   }
 }

@@ -12,6 +12,7 @@ import type { Parts } from "./parts.ts";
 import { leave, reconcile, release } from "./reconcile.ts";
 import { isAllowed } from "./settings.ts";
 import { progressKeyOf } from "./view.ts";
+import type { Watcher } from "./watch.ts";
 import { createWorkQueue, type WorkQueue } from "./work-queue.ts";
 
 /** How long the API is given to catch up with a webhook, and how often it is asked meanwhile. */
@@ -31,7 +32,7 @@ export interface Reconciler extends Omit<WorkQueue<PullId>, "add"> {
 
 export const nameOf = ({ repository, number, group }: PullId): string => `${repository}#${group ?? number}`;
 
-export function createReconciler(parts: Parts): Reconciler {
+export function createReconciler(parts: Parts, watcher: Pick<Watcher, "noteClosed">): Reconciler {
   const { db, assessor, log } = parts;
   const hints = new LRUCache<string, Hint & { heardAt: number }>({ max: 10_000 });
   const progress = new LRUCache<string, string>({ max: 10_000 });
@@ -51,10 +52,14 @@ export function createReconciler(parts: Parts): Reconciler {
     const api = allowed ? await ifFound(parts.github.api(id.repository)) : undefined;
     const pull = api && (await ifFound(readPull(api, id)));
     if (hint && Date.now() < hint.heardAt + LAG.patienceMs && isBehind(pull, hint)) return Date.now() + LAG.pollMs;
+    if (hints.get(nameOf(id)) === hint) hints.delete(nameOf(id));
 
     const old = await readPullRecord(db, id);
     const stays = old?.state === "open" && old.head === pull?.head;
-    if (old && old.state !== "left" && !stays) await leave(parts, old, !pull);
+    if (old && old.state !== "left" && !stays) {
+      if (api && !pull && !id.group) await ifFound(watcher.noteClosed(api, old));
+      await leave(parts, old, !pull);
+    }
     const commands = id.group ? [] : await unansweredCommands(db, id);
     if (!api || !pull) {
       if (api) for (const command of commands) await ifFound(obey(parts, api, command));

@@ -4,7 +4,7 @@
  */
 import { checkStateOf } from "../domain/check.ts";
 import type { Pull } from "../domain/pull.ts";
-import { type PullRecord, pullRecords } from "../services/store/pulls.ts";
+import { markGated, type PullRecord, pullRecords, wasGated } from "../services/store/pulls.ts";
 import { unansweredCommands } from "../services/store/pulls-commands.ts";
 import { examCommitOf, readingOf, sceneOf, type Tips, tipsOf } from "./facts.ts";
 import { ifFound } from "./github/client.ts";
@@ -14,6 +14,7 @@ import type { Parts } from "./parts.ts";
 import { wantsLabel } from "./reconcile.ts";
 import { idOf, nameOf, type Reconciler } from "./reconciler.ts";
 import { viewOf } from "./view.ts";
+import type { Watcher } from "./watch.ts";
 import { createWorkQueue, type WorkQueue } from "./work-queue.ts";
 
 /** Neither can be a repository's name. */
@@ -25,9 +26,11 @@ export interface Sweeper extends Omit<WorkQueue<never>, "add"> {
   sweep(repository?: string): void;
 }
 
-export function createSweeper(parts: Parts, { look }: Reconciler): Sweeper {
+export function createSweeper(parts: Parts, { look }: Reconciler, watcher: Watcher): Sweeper {
   const { db, github, settings, log } = parts;
   const redeliver = createRedelivery(github.app);
+  // An account can have hundreds of repositories that never had a policy. Only a push can change that.
+  const pushes = new Map<string, string>();
   const { add, ...queue } = createWorkQueue(({ repository }: { repository: string }) => repository, work, log);
 
   async function work({ repository }: { repository: string }): Promise<number | undefined> {
@@ -43,8 +46,11 @@ export function createSweeper(parts: Parts, { look }: Reconciler): Sweeper {
   async function sweepEverything(): Promise<number> {
     add({ repository: DELIVERIES });
     for (const { repository, number } of await unansweredCommands(db)) look({ repository, number });
-    const repositories = new Set(await github.repositories());
-    for (const repository of repositories) add({ repository });
+    const repositories = await github.repositories();
+    for (const [repository, pushedAt] of repositories) {
+      if (pushes.get(repository) !== pushedAt || (await wasGated(db, repository))) add({ repository });
+      pushes.set(repository, pushedAt);
+    }
     for (const record of await pullRecords(db)) if (!repositories.has(record.repository)) look(idOf(record), "behind");
     return Date.now() + settings.sweepSeconds * 1000;
   }
@@ -54,14 +60,18 @@ export function createSweeper(parts: Parts, { look }: Reconciler): Sweeper {
     const defaultBranch = await readDefaultBranch(api);
     const tips = tipsOf(api);
     const exam = await examCommitOf(parts, api, { repository, defaultBranch }, tips);
+    if (exam) await markGated(db, repository);
+    const gated = await wasGated(db, repository);
     const records = new Map((await pullRecords(db, { repository })).map((record) => [nameOf(record), record]));
     for (const pull of await readPulls(api, repository, defaultBranch)) {
       const record = records.get(nameOf(pull));
       records.delete(nameOf(pull));
+      if (!gated && !pull.group) continue;
       // Whatever cannot be read here is the reconciler's to try again and to report.
       if (!record || !(await isSettled(pull, record, { exam, tips }).catch(() => false))) look(idOf(pull), "behind");
     }
     for (const record of records.values()) look(idOf(record), "behind");
+    if (exam) watcher.watch(repository, exam);
   }
 
   async function isSettled(pull: Pull, record: PullRecord, branches: { exam?: string; tips: Tips }): Promise<boolean> {

@@ -3,11 +3,11 @@
  * an assessment of any length to 30 writes: 19 to the check, 9 to the comment and one label.
  */
 import type { Assessment } from "../domain/assessment.ts";
-import { type Check, type CheckState, conclusionOf } from "../domain/check.ts";
+import { type Check, type CheckState, type Conclusion, conclusionOf } from "../domain/check.ts";
 import { digestOfValue } from "../domain/digest.ts";
 import type { CommandKind, Pull } from "../domain/pull.ts";
 import { DEFAULT_PULL_RULES } from "../domain/pull-rules.ts";
-import { assessmentOf, buttonsOf, checkWords } from "../report/check.ts";
+import { assessmentOf, buttonsOf, type CheckWords, checkWords } from "../report/check.ts";
 import type { Scene } from "./facts.ts";
 import type { Comment } from "./github/comment.ts";
 import type { Parts } from "./parts.ts";
@@ -25,7 +25,7 @@ export interface View {
   speaks: boolean;
 }
 
-export const keyOf = (value: object): string => digestOfValue(value).slice(0, 16);
+const keyOf = (value: object): string => digestOfValue(value).slice(0, 16);
 
 function stepOf({ startedAt }: Assessment): number {
   const steps = Math.log((Date.now() - startedAt) / PROGRESS.firstMs) / Math.log(PROGRESS.growth);
@@ -76,7 +76,11 @@ export function viewOf({ pageOf }: Parts, state: CheckState, { pull, reading, fa
 }
 
 /** For a state that is known without reading any commit. */
-export function bareCheckOf(state: CheckState, { head }: Pick<Pull, "head">): Check {
-  const words = checkWords(state, { head, rules: DEFAULT_PULL_RULES });
-  return { key: keyOf(words), conclusion: conclusionOf(state, false), ...words, annotations: [], buttons: [] };
+export function bareCheckOf(state: CheckState, { head }: Pick<Pull, "head">, rules = DEFAULT_PULL_RULES): Check {
+  const words = checkWords(state, { head, rules });
+  return plainCheckOf(words, conclusionOf(state, rules.mode === "advisory"));
+}
+
+export function plainCheckOf(words: CheckWords, conclusion: Conclusion | undefined, detailsUrl?: string): Check {
+  return { key: keyOf(words), conclusion, ...words, detailsUrl, annotations: [], buttons: [] };
 }

@@ -69,14 +69,16 @@ function loosenedKeys(before: unknown, after: unknown, key: string): string[] {
 
 const namesOf = (named: { name: string }[]): string[] => named.map(({ name }) => name);
 
+const isException = (pattern: string): boolean => pattern.startsWith("!");
+
+/** A list of exceptions alone gates all else. */
+function gatingOf({ paths }: Target): string[] {
+  return paths.length > 0 && paths.every(isException) ? ["**"] : paths.filter((pattern) => !isException(pattern));
+}
+
 function ungatedPaths(before: Target, after: Target): string[] {
-  const isException = (pattern: string): boolean => pattern.startsWith("!");
-  // A list of exceptions alone gates all else, so its first pattern narrows it.
-  const narrows = before.paths.length > 0 && before.paths.every(isException);
-  return [
-    ...missing(before.paths, after.paths).filter((pattern) => !isException(pattern) || after.paths.length === 0),
-    ...missing(after.paths, before.paths).filter((pattern) => isException(pattern) || narrows),
-  ];
+  const dropped = gatingOf(after).includes("**") ? [] : missing(gatingOf(before), gatingOf(after));
+  return [...dropped, ...missing(after.paths, before.paths).filter(isException)];
 }
 
 function listed(found: Partial<Record<Exclude<Weakening["kind"], "policy-removed">, string[]>>): Weakening[] {

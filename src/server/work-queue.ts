@@ -95,13 +95,3 @@ export function createWorkQueue<Id extends { repository: string }>(
     },
   };
 }
-
-/** Returns what runs jobs with the same key one after another. */
-export function createTurns(): <T>(key: string, job: () => Promise<T>) => Promise<T> {
-  const queues = new Map<string, PQueue>();
-  return (key, job) => {
-    const queue = queues.get(key) ?? new PQueue({ concurrency: 1 }).on("idle", () => queues.delete(key));
-    queues.set(key, queue);
-    return queue.add(job);
-  };
-}

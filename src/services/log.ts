@@ -1,6 +1,8 @@
 import { type DestinationStream, destination, pino, stdTimeFunctions } from "pino";
 import type { Log } from "../domain/log.ts";
+import { InputError } from "../domain/problem.ts";
 
+const LEVELS = ["info", "warn", "error", "silent"];
 const REMOVED = "[removed]";
 const SECRET_NAME = /KEY$|SECRET|TOKEN|PASSWORD/i;
 /** A shorter value would match ordinary words. */
@@ -21,11 +23,14 @@ export function createLog(env: NodeJS.ProcessEnv, to: DestinationStream = destin
     .flatMap(([name, value = ""]) => (SECRET_NAME.test(name) && value.length >= SHORTEST_SECRET ? [value] : []))
     .sort((a, b) => b.length - a.length)
     .map((value) => JSON.stringify(value).slice(1, -1));
+  const level = env.LOG_LEVEL?.trim().toLowerCase() || "info";
+  if (!LEVELS.includes(level)) throw new InputError(`LOG_LEVEL: must be one of ${LEVELS.join(", ")}`);
   const secrets = [...values, ...SECRET_SHAPES];
   return pino(
     {
+      level,
       timestamp: stdTimeFunctions.isoTime,
-      formatters: { level: (level) => ({ level }) },
+      formatters: { level: (label) => ({ level: label }) },
       hooks: {
         streamWrite: (line) => secrets.reduce<string>((text, secret) => text.replaceAll(secret, REMOVED), line),
       },

@@ -7,7 +7,7 @@ import { WEBHOOK_PATH } from "../../src/server/intake.ts";
 import { serverSettingsFrom } from "../../src/server/settings.ts";
 import { openStore } from "../../src/services/store/store.ts";
 import { scratch } from "../support/scratch.ts";
-import { project } from "./fixtures.ts";
+import { AGENT_CHANGE, project } from "./fixtures.ts";
 import { scriptedAssessor, verdictOf } from "./scripted-assessor.ts";
 
 export const PUBLIC_URL = "http://localhost:1";
@@ -22,7 +22,7 @@ afterEach(async () => {
 export const useFakeClock = () => vi.useFakeTimers({ toFake: ["setTimeout", "clearTimeout", "Date"] });
 
 /** The App and a local GitHub, joined with no sockets and under a fake clock. Only git goes over the network. */
-export async function join(github, store, { commits, env } = {}) {
+export async function join(github, store, { commits, env, appStore = store } = {}) {
   const settings = serverSettingsFrom({ ...github.env, BENCHGATE_REPOSITORIES: "acme/*", ...env });
   const assessor = scriptedAssessor(store);
   const logged = [];
@@ -45,7 +45,7 @@ export async function join(github, store, { commits, env } = {}) {
     async start() {
       const access = createGitHubAccess(settings, store);
       app = await createApp(
-        { settings, store, assessor, github: access, log },
+        { settings, store: appStore, assessor, github: access, log },
         commits ?? createCommits(access.repositoryOf),
         PUBLIC_URL,
       );
@@ -115,3 +115,16 @@ export async function stageWith(files = project(), { env, ...options } = {}) {
 
 /** The check's conclusion, or its status while it has none. */
 export const says = (commit) => commit.check()?.conclusion ?? commit.check()?.status;
+
+export async function labelled(files = project(), change = AGENT_CHANGE) {
+  const stage = await stageWith(files);
+  const pull = await stage.repository.open({ files: change });
+  await pull.label();
+  return { ...stage, pull };
+}
+
+export async function blocked(change = AGENT_CHANGE) {
+  const stage = await labelled(project(), change);
+  await stage.finish("regression");
+  return stage;
+}

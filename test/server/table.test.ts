@@ -1,15 +1,8 @@
 import { describe, expect, test } from "vitest";
 import { AGENT_CHANGE, DOCS_CHANGE, POLICY, policy, project } from "./fixtures.ts";
-import { PUBLIC_URL, says, stageWith } from "./stage.ts";
+import { labelled, PUBLIC_URL, says, stageWith } from "./stage.ts";
 
 const BROKEN = { ...project(), ...policy("gate:\n  tolerence: 3\n") };
-
-async function labelled(files = project(), change = AGENT_CHANGE) {
-  const stage = await stageWith(files);
-  const pull = await stage.repository.open({ files: change });
-  await pull.label();
-  return { ...stage, pull };
-}
 
 describe("the rows of the check table", () => {
   test("no policy: no check, no comment and no clone, even with the label", async () => {
@@ -155,6 +148,13 @@ describe("what is gated", () => {
     const many = Object.fromEntries(Array.from({ length: 3100 }, (_, index) => [`a/${index}`, "x"]));
     const pull = await repository.open({ files: { ...many, "agent/main.js": null, "moved.js": "1" } });
     expect(pull.check().summary).toContain("verdict: `agent/main.js`.");
+  });
+
+  test("a new model, even where `paths` leaves the policy out", async () => {
+    const { repository } = await stageWith(project("paths: [agent]"));
+    expect(says(await repository.open({ files: policy("paths: [agent]\nautoLabel: true") }))).toBe("success");
+    const pull = await repository.open({ files: policy("paths: [agent]\nmodel: openai/x") });
+    expect(pull.check().title).toContain("Add the label");
   });
 
   test("the merge base, not the branch's tip, is what a PR is compared with", async () => {

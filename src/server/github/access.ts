@@ -21,8 +21,8 @@ export interface GitHubAccess {
   api(repository: string): Promise<RepositoryApi>;
   /** Notes which installation covers a repository, which changes when the App is installed anew. */
   learn(repository: string, installation: number): void;
-  /** The allowed repositories on which the App is installed. */
-  repositories(): Promise<string[]>;
+  /** The allowed repositories on which the App is installed, each with the time of its last push. */
+  repositories(): Promise<Map<string, string>>;
   /** The repository's local clone, which fetches with the installation's token. */
   repositoryOf(repository: string): GitRepository;
   /** Nothing for a repository that is not allowed, or that the App cannot see. */
@@ -65,8 +65,8 @@ export function createGitHubAccess(settings: ServerSettings, store: Pick<Store, 
     return { url: data.clone_url, token };
   }
 
-  async function repositories(): Promise<string[]> {
-    const names: string[] = [];
+  async function repositories(): Promise<Map<string, string>> {
+    const pushes = new Map<string, string>();
     for (const { id, suspended_at } of await app.paginate(app.apps.listInstallations, { per_page: 100 })) {
       if (suspended_at) continue;
       const client = clientOf(id);
@@ -74,10 +74,10 @@ export function createGitHubAccess(settings: ServerSettings, store: Pick<Store, 
         const name = found.full_name.toLowerCase();
         if (found.archived || !isAllowed(settings, name)) continue;
         installations.set(name, id);
-        names.push(name);
+        pushes.set(name, found.pushed_at ?? "");
       }
     }
-    return names;
+    return pushes;
   }
 
   return {

@@ -25,16 +25,16 @@ interface Failure {
   response?: { headers: Record<string, string | undefined> };
 }
 
-export function statusOf(error: unknown): number | undefined {
+function statusOf(error: unknown): number | undefined {
   return (error as Failure | undefined)?.status;
 }
 
-/** Nothing, where GitHub says that there is no such thing. */
+/** Nothing, where GitHub says that there is no such thing. Of a repository with no commits, it says that with 409. */
 export async function ifFound<T>(request: Promise<T>): Promise<T | undefined> {
   try {
     return await request;
   } catch (error) {
-    if (statusOf(error) === 404) return undefined;
+    if (statusOf(error) === 404 || statusOf(error) === 409) return undefined;
     throw error;
   }
 }

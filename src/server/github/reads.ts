@@ -2,6 +2,7 @@
 import { POLICY_PATH } from "../../domain/policy.ts";
 import { isLabel, type Pull, type PullId } from "../../domain/pull.ts";
 import { ROLES, type Role } from "../../domain/pull-rules.ts";
+import type { Anchor } from "../../services/store/pulls-watches.ts";
 import type { RepositoryApi } from "./access.ts";
 import { ifFound } from "./client.ts";
 
@@ -82,4 +83,21 @@ export async function readHasPolicy({ client, at }: RepositoryApi, commit: strin
 export async function readRole({ client, at }: RepositoryApi, username: string): Promise<Role | undefined> {
   const { data } = (await ifFound(client.repos.getCollaboratorPermissionLevel({ ...at, username }))) ?? {};
   return ROLES.find((role) => role === data?.role_name) ?? ROLES.find((role) => role === data?.permission);
+}
+
+/** The commit that a tag, a branch or a SHA names, with its time. */
+export async function readCommit({ client, at }: RepositoryApi, name: string): Promise<Anchor | undefined> {
+  const [found] = (await ifFound(client.repos.listCommits({ ...at, sha: name, per_page: 1 })))?.data ?? [];
+  return found && { sha: found.sha, at: Date.parse(found.commit.committer?.date ?? "") || 0 };
+}
+
+/** When the pull request was merged into the default branch with this head, if it was. */
+export async function readMergeTime(
+  { client, at }: RepositoryApi,
+  number: number,
+  head: string,
+): Promise<number | undefined> {
+  const { data } = await client.pulls.get({ ...at, pull_number: number });
+  const landed = data.head.sha === head && data.base.ref === data.base.repo.default_branch;
+  return landed && data.merged_at ? Date.parse(data.merged_at) : undefined;
 }

@@ -18,8 +18,14 @@ export interface PullTables {
   };
   /** The assessment whose verdict stood when another was started in its place. */
   earlier_verdicts: { repository: string; head: string; base: string; record: string };
+  /** The repositories that have ever had a policy, and so may have checks. */
+  gated: { repository: string };
   /** The assessments whose base is not known to be on the default branch. */
   off_branch: { assessment: string; repository: string };
+  /** The automatic anchor of each default branch, and when it became that. */
+  anchors: { repository: string; sha: string; at: number };
+  /** The assessments of pull requests that were merged into the default branch, and when. */
+  merges: { repository: string; assessment: string; at: number };
   /** Each assessment of a default branch against its anchor. `record` is the whole WatchRecord. */
   watches: { id: Generated<number>; repository: string; record: string };
 }
@@ -39,7 +45,11 @@ export const pullTables: Migration = {
       "create index commands_by_answer on commands (answer, repository, number)",
       `create table earlier_verdicts (repository text not null, head text not null, base text not null,
         record text not null, primary key (repository, head, base)) strict`,
+      "create table gated (repository text primary key) strict",
       "create table off_branch (repository text not null, assessment text not null, primary key (repository, assessment)) strict",
+      "create table anchors (repository text primary key, sha text not null, at integer not null) strict",
+      `create table merges (repository text not null, assessment text not null, at integer not null,
+        primary key (repository, assessment)) strict`,
       "create table watches (id integer primary key, repository text not null, record text not null) strict",
       "create index watches_by_repository on watches (repository)",
     ]),

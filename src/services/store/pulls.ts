@@ -87,3 +87,15 @@ export async function offBranchAssessments(db: Db, repository: string): Promise<
   const rows = await db.selectFrom("off_branch").select("assessment").where("repository", "=", repository).execute();
   return rows.map(({ assessment }) => assessment);
 }
+
+export async function markGated(db: Db, repository: string): Promise<void> {
+  await db
+    .insertInto("gated")
+    .values({ repository })
+    .onConflict((conflict) => conflict.doNothing())
+    .execute();
+}
+
+export async function wasGated(db: Db, repository: string): Promise<boolean> {
+  return (await db.selectFrom("gated").selectAll().where("repository", "=", repository).execute()).length > 0;
+}

@@ -1,0 +1,81 @@
+/**
+ * The check table of docs/checks.md, for a small fixed family of commits. It shares no code with the server, reads
+ * neither git nor the server's records, and knows only GitHub's state, the verdicts given and what people asked for.
+ */
+import { POLICY, policy, project } from "./fixtures.ts";
+
+/** Each commit's parent and changes. `exam` is what its policy is, where that differs from its parent's. */
+export const FAMILY = {
+  root: { files: project(), exam: "blocking" },
+  tidied: { parent: "root", files: { "NOTES.md": "1" } },
+  advisory: { parent: "root", files: policy("mode: advisory"), exam: "advisory" },
+  automatic: { parent: "root", files: policy("autoLabel: true"), exam: "automatic" },
+  broken: { parent: "root", files: policy("budgte: 1"), exam: "unusable" },
+  bare: { parent: "root", files: { [POLICY]: null }, exam: "absent" },
+  agent: { parent: "root", files: { "agent/main.js": "2" } },
+  agentAgain: { parent: "agent", files: { "agent/main.js": "3" } },
+  docsOnAgent: { parent: "agent", files: { "README.md": "2" } },
+  docs: { parent: "root", files: { "README.md": "3" } },
+  weaker: { parent: "root", files: { "suite/two": null } },
+  mend: { parent: "broken", files: policy("budget: { usd: 5 }"), exam: "blocking" },
+};
+
+const lineage = (name) => (name ? [name, ...lineage(FAMILY[name].parent)] : []);
+const examOf = (name) => FAMILY[name].exam ?? examOf(FAMILY[name].parent);
+
+export const mergeBaseOf = (head, tip) => lineage(head).find((name) => lineage(tip).includes(name));
+
+function changedSince(base, head) {
+  const own = lineage(head).slice(0, lineage(head).indexOf(base));
+  return own.flatMap((name) => Object.keys(FAMILY[name].files));
+}
+
+/** What people have decided. Each list holds heads, but `accepted`, which holds "head base". */
+export const UNDECIDED = { approved: [], cancelled: [], accepted: [] };
+
+/**
+ * The row for one open PR: `{ head, base, labelled, draft, fork }`. `verdicts` maps "head base" to the last verdict
+ * given, and `retried` holds those pairs that are being assessed again at someone's request.
+ */
+export function rowOf(pull, { main, verdicts, retried }, { approved, cancelled, accepted }) {
+  const exam = examOf(main);
+  const pair = `${pull.head} ${pull.base}`;
+  const changed = changedSince(pull.base, pull.head);
+  const weakens = changed.some((path) => path.startsWith("suite/"));
+  const waitsForWriter = pull.fork && !approved.includes(pull.head);
+  const runs = pull.labelled && !pull.draft && !waitsForWriter && !cancelled.includes(pull.head);
+
+  if (exam === "absent") return "no policy";
+  if (accepted.includes(pair)) return "accepted";
+  if (exam === "unusable") return pull.head === "mend" && pull.base === "broken" ? "mends" : "unusable";
+  if (runs && retried.includes(pair)) return "running";
+  if (verdicts.has(pair)) return verdicts.get(pair) === "pass" && weakens ? "weakens" : verdicts.get(pair);
+  if (cancelled.includes(pull.head)) return "cancelled";
+  if (pull.labelled) return runs ? "running" : "waiting";
+  if (changed.some((path) => path.startsWith("agent/") || path === POLICY))
+    return exam === "automatic" && !pull.fork && !pull.draft ? "should have been labelled" : "needs label";
+  return weakens ? "weakens" : "not needed";
+}
+
+export const ACCEPTABLE = ["regression", "tradeoff", "inconclusive", "error", "unusable", "weakens"];
+
+const CONCLUSIONS = {
+  "no policy": "none",
+  accepted: "success",
+  mends: "success",
+  pass: "success",
+  "not needed": "success",
+  running: "in_progress",
+  regression: "failure",
+  "should have been labelled": "impossible",
+};
+
+const WORST_FIRST = ["impossible", "failure", "action_required", "in_progress", "neutral", "success", "none"];
+
+/** What the check says on a commit that is the head of PRs with these rows. */
+export function conclusionFor(rows, main) {
+  const all = rows
+    .map((row) => CONCLUSIONS[row] ?? "action_required")
+    .map((each) => (examOf(main) === "advisory" && ["failure", "action_required"].includes(each) ? "neutral" : each));
+  return WORST_FIRST.find((conclusion) => all.includes(conclusion));
+}

@@ -9,6 +9,7 @@ import {
   type Verdict,
   type VerdictKind,
 } from "../domain/verdict.ts";
+import { MISS_RATE } from "../gate/risks.ts";
 import { type Block, code, joined, type Line, line, paragraph, type Table } from "./document.ts";
 import { count, number, passes, percent, points, roundPercent, span, spend } from "./figures.ts";
 import { changeOf } from "./grid.ts";
@@ -245,6 +246,6 @@ export function methodSentence({ targets }: Verdict): Line | undefined {
       ? ` Errors count neither way: ${errors("base")} on base, ${errors("head")} on head.`
       : "";
   return [
-    `Method: ${design}. Tasks weigh equally. A change that does nothing is blocked ${rate}, and a drop as large as the tolerance passes at most 20% of the time.${left}`,
+    `Method: ${design}. Tasks weigh equally. A change that does nothing is blocked ${rate}, and a drop as large as the tolerance passes at most ${roundPercent(MISS_RATE)} of the time.${left}`,
   ];
 }

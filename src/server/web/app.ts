@@ -9,7 +9,7 @@ import type { Decisions, History } from "../../report/history.ts";
 import { type Assets, pageHtml } from "../../report/html.ts";
 import { assessmentView, type Page } from "../../report/page.ts";
 import { readPageAssets } from "../../services/page-assets.ts";
-import { latestAssessment, readAssessment } from "../../services/store/assessments.ts";
+import { isRunning, latestAssessment, readAssessment } from "../../services/store/assessments.ts";
 import { readDetail } from "../../services/store/details.ts";
 import { readHistory, type ShownTrials, shownTrials } from "../../services/store/reports.ts";
 import type { Store } from "../../services/store/store.ts";
@@ -86,7 +86,8 @@ export function createWeb(options: WebOptions): Hono {
 
   async function assessmentPage(assessment: Assessment): Promise<Page> {
     const { id, repository, pull } = assessment;
-    const acceptance = (await decisionsOf(repository)).acceptances.find((each) => each.assessment === id);
+    const acceptances = isRunning(assessment) ? [] : (await decisionsOf(repository)).acceptances;
+    const acceptance = acceptances.find((each) => each.assessment === id);
     return {
       title: pull ? `${repository} #${pull.number}` : repository,
       url: `${root}/assessments/${id}`,

@@ -104,7 +104,7 @@ const step = z.object({
   healthcheck: environment.shape.healthcheck,
 });
 
-export const harborConfigSchema = z.object({
+const harborConfigSchema = z.object({
   ...common,
   metadata: z.object({ category: z.string().optional().catch(undefined) }).prefault({}),
   environment: environment.prefault({}),

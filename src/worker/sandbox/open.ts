@@ -34,12 +34,13 @@ async function proven(sandbox: Sandbox): Promise<Sandbox> {
   const cell = await sandbox.open({ mounts: [], limits: limitsSchema.parse({}) });
   try {
     const ran = await cell.run({
-      script: "node --version",
+      script: "node --version > ~/version",
       cwd: "/",
       timeoutS: 60,
       signal: new AbortController().signal,
     });
-    if (ran.exitCode !== 0) throw new SandboxError(`Node does not run in it: ${ran.output.trim()}`);
+    if (ran.exitCode !== 0)
+      throw new SandboxError(`Node does not run in it, or cannot write to its own folder: ${ran.output.trim()}`);
     return sandbox;
   } finally {
     await cell.close();

@@ -21,7 +21,7 @@ export interface Commits {
   examAt(repository: string, commit: string): Promise<ExamAt>;
   /** Throws where the two share no history. */
   mergeBase(repository: string, tip: string, head: string): Promise<string>;
-  /** What the step from `base` to `head` means under `exam`. */
+  /** What the step from `base` to `head` means under `exam`. `mergeBase` has fetched both. */
   changeOf(repository: string, exam: ExamAt, base: string, head: string): Promise<Change>;
 }
 
@@ -49,7 +49,7 @@ export function createCommits(repositoryOf: (repository: string) => GitRepositor
       }),
     changeOf: (repository, exam, base, head) =>
       changes(`${repository} ${exam.digest} ${base} ${head}`, async () => {
-        const changed = await (await cloneWith(repository, head)).changedPaths(base, head);
+        const changed = await repositoryOf(repository).changedPaths(base, head);
         return readChange(exam, changed, () => Promise.all([examAt(repository, base), examAt(repository, head)]));
       }),
   };

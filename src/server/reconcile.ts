@@ -114,7 +114,7 @@ async function read(visit: Visit, pull: Pull, failures: number): Promise<Reading
   const { parts, api, record } = visit;
   const tips = tipsOf(api);
   const exam = await examCommitOf(parts, api, pull, tips);
-  if (exam && !record.check) await markGated(parts.db, pull.repository);
+  if (exam && !record.base) await markGated(parts.db, pull.repository);
   const reading = readingOf(parts, pull, { exam, tips, pinnedBase: pull.group && record.base });
   async function meanwhile(state: CheckState, rules?: PullRules): Promise<void> {
     await save(visit, { check: bareCheckOf(state, pull, rules), settled: undefined });

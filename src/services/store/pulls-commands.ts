@@ -1,5 +1,6 @@
 /** Commands are only ever added and answered, so they are also the record of who approved and accepted what. */
 import type { AnsweredCommand, Command, PullId } from "../../domain/pull.ts";
+import { inBatch } from "./pulls-batch.ts";
 import type { Db } from "./store.ts";
 
 /** In the order that they were given, whatever the order in which they arrived. */
@@ -9,20 +10,24 @@ const parse = <T>({ record }: { record: string }): T => JSON.parse(record);
 /** Does nothing for a command that is already there. */
 export async function addCommand(db: Db, command: Command): Promise<void> {
   const { source, repository, number, head, kind, at } = command;
-  await db
-    .insertInto("commands")
-    .values({ source, repository, number, head, kind, at, record: JSON.stringify(command) })
-    .onConflict((conflict) => conflict.doNothing())
-    .execute();
+  await inBatch(db, (batch) =>
+    batch
+      .insertInto("commands")
+      .values({ source, repository, number, head, kind, at, record: JSON.stringify(command) })
+      .onConflict((conflict) => conflict.doNothing())
+      .execute(),
+  );
 }
 
 export async function answerCommand(db: Db, command: AnsweredCommand): Promise<void> {
   const { source, head, answer } = command;
-  await db
-    .updateTable("commands")
-    .set({ head, answer, record: JSON.stringify(command) })
-    .where("source", "=", source)
-    .execute();
+  await inBatch(db, (batch) =>
+    batch
+      .updateTable("commands")
+      .set({ head, answer, record: JSON.stringify(command) })
+      .where("source", "=", source)
+      .execute(),
+  );
 }
 
 export async function unansweredCommands(db: Db, { repository, number }: Partial<PullId> = {}): Promise<Command[]> {

@@ -1,5 +1,6 @@
 import type { Check, Decided } from "../../domain/check.ts";
 import type { PullId } from "../../domain/pull.ts";
+import { inBatch } from "./pulls-batch.ts";
 import type { Db } from "./store.ts";
 
 /** What the reconciler remembers of a pull request. It is saved before the work that it describes is done. */
@@ -46,11 +47,13 @@ export async function readPullRecord(
 export async function savePullRecord(db: Db, record: PullRecord): Promise<void> {
   const { repository, number, group = "", head, state } = record;
   const changing = { head, open: Number(state !== "left"), record: JSON.stringify(record) };
-  await db
-    .insertInto("pulls")
-    .values({ repository, number, queue_branch: group, ...changing })
-    .onConflict((conflict) => conflict.columns(["repository", "number", "queue_branch"]).doUpdateSet(changing))
-    .execute();
+  await inBatch(db, (batch) =>
+    batch
+      .insertInto("pulls")
+      .values({ repository, number, queue_branch: group, ...changing })
+      .onConflict((conflict) => conflict.columns(["repository", "number", "queue_branch"]).doUpdateSet(changing))
+      .execute(),
+  );
 }
 
 /** The pull requests that have not left, oldest first. */

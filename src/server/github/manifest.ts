@@ -1,0 +1,17 @@
+import { readFileSync } from "node:fs";
+import { parse } from "yaml";
+
+export interface Manifest {
+  name: string;
+  description: string;
+  public: boolean;
+  default_permissions: Record<string, string>;
+  default_events: string[];
+}
+
+/** What `app.yml` asks for. Only an App that starts workflows asks to. */
+export function readManifest(externalRunner = false): Manifest {
+  const manifest: Manifest = parse(readFileSync(new URL("../../../app.yml", import.meta.url), "utf8"));
+  if (externalRunner) manifest.default_permissions.actions = "write";
+  return manifest;
+}

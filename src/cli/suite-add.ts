@@ -43,9 +43,10 @@ export async function addFromCommit(suite: string, name: string | undefined, opt
   const shown = async (format: string): Promise<string> =>
     (await git(root, ["show", "--no-patch", "--no-show-signature", `--format=${format}`, commit])).toString().trim();
   const prompt = options.prompt ?? (await shown("%B")).replace(await shown("%(trailers)"), "").trim();
-  const slug = (await shown("%f"))
+  const slug = (await shown("%s"))
     .toLowerCase()
-    .slice(0, 50)
-    .replace(/^[\W_]+|[\W_]+$/g, "");
-  return addTask(suite, name ?? (slug || commit.slice(0, 7)), taskFromFix({ ...options, before, after, prompt }));
+    .match(/[a-z\d]{1,15}/g)
+    ?.slice(0, 6)
+    .join("-");
+  return addTask(suite, name ?? slug ?? commit.slice(0, 7), taskFromFix({ ...options, before, after, prompt }));
 }

@@ -41,7 +41,7 @@ export async function proveTasks(tasks: LocalTask[], options: CheckOptions, sign
     for (let repeat = 0; repeat < options.repeats; repeat++)
       for (const probe of probes) {
         signal.throwIfAborted();
-        progress.show(`Checking ${tasks.length} tasks: ${done} done`);
+        progress.show(`Checking tasks: ${done} of ${tasks.length} done`);
         const overlay = probe === "untouched" ? undefined : probe;
         const { outcome, fault, output } = await workshop.checkTask({ repository, task, limits, overlay }, context);
         runs.push({ probe, outcome, output: fault?.message ?? output });

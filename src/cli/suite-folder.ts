@@ -8,6 +8,7 @@ import { POLICY_PATH, type Policy, policySchema } from "../domain/policy.ts";
 import { InputError, messageOf } from "../domain/problem.ts";
 import { packFiles, readFolder, unpack } from "../formats/archive.ts";
 import { isTask, readSuite, type SuiteTask, selectTasks, taskFolders } from "../formats/suite.ts";
+import { movedInto } from "../formats/suite-attempt.ts";
 import { readYaml } from "../formats/yaml.ts";
 import { type Checkout, findCheckout, workingTree } from "../services/git/working-tree.ts";
 
@@ -46,7 +47,7 @@ export async function tasksIn(given: string | undefined, { task, category }: Sel
     );
   const found = await filesToCommit(folder);
   const [suite, files] = isTask(found)
-    ? [relative(process.cwd(), dirname(resolve(folder))) || ".", inFolder(basename(resolve(folder)), found)]
+    ? [relative(process.cwd(), dirname(resolve(folder))) || ".", movedInto(basename(resolve(folder)), found)]
     : [folder, found];
   const folders = taskFolders(files);
   return selectTasks(readSuite(suite, files), { names: task, categories: category }, folder).map((each) => ({
@@ -64,10 +65,6 @@ async function filesToCommit(folder: string): Promise<FileEntry[]> {
   return tracked.length > 0 ? tracked : readFolder(folder);
 }
 
-function inFolder(name: string, files: FileEntry[]): FileEntry[] {
-  return files.map((file) => ({ ...file, path: `${name}/${file.path}` }));
-}
-
 /** Writes a task that has been found readable, never over another, and returns its folder. */
 export async function addTask(suite: string, name: string, files: FileEntry[]): Promise<string> {
   if (!/^[A-Za-z\d][\w.-]{0,99}$/.test(name))
@@ -78,7 +75,7 @@ export async function addTask(suite: string, name: string, files: FileEntry[]): 
   if (existsSync(folder)) throw new InputError(`${folder} already exists. Choose another name.`);
   const scratch = await mkdtemp(join(tmpdir(), "benchgate-task-"));
   try {
-    readSuite(suite, inFolder(name, files));
+    readSuite(suite, movedInto(name, files));
     await writeFile(join(scratch, "task.tar"), packFiles(files));
     await unpack(join(scratch, "task.tar"), folder).catch((error) => {
       throw new InputError(`Cannot write ${folder}: ${messageOf(error)}`);

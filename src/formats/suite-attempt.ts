@@ -41,6 +41,10 @@ export function filesUnder(folder: string, files: FileEntry[]): FileEntry[] {
     .map((file) => ({ ...file, path: file.path.slice(folder.length + 1) }));
 }
 
+export function movedInto(folder: string, files: FileEntry[]): FileEntry[] {
+  return files.map((file) => ({ ...file, path: `${folder}/${file.path}` }));
+}
+
 /** `files` are those of the task at `folder`. With no turns written down, the last turn makes every edit. */
 export function readAttempt(
   folder: string,

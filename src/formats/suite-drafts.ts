@@ -5,7 +5,7 @@ import type { FileEntry } from "../domain/files.ts";
 import { InputError } from "../domain/problem.ts";
 import { shellWord } from "../domain/shell.ts";
 import { TASK_FILE } from "./suite.ts";
-import { SOLVE_FILE, TRANSCRIPT_FILE } from "./suite-attempt.ts";
+import { movedInto, SOLVE_FILE, TRANSCRIPT_FILE } from "./suite-attempt.ts";
 
 export const TEST_PATTERNS: string[] = [
   "**/{test,tests,__tests__,spec,testdata,__snapshots__}/**",
@@ -62,45 +62,58 @@ export interface Fix {
 
 /** The workspace is the project before the fix, the hidden tests are its tests after it, and the solution is the rest. */
 export function taskFromFix(fix: Fix): FileEntry[] {
-  const { before, after } = fix;
   const matches = picomatch(fix.tests, { dot: true });
   // The verifier's folder replaces the project's own `tests/`, so all of that has to be carried.
   const isTest = ({ path }: FileEntry): boolean => matches(path) || path.startsWith("tests/");
-  const [old, kept] = [new Map(before.map((file) => [file.path, file])), new Set(after.map(({ path }) => path))];
-  const changed = after.filter(
-    ({ path, kind, content }) => old.get(path)?.kind !== kind || !old.get(path)?.content.equals(content),
-  );
-  const deleted = before.filter(({ path }) => !kept.has(path));
-  const removal = (files: FileEntry[]): string[] =>
-    files.length > 0 ? [`rm -f -- ${files.map(({ path }) => shellWord(path)).join(" ")}`] : [];
-
-  const [mended, dropped] = [changed, deleted].map((files) => files.filter((file) => !isTest(file))) as [
-    FileEntry[],
-    FileEntry[],
-  ];
-  if (!changed.some(isTest))
+  const tests = differenceIn(fix, isTest);
+  if (tests.changed.length === 0)
     throw new InputError(
-      "The commit changes no test, so nothing would tell the fix from the bug. Name its tests with --tests.",
+      "The commit changes no test, so nothing tells the fix from the bug. Name its tests with --tests.",
     );
-  if (mended.length + dropped.length === 0) throw new InputError("The commit changes only tests, so it holds no fix.");
-  const reserved = mended.find(({ path }) => path === SOLVE_FILE || path === TRANSCRIPT_FILE);
+  const solution = solutionOf(differenceIn(fix, (file) => !isTest(file)));
+  return [
+    textFile(TASK_FILE, specOf(fix, tests.removals)),
+    ...movedInto("workspace", fix.before),
+    ...movedInto("tests", fix.after.filter(isTest)),
+    ...movedInto("solution", solution),
+  ];
+}
+
+interface Difference {
+  changed: FileEntry[];
+  /** A command for each file that was deleted. */
+  removals: string[];
+}
+
+function differenceIn({ before, after }: Fix, among: (file: FileEntry) => boolean): Difference {
+  const old = new Map(before.map((file) => [file.path, file]));
+  const kept = new Set(after.map(({ path }) => path));
+  const isSame = ({ path, kind, content }: FileEntry): boolean =>
+    old.get(path)?.kind === kind && old.get(path)?.content.equals(content) === true;
+  return {
+    changed: after.filter((file) => among(file) && !isSame(file)),
+    removals: before
+      .filter((file) => among(file) && !kept.has(file.path))
+      .map(({ path }) => `rm -f -- ${shellWord(path)}`),
+  };
+}
+
+function solutionOf({ changed, removals }: Difference): FileEntry[] {
+  if (changed.length + removals.length === 0)
+    throw new InputError("The commit changes only tests, so it holds no fix.");
+  const reserved = changed.find(({ path }) => path === SOLVE_FILE || path === TRANSCRIPT_FILE);
   if (reserved)
     throw new InputError(`The commit changes ${reserved.path}, a name that solution/ keeps for another use.`);
+  return removals.length > 0 ? [...changed, textFile(SOLVE_FILE, `${removals.join("\n")}\n`)] : changed;
+}
 
+function specOf({ after, prompt, ...given }: Fix, removals: string[]): string {
   const usual = usualCommands(after);
-  const command = fix.verify ?? usual.verify;
+  const command = given.verify ?? usual.verify;
   if (!command) throw new InputError("Cannot tell how this project's tests are run. Give the command with --verify.");
   const layTests = 'hidden=$(mktemp -d) && mv tests "$hidden" && cp -RPf "$hidden/tests/." . || exit';
-  const verify = `${[layTests, ...removal(deleted.filter(isTest)), command].join("\n")}\n`;
-  const spec = { prompt: fix.prompt, needs: usual.needs, setup: fix.setup ?? usual.setup, verify };
-  const under = (folder: string, files: FileEntry[]): FileEntry[] =>
-    files.map((file) => ({ ...file, path: `${folder}/${file.path}` }));
-  return [
-    textFile(TASK_FILE, stringify(spec, { lineWidth: 0 })),
-    ...under("workspace", before),
-    ...under("tests", after.filter(isTest)),
-    ...under("solution", [...mended, ...removal(dropped).map((line) => textFile(SOLVE_FILE, `${line}\n`))]),
-  ];
+  const verify = `${[layTests, ...removals, command].join("\n")}\n`;
+  return stringify({ prompt, needs: usual.needs, setup: given.setup ?? usual.setup, verify }, { lineWidth: 0 });
 }
 
 function usualCommands(files: FileEntry[]): { needs?: string[]; setup?: string; verify?: string } {

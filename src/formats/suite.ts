@@ -32,6 +32,10 @@ const taskFileSchema = taskSchema
   .refine((file) => file.verify?.trim() || file.assertions?.length || file.rubric?.trim(), {
     error: "has no way to verify; add `verify:` with a command that exits 0 on success, or `assertions:`",
   })
+  .refine((file) => file.threshold === undefined || file.verify || file.rubric, {
+    path: ["threshold"],
+    error: "assertions give no score; remove it, or add a `verify` that writes one to $BENCHGATE_SCORE",
+  })
   .transform(({ prompt, prompts, ...rest }): TaskSpec => ({ ...rest, prompts: prompts ?? [prompt ?? ""] }));
 
 /**
@@ -109,12 +113,14 @@ function readTask(folder: string, files: FileEntry[]): TaskSpec {
   const file = files.find(({ path }) => path === TASK_FILE);
   if (file) return readYaml(posix.join(folder, TASK_FILE), file.content, taskFileSchema);
   if (isTask(files)) return readHarborTask(folder, files);
-  if (files.some(({ path }) => path === "run-tests.sh"))
-    throw refuse("is in Terminal-Bench's first format; convert it with `harbor task migrate`");
-  const misnamed = files.find(({ path }) => /^tasks?\.ya?ml$/i.test(path));
-  throw refuse(
-    misnamed
-      ? `has no ${TASK_FILE}; rename ${misnamed.path} to that`
-      : `has no ${TASK_FILE}; add one, or start the folder's name with "_" if it is not a task`,
-  );
+  throw refuse(`has no ${TASK_FILE}; ${mendForMissingFile(files.map(({ path }) => path))}`);
+}
+
+function mendForMissingFile(paths: string[]): string {
+  if (paths.includes("run-tests.sh")) return "convert it from Terminal-Bench's first format with `harbor task migrate`";
+  const misnamed = paths.find((path) => /^tasks?\.ya?ml$/i.test(path));
+  if (misnamed) return `rename ${misnamed} to that`;
+  if (paths.some((path) => /^[^/]+\/task\.(yml|toml)$/.test(path)))
+    return "tasks cannot be nested, so move those inside it up, and group them with `category`";
+  return 'add one, or start the folder\'s name with "_" if it is not a task';
 }

@@ -63,6 +63,8 @@ describe("reading a suite", () => {
 
   it.each([
     [{}, "evals: has no tasks"],
+    [{ "coding/a/task.yml": TASK }, "tasks cannot be nested"],
+    [{ "a/task.yml": "prompt: x\nassertions: [{ file: f }]\nthreshold: 1" }, "evals/a/task.yml:3: threshold"],
     [{ "task.yml": TASK, "tests/t": "" }, "evals: is a task, not a suite"],
     [Object.fromEntries(Array.from({ length: 5001 }, (_, at) => [`t${at}/task.yml`, ""])), "over the limit of 5000"],
   ])("refuses a folder that cannot be a suite: %#", (files, message) => {

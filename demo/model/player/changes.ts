@@ -4,7 +4,7 @@ import type { FileEntry } from "../../../src/domain/files.ts";
 
 const CONTEXT_LINES = [1, 2, 4, 8];
 
-export interface Hunk {
+interface Hunk {
   /** Each starts with a space, `-` or `+`. */
   lines: string[];
   before: string;

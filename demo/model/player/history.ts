@@ -6,7 +6,7 @@ import type { Result, Work } from "./work.ts";
 
 const FAILED_RESULT = /^\W*(error\b|apply_patch verification failed)/i;
 
-export interface Round {
+interface Round {
   /** Equal for equal calls. */
   mark: string;
   results: Result[];

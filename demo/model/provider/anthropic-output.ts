@@ -9,7 +9,7 @@ type OutputBlock =
   | { type: "text"; text: string }
   | { type: "tool_use"; id: string; name: string; input: unknown };
 
-export interface OutputMessage extends Record<string, unknown> {
+interface OutputMessage extends Record<string, unknown> {
   content: OutputBlock[];
   usage: object;
 }

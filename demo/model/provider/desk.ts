@@ -30,7 +30,7 @@ export interface Delivery {
   bytes: number;
 }
 
-export type Totals = Usage & {
+type Totals = Usage & {
   /** Requests that the script answered. */
   requests: number;
   /** Requests that got an error status. */
@@ -38,7 +38,7 @@ export type Totals = Usage & {
   bytes: number;
 };
 
-export interface Outage {
+interface Outage {
   /** 429 comes with `retry-after`. */
   status: number;
   /** Requests that are answered before the outage starts. Default: none. */

@@ -28,7 +28,7 @@ export type CacheRule = {
   | { lookback: number }
 );
 
-export type PromptUsage = Omit<Usage, "output" | "reasoning">;
+type PromptUsage = Omit<Usage, "output" | "reasoning">;
 
 interface Prefix {
   key: string;

@@ -6,21 +6,27 @@ import type { Assessment, Stage } from "../domain/assessment.ts";
 import type { Digest } from "../domain/digest.ts";
 import type { Exam } from "../domain/exam.ts";
 import type { Host } from "../domain/job.ts";
-import type { Task } from "../domain/task.ts";
+import type { Published } from "../domain/publish.ts";
 import { SIDES } from "../domain/trial.ts";
 import { DEFAULT_TARGET, type Finding, type Reason, type Verdict } from "../domain/verdict.ts";
 import type { Publisher } from "../services/registry/publisher.ts";
+import { benchmark } from "./benchmark.ts";
 import { buildOf } from "./builds.ts";
-import { compareSides, type Standing } from "./comparison.ts";
-import { contenderOf, modelsOf } from "./contender.ts";
+import type { Standing } from "./comparison.ts";
+import { modelsOf } from "./contender.ts";
+import type { Dispatch } from "./external.ts";
 import { settled } from "./findings.ts";
 import { chooseHost } from "./hosts.ts";
-import { openLauncher } from "./launcher.ts";
-import { type Plan, planOf } from "./plan.ts";
-import { publishBuilds } from "./publishing.ts";
-import { type BySide, bySide } from "./stored.ts";
-import { refuseUnrunnable } from "./survey.ts";
+import { type Match, type Plan, planOf } from "./plan.ts";
+import { publishBuilds, publishes } from "./publishing.ts";
+import type { BySide } from "./stored.ts";
 import type { Run, Workbench } from "./workbench.ts";
+
+/** What the App has besides the workbench, and local commands do not. */
+export interface Outlets {
+  publisher?: Publisher;
+  dispatch?: Dispatch;
+}
 
 /** An assessment while it is being worked on. */
 export interface Work {
@@ -33,121 +39,84 @@ export interface Work {
   enter(stage: Stage): Promise<void>;
 }
 
-type Match = Plan["matches"][number];
+interface Built extends Match {
+  digests: Partial<BySide<Digest>>;
+  published: Partial<BySide<Published>>;
+  /** For the finding, whatever that is. */
+  notes: Reason[];
+  /** Present where a side did not build. */
+  failure?: Finding;
+}
 
-/** `notes` are for the finding, whatever it is. `finding` is there when the builds alone settle the matter. */
-type Built = Match & { digests: Partial<BySide<Digest>>; notes: Reason[]; finding?: Finding };
-
-export async function assess(
-  bench: Workbench & { publisher?: Publisher },
-  work: Work,
-  signal: AbortSignal,
-): Promise<Verdict["targets"]> {
+export async function assess(bench: Workbench & Outlets, work: Work, signal: AbortSignal): Promise<Verdict["targets"]> {
   const { assessment, exam } = work;
   const { policy } = exam;
   const plan = await planOf(bench.repositoryOf(assessment.repository), assessment, exam, work.ownPolicies);
-  if ("problems" in plan)
-    return [
-      {
-        name: DEFAULT_TARGET,
-        ...settled("error", [{ kind: "bad-policy", side: "head", problems: plan.problems }], policy.gate),
-      },
-    ];
+  if ("problems" in plan) {
+    const reason: Reason = { kind: "bad-policy", side: "head", problems: plan.problems };
+    return [{ name: DEFAULT_TARGET, ...settled("error", [reason], policy.gate) }];
+  }
 
   const models = plan.matches.flatMap(({ subjects }) =>
     SIDES.flatMap((side) => modelsOf(policy, subjects[side].model)),
   );
   work.host = await chooseHost(bench, models, signal);
-  const account = {
-    assessment: assessment.id,
-    repository: assessment.repository,
-    pull: assessment.pull?.number ?? null,
+  const { id, repository, pull } = assessment;
+  const run: Run = {
+    bench,
+    account: { assessment: id, repository, pull: pull?.number ?? null },
+    host: work.host,
+    signal,
   };
-  const run: Run = { bench, account, host: work.host, signal };
   const built = await Promise.all(plan.matches.map((match) => buildSides(run, work, plan, match)));
+  if (bench.publisher) await publish(bench, bench.publisher, work, built);
 
-  const heads = built.flatMap(({ target, digests }) => (digests.head ? [{ target, digest: digests.head }] : []));
-  if (assessment.stage !== "benchmarking") {
-    if (bench.publisher && assessment.pull) await work.enter("publishing");
-    assessment.published = await publishBuilds(bench, assessment, exam, heads);
-  }
-  const findings = await benchmark(run, work, built);
-  return findings.map(([{ target, notes }, finding]) => ({
-    name: target.name,
-    ...finding,
-    reasons: [...finding.reasons, ...notes],
-  }));
+  const contests = built.flatMap(({ digests: { base, head }, ...rest }) =>
+    base && head ? [{ ...rest, digests: { base, head } }] : [],
+  );
+  const findings = await benchmark(run, work, contests, bench.dispatch);
+  return built.flatMap(({ target: { name }, failure, notes }) => {
+    const finding = failure ?? findings.get(name);
+    return finding ? [{ name, ...finding, reasons: [...finding.reasons, ...notes] }] : [];
+  });
 }
 
 async function buildSides(run: Run, { assessment, exam: { policy } }: Work, plan: Plan, match: Match): Promise<Built> {
   const builds = await Promise.all(
     SIDES.map(async (side) => {
-      const order = {
-        commit: assessment[side],
-        exam: assessment.exam,
-        agent: match.subjects[side].agent,
-        suites: plan.suites[side],
-        limits: policy.limits,
-      };
-      return { side, ...(await buildOf(run, order)) };
+      const order = { commit: assessment[side], agent: match.subjects[side].agent, suites: plan.suites[side] };
+      return { side, ...(await buildOf(run, { ...order, exam: assessment.exam, limits: policy.limits })) };
     }),
   );
-  const built: Built = { ...match, digests: {}, notes: [] };
+  const built: Built = { ...match, digests: {}, published: {}, notes: [] };
   for (const build of builds) {
-    const { side, deniedHosts } = build;
+    const { side, deniedHosts, log } = build;
     if (deniedHosts.length > 0) built.notes.push({ kind: "hosts-denied", side, hosts: deniedHosts });
     if (build.outcome === "built") built.digests[side] = build.build.digest;
-    else if (build.outcome === "error")
-      built.finding ??= settled("error", [{ kind: "fault", message: build.message }], policy.gate);
-    else
-      built.finding ??= settled(
-        side === "head" ? "regression" : "error",
-        [{ kind: "build-failed", side, log: build.log }],
+    else {
+      const reason: Reason =
+        build.outcome === "error" ? { kind: "fault", message: build.message } : { kind: "build-failed", side, log };
+      built.failure ??= settled(
+        build.outcome === "failed" && side === "head" ? "regression" : "error",
+        [reason],
         policy.gate,
       );
+    }
   }
   return built;
 }
 
-async function benchmark(run: Run, work: Work, built: Built[]): Promise<[Built, Finding][]> {
+/** Only an external runner needs base's build. It goes first, so that the tag ends on head's. */
+async function publish({ store }: Workbench, publisher: Publisher, work: Work, built: Built[]): Promise<void> {
   const { assessment, exam } = work;
-  const { policy } = exam;
-  const contests = built.map((match) => {
-    const { subjects, digests, finding } = match;
-    if (finding) return { match, finding };
-    const contenders = bySide((side) => contenderOf(run, policy, subjects[side], digests[side] ?? ""));
-    const same = contenders.base.key === contenders.head.key;
-    return same ? { match, finding: settled("pass", [{ kind: "same-build" }], policy.gate) } : { match, contenders };
-  });
-  const tasksOf = ({ target }: Built): Task[] =>
-    target.tasks.filter(({ name }) => !policy.gate.quarantine.includes(name));
-  const tested = contests.filter(({ contenders }) => contenders).length;
-  if (tested > 0) {
-    await refuseUnrunnable(
-      run,
-      contests.flatMap(({ match, contenders }) => (contenders ? tasksOf(match) : [])),
-    );
-    for (const archive of exam.archives.values()) await run.bench.store.blobs.put(archive);
-    await work.enter("benchmarking");
+  const external = exam.policy.runner === "external";
+  const resumed = assessment.stage === "benchmarking";
+  if (!publishes(exam.policy, assessment) || (resumed && !external)) return;
+  if (!resumed) await work.enter("publishing");
+  for (const side of external ? SIDES : (["head"] as const)) {
+    const builds = built.flatMap(({ target, digests }) => (digests[side] ? [{ target, digest: digests[side] }] : []));
+    const versions = await publishBuilds({ publisher, store }, assessment, side, exam, builds);
+    for (const { target, published } of built) published[side] = versions.get(target.name);
+    assessment.published = [...new Set(versions.values())];
   }
-  const launcher = await openLauncher(run, assessment.budget, assessment.startedAt);
-  // Each test takes an equal part of the false-block rate, so that together they keep it.
-  const rules = { ...policy.gate, falseBlockRate: policy.gate.falseBlockRate / tested };
-  return Promise.all(
-    contests.map(async ({ match, finding, contenders }): Promise<[Built, Finding]> => {
-      if (finding) return [match, finding];
-      const standing: Standing = { entries: [] };
-      work.standings.push(standing);
-      const { model } = contenders.base;
-      const pairing = {
-        target: match.target.name,
-        contenders,
-        tasks: tasksOf(match),
-        rules,
-        repeats: assessment.repeats,
-        coupling: policy.coupling.enabled && model !== undefined && model === contenders.head.model,
-      };
-      return [match, await compareSides(run, launcher, pairing, standing)];
-    }),
-  );
 }

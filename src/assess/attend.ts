@@ -6,10 +6,10 @@ import type { Exam } from "../domain/exam.ts";
 import { gateSchema } from "../domain/gate-rules.ts";
 import { InputError, messageOf } from "../domain/problem.ts";
 import { DEFAULT_TARGET, type Outlook, type Verdict } from "../domain/verdict.ts";
-import { PublishError, type Publisher } from "../services/registry/publisher.ts";
+import { PublishError } from "../services/registry/publisher.ts";
 import { dropJobs } from "../services/store/jobs.ts";
 import { spendOf } from "../services/store/ledger.ts";
-import { assess, type Work } from "./assess.ts";
+import { assess, type Outlets, type Work } from "./assess.ts";
 import { loadExam } from "./exam.ts";
 import { settled, tallyOf, verdictOf } from "./findings.ts";
 import { NO_WORKER, WORKER_WAIT_MS } from "./hosts.ts";
@@ -18,8 +18,7 @@ import type { Workbench } from "./workbench.ts";
 const PROGRESS_MS = 1000;
 const LONGEST_PAUSE_MS = 30_000;
 
-export interface Office extends Workbench {
-  publisher?: Publisher;
+export interface Office extends Workbench, Outlets {
   /** For how long faults in a row are tried again before they become the verdict. */
   patienceMs: number;
   /** Writes the record and tells the listeners. */
@@ -112,11 +111,7 @@ async function watch(office: Office, work: Work, signal: AbortSignal): Promise<v
 }
 
 async function measure({ store }: Office, { assessment, standings }: Work): Promise<Assessment["progress"]> {
-  const tally = tallyOf(
-    assessment.id,
-    standings.flatMap(({ entries }) => entries),
-    await spendOf(store.db, assessment.id),
-  );
+  const tally = tallyOf(assessment.id, standings, await spendOf(store.db, assessment.id));
   assessment.progress = { ...tally, outlook: jointOutlook(standings.flatMap(({ outlook }) => outlook ?? [])) };
   return assessment.progress;
 }

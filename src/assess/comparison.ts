@@ -1,7 +1,7 @@
 /** One target's test: ask the gate, run what it asks for, and ask again until it concludes. */
 import type { Decision } from "../domain/evidence.ts";
 import { SIDES, type Side } from "../domain/trial.ts";
-import type { Finding, Outlook } from "../domain/verdict.ts";
+import type { Finding, Outlook, Tally } from "../domain/verdict.ts";
 import { decide } from "../gate/decide.ts";
 import { closeComparison } from "../services/store/comparisons.ts";
 import { type Dossier, type Entry, keyOf, openDossier, type Pairing } from "./evidence.ts";
@@ -16,6 +16,8 @@ import type { Run } from "./workbench.ts";
 export interface Standing {
   entries: Entry[];
   outlook?: Outlook;
+  /** The trials that an external runner ran. */
+  relayed?: Tally["trials"];
 }
 
 interface Test {

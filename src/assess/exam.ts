@@ -49,6 +49,8 @@ export async function examOf(tree: Tree, policy: Policy, source: string = POLICY
   const suites = new Map<string, SuiteTask[]>();
   const archives: Exam["archives"] = new Map();
   const targets: Target[] = [];
+  // An external runner's suite is in a format of its own. It is still kept out of builds.
+  const external = policy.runner === "external";
   for (const plan of targetsOf(policy)) {
     const { name, subject, suite } = plan;
     if (isWithin(suite, subject.agent.path))
@@ -58,8 +60,8 @@ export async function examOf(tree: Tree, policy: Policy, source: string = POLICY
           message: "suite: is removed before a build, so it cannot hold the agent; give it a folder of its own",
         },
       ]);
-    suites.set(suite, suites.get(suite) ?? (await suiteIn(tree, suite)));
-    const chosen = selectTasks(suites.get(suite) ?? [], plan.selection, source);
+    if (!external) suites.set(suite, suites.get(suite) ?? (await suiteIn(tree, suite)));
+    const chosen = external ? [] : selectTasks(suites.get(suite) ?? [], plan.selection, source);
     for (const { task, archive } of chosen) archives.set(task.digest, archive);
     const paths = plan.paths ?? [...(await agentPaths(tree, subject.agent.path)), POLICY_PATH];
     const packageName = await agentPackageName(tree, subject.agent.path);
@@ -72,7 +74,7 @@ export async function examOf(tree: Tree, policy: Policy, source: string = POLICY
       packageName,
     });
   }
-  const complaints = mismatches(policy, targets, [...suites.values()].flat());
+  const complaints = external ? [] : mismatches(policy, targets, [...suites.values()].flat());
   if (complaints.length > 0) throw new InputError(complaints.map((message) => ({ file: source, message })));
   return { policy, targets, archives };
 }

@@ -8,7 +8,7 @@ import {
   type Verdict,
   type VerdictKind,
 } from "../domain/verdict.ts";
-import type { Entry } from "./evidence.ts";
+import type { Standing } from "./comparison.ts";
 
 /** A finding that needed no statistics. */
 export function settled(
@@ -26,12 +26,14 @@ export function verdictOf(findings: Verdict["targets"], tally: Tally): Verdict {
   return { verdict: targets[0]?.verdict ?? "error", ...tally, targets };
 }
 
-/** `entries` are the trials behind an assessment, and `spent` is all that it was charged, its judge's spend included. */
-export function tallyOf(assessment: string, entries: Entry[], spent: Spend): Tally {
+/** `spent` is all that the assessment was charged, its judge's spend included. */
+export function tallyOf(assessment: string, standings: Standing[], spent: Spend): Tally {
   const trials = { run: 0, stored: 0, errors: 0 };
   const judgeSpend = { tokens: 0, usd: 0 };
   const saved = { tokens: 0, usd: 0 };
-  for (const { record, trial } of entries) {
+  for (const { relayed } of standings)
+    for (const count of ["run", "stored", "errors"] as const) trials[count] += relayed?.[count] ?? 0;
+  for (const { record, trial } of standings.flatMap(({ entries }) => entries)) {
     if (!trial.result) continue;
     const { outcome, judgePaid, replayed, measures, paid } = trial.result;
     if (record.assessment !== assessment) {

@@ -8,8 +8,13 @@ import type { GitRepository } from "../services/git/repository.ts";
 import { loadPolicy, touchedTargets } from "./exam.ts";
 import { type BySide, bySide } from "./stored.ts";
 
+export interface Match {
+  target: Target;
+  subjects: BySide<Subject>;
+}
+
 export interface Plan {
-  matches: { target: Target; subjects: BySide<Subject> }[];
+  matches: Match[];
   /** The folders that are removed before a build. */
   suites: BySide<string[]>;
 }

@@ -2,38 +2,52 @@ import { basename } from "node:path";
 import type { Assessment } from "../domain/assessment.ts";
 import type { Digest } from "../domain/digest.ts";
 import type { Exam, Target } from "../domain/exam.ts";
+import type { Policy } from "../domain/policy.ts";
 import type { Published } from "../domain/publish.ts";
+import type { Side } from "../domain/trial.ts";
 import type { Publisher } from "../services/registry/publisher.ts";
 import type { Store } from "../services/store/store.ts";
 
-/** Publishes each distinct head build once. Names come from the exam alone, never from the PR. */
+export function publishes({ publish }: Policy, { pull }: Assessment): boolean {
+  return publish !== false && pull !== undefined && (!pull.fork || publish.forks);
+}
+
+/** Publishes each distinct build once, and gives each target's version. Names come from the exam, never from the PR. */
 export async function publishBuilds(
-  { publisher, store }: { publisher?: Publisher; store: Store },
-  { pull, head, repository }: Assessment,
-  exam: Exam,
+  { publisher, store }: { publisher: Publisher; store: Store },
+  { pull, repository, ...commits }: Assessment,
+  side: Side,
+  { policy: { publish }, targets }: Exam,
   builds: { target: Target; digest: Digest }[],
-): Promise<Published[]> {
-  const { publish } = exam.policy;
-  if (!publisher || !publish || !pull || (pull.fork && !publish.forks)) return [];
-  const usualName = ({ packageName }: Target): string => publish.name ?? `${packageName ?? basename(repository)}-eval`;
+): Promise<Map<string, Published>> {
+  const versions = new Map<string, Published>();
+  if (!publish || !pull) return versions;
+  const usualName = ({ packageName }: Target): string =>
+    publish.name ?? `${packageName ?? basename(repository).toLowerCase()}-eval`;
+  const ownName = (target: Target): string => `${usualName(target)}-${target.name.toLowerCase()}`;
   const makes = ({ subject: { agent } }: Target): string => JSON.stringify([agent.path, agent.build]);
   /** The first target to use a name keeps it; one that builds something else under that name adds its own to it. */
   const nameOf = (target: Target): string => {
-    const namesakes = exam.targets.filter((other) => usualName(other) === usualName(target));
-    const maker = namesakes.find((other) => makes(other) === makes(target));
-    return maker === namesakes[0] ? usualName(target) : `${usualName(target)}-${maker?.name.toLowerCase()}`;
+    const namesakes = targets.filter((other) => usualName(other) === usualName(target));
+    const maker = namesakes.find((other) => makes(other) === makes(target)) ?? target;
+    return maker === namesakes[0] ? usualName(target) : ownName(maker);
   };
 
-  const published: Published[] = [];
-  const done = new Map<string, Digest>();
+  const done = new Map<string, { digest: Digest; version: Published }>();
   for (const { target, digest } of builds) {
-    const usual = nameOf(target);
-    if (done.get(usual) === digest) continue;
+    const earlier = done.get(nameOf(target));
     // The PR itself may make two targets build differently.
-    const name = done.has(usual) ? `${usualName(target)}-${target.name.toLowerCase()}` : usual;
-    done.set(name, digest);
-    const buildPath = await store.blobs.path(digest);
-    published.push(await publisher.publish({ name, tag: publish.tag, pull: pull.number, sha: head, buildPath }));
+    const name = earlier && earlier.digest !== digest ? ownName(target) : nameOf(target);
+    const publication = {
+      name,
+      tag: publish.tag,
+      pull: pull.number,
+      sha: commits[side],
+      buildPath: await store.blobs.path(digest),
+    };
+    const version = done.get(name)?.version ?? (await publisher.publish(publication));
+    done.set(name, { digest, version });
+    versions.set(target.name, version);
   }
-  return published;
+  return versions;
 }

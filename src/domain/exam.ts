@@ -42,3 +42,7 @@ export function targetsOf(policy: Policy): TargetPlan[] {
     };
   });
 }
+
+export function tasksToRun({ tasks }: Target, { gate }: Policy): Task[] {
+  return tasks.filter(({ name }) => !gate.quarantine.includes(name));
+}

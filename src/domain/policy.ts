@@ -28,6 +28,14 @@ const targetSchema = z.strictObject({
   paths: globs.optional().describe("A PR runs this target only if it touches one of these."),
 });
 
+const externalSchema = z.strictObject({
+  workflow: z
+    .string()
+    .regex(/^[\w.-]+\.ya?ml$/, "give the file's name in .github/workflows, such as benchgate-external.yml")
+    .default("benchgate-external.yml"),
+  minutes: z.number().positive().default(360).describe("How long the workflow has to send its results."),
+});
+
 export const policySchema = z.strictObject({
   agent: agentSchema,
   model: modelSchema.optional(),
@@ -45,6 +53,11 @@ export const policySchema = z.strictObject({
   access: accessSchema.prefault({}),
   coupling: couplingSchema.prefault({}),
   judge: modelSchema.optional().describe("The model that grades tasks which have a rubric."),
+  runner: z
+    .enum(["workers", "external"])
+    .default("workers")
+    .describe("`external` has a workflow of yours run the trials."),
+  external: externalSchema.prefault({}),
   ...pullRulesShape,
 });
 

@@ -1,6 +1,9 @@
 /** Reads commits without checking them out, so no hook, filter or `export-ignore` of theirs has any say. */
+import { existsSync } from "node:fs";
 import { mkdir } from "node:fs/promises";
+import { join } from "node:path";
 import { execa } from "execa";
+import { LRUCache } from "lru-cache";
 import PQueue from "p-queue";
 import type { FileEntry, Tree } from "../../domain/files.ts";
 import { InputError } from "../../domain/problem.ts";
@@ -78,6 +81,7 @@ export function splitNul(output: Buffer): string[] {
 /** Two fetches into one clone would contend for its locks, so keep one of these for each clone. */
 export function openRepository(dir: string, remote?: Remote): GitRepository {
   const fetches = new PQueue({ concurrency: 1 });
+  const whole = new LRUCache<string, true>({ max: 10_000 });
 
   /** Git answers "there is none" with exit code 1. */
   async function ask(...args: string[]): Promise<string | undefined> {
@@ -92,17 +96,21 @@ export function openRepository(dir: string, remote?: Remote): GitRepository {
   async function fetchMissing(commits: string[]): Promise<void> {
     if (!remote) throw new Error(`${dir} has no remote to fetch from`);
     if (!commits.every((sha) => /^[0-9a-f]{40,64}$/.test(sha))) throw new Error("Commits are fetched by full SHA");
+    if (!existsSync(join(dir, "HEAD"))) whole.clear();
+    if (commits.every((sha) => whole.has(sha))) return;
     await mkdir(dir, { recursive: true });
-    await git(dir, ["init", "--quiet", "--bare", "--template="]);
+    if (whole.size === 0) await git(dir, ["init", "--quiet", "--bare", "--template="]);
     // A ref is written only once its history is whole, so it also tells a finished fetch from an interrupted one.
     const refs = await git(dir, ["for-each-ref", "--format=%(objectname)", ...commits.map(keptRef)]);
     const missing = [...new Set(commits)].filter((sha) => !refs.includes(sha));
-    if (missing.length === 0) return;
-    const from = await remote();
-    const refspecs = missing.map((sha) => `+${sha}:${keptRef(sha)}`);
-    await git(dir, ["fetch", "--quiet", "--no-tags", "--no-write-fetch-head", "--", from.url, ...refspecs], {
-      env: credentialsFor(from),
-    });
+    if (missing.length > 0) {
+      const from = await remote();
+      const refspecs = missing.map((sha) => `+${sha}:${keptRef(sha)}`);
+      await git(dir, ["fetch", "--quiet", "--no-tags", "--no-write-fetch-head", "--", from.url, ...refspecs], {
+        env: credentialsFor(from),
+      });
+    }
+    for (const sha of commits) whole.set(sha, true);
   }
 
   return {

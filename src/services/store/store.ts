@@ -5,13 +5,18 @@ import Libsql from "libsql";
 import { InputError, messageOf } from "../../domain/problem.ts";
 import { type BlobFolder, openBlobFolder } from "./blobs.ts";
 import { type PullTables, pullTables } from "./pulls-schema.ts";
+import { type RelayTables, relayTables } from "./relays.ts";
 import { type AssessmentTables, assessmentTables } from "./schema.ts";
 
-export type Tables = AssessmentTables & PullTables;
+export type Tables = AssessmentTables & PullTables & RelayTables;
 export type Db = Kysely<Tables>;
 
 /** Applied in the order of their names. One that has been released is never edited. */
-const MIGRATIONS: Record<string, Migration> = { "001-assessments": assessmentTables, "002-pulls": pullTables };
+const MIGRATIONS: Record<string, Migration> = {
+  "001-assessments": assessmentTables,
+  "002-pulls": pullTables,
+  "003-relays": relayTables,
+};
 
 /** The record of everything: one SQLite file and a folder of blobs. */
 export interface Store {

@@ -1,0 +1,91 @@
+import type { Digest } from "../domain/digest.ts";
+import { tasksToRun } from "../domain/exam.ts";
+import { InputError } from "../domain/problem.ts";
+import type { Published } from "../domain/publish.ts";
+import type { Task } from "../domain/task.ts";
+import type { Finding } from "../domain/verdict.ts";
+import type { Work } from "./assess.ts";
+import { compareSides, type Standing } from "./comparison.ts";
+import { type Contender, contenderOf } from "./contender.ts";
+import { type Dispatch, judgeExternally } from "./external.ts";
+import { settled } from "./findings.ts";
+import { openLauncher } from "./launcher.ts";
+import type { Match } from "./plan.ts";
+import { type BySide, bySide } from "./stored.ts";
+import { refuseUnrunnable } from "./survey.ts";
+import type { Run } from "./workbench.ts";
+
+/** A target whose two sides have been built. */
+export interface Contest extends Match {
+  digests: BySide<Digest>;
+  published: Partial<BySide<Published>>;
+}
+
+type Entered = Contest & { contenders: BySide<Contender>; tasks: Task[]; standing: Standing };
+type Test = (entered: Entered, rules: Work["exam"]["policy"]["gate"]) => Promise<Finding>;
+
+/** The finding of each contest, by its target's name. They share one budget and one false-block rate. */
+export async function benchmark(
+  run: Run,
+  work: Work,
+  contests: Contest[],
+  dispatch?: Dispatch,
+): Promise<Map<string, Finding>> {
+  const { policy } = work.exam;
+  const findings = new Map(
+    contests.map(({ target }) => [target.name, settled("pass", [{ kind: "same-build" }], policy.gate)]),
+  );
+  const differing = contests
+    .map(
+      (contest): Entered => ({
+        ...contest,
+        contenders: bySide((side) => contenderOf(run, policy, contest.subjects[side], contest.digests[side])),
+        tasks: tasksToRun(contest.target, policy),
+        standing: { entries: [] },
+      }),
+    )
+    .filter(({ contenders }) => contenders.base.key !== contenders.head.key);
+  if (differing.length === 0) return findings;
+
+  const test = policy.runner === "external" ? externalTest(run, work, dispatch) : await ownTest(run, work, differing);
+  work.standings.push(...differing.map(({ standing }) => standing));
+  await work.enter("benchmarking");
+  const rules = { ...policy.gate, falseBlockRate: policy.gate.falseBlockRate / differing.length };
+  await Promise.all(differing.map(async (entered) => findings.set(entered.target.name, await test(entered, rules))));
+  return findings;
+}
+
+async function ownTest(run: Run, { assessment, exam }: Work, all: Entered[]): Promise<Test> {
+  await refuseUnrunnable(
+    run,
+    all.flatMap(({ tasks }) => tasks),
+  );
+  for (const archive of exam.archives.values()) await run.bench.store.blobs.put(archive);
+  const launcher = await openLauncher(run, assessment.budget, assessment.startedAt);
+  return ({ target, contenders, tasks, standing }, rules) => {
+    const { model } = contenders.base;
+    const coupling = exam.policy.coupling.enabled && model !== undefined && model === contenders.head.model;
+    const pairing = { target: target.name, contenders, tasks, rules, repeats: assessment.repeats, coupling };
+    return compareSides(run, launcher, pairing, standing);
+  };
+}
+
+function externalTest(run: Run, { exam: { policy } }: Work, dispatch?: Dispatch): Test {
+  return ({ target, contenders, subjects, published: { base, head }, standing }, rules) => {
+    if (!dispatch)
+      throw new InputError(
+        "`runner: external` needs the App. Here, give your benchmark's results to `benchgate judge`.",
+      );
+    if (!base || !head)
+      throw new InputError(
+        "`runner: external` needs both builds published. That takes a registry, a pull request and, for a fork, `publish.forks`.",
+      );
+    const keys = bySide((side) => contenders[side].key);
+    return judgeExternally(
+      run,
+      dispatch,
+      { target: target.name, keys, subjects, published: { base, head }, rules, external: policy.external },
+      standing,
+    );
+  };
+}

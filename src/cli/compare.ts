@@ -15,7 +15,7 @@ import { EXIT, exitCodeOf } from "./exit.ts";
 import { commitOf, examAt, examInFile, type LocalOptions, withWorkbench } from "./local.ts";
 import { concurrencyOption, sandboxOption, wholeNumber } from "./options.ts";
 import { openProgress } from "./progress.ts";
-import { interruption } from "./signals.ts";
+import { interruptSignal } from "./signals.ts";
 
 interface Options extends LocalOptions {
   base: string;
@@ -78,9 +78,6 @@ async function assessHere(bench: Workbench, request: AssessmentRequest, exam?: E
     ),
   );
   const { id } = await assessor.start(request, exam);
-  void interruption().then((code) => {
-    process.exitCode = code;
-    return assessor.cancel(id);
-  });
+  interruptSignal().addEventListener("abort", () => void assessor.cancel(id));
   return ended.finally(progress.clear);
 }

@@ -8,9 +8,12 @@ type Register = (program: Command) => void;
 /** Each command is loaded only when it is named, so that none pays for another's libraries. */
 const COMMANDS: Record<string, () => Promise<{ register: Register }>> = {
   init: () => import("./init.ts"),
+  setup: () => import("./setup.ts"),
+  doctor: () => import("./doctor.ts"),
   serve: () => import("./serve.ts"),
   worker: () => import("./worker.ts"),
   compare: () => import("./compare.ts"),
+  baseline: () => import("./baseline.ts"),
   judge: () => import("./judge.ts"),
   backtest: () => import("./backtest.ts"),
   experiment: () => import("./experiment.ts"),

@@ -1,4 +1,5 @@
-import { InvalidArgumentError, Option } from "commander";
+import { type Command, InvalidArgumentError, Option } from "commander";
+import { InputError, messageOf } from "../domain/problem.ts";
 
 export function wholeNumber(text: string): number {
   if (!/^[1-9]\d{0,8}$/.test(text)) throw new InvalidArgumentError("Give a whole number of 1 or more.");
@@ -12,4 +13,18 @@ export function sandboxOption(): Option {
 
 export function concurrencyOption(): Option {
   return new Option("--concurrency <n>", "jobs at once (default: BENCHGATE_CONCURRENCY, or 4)").argParser(wholeNumber);
+}
+
+/** Never read unasked, since a checked-out PR could bring a file that sends keys elsewhere. */
+export function withSettingsFile(command: Command): Command {
+  return command
+    .option("--settings <file>", "read settings from this file; the environment wins over it")
+    .hook("preAction", () => {
+      const { settings } = command.opts<{ settings?: string }>();
+      try {
+        if (settings) process.loadEnvFile(settings);
+      } catch (error) {
+        throw new InputError(`Cannot read the settings in ${settings}: ${messageOf(error)}`);
+      }
+    });
 }

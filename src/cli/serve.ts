@@ -4,6 +4,8 @@ import { createDispatcher, type Dispatcher } from "../assess/dispatcher.ts";
 import { createExclusive } from "../assess/workbench.ts";
 import type { Host } from "../domain/job.ts";
 import { InputError } from "../domain/problem.ts";
+import { createDispatch } from "../server/external/dispatch.ts";
+import { relayRoutes } from "../server/external/relay.ts";
 import { createGitHubAccess } from "../server/github/access.ts";
 import type { Gauges } from "../server/metrics.ts";
 import { startServer } from "../server/server.ts";
@@ -16,6 +18,7 @@ import { createPublisher } from "../services/registry/publisher.ts";
 import { registrySettingsFrom } from "../services/registry/settings.ts";
 import { tryLock } from "../services/store/lock.ts";
 import { openStore } from "../services/store/store.ts";
+import { withSettingsFile } from "./options.ts";
 import { keepPruned } from "./retention.ts";
 import { allowsModelOf, capsOf, required, settingsFrom } from "./settings.ts";
 import { runUntilStopped } from "./signals.ts";
@@ -25,8 +28,7 @@ import { employ, openWorkshop } from "./workshop.ts";
 const PATIENCE_MS = 15 * 60_000;
 
 export function register(program: Command): void {
-  program
-    .command("serve")
+  withSettingsFile(program.command("serve"))
     .description("run the GitHub App")
     .action(() => runUntilStopped(() => startService(process.env)));
 }
@@ -46,6 +48,7 @@ export async function startService(env: NodeJS.ProcessEnv, sandbox?: Host["sandb
   const dispatcher = createDispatcher(store, queue, log);
   const worker = workshop && (await employ(workshop, dispatcher.desk, queue, settings.BENCHGATE_CONCURRENCY, log));
   const github = createGitHubAccess(serverSettings, store);
+  const { apiUrl, publicUrl } = serverSettings;
   const assessor = createAssessor({
     store,
     dispatcher,
@@ -53,11 +56,15 @@ export async function startService(env: NodeJS.ProcessEnv, sandbox?: Host["sandb
     repositoryOf: github.repositoryOf,
     exclusive: createExclusive(),
     publisher: registry && createPublisher(registry),
+    dispatch: createDispatch(github, publicUrl),
     caps: capsOf(settings),
     allowsModel: allowsModelOf(settings),
     patienceMs: PATIENCE_MS,
   });
-  const routes = token ? [workerApi(dispatcher.desk, store.blobs, token)] : [];
+  const routes = [
+    ...(token ? [workerApi(dispatcher.desk, store.blobs, token)] : []),
+    ...(publicUrl ? [relayRoutes(store.db, github, { apiUrl, publicUrl })] : []),
+  ];
   const server = await startServer({
     settings: serverSettings,
     store,

@@ -21,3 +21,13 @@ export async function runUntilStopped(start: () => Promise<() => Promise<void>>)
   await stopping;
   await stop();
 }
+
+/** Aborted by the first SIGINT or SIGTERM, which also sets the exit code. */
+export function interruptSignal(): AbortSignal {
+  const interrupted = new AbortController();
+  void interruption().then((code) => {
+    process.exitCode = code;
+    interrupted.abort();
+  });
+  return interrupted.signal;
+}

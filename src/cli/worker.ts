@@ -5,6 +5,7 @@ import { InputError } from "../domain/problem.ts";
 import { createLog } from "../services/log.ts";
 import { redisQueue } from "../services/queue/redis.ts";
 import { openRemoteDesk } from "../services/remote-desk.ts";
+import { withSettingsFile } from "./options.ts";
 import { keepPruned } from "./retention.ts";
 import { required, settingsFrom } from "./settings.ts";
 import { runUntilStopped } from "./signals.ts";
@@ -14,8 +15,7 @@ import { employ, openWorkshop } from "./workshop.ts";
 const CACHE_DAYS = 3;
 
 export function register(program: Command): void {
-  program
-    .command("worker")
+  withSettingsFile(program.command("worker"))
     .description("run builds and trials for a server")
     .action(() => runUntilStopped(() => startRemoteWorker(process.env)));
 }
@@ -33,11 +33,9 @@ export async function startRemoteWorker(
   const workshop = await openWorkshop(settings, sandbox, env);
   const desk = openRemoteDesk(serverUrl, token, join(settings.BENCHGATE_DATA_DIR, "worker"));
   // A server that is away may come back; one that refuses this worker will go on refusing it.
-  await desk
-    .heartbeat({ worker: "greeting", host: workshop.host, slots: 0, running: [], backoff: {} })
-    .catch((error) => {
-      if (error instanceof InputError) throw error;
-    });
+  await desk.greet().catch((error) => {
+    if (error instanceof InputError) throw error;
+  });
   const queue = redisQueue(redisUrl, log);
   const worker = await employ(workshop, desk, queue, settings.BENCHGATE_CONCURRENCY, log);
   const stopPruning = keepPruned(desk.cache, CACHE_DAYS, log);

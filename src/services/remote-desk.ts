@@ -26,6 +26,8 @@ interface Parcel {
 export interface RemoteDesk extends JobDesk {
   /** The blobs that this worker has fetched or made. */
   cache: BlobFolder;
+  /** Rejects, with an InputError if the server is there and refuses this worker. */
+  greet(): Promise<void>;
   close(): Promise<void>;
 }
 
@@ -123,6 +125,7 @@ export function openRemoteDesk(serverUrl: string, token: string, dir: string): R
         .catch(() => {});
       await send({ claim, result });
     },
+    greet: () => post("/claim", { job: "", token: "" }),
     close: () => dispatcher.destroy(),
   };
 }

@@ -44,6 +44,15 @@ describe("compare", () => {
     expect((await repo.compare(["--repeats", "3"])).json.trials).toEqual({ run: 18, stored: 18, errors: 0 });
   });
 
+  it("uses the trials that baseline stored, which a second baseline does not repeat", async () => {
+    const repo = project(working());
+    const baseline = async () => (await repo.run(["baseline", "--sandbox", "none", "--json"])).json.targets[0].trials;
+    expect(await baseline()).toEqual({ planned: 18, graded: 18, run: 18 });
+    expect(await baseline()).toMatchObject({ graded: 18, run: 0 });
+    repo.change(reworded);
+    expect((await repo.compare(["--repeats", "3"])).json.trials).toEqual({ run: 18, stored: 18, errors: 0 });
+  });
+
   it("exports its trials in a form that judge reads to the same verdict", async () => {
     const repo = project(working());
     repo.change(halfBroken);

@@ -1,0 +1,56 @@
+import { execa } from "execa";
+import { expect, it } from "vitest";
+import { startRedis } from "../../demo/redis.ts";
+import { askingAgent, echoSuite, policyFile } from "../../demo/small-agents.ts";
+import { startVerdaccio } from "../../demo/verdaccio.ts";
+import { echoModel, project } from "../assess/trying.ts";
+import { describeWith } from "../support/needs.ts";
+
+const files = (policy) => ({ ...policyFile({ model: "openai/echo", ...policy }), ...askingAgent(), ...echoSuite(2) });
+
+async function doctor(repo, env, ...flags) {
+  const { json, exitCode } = await repo.run(["doctor", "--sandbox", "none", "--json", ...flags], { env });
+  return {
+    exitCode,
+    ...Object.fromEntries(json.checks.map(({ name, state, detail }) => [name, `${state}: ${detail}`])),
+  };
+}
+
+it("finds a working repository, key and registry in order", async () => {
+  const registry = await startVerdaccio();
+  const found = await doctor(project(files()), { ...(await echoModel()).env, ...registry.env }).finally(registry.stop);
+  expect(found).toMatchObject({
+    exitCode: 0,
+    App: expect.stringMatching(/^skipped/),
+    Registry: expect.stringMatching(/^ok.*as operator/),
+    Model: expect.stringMatching(/^ok: openai\/echo answers/),
+    Build: expect.stringMatching(/^ok/),
+  });
+});
+
+it("names a wrong key, a wrong token and the files that differ between builds", async () => {
+  const registry = await startVerdaccio();
+  const repo = project(files({ agent: { path: "agent", run: "true", build: "date > agent/built-at" } }));
+  const env = {
+    ...(await echoModel()).env,
+    OPENAI_API_KEY: "sk-wrong-key",
+    ...registry.env,
+    BENCHGATE_NPM_TOKEN: "wrong",
+  };
+  expect(await doctor(repo, env).finally(registry.stop)).toMatchObject({
+    exitCode: 3,
+    Registry: expect.stringMatching(/^failed.*BENCHGATE_NPM_TOKEN/),
+    Model: expect.stringMatching(/^failed.*OPENAI_API_KEY/),
+    Build: expect.stringMatching(/^failed.*\nbuilt-at$/s),
+  });
+});
+
+describeWith(["redis-server"], "doctor on Redis", () => {
+  it("finds one that evicts jobs, and one that is away", async () => {
+    const redis = await startRedis();
+    const repo = project({ "README.md": "" }, { REDIS_URL: redis.url, BENCHGATE_WORKER_TOKEN: "x".repeat(16) });
+    await execa("redis-cli", ["-p", `${redis.port}`, "config", "set", "maxmemory-policy", "allkeys-lru"]);
+    expect((await doctor(repo).finally(redis.stop)).Redis).toMatch(/^failed.*noeviction/);
+    expect((await doctor(repo)).Redis).toMatch(/^failed.*ECONNREFUSED.*REDIS_URL/);
+  });
+});

@@ -1,0 +1,86 @@
+import { readFileSync, statSync } from "node:fs";
+import { join } from "node:path";
+import { afterAll, beforeAll, describe, expect, it } from "vitest";
+import { startGitHub } from "../../demo/github/github.ts";
+import { manifestRoutes } from "../../demo/github/manifest-routes.ts";
+import { startDaemon } from "../../demo/process.ts";
+import { benchgate } from "../support/cli.ts";
+import { scratch } from "../support/scratch.ts";
+
+describe("setup", () => {
+  let github;
+  beforeAll(async () => {
+    github = await startGitHub({ routes: [(world) => manifestRoutes(world, () => github.env.PRIVATE_KEY)] });
+    github.createRepository("acme/agent");
+  });
+  afterAll(() => github.close());
+
+  const flags = (dir) => [
+    "--url",
+    "http://127.0.0.1:1/",
+    "--repositories",
+    "acme/*",
+    "--api-url",
+    github.env.GITHUB_API_URL,
+    "--dir",
+    dir,
+  ];
+
+  /** Does what a browser would: submits the page's form, and follows GitHub's way back. */
+  async function register(dir, ...more) {
+    const setup = startDaemon(["setup", ...flags(dir), ...more], {});
+    await setup.printed("  http");
+    const page = await (await fetch(/http\S+/.exec(setup.output())[0])).text();
+    const [action, manifest] = [/action="(.*?)"/, /value="(.*?)"/].map((pattern) =>
+      pattern.exec(page)[1].replaceAll("&quot;", '"'),
+    );
+    const sent = await fetch(action, { method: "POST", body: new URLSearchParams({ manifest }), redirect: "manual" });
+    const back = sent.headers.get("location");
+    expect((await fetch(back.replace(/state=\w+/, "state=guess"))).status).toBe(403);
+    const done = await fetch(back, { redirect: "manual" });
+    await setup.printed("Make the check required");
+    return { action, manifest: JSON.parse(manifest), next: done.headers.get("location") };
+  }
+
+  it("registers a private App, and saves secrets that only their owner can read and that work", async () => {
+    const dir = scratch();
+    const { action, manifest, next } = await register(dir, "--org", "acme");
+    expect(action).toContain("/organizations/acme/settings/apps/new");
+    expect(manifest).toMatchObject({
+      public: false,
+      hook_attributes: { url: "http://127.0.0.1:1/api/github/webhooks" },
+    });
+    expect(manifest.default_permissions).not.toHaveProperty("actions");
+    expect(next).toMatch(/installations\/new$/);
+    for (const file of ["benchgate.env", "worker.env"]) expect(statSync(join(dir, file)).mode & 0o777).toBe(0o600);
+    expect(readFileSync(join(dir, "worker.env"), "utf8")).toMatch(/^BENCHGATE_WORKER_TOKEN='\w+'\n$/);
+
+    const doctor = () =>
+      benchgate(["doctor", "--settings", "benchgate.env", "--sandbox", "none"], {
+        cwd: dir,
+        env: { BENCHGATE_DATA_DIR: dir },
+      });
+    expect(await doctor()).toMatchObject({
+      exitCode: 0,
+      stdout: expect.stringMatching(/ok +App.*ok +Permissions.*ok +Installed/s),
+    });
+    github.world.app.permissions = { ...manifest.default_permissions, checks: "read" };
+    expect(await doctor()).toMatchObject({ exitCode: 3, stdout: expect.stringContaining("lacks checks: write") });
+    expect(await benchgate(["setup", ...flags(dir)])).toMatchObject({
+      exitCode: 2,
+      stderr: expect.stringContaining("already holds secrets"),
+    });
+  });
+
+  it("asks to start workflows only for an external runner", async () => {
+    expect((await register(scratch(), "--external-runner")).manifest.default_permissions.actions).toBe("write");
+  });
+});
+
+it.each([
+  [{ BENCHGATE_REPOSITORIES: "acme/*" }, "WEBHOOK_SECRET"],
+  [{ WEBHOOK_SECRET: "a-long-secret" }, "BENCHGATE_REPOSITORIES"],
+  [{ BENCHGATE_SANDBOX: "none" }, "BENCHGATE_SANDBOX"],
+])("serve refuses to start with only %j", async (env, missing) => {
+  expect(await benchgate(["serve"], { env })).toMatchObject({ exitCode: 2, stderr: expect.stringContaining(missing) });
+});

@@ -1,0 +1,90 @@
+# The gate with no server. Copy this to .github/workflows/, and see docs/workflows.md.
+#
+# It runs on `pull_request`, which gives a fork no secret. Never change that to `pull_request_target`.
+name: Benchgate
+
+on:
+  pull_request:
+    types: [opened, reopened, synchronize, labeled]
+
+permissions: {}
+
+concurrency:
+  group: benchgate-${{ github.event.pull_request.number }}
+  cancel-in-progress: true
+
+jobs:
+  compare:
+    if: >-
+      contains(github.event.pull_request.labels.*.name, 'requires-eval-assessment') ||
+      contains(github.event.pull_request.labels.*.name, '~requires-eval-assessment')
+    runs-on: ubuntu-24.04
+    permissions:
+      contents: read
+    env:
+      BENCHGATE_DATA_DIR: /home/runner/benchgate-data
+    steps:
+      # A skipped job would count as a pass, so a fork's fails.
+      - name: Refuse a fork
+        if: github.event.pull_request.head.repo.full_name != github.repository
+        run: |
+          echo "A fork is given no model key. Once you have read this commit, push it to a branch of this repository." | tee -a "$GITHUB_STEP_SUMMARY"
+          exit 1
+
+      # The base branch is checked out, and sets the exam. The PR's code runs only in the sandbox.
+      - uses: actions/checkout@v5
+        with:
+          ref: ${{ github.event.pull_request.base.ref }}
+          fetch-depth: 0
+          persist-credentials: false
+
+      - uses: actions/setup-node@v5
+        with:
+          node-version: 24
+          package-manager-cache: false
+
+      - name: Install Benchgate and its sandbox
+        env:
+          SOURCE: ${{ vars.BENCHGATE_SOURCE }}
+        run: |
+          sudo apt-get update && sudo apt-get install -y bubblewrap
+          sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0
+          npm install --prefix "$RUNNER_TEMP/benchgate" "${SOURCE:?Set the variable BENCHGATE_SOURCE to a git URL of Benchgate}"
+          echo "$RUNNER_TEMP/benchgate/node_modules/.bin" >> "$GITHUB_PATH"
+
+      - name: Restore stored trials
+        uses: actions/cache/restore@v4
+        with:
+          path: |
+            /home/runner/benchgate-data/benchgate.db*
+            /home/runner/benchgate-data/blobs
+          key: benchgate-${{ github.run_id }}-${{ github.run_attempt }}
+          restore-keys: benchgate-
+
+      - name: Compare
+        env:
+          HEAD_SHA: ${{ github.event.pull_request.head.sha }}
+          OPENAI_API_KEY: ${{ secrets.OPENAI_API_KEY }}
+          ANTHROPIC_API_KEY: ${{ secrets.ANTHROPIC_API_KEY }}
+          GEMINI_API_KEY: ${{ secrets.GEMINI_API_KEY }}
+        run: exec benchgate compare --base HEAD --head "$HEAD_SHA" --markdown "$GITHUB_STEP_SUMMARY"
+
+      - name: Save stored trials
+        if: always() && github.event.pull_request.head.repo.full_name == github.repository
+        uses: actions/cache/save@v4
+        with:
+          path: |
+            /home/runner/benchgate-data/benchgate.db*
+            /home/runner/benchgate-data/blobs
+          key: benchgate-${{ github.run_id }}-${{ github.run_attempt }}
+
+      - name: Write the report
+        id: report
+        if: ${{ !cancelled() && github.event.pull_request.head.repo.full_name == github.repository }}
+        run: benchgate report --out "$RUNNER_TEMP/benchgate-report.html"
+
+      - uses: actions/upload-artifact@v4
+        if: ${{ !cancelled() && steps.report.outcome == 'success' }}
+        with:
+          name: benchgate-report-${{ github.run_attempt }}
+          path: ${{ runner.temp }}/benchgate-report.html

@@ -4,7 +4,7 @@ import { loadPolicy } from "../assess/exam.ts";
 import { runExperiment } from "../assess/experiment.ts";
 import { armsOf, type Source } from "../assess/experiment-arms.ts";
 import { environmentSchema, modelSchema } from "../domain/agent.ts";
-import { type Exam, type Target, targetsOf } from "../domain/exam.ts";
+import { type Exam, type Target, targetsOf, tasksToRun } from "../domain/exam.ts";
 import { InputError } from "../domain/problem.ts";
 import { experimentProgress, experimentText } from "../report/experiment.ts";
 import { type GitRepository, openRepository } from "../services/git/repository.ts";
@@ -14,7 +14,7 @@ import { EXIT } from "./exit.ts";
 import { commitOf, examAt, examInFile, type LocalOptions, withWorkbench } from "./local.ts";
 import { concurrencyOption, sandboxOption, wholeNumber } from "./options.ts";
 import { openProgress } from "./progress.ts";
-import { interruption } from "./signals.ts";
+import { interruptSignal } from "./signals.ts";
 
 interface Options extends LocalOptions, Partial<Record<"commits" | "models" | "efforts" | "prompts", string[]>> {
   control: string;
@@ -61,7 +61,7 @@ async function experiment(options: Options): Promise<void> {
   const control = { ref: options.control, commit, subject: target.subject };
   const arms = armsOf(control, { commits, models, efforts, prompts, effortVariable, promptVariable });
   const budget = { ...exam.policy.budget, usd: options.usd ?? exam.policy.budget.usd };
-  const tasks = target.tasks.filter(({ name }) => !exam.policy.gate.quarantine.includes(name));
+  const tasks = tasksToRun(target, exam.policy);
   const planned = arms.length * tasks.length * repeats;
   if (planned > budget.trials)
     throw new InputError(
@@ -69,21 +69,17 @@ async function experiment(options: Options): Promise<void> {
     );
 
   const progress = openProgress();
-  const interrupted = new AbortController();
-  void interruption().then((code) => {
-    process.exitCode = code;
-    interrupted.abort();
-  });
+  const signal = interruptSignal();
   progress.show("Building");
   const request = { repository: checkout.repository, exam, tasks, arms, repeats, budget };
   const result = await withWorkbench(checkout, options, (bench) =>
     runExperiment(
       bench,
       { ...request, onProgress: (trials) => progress.show(experimentProgress(trials), "trials") },
-      interrupted.signal,
+      signal,
     ),
   )
-    .catch((error) => (interrupted.signal.aborted ? undefined : Promise.reject(error)))
+    .catch((error) => (signal.aborted ? undefined : Promise.reject(error)))
     .finally(progress.clear);
   if (!result) return;
 

@@ -13,6 +13,7 @@ import { isRunning, latestAssessment, readAssessment } from "../../services/stor
 import { readDetail } from "../../services/store/details.ts";
 import { readHistory, type ShownTrials, shownTrials } from "../../services/store/reports.ts";
 import type { Store } from "../../services/store/store.ts";
+import { webUrlOf } from "../github/addresses.ts";
 import { type AccessOptions, createAccess } from "./access.ts";
 import { createSignIn, type SignInOptions } from "./sign-in.ts";
 
@@ -139,9 +140,3 @@ const HEADERS = secureHeaders({
   contentSecurityPolicy: { frameAncestors: ["'none'"] },
   strictTransportSecurity: false,
 });
-
-/** An Enterprise Server has its API under a path. github.com and ghe.com have it on a host of its own. */
-function webUrlOf(apiUrl: string): string {
-  const { origin, pathname } = new URL(apiUrl);
-  return pathname === "/" ? origin.replace("//api.", "//") : origin;
-}

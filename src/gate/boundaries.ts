@@ -14,6 +14,11 @@ const STEP = 0.6;
 /** How far a test that looks after each round ends up past its boundary, on average (Siegmund's correction). */
 const OVERSHOOT = 0.583 * Math.sqrt(STEP);
 
+/** A little over Wald's boundary with no overshoot, since a few failures understate their own variance. */
+const STEADY_BOUNDARY = 0.2 - Math.log(MISS_RATE);
+/** The boundaries meet at this multiple of the information that one look would need. */
+const CLOSING = 3;
+
 /** The tolerance squared over the variance of the change, with the variance midway between the two hypotheses. */
 export function informationOf({ variance, varianceIfDropped }: Contrast, tolerance: number): number {
   return (2 * tolerance ** 2) / (variance + varianceIfDropped);
@@ -34,9 +39,8 @@ export function evidenceOf({ change, variance }: Contrast, size: number): number
   return (size * (change - size / 2)) / variance;
 }
 
-/** Twice what one look would need. By then the two boundaries meet. */
 function closingInformation(risks: Risks): number {
-  return 2 * (criticalValue(risks.rate) + criticalValue(MISS_RATE)) ** 2;
+  return CLOSING * (criticalValue(risks.rate) + criticalValue(MISS_RATE)) ** 2;
 }
 
 export function isClosed(contrast: Contrast, risks: Risks): boolean {
@@ -44,7 +48,7 @@ export function isClosed(contrast: Contrast, risks: Risks): boolean {
 }
 
 /** No look comes before the whole suite has run, so the chance of a miss that earlier ones would use is spent now. */
-export function passBoundary(firstLook: number): number {
+function normalBoundary(firstLook: number): number {
   const spread = Math.sqrt(firstLook);
   const missed = (boundary: number): number =>
     tailAbove((boundary + firstLook / 2) / spread) +
@@ -52,6 +56,12 @@ export function passBoundary(firstLook: number): number {
   return bisect(0, 2, (boundary) => missed(boundary) <= MISS_RATE);
 }
 
+/** Where trials hardly ever disagree, evidence climbs steadily and does not overshoot, so the boundary is higher. */
+export function passBoundary({ variance, varianceIfDropped }: Contrast, firstLook: number): number {
+  const steadiness = ((varianceIfDropped - variance) / (varianceIfDropped + variance)) ** 1.2;
+  return steadiness * STEADY_BOUNDARY + (1 - steadiness) * normalBoundary(firstLook);
+}
+
 export function blockBoundary(risks: Risks): number {
-  return Math.log((1 - MISS_RATE) / risks.rate) - OVERSHOOT;
+  return -Math.log(risks.rate) - OVERSHOOT;
 }

@@ -58,7 +58,9 @@ function rateOf(contrast: Contrast, samples: readonly Sample[], risks: Risks): E
   if (least > Math.max(noise, risks.tolerance / 2)) return "gained";
   const error = Math.sqrt(varianceIfDropped);
   const clearsTolerance = least + risks.tolerance - grain / 2 >= criticalValue(MISS_RATE) * error;
-  return clearsTolerance && error <= Math.max(risks.tolerance, least + risks.tolerance) / 1.1 ? "held" : "open";
+  // A lucky draw from a few trials is no ground for a pass, unless the whole interval clears the tolerance.
+  const enough = error <= risks.tolerance || least - noise > -risks.tolerance;
+  return clearsTolerance && enough ? "held" : "open";
 }
 
 function worstChange({ base, head }: Sample): number {

@@ -5,10 +5,10 @@ import { isGraded, recordingOf } from "./ledger.ts";
 /** While confirming, even a stored recording that head followed to its end needs base to run it again. */
 export function followUps(trials: readonly Trial[], round: number, course: Course): TrialRequest[] {
   const followed = new Set<number>();
-  const ours = new Set<number>();
-  for (const { id, request } of trials) {
+  const stored = new Set<number>();
+  for (const { id, request, recorded } of trials) {
     if (request?.follows !== undefined) followed.add(request.follows);
-    if (request?.purpose === "recording") ours.add(id);
+    if (!request && recorded) stored.add(id);
   }
   const owed: TrialRequest[] = [];
   for (const trial of trials) {
@@ -19,7 +19,7 @@ export function followUps(trials: readonly Trial[], round: number, course: Cours
     if (!isGraded(trial)) owed.push({ ...request, follows: id, retries: (request.retries ?? 0) + 1 });
     else if (request.purpose === "recording")
       owed.push({ side: "head", task, round, course, follows: id, ...(trial.recorded && { replay: { of: id } }) });
-    else if (recording !== undefined && result.replayed && !ours.has(recording)) {
+    else if (recording !== undefined && result.replayed && stored.has(recording)) {
       const { calls, difference } = result.replayed;
       if (difference !== undefined || course.confirming)
         owed.push({ side: "base", task, round, course, follows: id, replay: { of: recording, calls } });

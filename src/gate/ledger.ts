@@ -3,6 +3,7 @@
  *
  * - An error is no evidence.
  * - A recheck was chosen for a failure, so it stays out of every rate.
+ * - A head trial that replays a recording counts only beside it, and is retired with it.
  * - A base trial that replays another shares that one's start, so it counts only as the partner of a head trial.
  */
 import type { Course, Evidence, Trial } from "../domain/evidence.ts";
@@ -56,14 +57,16 @@ export function recordsOf(tasks: Evidence["tasks"], trials: readonly Trial[]): T
     const record = records.get(trial.task);
     if (!record || !isGraded(trial) || isTwin(trial)) continue;
     const { side, request, result } = trial;
-    const partner = partners.get(recordingOf(trial) ?? Number.NaN);
-    if (partner?.result)
-      record.pairs.push({ base: partner.result, head: result, fresh: partner.request !== undefined });
-    else if ((request ?? trial.origin)?.purpose === "recheck") {
+    const recording = recordingOf(trial);
+    if (recording !== undefined) {
+      const partner = partners.get(recording);
+      if (partner?.result)
+        record.pairs.push({ base: partner.result, head: result, fresh: partner.request !== undefined });
+    } else if ((request ?? trial.origin)?.purpose === "recheck") {
       if (request || side === "head") record.rechecks[side].push(result);
     } else {
       (side === "head" ? record.head : request ? record.fresh : record.stored).push(result);
-      if (request && !result.replayed?.calls) interleave(record, trial, unmatched);
+      if (request) interleave(record, trial, unmatched);
     }
   }
   return [...records.values()];

@@ -1,4 +1,5 @@
 /** The change in the suite's pass rate: the mean over tasks of head's rate less base's. Everything here is a share. */
+import type { Interval } from "../domain/scorecard.ts";
 import type { PassRate } from "../domain/verdict.ts";
 import { independentHeads, isCompared, passesOf, type Sample, signOf } from "./ledger.ts";
 import { clamp, sumOf } from "./numbers.ts";
@@ -95,9 +96,15 @@ export function standardError({ variance, grain, change }: Contrast): number {
   return Math.sqrt(variance + 2 * grain ** 2 * (1 - Math.abs(change)) ** 2);
 }
 
-/** The contrast in points, with an interval of `errors` standard errors each way. */
+/** `errors` standard errors each way. */
+export function intervalOf(contrast: Contrast, errors: number): Interval {
+  const radius = errors * standardError(contrast);
+  return { low: clamp(contrast.change - radius, -1, 1), high: clamp(contrast.change + radius, -1, 1) };
+}
+
+/** The contrast in points. */
 export function passRateOf(contrast: Contrast, tolerance: number, errors: number): PassRate {
   const { base, head, change } = contrast;
-  const bound = (sign: number): number => 100 * clamp(change + sign * errors * standardError(contrast), -1, 1);
-  return { base, head, change: 100 * change, interval: { low: bound(-1), high: bound(1) }, tolerance };
+  const { low, high } = intervalOf(contrast, errors);
+  return { base, head, change: 100 * change, interval: { low: 100 * low, high: 100 * high }, tolerance };
 }

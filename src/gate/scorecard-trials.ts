@@ -2,7 +2,7 @@
 import type { ScorecardRow } from "../domain/scorecard.ts";
 import type { Measures, Side } from "../domain/trial.ts";
 import type { Observation, Sample } from "./ledger.ts";
-import { type Contrast, standardError } from "./rate.ts";
+import { type Contrast, intervalOf, standardError } from "./rate.ts";
 import { compareFigure, type Figure, rowOf, SAME_TASKS } from "./scorecard.ts";
 
 const PASS_RATE: Figure = { metric: "pass-rate", unit: "share", better: "higher" };
@@ -29,7 +29,8 @@ export function scorecardOf(
   interleaved: readonly Sample[],
   errors: number,
 ): ScorecardRow[] {
-  const rows = [rowOf(PASS_RATE, { base: contrast.base, head: contrast.head, error: standardError(contrast) }, errors)];
+  const rate = rowOf(PASS_RATE, { base: contrast.base, head: contrast.head, error: standardError(contrast) }, errors);
+  const rows: ScorecardRow[] = [{ ...rate, interval: intervalOf(contrast, errors) }];
   let groups: Record<Side, number[][]> | undefined;
   for (const [index, { measure, ...figure }] of FIGURES.entries()) {
     if (!groups || measure !== FIGURES[index - 1]?.measure)

@@ -106,7 +106,7 @@ function quantileEstimate(share: number, groups: Record<Side, Groups>, design: D
   const shareError = Math.sqrt(design.variance(groups, above));
   const moved = meanOf(groups.head, design, above) - meanOf(groups.base, design, above);
   if (base === head || shareError === 0) return { base, head, error: 0, z: 0 };
-  const [low, high] = [clamp(share - 2 * shareError, 0, 1), clamp(share + 2 * shareError, 0, 1)];
+  const [low, high] = [clamp(share - shareError, 0, 1), clamp(share + shareError, 0, 1)];
   const slope = (before(high) - before(low) + after(high) - after(low)) / (2 * (high - low));
   // The gap between the two quantiles gives a second slope. The steeper is taken, so interval and p-value agree.
   const error = shareError * Math.max(slope, moved === 0 ? 0 : Math.abs((head - base) / moved));

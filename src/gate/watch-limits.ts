@@ -8,7 +8,7 @@ import { type Field, type Order, ordersToCut, totalCells } from "./placement.ts"
 import { MISS_RATE, risksOf } from "./risks.ts";
 
 /** The share of a total's variance that is left after a round. */
-const CUT = 0.6;
+const CUT = 0.75;
 
 export interface LimitsLook {
   over: GateReason[];

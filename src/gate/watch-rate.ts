@@ -6,9 +6,9 @@ import { type Contrast, contrastOf, standardError } from "./rate.ts";
 import type { Risks } from "./risks.ts";
 
 /** The log likelihood ratio against stored trials at which fresh ones are worth paying for. */
-const WORTH_CONFIRMING = 2.5;
+const WORTH_CONFIRMING = 2.8;
 /** A test on fresh trials alone is a second chance to pass, so its boundary is this much higher. */
-const SECOND_CHANCE = 1;
+const SECOND_CHANCE = 1.3;
 /** A gain over stored trials of this many standard errors may mean that they are stale, and hide a drop. */
 const SURPRISING = 2.5;
 /** The log likelihood ratio against a gain at which none is looked for any more. */
@@ -32,7 +32,7 @@ export function lookAtRate(contrast: Contrast, records: readonly TaskRecord[], c
   const { tolerance } = risks;
   const closed = isClosed(contrast, risks);
   const leaning = leaningOf(contrast, tolerance);
-  const boundary = closed ? 0 : passBoundary(course.firstLook ?? informationOf(contrast, tolerance));
+  const boundary = closed ? 0 : passBoundary(contrast, course.firstLook ?? informationOf(contrast, tolerance));
   const clearGain = contrast.change > Math.max(tolerance / 2, SURPRISING * standardError(contrast));
   if (leansOnStored(records, course)) {
     if (clearGain || leaning <= (closed ? -Number.MIN_VALUE : -WORTH_CONFIRMING)) return "confirm";

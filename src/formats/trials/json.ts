@@ -30,7 +30,7 @@ export async function readJsonLines(file: string, take: Take): Promise<void> {
 
 function parseLine(file: string, text: string, line: number): unknown {
   try {
-    return JSON.parse(text.trim());
+    return JSON.parse(text.includes("NaN") ? withoutNaN(text.trim()) : text.trim());
   } catch (error) {
     return refuse(file, `not one whole JSON object: ${messageOf(error)}`, line);
   }

@@ -1,0 +1,138 @@
+/** The gate's error rates and savings on simulated suites, the time of one decision, and `judge` on a million rows. */
+import { spawnSync } from "node:child_process";
+import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { parseArgs } from "node:util";
+import { trialsCsv } from "../src/formats/trials/write.ts";
+import { decide } from "../src/gate/decide.ts";
+import { seededRandom } from "../src/gate/random.ts";
+import { rehearse } from "../src/gate/rehearsal.ts";
+import { alarmRate } from "./gate-decline.ts";
+import { lowered, measure, mixed, PARTINGS, type Suite, stage, suiteOf } from "./gate-world.ts";
+import { holdTo, percentile, timed } from "./targets.ts";
+
+const { values, positionals } = parseArgs({
+  allowPositionals: true,
+  options: { runs: { type: "string", default: "500" } },
+});
+const runs = Number(values.runs);
+const USUAL = suiteOf(90, mixed, 1.3, 3);
+
+/** A promised rate in percent, plus the two standard errors that this many runs can show by chance. */
+function allowed(rate: number, count: number): { atMost: number } {
+  return { atMost: 100 * (rate + 2 * Math.sqrt((rate * (1 - rate)) / count)) };
+}
+
+function rates(): void {
+  const suites: [string, Suite][] = [
+    ["90 mixed tasks", USUAL],
+    ["90 of equal cost", suiteOf(90, mixed, 0, 3)],
+    ["500 mixed", suiteOf(500, mixed, 1.3, 3)],
+    ["12 mixed", suiteOf(12, mixed, 1.3, 3)],
+    ["5 mixed", suiteOf(5, mixed, 1.3, 3)],
+    ["1 at 80%", suiteOf(1, () => 0.8, 0)],
+    ["30 that always pass", suiteOf(30, () => 1, 1.3, 3)],
+    ["30 near 50%", suiteOf(30, (random) => 0.45 + random() / 10, 1.3, 3)],
+    ["60 at 8%", suiteOf(60, () => 0.08, 1.3, 3)],
+  ];
+  for (const [name, base] of suites)
+    for (const stored of [0, 5]) {
+      const count = base.rates.length > 100 ? Math.ceil(runs / 4) : runs;
+      const same = measure({ base, stored }, count);
+      const dropped = measure({ base, head: { rates: lowered(base.rates, 5) }, stored }, count);
+      console.log(
+        `${name}, ${stored} stored: a harmless PR takes ${same.trials.toFixed(0)} trials, saving ${same.saving.toFixed(1)}x`,
+      );
+      holdTo("  harmless PRs blocked", 100 * same.blocks, allowed(0.05, count), "%");
+      holdTo("  5-point drops passed", 100 * dropped.passes, allowed(0.2, count), "%");
+    }
+}
+
+function coverage(): void {
+  for (const drop of [0, 2.5, 5, 10]) {
+    let missed = 0;
+    for (let seed = 0; seed < runs; seed++) {
+      const { start, answer } = stage({ base: USUAL, head: { rates: lowered(USUAL.rates, drop) }, stored: 5 }, seed);
+      const decision = decide({ ...start, trials: rehearse(start, answer).trials });
+      const interval = decision.kind === "done" ? decision.finding.passRate?.interval : undefined;
+      if (!interval || interval.low > -drop || interval.high < -drop) missed++;
+    }
+    holdTo(`intervals that miss a true drop of ${drop}`, (100 * missed) / runs, allowed(0.05, runs), "%");
+  }
+}
+
+function coupling(): void {
+  const world = { base: USUAL, stored: 5 };
+  const uncoupled = measure(world, runs).tokens;
+  const targets = { never: 20, byChance: 10, inAFifth: 3, atOnce: 0.99 };
+  for (const name of ["never", "byChance", "inAFifth", "atOnce"] as const) {
+    const { tokens, blocks } = measure({ ...world, parts: PARTINGS[name] }, runs);
+    holdTo(`fewer live tokens where head parts ${name}`, uncoupled / tokens, { atLeast: targets[name] }, "x");
+    holdTo("  harmless PRs blocked", 100 * blocks, allowed(0.05, runs), "%");
+  }
+}
+
+function decline(): void {
+  holdTo("alarms after ten 2-point PRs", 100 * alarmRate(2, runs / 2), { atLeast: 90 }, "%");
+  holdTo("alarms on a steady branch", 100 * alarmRate(0, runs), { atMost: 2 }, "%");
+}
+
+/** The slowest of an assessment's decisions, each timed as the median of several. The last one builds the finding. */
+async function decisions(): Promise<void> {
+  for (const [size, atMost] of [
+    [100, 5],
+    [10_000, 100],
+  ] as const) {
+    const { start, answer } = stage({ base: suiteOf(size, mixed, 1.3), stored: 5 }, 1);
+    const { trials } = rehearse(start, answer);
+    const ends = [...trials.keys(), trials.length].filter(
+      (end) => trials[end]?.request?.round !== trials[end - 1]?.request?.round,
+    );
+    const times: number[] = [];
+    for (const end of ends) {
+      const evidence = { ...start, trials: trials.slice(0, end) };
+      const each: number[] = [];
+      for (let count = 0; count < (size > 100 ? 5 : 50); count++) each.push(await timed(() => decide(evidence)));
+      times.push(percentile(each, 0.5));
+    }
+    holdTo(`slowest decision on ${size} tasks`, Math.max(...times), { atMost }, " ms");
+  }
+}
+
+async function judge(): Promise<void> {
+  const random = seededRandom(1);
+  const rows = Array.from({ length: 1e6 }, (_, row) => ({
+    agent: row % 2 ? "head" : "base",
+    task: `task-${(row >> 1) % 1000}`,
+    outcome: random() < 0.6 ? ("passed" as const) : ("failed" as const),
+    measures: {
+      tokens: Math.ceil(1e6 * random()),
+      costUsd: Math.ceil(1e4 * random()) / 1e4,
+      toolCalls: row % 40,
+      durationS: Math.ceil(1e4 * random()) / 10,
+    },
+  }));
+  const folder = mkdtempSync(join(tmpdir(), "benchgate-bench-"));
+  try {
+    const file = join(folder, "trials.csv");
+    writeFileSync(file, [...trialsCsv(rows)].join(""));
+    const peak = "data:text/javascript,process.on('exit',()=>console.error(process.resourceUsage().maxRSS))";
+    const main = join(import.meta.dirname, "../dist/cli/main.js");
+    const started = performance.now();
+    const { status, stderr } = spawnSync(
+      process.execPath,
+      ["--import", peak, main, "judge", file, "--base", "base", "--head", "head"],
+      { encoding: "utf8" },
+    );
+    if (status !== 0) throw new Error(`judge failed; run \`npm run build\` first.\n${stderr}`);
+    holdTo("judge on a million rows", (performance.now() - started) / 1000, { atMost: 10 }, " s");
+    holdTo("its peak memory", Number(stderr) / 1024, { atMost: 500 }, " MB");
+  } finally {
+    rmSync(folder, { recursive: true });
+  }
+}
+
+console.log("Every agent here is simulated.");
+for (const part of [decisions, judge, rates, coverage, coupling, decline])
+  if (positionals.length === 0 || positionals.includes(part.name)) await part();

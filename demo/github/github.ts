@@ -1,10 +1,10 @@
 /** A local GitHub for the demo, tests and benchmarks. The App that it hosts has what `app.yml` asks for, and no more. */
 import { generateKeyPairSync, type KeyPairKeyObjectResult, randomBytes } from "node:crypto";
-import { mkdtempSync, readFileSync, rmSync } from "node:fs";
+import { mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { Hono } from "hono";
-import { parse } from "yaml";
+import { readManifest } from "../../src/server/github/manifest.ts";
 import { listen } from "../../src/server/listen.ts";
 import { appRoutes } from "./app-routes.ts";
 import { refuse } from "./auth.ts";
@@ -19,7 +19,7 @@ import { SIGN_IN_CLIENT, signInRoutes } from "./sign-in-routes.ts";
 import { createWebhooks, type Webhooks } from "./webhooks.ts";
 import { API_ROOT, type ApiFault, type Exchange, type World } from "./world.ts";
 
-const MANIFEST = parse(readFileSync(new URL("../../app.yml", import.meta.url), "utf8"));
+const MANIFEST = readManifest();
 
 export interface GitHubOptions {
   limits?: Partial<RateLimits>;
@@ -97,7 +97,7 @@ function createWorld(url: string, { publicKey }: KeyPairKeyObjectResult, emit: W
       slug: "benchgate",
       publicKey,
       webhookSecret: randomBytes(20).toString("hex"),
-      permissions: MANIFEST.default_permissions,
+      permissions: { ...MANIFEST.default_permissions },
       events: MANIFEST.default_events,
     },
     repositories: new Map(),

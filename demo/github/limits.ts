@@ -39,6 +39,7 @@ export function injectFaults(world: World): MiddlewareHandler {
     fault.times = (fault.times ?? 1) - 1;
     if (fault.kind === "rate-limit")
       refuse(403, SECONDARY, fault.retryAfterS ? { "retry-after": String(fault.retryAfterS) } : {});
+    if (fault.kind === "refusal") refuse(422, "Validation Failed");
     if (fault.kind === "uncertain") await next();
     refuse(502, "Server Error");
   };

@@ -3,14 +3,13 @@ import type { KeyObject } from "node:crypto";
 import type { Role } from "../../src/domain/pull-rules.ts";
 import type { Objects } from "./objects.ts";
 
-export type Permissions = Record<string, "read" | "write">;
-
 export interface App {
   id: number;
   slug: string;
   publicKey: KeyObject;
   webhookSecret: string;
-  permissions: Permissions;
+  /** `read` or `write`, by name. */
+  permissions: Record<string, string>;
   events: string[];
 }
 
@@ -99,8 +98,8 @@ export interface Exchange {
 }
 
 export interface ApiFault {
-  /** `error` answers 502 and does nothing; `uncertain` does the work and then answers 502. */
-  kind: "error" | "uncertain" | "rate-limit";
+  /** `error` answers 502 and does nothing; `uncertain` does the work and then answers 502; `refusal` answers 422. */
+  kind: "error" | "uncertain" | "refusal" | "rate-limit";
   /** Matched against `METHOD /path`. Default: any request. */
   on?: RegExp;
   /** Default: 1. */

@@ -142,7 +142,7 @@ function wordingOf(state: CheckState, { head, rules }: CheckContext): Wording {
     default:
       return {
         title: "Waiting to start",
-        why: line`The assessment of ${commit} starts once there has been no push for ${String(rules.quietSeconds)} s.`,
+        why: line`The assessment of ${commit} is about to start. After a push it waits ${String(rules.quietSeconds)} s, in case another follows.`,
       };
   }
 }

@@ -103,7 +103,8 @@ function subscribe(probot: Probot, { settings, db, github }: Parts, { reconciler
     await handle(repository, async (command, source = id) => {
       if (!sender || sender.type === "Bot") return;
       await addCommand(db, { ...command, repository, by: sender.login, source });
-      reconciler.look({ repository, number: command.number });
+      // A label comes with a hint, and one look will do for both.
+      if (command.kind !== "label") reconciler.look({ repository, number: command.number });
     });
   }
 

@@ -15,12 +15,12 @@ import { label, obey, startAssessment } from "./commands.ts";
 import { examCommitOf, type Reading, readingOf, type Scene, sceneOf, tipsOf } from "./facts.ts";
 import type { RepositoryApi } from "./github/access.ts";
 import { showCheck } from "./github/check-run.ts";
-import { ifFound, RateLimited } from "./github/client.ts";
+import { ifFound, isRefusal, RateLimited } from "./github/client.ts";
 import { type Comment, showComment } from "./github/comment.ts";
 import type { Parts } from "./parts.ts";
 import { bareCheckOf, viewOf } from "./view.ts";
 
-/** How long commits may take to read before the check says that they are being read. */
+/** How long reading commits, or starting an assessment, may take before the check says that it is under way. */
 const PATIENCE_MS = 400;
 /** About half a minute of failures. */
 const FAILURES_BEFORE_SAYING_SO = 5;
@@ -60,7 +60,10 @@ export async function leave(parts: Parts, record: PullRecord, closed: boolean): 
     if (closed && record.comment && !record.check?.conclusion)
       await comment(visit, { ...stopped, body: stopped.summary });
   };
-  await ifFound(tidy());
+  // An old head that GitHub no longer knows, or an archived repository, must not hold up what comes after.
+  await ifFound(tidy()).catch((error) => {
+    if (!isRefusal(error)) throw error;
+  });
   await save({ parts, record }, { state: "left", check: undefined });
 }
 
@@ -158,7 +161,9 @@ async function steer(visit: Visit, scene: Scene, startsAt: number): Promise<Scen
   if (waiting !== (record.waiting ?? false)) await save(visit, { waiting, settled: undefined });
   if (!waiting) await release(parts, record);
   if (!isAboutToStart(state) || Date.now() < startsAt) return scene;
-  await startAssessment(parts, scene);
+  const starting = startAssessment(parts, scene);
+  if (!(await succeedsWithin(starting, PATIENCE_MS))) await show(visit, state, scene);
+  await starting;
   return sceneOf(parts, pull, reading);
 }
 

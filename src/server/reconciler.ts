@@ -90,8 +90,8 @@ export function createReconciler(parts: Parts, watcher: Pick<Watcher, "noteClose
       look(idOf(pull));
       // Spending stops at once, even while the API is slow or closed to us. A wrong hint costs only a restart.
       const record = await readPullRecord(db, pull);
-      if (record?.waiting && pull.updatedAt > record.updatedAt && (!open || pull.head !== record.head))
-        await release(parts, record);
+      const unwanted = !open || !pull.labelled || pull.draft || pull.head !== record?.head;
+      if (record?.waiting && unwanted && pull.updatedAt > record.updatedAt) await release(parts, record);
     },
     close() {
       unsubscribe();

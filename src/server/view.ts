@@ -1,6 +1,6 @@
 /**
  * A state as a check run and a comment. Their keys follow progress ever more slowly and then not at all, which holds
- * an assessment of any length to 30 writes: 19 to the check, 9 to the comment and one label.
+ * an assessment of any length to 27 writes: 18 to the check, 8 to the comment and one label.
  */
 import type { Assessment } from "../domain/assessment.ts";
 import { type Check, type CheckState, type Conclusion, conclusionOf } from "../domain/check.ts";
@@ -12,8 +12,8 @@ import type { Scene } from "./facts.ts";
 import type { Comment } from "./github/comment.ts";
 import type { Parts } from "./parts.ts";
 
-/** Progress is shown after 10 s, 17 s, 29 s and so on, for the last time after about three hours. */
-const PROGRESS = { firstMs: 10_000, growth: 1.7, steps: 14, stepsAComment: 4 };
+/** Progress is shown after 10 s, 19 s, 36 s and so on, for the last time after about three hours. */
+const PROGRESS = { firstMs: 10_000, growth: 1.9, steps: 12, stepsAComment: 5 };
 
 /** GitHub clears the check suite's conclusion when someone asks for a re-run, and only a new run restores it. */
 const RENEWING: CommandKind = "rerun";

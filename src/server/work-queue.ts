@@ -6,11 +6,13 @@
 import PQueue from "p-queue";
 import type { Log } from "../domain/log.ts";
 import { messageOf } from "../domain/problem.ts";
-import { RateLimited } from "./github/client.ts";
+import { isRefusal, RateLimited } from "./github/client.ts";
 
 /** For each repository, so that one slow clone holds up no other. */
 const CONCURRENCY = 8;
 const MAX_BACKOFF_MS = 60_000;
+/** Asking again soon for what was refused would only use up the rate limit. */
+const REFUSED_MS = 10 * 60_000;
 
 export interface WorkQueue<Id> {
   /** What nobody is waiting for goes `behind` the rest. */
@@ -74,6 +76,7 @@ export function createWorkQueue<Id extends { repository: string }>(
     } catch (error) {
       log.warn({ of: keyOf(id), error: messageOf(error) }, "will try again");
       if (error instanceof RateLimited) return error.until;
+      if (isRefusal(error)) return Date.now() + REFUSED_MS;
       return Date.now() + Math.min(MAX_BACKOFF_MS, 1000 * 2 ** entry.failures++);
     }
   }

@@ -1,4 +1,4 @@
-import { describe, expect, test } from "vitest";
+import { describe, expect, test, vi } from "vitest";
 import { AGENT_CHANGE, DOCS_CHANGE, project } from "./fixtures.ts";
 import { verdictOf } from "./scripted-assessor.ts";
 import { blocked, labelled, says, stageWith } from "./stage.ts";
@@ -208,6 +208,23 @@ describe("the server", () => {
     objects.dir = dir;
     await wait(60);
     expect(says(pull)).toBe("success");
+  });
+
+  test("shows a check while an assessment cannot be started", async () => {
+    const { repository, assessor, wait } = await stageWith();
+    const pull = await repository.open({ files: AGENT_CHANGE });
+    vi.spyOn(assessor, "start").mockRejectedValueOnce(new Error("not now"));
+    await pull.label();
+    expect(pull.check().title).toBe("Waiting to start");
+    await wait(2);
+    expect(await assessor.running()).toHaveLength(1);
+  });
+
+  test("goes on to a new head when GitHub refuses to end the old one's check", async () => {
+    const { pull, github } = await labelled();
+    github.fail({ kind: "refusal", on: new RegExp(pull.head), times: 9 });
+    await pull.push({ "agent/main.js": "3" });
+    expect(says(pull)).toBe("in_progress");
   });
 
   test("makes a deleted comment anew", async () => {

@@ -29,6 +29,11 @@ function statusOf(error: unknown): number | undefined {
   return (error as Failure | undefined)?.status;
 }
 
+/** Whether GitHub understood the request and will not have it, as with a missing permission or a locked conversation. */
+export function isRefusal(error: unknown): boolean {
+  return statusOf(error) === 403 || statusOf(error) === 422;
+}
+
 /** Nothing, where GitHub says that there is no such thing. Of a repository with no commits, it says that with 409. */
 export async function ifFound<T>(request: Promise<T>): Promise<T | undefined> {
   try {

@@ -116,7 +116,7 @@ function PassRateStats({ target: { passRate } }: { target: Target }): JSX.Elemen
 function SpendStats({ assessment: { progress, budget }, assumed }: Facts & { assumed: boolean }): JSX.Element | null {
   const { trials, spend, saved } = progress;
   if (trials.run + trials.stored === 0) return null;
-  const note = saved?.tokens ? `replay saved ${dollars(saved.usd)}` : `budget ${dollars(budget.usd)}`;
+  const note = saved?.tokens ? `replay saved ${tokens(saved.tokens)}` : `budget ${dollars(budget.usd)}`;
   return (
     <>
       <Stat

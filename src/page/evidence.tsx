@@ -14,10 +14,9 @@ export function Evidence({ trace, passRate }: { trace: Look[]; passRate: PassRat
   if (!last || trace.length < 2) return <OneLook passRate={passRate} />;
   // The first intervals are so wide that they would flatten the end, where the decision is made.
   const reach = Math.max(tolerance, last.interval.high - last.interval.low);
-  const domain = [
-    Math.max(-100, Math.min(last.interval.low, -tolerance) - reach),
-    Math.min(100, Math.max(last.interval.high, 0) + reach),
-  ];
+  const low = Math.max(last.interval.low - reach, Math.min(...trace.map(({ interval }) => interval.low)));
+  const high = Math.min(last.interval.high + reach, Math.max(...trace.map(({ interval }) => interval.high)));
+  const domain = [Math.min(low, -1.5 * tolerance), Math.max(high, tolerance / 2)];
   const described = ({ trials, change, interval }: Look): string =>
     `After ${count(trials, "trial")}: ${points(change)} points (${span(interval)})`;
   const place = { x: "trials", y: "change" };

@@ -122,12 +122,16 @@ function Details({ url, pair }: { url?: string; pair: Partial<Record<Side, PageT
   const loaded = { base: useDetail(url, pair.base?.id), head: useDetail(url, pair.head?.id) };
   if (!loaded.base || !loaded.head) return <p class="notice">Loading…</p>;
   const [base, head] = [loaded.base, loaded.head].map((each) => (typeof each === "string" ? undefined : each));
-  const both = (title: string, draw: (detail: TrialDetail) => JSX.Element | "", nothing: string): JSX.Element => (
+  const both = (
+    title: string,
+    draw: (detail: TrialDetail, other?: TrialDetail) => JSX.Element | "",
+    nothing: string,
+  ): JSX.Element => (
     <Card title={title}>
       <div class="sides">
         {[base, head].map((detail, index) => (
           <div key={SIDES[index]} data-side={SIDES[index]}>
-            {detail && (draw(detail) || <p class="hint">{nothing}</p>)}
+            {detail && (draw(detail, index === 0 ? head : base) || <p class="hint">{nothing}</p>)}
           </div>
         ))}
       </div>
@@ -151,7 +155,11 @@ function Details({ url, pair }: { url?: string; pair: Partial<Record<Side, PageT
             ({ verifierOutput: text }) => text && <Output text={text} />,
             "It printed nothing.",
           )}
-          {both("Workspace diff", ({ diff }) => diff && <Diff text={diff} />, "No file changed.")}
+          {both(
+            "Workspace diff",
+            ({ diff }, other) => diff && <Diff text={diff} other={other?.diff} />,
+            "No file changed.",
+          )}
           {both("Agent's output", ({ agentOutput: text }) => text && <Output text={text} />, "It printed nothing.")}
         </div>
       )}

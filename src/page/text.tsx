@@ -38,11 +38,16 @@ export function StepText(props: { text: string; other?: string }): JSX.Element {
     if (other === text) return shown;
     // More of the other is taken, or lines that have only moved out of its excerpt would be marked.
     const against = printable(open ? other : excerpt(other, from, 5 * LINES.step));
-    return markDifferences(shown, against).map((run, index) =>
-      run.differs ? <mark key={index}>{run.text}</mark> : run.text,
-    );
+    return marked(shown, against);
   };
   return <Excerpt whole={text} from={from} lines={LINES.step} draw={draw} />;
+}
+
+function marked(text: string, other: string): ComponentChildren {
+  const shown = (run: { text: string; differs: boolean }): boolean => run.differs && run.text.trim() !== "…";
+  return markDifferences(text, other).map((run, index) =>
+    shown(run) ? <mark key={index}>{run.text}</mark> : run.text,
+  );
 }
 
 export function Output({ text }: { text: string }): JSX.Element {
@@ -57,12 +62,20 @@ const DIFF_LINES: [RegExp, string][] = [
   [/^-/, "removed"],
 ];
 
-export function Diff({ text }: { text: string }): JSX.Element {
+/** A changed line that the other side's diff lacks is marked against the line in its place there. */
+export function Diff({ text, other = "" }: { text: string; other?: string }): JSX.Element {
+  const theirs = printable(other).split("\n");
+  const known = new Set(theirs);
   const draw = (shown: string): ComponentChildren =>
-    shown.split("\n").map((line, index) => (
-      <span key={index} class={`diff-line ${DIFF_LINES.find(([pattern]) => pattern.test(line))?.[1] ?? ""}`}>
-        {`${line}\n`}
-      </span>
-    ));
+    shown.split("\n").map((line, index) => {
+      const look = DIFF_LINES.find(([pattern]) => pattern.test(line))?.[1] ?? "";
+      const counterpart = look === "added" && !known.has(line) && theirs[index]?.startsWith("+") && theirs[index];
+      return (
+        <span key={index} class={`diff-line ${look}`}>
+          {counterpart ? marked(line, counterpart) : line}
+          {"\n"}
+        </span>
+      );
+    });
   return <Excerpt whole={text.trimEnd()} from={0} lines={LINES.diff} draw={draw} />;
 }

@@ -85,7 +85,7 @@ export function pValue(p: number): string {
 }
 
 export function spend({ usd, tokens: used }: Spend): string {
-  return `${dollars(usd)} (${tokens(used)} tokens)`;
+  return usd > 0 ? `${dollars(usd)} (${tokens(used)} tokens)` : `${tokens(used)} tokens`;
 }
 
 export function estimate({ trials, usd, tokens: used }: Estimate): string {

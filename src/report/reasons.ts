@@ -28,7 +28,11 @@ const AGAIN: Record<Reader, Line> = {
   judge: line`run ${code("benchgate judge")} again`,
 };
 
-const AFTER_MENDING: Record<Reader, Line> = { ...AGAIN, pull: ["push"], compare: line`commit, then ${AGAIN.compare}` };
+const AFTER_MENDING: Record<Reader, Line> = {
+  ...AGAIN,
+  pull: ["push"],
+  compare: line`${AGAIN.compare} on a new commit`,
+};
 
 const INSPECT: Record<Reader, Line> = {
   pull: ["Open a failing task to see where head parts from base"],

@@ -16,14 +16,6 @@ const withoutComments: Plugin = {
   },
 };
 
-/** The ACP and MCP SDKs import zod in a way that keeps its messages in every language. English is imported apart. */
-const withoutLocales: Plugin = {
-  name: "without-locales",
-  setup(bundler) {
-    bundler.onLoad({ filter: /zod.v4.locales.index\.js$/ }, () => ({ contents: "export {};" }));
-  },
-};
-
 await build({
   absWorkingDir: root,
   entryPoints: ["src/cli.ts"],
@@ -42,6 +34,6 @@ await build({
   banner: {
     js: 'import{createRequire as __createRequire}from"node:module";const require=__createRequire(import.meta.url);',
   },
-  plugins: [withoutComments, withoutLocales],
+  plugins: [withoutComments],
   logLevel: "warning",
 });

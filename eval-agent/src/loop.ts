@@ -19,7 +19,7 @@ export async function runTurn(agent: Agent, prompt: string, notices: string[], t
     else if (error instanceof Halt) exit = error.exit;
     else throw error;
   } finally {
-    closeOpenCalls(agent.conversation.messages, "The turn ended before this call finished.");
+    closeOpenCalls(agent.conversation.messages, "The turn ended before this call had a result.");
   }
   turn.emit({ type: "exit", exit });
   return exit;

@@ -191,6 +191,15 @@ describe("the context", () => {
     expect(await systemIn(scratch())).not.toContain("make check");
   });
 
+  it("recovers from a prompt, or a round's results, that could never fit", async () => {
+    const huge = "Many words fill the context, line after line.\n".repeat(600);
+    const replies = [call("read_file", { filePath: "huge.txt", endLine: null })];
+    const agent = await harness({ files: { "huge.txt": huge }, replies, provider: { contextTokens: 4000 } });
+    expect((await agent.ask(huge)).name).toBe("context-limit");
+    expect(await agent.ask("Read it.")).toEqual({ name: "done" });
+    expect(agent.seen().messages.at(-1).text).toContain("did not fit in the context");
+  });
+
   describe.each(["scripted", "gpt-5.5", "claude-opus-5", "gemini-3.5-flash"])("near the limit of %s", (model) => {
     const files = { "long.txt": "Many words fill the context, line after line.\n".repeat(100) };
     const reader = () => {

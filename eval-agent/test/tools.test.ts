@@ -68,6 +68,14 @@ describe("the file tools", () => {
   });
 });
 
+it("semantic_search finds its passage among thousands", async () => {
+  const agent = await used({ "a.txt": `${"paint the button\n".repeat(70_000)}retry a request\n` }, [
+    "semantic_search",
+    { query: "requests retried" },
+  ]);
+  expect(agent.results()).toEqual([expect.stringMatching(/^a.txt:69991-70001\n.*retry a request$/s)]);
+});
+
 describe("the terminal", () => {
   const run = (command, more) => ["run_in_terminal", { command, ...more }];
 

@@ -6,7 +6,10 @@ import { InputError } from "../domain/problem.ts";
 const MAX_LINE = 65_536;
 const MAX_VARIANTS = 100;
 
-const nameSchema = z.union([z.string().trim().min(1), z.int().transform(String)], "give a name, as text");
+const nameSchema = z.union(
+  [z.string().trim().normalize().min(1, "it is empty"), z.int().transform(String)],
+  "give a name, as text",
+);
 const amountSchema = z.number("give a number, without quotes").nonnegative().max(Number.MAX_SAFE_INTEGER);
 
 const common = {

@@ -8,19 +8,40 @@ import { SUMMARISE } from "./prompts.ts";
 /** Leaves room for a reply, and for the request that asks for the summary. */
 const SUMMARISE_AT = 0.8;
 const BROKEN_REPLY_RETRIES = 2;
+const TOO_LARGE = "The call ran, but this round's results did not fit in the context. Ask for less at a time.";
 const TOO_LONG = /context.{0,20}(length|window|size)|prompt is too long|exceeds the maximum number of tokens/i;
 
 /** Asks the model for its next message, summarising earlier rounds first if the context is nearly full. */
 export async function think(agent: Agent, turn: Turn): Promise<Reply> {
   const limit = agent.settings.contextTokens ?? agent.model.profile.contextTokens;
   if (promptTokens(agent) > SUMMARISE_AT * limit) await summarise(agent, turn);
+  return askOrMakeRoom(agent, turn, [
+    () => summarise(agent, turn),
+    () => dropNewestResults(agent.conversation.messages),
+  ]);
+}
+
+/** Each remedy says whether it made the prompt shorter, and is tried once. */
+async function askOrMakeRoom(agent: Agent, turn: Turn, remedies: (() => boolean | Promise<boolean>)[]): Promise<Reply> {
   try {
     return await ask(agent, agent.conversation.messages, turn);
   } catch (error) {
-    const overflowed = error instanceof Halt && error.exit.name === "context-limit";
-    if (!overflowed || !(await summarise(agent, turn))) throw error;
-    return ask(agent, agent.conversation.messages, turn);
+    if (!(error instanceof Halt) || error.exit.name !== "context-limit") throw error;
+    for (const [at, remedy] of remedies.entries()) {
+      if (await remedy()) return askOrMakeRoom(agent, turn, remedies.slice(at + 1));
+    }
+    // A prompt that does not fit would otherwise fail every later turn too.
+    if (agent.conversation.messages.at(-1)?.role === "user") agent.conversation.messages.pop();
+    throw error;
   }
+}
+
+/** For a round whose results alone overflow the context. No request that held them was ever accepted. */
+function dropNewestResults(messages: Message[]): boolean {
+  const newest = messages.slice(messages.findLastIndex(({ role }) => role === "assistant") + 1);
+  const long = newest.filter(({ role, text }) => role === "tool" && text.length > TOO_LARGE.length);
+  for (const result of long) result.text = TOO_LARGE;
+  return long.length > 0;
 }
 
 /** The prompt is put together afresh for each request, from parts that change rarely to parts that only grow. */

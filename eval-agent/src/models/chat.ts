@@ -63,6 +63,8 @@ async function collect(
       calls.set(part.index, call);
     }
   }
+  // Some compatible servers give a call no id.
+  for (const [index, call] of calls) call.id ||= `call_${index}`;
   if (!finish) throw new BrokenReply();
   return {
     message: { role: "assistant", text, calls: [...calls.values()] },

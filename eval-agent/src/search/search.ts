@@ -7,8 +7,9 @@ import type { Settings } from "../settings.ts";
 
 /** Of the fused score. Embeddings carry the meaning; keywords mostly rescue rare names that a model blurs. */
 const KEYWORD_WEIGHT = 0.2;
-/** With more entries than this, only the best by keywords are embedded. */
-const MAX_EMBEDDED = 2000;
+/** Of more entries than this, only a shortlist is indexed and embedded. */
+const MAX_RANKED = 2000;
+const SHORTLIST = 300;
 const STOP_WORDS = new Set(
   `a about all also am an and any are as at be been but by can could did do does for from had has have he her his how i
   if in into is it its me my need of on or our please s she should so some t than that the their them then there these
@@ -24,6 +25,7 @@ type Context = Pick<Turn, "signal" | "emit"> & { settings: Settings };
 
 /** Gives a function from a query to the entries that fit it, best first. */
 export function searchIn<E extends Entry>(entries: E[], context: Context): (query: string) => Promise<E[]> {
+  if (entries.length > MAX_RANKED) return (query) => searchIn(shortlist(entries, query), context)(query);
   const index = new MiniSearch({ fields: ["name", "text"], tokenize: wordsOf, processTerm: termMaker() });
   index.addAll(entries.map(({ name, text }, id) => ({ id, name, text })));
   const embedder = context.settings.embeddingsUrl
@@ -38,7 +40,7 @@ export function searchIn<E extends Entry>(entries: E[], context: Context): (quer
     const keywords = new Map(hits);
     const byKeywords = ranked(keywords);
     if (!embedder) return byKeywords.map((id) => entries[id] as E);
-    const ids = entries.length > MAX_EMBEDDED ? byKeywords.slice(0, MAX_EMBEDDED / 10) : [...entries.keys()];
+    const ids = [...entries.keys()];
     try {
       const meaning = standardised(
         await (await embedder)(
@@ -58,6 +60,21 @@ export function searchIn<E extends Entry>(entries: E[], context: Context): (quer
       return byKeywords.map((id) => entries[id] as E);
     }
   };
+}
+
+/** The entries that hold the most of the query's rarer words. A scan costs a small part of what an index would. */
+function shortlist<E extends Entry>(entries: E[], query: string): E[] {
+  const scores = new Map<number, number>();
+  for (const term of new Set(wordsOf(query).map(termMaker()))) {
+    if (!term) continue;
+    // A stem is the start of its words, but for the "i" that stands for a final "y".
+    const pattern = new RegExp(term.replace(/(?<=..)i$/, ""), "i");
+    const holders = entries.flatMap(({ name, text }, id) => (pattern.test(text) || pattern.test(name) ? id : []));
+    for (const id of holders) scores.set(id, (scores.get(id) ?? 0) + Math.log(entries.length / holders.length));
+  }
+  return ranked(scores)
+    .slice(0, SHORTLIST)
+    .map((id) => entries[id] as E);
 }
 
 function ranked(scores: Iterable<[id: number, score: number]>): number[] {

@@ -1,5 +1,5 @@
 /** The one path of every tool call: find, validate, hooks, confirmation, run, cut. */
-import { type Schema, Validator } from "@cfworker/json-schema";
+import { type OutputUnit, type Schema, Validator } from "@cfworker/json-schema";
 import { type Agent, Halt, type Turn } from "../agent.ts";
 import { type ToolCall, type ToolMessage, withNotices } from "../conversation.ts";
 import { messageOf } from "../errors.ts";
@@ -62,13 +62,29 @@ function parse(json: string): unknown {
   }
 }
 
-function validated(tool: Tool, input: unknown): unknown {
-  // The validator writes notes of its own on the schema that it is given.
-  const { errors } = new Validator(structuredClone(tool.parameters) as Schema, "2020-12", false).validate(input);
+function validated(tool: Tool, given: unknown): unknown {
+  const input = tool.origin ? given : withoutNulls(given);
+  const errors = errorsIn(input, tool.parameters);
   if (errors.length === 0) return input;
   const causes = errors.filter(({ keyword }) => keyword !== "properties" && keyword !== "items");
   const lines = causes.map(({ instanceLocation, error }) => `${instanceLocation.slice(2) || "arguments"}: ${error}`);
   throw new Error(`${lines.join("\n")}\nThe parameters of ${tool.name} are ${JSON.stringify(tool.parameters)}`);
+}
+
+/** Models often write null for a parameter that they mean to leave out. */
+function withoutNulls(input: unknown): unknown {
+  if (typeof input !== "object" || input === null || Array.isArray(input)) return input;
+  return Object.fromEntries(Object.entries(input).filter(([, value]) => value !== null));
+}
+
+/** A schema that cannot be applied here, as with another dialect's pattern, is left for its own tool to enforce. */
+function errorsIn(input: unknown, schema: Schema): OutputUnit[] {
+  try {
+    // The validator writes notes of its own on the schema that it is given.
+    return new Validator(structuredClone(schema), "2020-12", false).validate(input).errors;
+  } catch {
+    return [];
+  }
 }
 
 /** Cancellation does not wait for a tool that ignores its signal. */

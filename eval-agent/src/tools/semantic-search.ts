@@ -3,6 +3,7 @@ import { parameters, type Tool } from "./tool.ts";
 
 const PASSAGE_LINES = 30;
 const PASSAGE_CHARACTERS = 1400;
+const MAX_CHARACTERS = 100_000_000;
 const RESULTS = 5;
 const GENERATED = /(^|\/)(package-lock\.json|pnpm-lock\.yaml|go\.sum)$|\.(lock|map|svg|min\.\w+)$/;
 
@@ -14,10 +15,17 @@ export const semanticSearch: Tool<{ query: string }> = {
   async run({ query }, context) {
     const { root } = context.workspace;
     const paths = (await filesMatching(root)).filter((path) => !GENERATED.test(path));
-    const passages = [...textFiles(root, paths)].flatMap(({ path, text }) => passagesOf(path, text));
+    const passages = [];
+    let room = MAX_CHARACTERS;
+    for (const { path, text } of textFiles(root, paths)) {
+      room -= text.length;
+      if (room < 0) break;
+      passages.push(...passagesOf(path, text));
+    }
     const { searchIn } = await import("../search/search.ts");
     const found = (await searchIn(passages, context)(query)).slice(0, RESULTS);
-    return found.map(({ name, lines, text }) => `${name}:${lines}\n${text}`).join("\n\n") || "No matches.";
+    const shown = found.map(({ name, lines, text }) => `${name}:${lines}\n${text}`).join("\n\n") || "No matches.";
+    return room < 0 ? `${shown}\n\nThe deepest files were not searched, as the workspace is too large.` : shown;
   },
 };
 

@@ -1,4 +1,4 @@
-import { type Agent, describeExit, type Turn } from "../agent.ts";
+import { type Agent, describeExit, Halt, type Turn } from "../agent.ts";
 import { SUBAGENT } from "../context/prompts.ts";
 import { newConversation } from "../conversation.ts";
 import type { Mode } from "../customise/mode.ts";
@@ -42,6 +42,7 @@ export function subagentTool(mode: Mode, model: string | undefined): Tool<{ quer
         emit: (event) => parent.emit({ ...event, subagent: mode.name }),
       };
       const exit = await runTurn(agent, query, [], turn).finally(() => agent.model.close?.());
+      if (exit.name === "stopped-by-hook") throw new Halt(exit.name, exit.detail);
       if (exit.name !== "done") throw new Error(`The subagent stopped (${describeExit(exit)}). Do this yourself.`);
       const last = agent.conversation.messages.at(-1);
       return last?.role === "assistant" ? last.text : "";

@@ -2,7 +2,6 @@
  * Builds a commit in three steps, each sandboxed: read its manifests, run its build command, pack the result. Only
  * the second runs the commit's code, and it can write nowhere but its own copy of the source.
  */
-import { existsSync } from "node:fs";
 import { copyFile, mkdir, readFile, rm, stat, writeFile } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import { digestOfValue } from "../../domain/digest.ts";
@@ -15,13 +14,13 @@ import { removeTree } from "../sandbox/folders.ts";
 import type { Mount, Sandbox } from "../sandbox/sandbox.ts";
 import { scratchFolder } from "../sandbox/scratch.ts";
 import { environmentOf, provide } from "./managers.ts";
+import { warmNpmCache } from "./npm-cache.ts";
+import type { Order } from "./packer/main.ts";
 import type { BuildPlan } from "./packer/plan.ts";
-import { BuildFailed, createSteps, type Steps } from "./steps.ts";
+import { BuildFailed, createSteps, type Step, type Steps } from "./steps.ts";
 
 /** Made by `npm run build`. The path is the same from src/ and from dist/. */
 const PACKER = new URL("../../../dist/packer.mjs", import.meta.url);
-
-const NODE_HOME = dirname(dirname(process.execPath));
 
 const ENVIRONMENT = {
   CI: "true",
@@ -31,9 +30,11 @@ const ENVIRONMENT = {
   HUSKY: "0",
   /** Tools that follow reproducible-builds.org take this for the time. */
   SOURCE_DATE_EPOCH: "499162500",
-  /** Spares node-gyp a download from a host that is denied. */
-  ...(existsSync(join(NODE_HOME, "include/node")) && { npm_config_nodedir: NODE_HOME }),
 };
+
+/** Spares node-gyp a download from a host that is denied, where the sandbox's Node has its headers beside it. */
+const NODE_HEADERS = `home=$(dirname "$(dirname "$(command -v node)")")
+[ ! -d "$home/include/node" ] || export npm_config_nodedir="$home"; unset home`;
 
 export interface Builder {
   /** Rejects only when `context.signal` is aborted. */
@@ -63,7 +64,7 @@ export function createBuilder(parts: Parts): Builder {
 async function runBuild(parts: Parts, spec: BuildSpec, { blobs, signal }: JobContext): Promise<BuildResult> {
   const folder = scratchFolder();
   const steps = createSteps(parts.sandbox, spec.limits, signal);
-  const source = { host: join(folder, "source"), at: "/build" };
+  const source = { host: join(folder, "source"), at: "/build", writable: true };
   const desk = { host: join(folder, "desk"), at: "/benchgate-packer", writable: true };
   const site: Site = { ...parts, spec, steps, source, desk, deniedHosts: [] };
   const told = (): Pick<BuildResult, "log" | "deniedHosts"> => ({ log: steps.log(), deniedHosts: site.deniedHosts });
@@ -71,6 +72,8 @@ async function runBuild(parts: Parts, spec: BuildSpec, { blobs, signal }: JobCon
     await unpack(await blobs.path(spec.source), source.host);
     await mkdir(desk.host);
     await copyFile(PACKER, join(desk.host, "packer.mjs"));
+    const order: Order = { agent: spec.agent, scopes: parts.packages.scopes };
+    await writeFile(join(desk.host, "order.json"), JSON.stringify(order));
     const plan: BuildPlan = JSON.parse(await readFile(await runPacker(site, "plan"), "utf8"));
     if (plan.command.trim()) await runCommand(site, plan);
     const tar = await runPacker(site, "pack");
@@ -83,24 +86,19 @@ async function runBuild(parts: Parts, spec: BuildSpec, { blobs, signal }: JobCon
     if (error instanceof InputError || error instanceof BuildFailed) return { outcome: "failed", ...told() };
     return { outcome: "error", message: messageOf(error), ...told() };
   } finally {
-    await removeTree(folder);
+    // Nobody waits for this. What it leaves goes with the scratch folder.
+    removeTree(folder).catch(() => {});
   }
 }
 
 /** Resolves to the file that the packer wrote. */
-async function runPacker({ steps, source, desk, spec }: Site, verb: "plan" | "pack"): Promise<string> {
-  const { path, build } = spec.agent;
-  await steps.run({
-    mounts: [source, desk],
-    script(pathOf) {
-      const words = [`${pathOf(desk)}/packer.mjs`, verb, `${pathOf(desk)}/${verb}`, path, build ?? []].flat();
-      return `node ${words.map(quote).join(" ")}`;
-    },
-  });
+async function runPacker({ steps, source, desk }: Site, verb: "plan" | "pack"): Promise<string> {
+  const script: Step["script"] = (pathOf) => `node ${quote(`${pathOf(desk)}/packer.mjs`)} ${verb}`;
+  await steps.run({ mounts: [source, desk], script });
   return join(desk.host, verb);
 }
 
-async function runCommand(site: Site, { command, managers, lock }: BuildPlan): Promise<void> {
+async function runCommand(site: Site, { command, managers, lock, tarballs }: BuildPlan): Promise<void> {
   const { spec, steps, cacheDir } = site;
   const marker = lock && join(cacheDir, "lockfiles", digestOfValue([spec.repository, lock, managers]));
   const session = await site.packages.open(spec.repository, marker ? await firstSeen(marker) : undefined);
@@ -111,7 +109,14 @@ async function runCommand(site: Site, { command, managers, lock }: BuildPlan): P
       tools.push(await provide(manager, join(cacheDir, "managers"), steps, session));
     steps.note(`$ ${command}`);
     const env = Object.assign({}, ENVIRONMENT, ...managers.map(environmentOf));
-    await steps.run({ mounts: [{ ...site.source, writable: true }], script: () => command, session, env, tools });
+    await steps.run({
+      mounts: [site.source],
+      prepare: (home) => warmNpmCache(home, tarballs, session),
+      script: () => `${NODE_HEADERS}\n${command}`,
+      session,
+      env,
+      tools,
+    });
   } catch (error) {
     failure = error;
     // The registry may have been hiding a new version, so the next try asks it afresh.

@@ -17,6 +17,8 @@ export interface Step {
   /** It starts in the first. */
   mounts: [Mount, ...Mount[]];
   script(pathOf: (mount: Mount) => string): string;
+  /** Fills the cell's home folder. */
+  prepare?(home: string): Promise<void>;
   /** Absent for a step with no way out. */
   session?: PackageSession;
   env?: Record<string, string>;
@@ -40,10 +42,11 @@ export function createSteps(sandbox: Sandbox, given: Limits, signal: AbortSignal
     if (line.trim()) log = `${log}${stripVTControlCharacters(line).trimEnd()}\n`.slice(-LOG_CHARACTERS);
   };
 
-  async function run({ mounts, script, session, env, tools = [] }: Step): Promise<void> {
+  async function run({ mounts, script, prepare, session, env, tools = [] }: Step): Promise<void> {
     const all = [...mounts, ...tools, ...(session ? [session.mount] : [])];
     const cell = await sandbox.open({ mounts: all, limits, gatewaySocket: session?.socket });
     try {
+      await prepare?.(cell.home);
       const PATH = [...tools.map((tool) => `${cell.pathOf(tool)}/node_modules/.bin`), cell.env.PATH].join(delimiter);
       const ran = await cell.run({
         script: script(cell.pathOf),

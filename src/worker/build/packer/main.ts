@@ -2,13 +2,24 @@
  * The part of a build that reads a commit's own configuration, and therefore runs in the sandbox. It is bundled into
  * one file, starts at the repository's root, and runs none of the commit's code.
  */
+import { readFileSync } from "node:fs";
+import { join } from "node:path";
+import type { BuildSpec } from "../../../domain/job.ts";
 import { messageOf } from "../../../domain/problem.ts";
 import { writeBuild } from "./pack.ts";
 import { writePlan } from "./plan.ts";
 
-const [verb, output = "", agentPath = ".", command] = process.argv.slice(2);
+/** In `order.json`, beside this script. */
+export interface Order {
+  agent: BuildSpec["agent"];
+  scopes: string[];
+}
+
+const [, script = "", verb = ""] = process.argv;
+const { agent, scopes }: Order = JSON.parse(readFileSync(join(script, "../order.json"), "utf8"));
+const output = join(script, "..", verb);
 try {
-  await (verb === "plan" ? writePlan(output, agentPath, command) : writeBuild(output, agentPath));
+  await (verb === "plan" ? writePlan(output, agent, scopes) : writeBuild(output, agent.path));
 } catch (error) {
   console.error(messageOf(error));
   process.exitCode = 1;

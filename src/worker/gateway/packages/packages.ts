@@ -20,6 +20,8 @@ export interface PackageSession {
   mount: Mount;
   /** Points package managers, and other tools that download, at the gateway. */
   env(cell: Cell): Record<string, string>;
+  /** The gateway's own copy, if it has one. No sandbox may write to it. */
+  cachedTarball(url: string): string | undefined;
   deniedHosts(): string[];
   /** Why something that was asked for could not be had. Even a command that exits with 0 may then have left it out. */
   outage(): string | undefined;
@@ -27,6 +29,8 @@ export interface PackageSession {
 }
 
 export interface Packages {
+  /** Those that have registries of their own. */
+  scopes: string[];
   /** Cached lists of versions are used only if they were fetched after `since`, in milliseconds. Default: now. */
   open(repository: string, since?: number): Promise<PackageSession>;
 }
@@ -54,6 +58,7 @@ export function createPackages(settings: PackageSettings, cacheRoot: string): Pa
       socket,
       mount,
       env: (cell) => environmentFor(cell.gatewayUrl ?? "", cell.pathOf(mount), settings),
+      cachedTarball: relay.cachedTarball,
       deniedHosts: () => [...relay.denied].sort(),
       outage: relay.outage,
       async close() {
@@ -65,5 +70,5 @@ export function createPackages(settings: PackageSettings, cacheRoot: string): Pa
     };
   }
 
-  return { open };
+  return { scopes: [...settings.scopes.keys()], open };
 }

@@ -1,4 +1,5 @@
 /** Answers one sandbox's requests. Nothing that it sends goes upstream but a URL and the media types it accepts. */
+import { existsSync } from "node:fs";
 import { open } from "node:fs/promises";
 import type { IncomingMessage, ServerResponse } from "node:http";
 import { join } from "node:path";
@@ -16,6 +17,7 @@ const MAX_DOWNLOAD_BYTES = 8 * 1024 ** 3;
 /** A command that ends while it has been kept waiting this long has given up on the answer. */
 const SLOW_MS = 25_000;
 const MAX_DENIED_HOSTS = 20;
+const ANYTHING = "*/*";
 const SHORT_METADATA = "application/vnd.npm.install-v1+json";
 
 export interface Relay extends Handlers {
@@ -23,6 +25,7 @@ export interface Relay extends Handlers {
   /** Why some URL could not be had, unless a later try got it. */
   outage(): string | undefined;
   downloadedBytes(): number;
+  cachedTarball(url: string): string | undefined;
 }
 
 interface RelayOptions {
@@ -46,6 +49,14 @@ export function createRelay({ settings, dispatcher, cacheDir, since, signal }: R
   const deny = ({ host }: URL): void => {
     if (denied.size < MAX_DENIED_HOSTS) denied.add(host.slice(0, 253));
   };
+
+  const fileOf = ({ url }: RegistryRoute, accept: string): string => join(cacheDir, digestOf(`${accept} ${url}`));
+
+  function cachedTarball(url: string): string | undefined {
+    const route = URL.canParse(url) ? routeOf(new URL(url), settings) : undefined;
+    const file = route?.to === "registry" && route.tarball ? fileOf(route, ANYTHING) : undefined;
+    return file && existsSync(file) ? file : undefined;
+  }
 
   async function* bodyOf({ body }: Response): AsyncGenerator<Uint8Array> {
     for await (const chunk of body ?? []) {
@@ -85,8 +96,8 @@ export function createRelay({ settings, dispatcher, cacheDir, since, signal }: R
 
   async function fromRegistry(route: RegistryRoute, request: IncomingMessage, response: ServerResponse): Promise<void> {
     const metadata = request.headers.accept?.includes(SHORT_METADATA) ? `${SHORT_METADATA}, */*` : "application/json";
-    const accept = route.tarball ? "*/*" : metadata;
-    const file = join(cacheDir, digestOf(`${accept} ${route.url}`));
+    const accept = route.tarball ? ANYTHING : metadata;
+    const file = fileOf(route, accept);
     const fresh = await isFresh(file, route.tarball ? 0 : since);
     const status = fresh ? 200 : await retrying(route.url, () => download(route, accept, file));
     if (status !== 200) return refuse(response, status, `The registry answered ${status}.`);
@@ -101,7 +112,7 @@ export function createRelay({ settings, dispatcher, cacheDir, since, signal }: R
 
   /** A redirect goes back to the client, whose next request is routed like any other. */
   async function fromHost(url: string, request: IncomingMessage, response: ServerResponse): Promise<void> {
-    const headers = { accept: request.headers.accept ?? "*/*" };
+    const headers = { accept: request.headers.accept ?? ANYTHING };
     const answer = await retrying(url, () => get(url, { method: request.method, headers, redirect: "manual" }));
     const passed = [...answer.headers].filter(([name]) => name === "content-type" || name === "location");
     response.writeHead(answer.status, Object.fromEntries(passed));
@@ -131,6 +142,7 @@ export function createRelay({ settings, dispatcher, cacheDir, since, signal }: R
 
   return {
     denied,
+    cachedTarball,
     outage: () => [...outages].map(unread)[0],
     downloadedBytes: () => downloaded,
     request,

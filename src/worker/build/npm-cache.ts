@@ -1,0 +1,21 @@
+import { constants } from "node:fs";
+import { copyFile, mkdir } from "node:fs/promises";
+import { join } from "node:path";
+import type { PackageSession } from "../gateway/packages/packages.ts";
+import type { LockedTarball } from "./packer/npm-lock.ts";
+
+/**
+ * Copies what the gateway already has to where npm looks first, which is quicker than serving it. The copies are the
+ * build's own, and npm checks each against its name. Any that is missing is simply asked for.
+ */
+export async function warmNpmCache(home: string, tarballs: LockedTarball[], session: PackageSession): Promise<void> {
+  // One copy a file, or a lockfile could fill the disk by naming a large one again and again.
+  const digests = new Map(tarballs.map(({ url, sha512 }) => [session.cachedTarball(url), sha512]));
+  const copies = [...digests].map(async ([file, sha512]) => {
+    if (!file || !/^[0-9a-f]{128}$/.test(sha512)) return;
+    const folder = join(home, ".npm/_cacache/content-v2/sha512", sha512.slice(0, 2), sha512.slice(2, 4));
+    await mkdir(folder, { recursive: true });
+    await copyFile(file, join(folder, sha512.slice(4)), constants.COPYFILE_FICLONE);
+  });
+  await Promise.allSettled(copies);
+}

@@ -18,6 +18,7 @@ agent({ name: "echo" })
     const options = [{ optionId: "no", name: "No", kind: "reject_once" }, { optionId: "yes", name: "Yes", kind: "allow_once" }];
     const { outcome } = await client.request("session/request_permission", { sessionId, toolCall: { toolCallId: "t" }, options });
     appendFileSync(folder + "/granted", outcome.optionId);
+    await client.notify("session/update", { sessionId, update: { sessionUpdate: "tool_call", toolCallId: "t", title: "Write" } });
     const update = { sessionUpdate: "agent_message_chunk", content: { type: "text", text: heard.join("+") } };
     await client.notify("session/update", { sessionId, update });
     return { stopReason: "end_turn" };
@@ -35,7 +36,7 @@ inEachSandbox("an agent that speaks the Agent Client Protocol", (world) => {
     const task = { prompts: ["one", "two"], verify: "grep -qx yesyes granted" };
     const { result, detail } = await world.run(RUN, { ...options, task });
     expect(result).toMatchObject({ outcome: "passed", ending: "exited" });
-    expect(detail.agentOutput).toBe("No JSON.\none\none+two\n");
+    expect(detail.agentOutput).toBe("No JSON.\n\n> Write\none\n\n> Write\none+two\n");
   });
 
   test("fails with the reason when it refuses or exits", async () => {

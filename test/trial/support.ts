@@ -18,6 +18,9 @@ import { createTrialRunner } from "../../src/worker/trial/runner.ts";
 import { describeWith } from "../support/needs.ts";
 import { scratch } from "../support/scratch.ts";
 
+// A test's process is killed, so it never gets to remove its own scratch folder.
+process.env.TMPDIR = scratch();
+
 export const PROVIDER_KEY = "sk-canary-provider-key";
 
 /** Text that starts with `#!` is executable, and `-> target` is a link. */

@@ -20,8 +20,14 @@ const messageSchema = z.looseObject({
   method: z.string().optional(),
 });
 
+/** What a notification adds to the agent's output. A tool call stands between two of its messages. */
 const speechSchema = z.object({
-  update: z.object({ sessionUpdate: z.literal("agent_message_chunk"), content: z.object({ text: z.string() }) }),
+  update: z.union([
+    z
+      .object({ sessionUpdate: z.literal("agent_message_chunk"), content: z.object({ text: z.string() }) })
+      .transform(({ content }) => content.text),
+    z.object({ sessionUpdate: z.literal("tool_call"), title: z.string() }).transform(({ title }) => `\n> ${title}\n`),
+  ]),
 });
 
 interface Conversation {
@@ -69,7 +75,7 @@ function streamOf(input: Writable, output: Readable, say: Conversation["say"]): 
       createInterface({ input: output }).on("line", (line) => {
         const message = messageIn(line);
         if (!message) say(`${line}\n`);
-        else if (message.id === undefined) say(speechSchema.safeParse(message.params).data?.update.content.text ?? "");
+        else if (message.id === undefined) say(speechSchema.safeParse(message.params).data?.update ?? "");
         else if (wanted && (message.method || awaited.delete(message.id))) queue.enqueue(message as AnyMessage);
       });
       output.on("close", () => wanted && queue.close());

@@ -3,8 +3,6 @@ import { removeTree } from "../sandbox/folders.ts";
 import { scratchPath } from "../sandbox/scratch.ts";
 import { copyTree } from "./tree.ts";
 
-/** A copy that takes longer than this is worth making ahead. */
-const SLOW_MS = 250;
 const MAX_SPARES = 16;
 
 export interface Copies {
@@ -21,6 +19,7 @@ export interface Copies {
 export function createCopies(): Copies {
   const closing = new AbortController();
   const spares = new Map<string, Promise<string | undefined>>();
+  const large = new Set<string>();
   const chores = new Set<Promise<unknown>>();
 
   const inBackground = (chore: Promise<unknown>): void => {
@@ -33,7 +32,7 @@ export function createCopies(): Copies {
   async function copy(original: string): Promise<string> {
     const to = scratchPath();
     try {
-      await copyTree(original, to, closing.signal);
+      if ((await copyTree(original, to, closing.signal)) === "large") large.add(original);
       return to;
     } catch (error) {
       discard(to);
@@ -58,11 +57,10 @@ export function createCopies(): Copies {
 
   return {
     async take(original) {
-      const began = performance.now();
       const spare = spares.get(original);
       spares.delete(original);
       const taken = (await spare) ?? (await copy(original));
-      if (spare || performance.now() - began > SLOW_MS) makeSpare(original);
+      if (large.has(original)) makeSpare(original);
       return taken;
     },
     discard,

@@ -78,9 +78,9 @@ async function listIfSmall(root: string): Promise<Listing | undefined> {
 }
 
 /** Copies a folder of the cache to `to`, which must not exist, with its modes, times and owner. */
-export async function copyTree(from: string, to: string, signal: AbortSignal): Promise<void> {
+export async function copyTree(from: string, to: string, signal: AbortSignal): Promise<"small" | "large"> {
   const listing = await listIfSmall(from);
-  if (!listing) return void (await execute("cp", ["-RPp", "--", from, to], { signal }));
+  if (!listing) return execute("cp", ["-RPp", "--", from, to], { signal }).then(() => "large");
   const entries = [["", lstatSync(from)] as const, ...listing].filter(([, stats]) => !isSpecial(stats));
   for (const [path, stats] of entries) {
     if (stats.isDirectory()) mkdirSync(`${to}/${path}`);
@@ -92,6 +92,7 @@ export async function copyTree(from: string, to: string, signal: AbortSignal): P
     if (stats.isDirectory()) chmodSync(`${to}/${path}`, stats.mode);
     lutimesSync(`${to}/${path}`, stats.mtime, stats.mtime);
   }
+  return "small";
 }
 
 function isSpecial(stats: Stats): boolean {

@@ -17,7 +17,7 @@ const OVERSHOOT = 0.583 * Math.sqrt(STEP);
 /** A little over Wald's boundary with no overshoot, since a few failures understate their own variance. */
 const STEADY_BOUNDARY = 0.2 - Math.log(MISS_RATE);
 /** The boundaries meet at this multiple of the information that one look would need. */
-const CLOSING = 3;
+const CLOSING = 2.25;
 
 /** The tolerance squared over the variance of the change, with the variance midway between the two hypotheses. */
 export function informationOf({ variance, varianceIfDropped }: Contrast, tolerance: number): number {
@@ -58,10 +58,10 @@ function normalBoundary(firstLook: number): number {
 
 /** Where trials hardly ever disagree, evidence climbs steadily and does not overshoot, so the boundary is higher. */
 export function passBoundary({ variance, varianceIfDropped }: Contrast, firstLook: number): number {
-  const steadiness = ((varianceIfDropped - variance) / (varianceIfDropped + variance)) ** 1.2;
+  const steadiness = Math.min(1, 3 * ((varianceIfDropped - variance) / (varianceIfDropped + variance)) ** 2);
   return steadiness * STEADY_BOUNDARY + (1 - steadiness) * normalBoundary(firstLook);
 }
 
 export function blockBoundary(risks: Risks): number {
-  return -Math.log(risks.rate) - OVERSHOOT;
+  return Math.log((1 - MISS_RATE) / risks.rate) - OVERSHOOT;
 }

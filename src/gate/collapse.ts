@@ -1,11 +1,20 @@
 /** The quick rule for a large drop: a sign test on trials that ran side by side, which needs only part of the suite. */
 import { isCompared, type Sample, signOf, type TaskRecord } from "./ledger.ts";
 import { sumOf } from "./numbers.ts";
-import { taskRates } from "./rate.ts";
+import { type Contrast, taskRates } from "./rate.ts";
 import type { Risks } from "./risks.ts";
 
 /** The shares of disagreeing pairs that head loses, under the two alternatives that are weighed. */
 const LOSING_SHARES = [0.75, 0.93];
+
+/** A smaller drop is shown more cheaply by the test on the whole suite. */
+const LEAST_DROP = 0.35;
+
+/** How many pairs should show a collapse, where `contrast` looks like one. */
+export function pairsToShow({ change, variance }: Contrast, risks: Risks): number {
+  if (-change < Math.max(LEAST_DROP, risks.tolerance, 2 * Math.sqrt(variance))) return 0;
+  return Math.ceil((2 * Math.log(risks.collapse)) / change);
+}
 
 /**
  * If nothing changed, each pair that disagrees is a fair coin, so the likelihood ratio reaches 1 / risk with a chance

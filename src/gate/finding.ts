@@ -40,22 +40,26 @@ export function findingOf({ verdict, reasons }: Ruling, basis: Basis): Finding {
     const sample = samples[index] ?? basis.view(record);
     const rates = isCompared(sample) ? taskRates(sample) : undefined;
     const category = basis.tasks[index]?.category;
-    return { rates, category, figures: taskFigures(record, sample, category, broken.has(record.name), basis) };
+    const figures = taskFigures(record, sample, category, broken.has(record.name), basis);
+    const rank = 4 * MOVEMENTS.indexOf(figures.movement) + (rates ? rates.head - rates.base : 0);
+    return { rates, category, figures, rank };
   });
-  const ranked = rows
-    .map(({ rates, figures }) => ({
-      figures,
-      rank: 4 * MOVEMENTS.indexOf(figures.movement) + (rates ? rates.head - rates.base : 0),
-    }))
-    .sort((a, b) => a.rank - b.rank);
+
   const errors = intervalErrors(design);
   return {
     verdict,
     reasons,
     ...(contrast && { passRate: passRateOf(contrast, rules.tolerance, errors) }),
-    tasks: ranked.map(({ figures }) => figures),
+    tasks: rows.toSorted((a, b) => a.rank - b.rank).map(({ figures }) => figures),
     categories: categoriesOf(rows),
-    scorecard: contrast ? scorecardOf(contrast, samples, records.map(interleavedOnly), errors) : [],
+    scorecard: contrast
+      ? scorecardOf(
+          contrast,
+          samples,
+          records.filter(({ interleaved }) => interleaved.length > 0).map(interleavedOnly),
+          errors,
+        )
+      : [],
     errors: { base: sumOf(rows, (row) => row.figures.base.error), head: sumOf(rows, (row) => row.figures.head.error) },
     trace: basis.trace,
     method: { design, falseBlockRate: rules.falseBlockRate },

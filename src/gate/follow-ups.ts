@@ -5,11 +5,12 @@ import { isGraded, recordingOf } from "./ledger.ts";
 /** While confirming, even a stored recording that head followed to its end needs base to run it again. */
 export function followUps(trials: readonly Trial[], round: number, course: Course): TrialRequest[] {
   const followed = new Set<number>();
-  const stored = new Set<number>();
-  for (const { id, request, recorded } of trials) {
+  const replayed = new Set<number>();
+  for (const { request } of trials) {
     if (request?.follows !== undefined) followed.add(request.follows);
-    if (!request && recorded) stored.add(id);
+    if (request?.replay) replayed.add(request.replay.of);
   }
+  const stored = new Set(trials.filter(({ id, request }) => !request && replayed.has(id)).map(({ id }) => id));
   const owed: TrialRequest[] = [];
   for (const trial of trials) {
     const { id, request, result } = trial;

@@ -57,10 +57,10 @@ function priceOf({ trials }: Evidence): (count: number, averageTrials: number) =
 }
 
 export function withSpent(more: Estimate, { trials }: Evidence): Estimate {
-  const spent = trials.flatMap(({ request, result }) => (request && result ? result.paid : []));
+  const spent = trials.filter(({ request, result }) => request && result);
   return {
     trials: more.trials + spent.length,
-    ...(more.tokens !== undefined && { tokens: more.tokens + sumOf(spent, (paid) => paid.tokens) }),
-    ...(more.usd !== undefined && { usd: more.usd + sumOf(spent, (paid) => paid.usd) }),
+    ...(more.tokens !== undefined && { tokens: more.tokens + sumOf(spent, ({ result }) => result?.paid.tokens ?? 0) }),
+    ...(more.usd !== undefined && { usd: more.usd + sumOf(spent, ({ result }) => result?.paid.usd ?? 0) }),
   };
 }

@@ -43,9 +43,10 @@ export function contrastOf(samples: readonly Sample[], tolerance: number): Contr
     sums.head += head;
     sums.grain += 1 / count;
     if (heads > 0) {
-      const trials = heads + sample.base.length;
-      const rate = (passesOf(sample.head) + passesOf(sample.base)) / trials;
-      const spread = (rate * (1 - rate) * trials) / (trials - 1);
+      const [before, after] = [passesOf(sample.base) / sample.base.length, passesOf(sample.head) / heads];
+      const rate = (before + after) / 2;
+      // Half the chance that a base and a head trial disagree is p(1 - p), whichever side has run more.
+      const spread = rate - before * after;
       const [headWeight, baseWeight] = [heads / count ** 2, (heads / count) ** 2 / sample.base.length];
       sums.variance += spread * (headWeight + baseWeight);
       addShift(thinned, rate, spread, headWeight);

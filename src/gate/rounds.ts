@@ -14,8 +14,10 @@ function cheapFirst({ records, measure, seed }: Field): number[] {
   return [...keys.keys()].sort((a, b) => (keys[a] ?? 0) - (keys[b] ?? 0));
 }
 
-function pairOrder({ coupling }: Field, task: string): Order {
-  return coupling.couples(task) ? { task, base: 0, head: 0, pairs: 1 } : { task, base: 1, head: 1, pairs: 0 };
+function pairOrder({ coupling }: Field, task: string, count = 1): Order {
+  return coupling.couples(task)
+    ? { task, base: 0, head: 0, pairs: count }
+    : { task, base: count, head: count, pairs: 0 };
 }
 
 /** What up to `most` tasks lack to be compared. With `sideBySide`, base runs even where it has trials. */
@@ -31,15 +33,17 @@ export function coverOrders(field: Field, samples: readonly Sample[], most: numb
   return orders.length > 1.5 * most ? orders.slice(0, most) : orders;
 }
 
-/** One pair each for the tasks that have run side by side the least. */
-export function sideBySideOrders(field: Field): Order[] {
-  const pairsOf = ({ interleaved, pairs }: TaskRecord): number => interleaved.length + pairs.length;
+export function pairsOf({ interleaved, pairs }: TaskRecord): number {
+  return interleaved.length + pairs.length;
+}
+
+/** This many pairs, from the tasks that have run side by side the least. */
+export function sideBySideOrders(field: Field, count: number): Order[] {
   const records = cheapFirst(field).flatMap((index) => field.records[index] ?? []);
-  const paired = records.filter((record) => pairsOf(record) > 0).length;
   return records
     .sort((a, b) => pairsOf(a) - pairsOf(b))
-    .slice(0, Math.max(BATCH, Math.ceil(paired / 2)))
-    .map(({ name }) => pairOrder(field, name));
+    .slice(0, count)
+    .map(({ name }, rank) => pairOrder(field, name, Math.ceil((count - rank) / records.length)));
 }
 
 /** Each task's first trials come before any task's second, and a task's two sides are next to each other. */

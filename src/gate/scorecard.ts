@@ -36,8 +36,10 @@ export const SAME_TASKS: Design = {
       const after = head[task] ?? [];
       const count = before.length + after.length;
       const mean = (sumOf(before, score) + sumOf(after, score)) / count;
-      const square = (value: number): number => (score(value) - mean) ** 2;
-      sum += ((sumOf(before, square) + sumOf(after, square)) / (count - 1)) * (1 / before.length + 1 / after.length);
+      let squares = 0;
+      for (const value of before) squares += (score(value) - mean) ** 2;
+      for (const value of after) squares += (score(value) - mean) ** 2;
+      sum += (squares / (count - 1)) * (1 / before.length + 1 / after.length);
     }
     return sum / base.length ** 2;
   },
@@ -113,30 +115,35 @@ function quantileEstimate(share: number, groups: Record<Side, Groups>, design: D
   return { base, head, error, ...(moved === 0 && { z: 0 }) };
 }
 
-/** Gives the least value that at least a share of the weight does not exceed. */
+/** Gives the least value that at least a share of the weight does not exceed. Values of one weight are sorted together. */
 function quantilesOf(groups: Groups, design: Design): (share: number) => number {
-  const values = new Float64Array(sumOf(groups, (group) => group.length));
-  let filled = 0;
-  for (const group of groups) for (const value of group) values[filled++] = value;
-  values.sort();
-  const weights = new Float64Array(values.length);
+  const byWeight = new Map<number, number[]>();
   for (const group of groups) {
     const weight = design.weight(group.length);
-    for (const value of group) {
-      const rank = firstAtLeast(values, value);
-      weights[rank] = (weights[rank] ?? 0) + weight;
-    }
+    const values = byWeight.get(weight) ?? [];
+    byWeight.set(weight, values);
+    for (const value of group) values.push(value);
   }
-  let total = 0;
-  const cumulative = weights.map((weight) => (total += weight));
-  return (share) => values[firstAtLeast(cumulative, share * total * (1 - 1e-9))] ?? Number.NaN;
+  const runs = [...byWeight].map(([weight, values]) => ({ weight, sorted: new Float64Array(values).sort() }));
+  const weightUpTo = (limit: number): number =>
+    sumOf(runs, ({ weight, sorted }) => weight * firstWhere(sorted, (value) => value > limit));
+  const total = weightUpTo(Number.POSITIVE_INFINITY);
+  return (share) => {
+    let least = Number.POSITIVE_INFINITY;
+    for (const { sorted } of runs) {
+      const reaches = (value: number): boolean => value >= least || weightUpTo(value) >= share * total * (1 - 1e-9);
+      least = Math.min(least, sorted[firstWhere(sorted, reaches)] ?? least);
+    }
+    return least;
+  };
 }
 
-function firstAtLeast(sorted: Float64Array, value: number): number {
-  let [low, high] = [0, sorted.length - 1];
+/** The index from which `holds` stays true, or the length if it never is. */
+function firstWhere(sorted: Float64Array, holds: (value: number) => boolean): number {
+  let [low, high] = [0, sorted.length];
   while (low < high) {
     const middle = (low + high) >>> 1;
-    if ((sorted[middle] ?? value) >= value) high = middle;
+    if (holds(sorted[middle] as number)) high = middle;
     else low = middle + 1;
   }
   return low;

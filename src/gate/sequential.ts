@@ -2,15 +2,16 @@
 import type { Course, Evidence } from "../domain/evidence.ts";
 import { informationOf, nextInformation, SEQUENTIAL_ERRORS } from "./boundaries.ts";
 import { type Breakage, breakageOf } from "./broken.ts";
-import { hasCollapsed } from "./collapse.ts";
+import { hasCollapsed, pairsToShow } from "./collapse.ts";
 import { couplingOf } from "./coupling.ts";
 import { followUps } from "./follow-ups.ts";
 import { freshOnly, type Sample, type TaskRecord, viewOf } from "./ledger.ts";
 import { costMeasure } from "./limits.ts";
+import { sumOf } from "./numbers.ts";
 import { type Field, type Order, ordersToCut, rateCells } from "./placement.ts";
 import { type Contrast, contrastOf, passRateOf } from "./rate.ts";
 import { type Risks, risksOf } from "./risks.ts";
-import { BATCH, coverOrders, requestsOf, sideBySideOrders, withLiveBaseFirst } from "./rounds.ts";
+import { BATCH, coverOrders, pairsOf, requestsOf, sideBySideOrders, withLiveBaseFirst } from "./rounds.ts";
 import { type Established, NOTHING_ESTABLISHED, NOTHING_PASSES, passesNothing, rulingOf, type Step } from "./ruling.ts";
 import { lookAtLimits } from "./watch-limits.ts";
 import { leansOnStored, lookAtRate, mayGain, staleness } from "./watch-rate.ts";
@@ -109,6 +110,9 @@ function judge(look: Look, contrast: Contrast, collapsed: boolean): Step {
 
   if (rate === "fell" || broken.some((task) => evidence.rules.critical.includes(task))) return conclude();
   if (due.some(({ base }) => base > 1)) return run([]);
+  const pairs = sumOf(records, pairsOf);
+  const lacking = pairsToShow(contrast, risks) - pairs;
+  if (lacking > 0) return run(sideBySideOrders(field, lacking));
   if (ruling.verdict === "regression" && !mayGain(contrast, risks) && !(seen === "confirm" && contrast.change > 0))
     return conclude();
   if (seen === "confirm") return stepFrom(look, { ...course, confirming: true, storedAside: true });
@@ -116,7 +120,7 @@ function judge(look: Look, contrast: Contrast, collapsed: boolean): Step {
   if (limits.confirm) return stepFrom(look, { ...course, confirming: true });
   const uncovered = limitSamples === samples ? [] : coverOrders(field, limitSamples, Number.POSITIVE_INFINITY, false);
   if (uncovered.length > 0) return runRound(look, uncovered, due, { ...standing, overLimits: [] });
-  if (seen === "unseen") return run(sideBySideOrders(field));
+  if (seen === "unseen") return run(sideBySideOrders(field, Math.max(BATCH, Math.ceil(pairs / 2))));
   if (limits.open && (limits.open.alarming || rate !== "open")) return run(limits.open.orders());
   if (rate === "open") return sharpen();
   return passesNothing(contrast) ? { course, ruling: NOTHING_PASSES } : conclude();

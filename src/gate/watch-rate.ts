@@ -6,9 +6,9 @@ import { type Contrast, contrastOf, standardError } from "./rate.ts";
 import type { Risks } from "./risks.ts";
 
 /** The log likelihood ratio against stored trials at which fresh ones are worth paying for. */
-const WORTH_CONFIRMING = 2.8;
+const WORTH_CONFIRMING = 2.3;
 /** A test on fresh trials alone is a second chance to pass, so its boundary is this much higher. */
-const SECOND_CHANCE = 1.3;
+const SECOND_CHANCE = 1;
 /** A gain over stored trials of this many standard errors may mean that they are stale, and hide a drop. */
 const SURPRISING = 2.5;
 /** The log likelihood ratio against a gain at which none is looked for any more. */
@@ -32,18 +32,25 @@ export function lookAtRate(contrast: Contrast, records: readonly TaskRecord[], c
   const { tolerance } = risks;
   const closed = isClosed(contrast, risks);
   const leaning = leaningOf(contrast, tolerance);
+  const against = evidenceOf(contrast, -tolerance);
   const boundary = closed ? 0 : passBoundary(contrast, course.firstLook ?? informationOf(contrast, tolerance));
   const clearGain = contrast.change > Math.max(tolerance / 2, SURPRISING * standardError(contrast));
   if (leansOnStored(records, course)) {
-    if (clearGain || leaning <= (closed ? -Number.MIN_VALUE : -WORTH_CONFIRMING)) return "confirm";
+    if (clearGain || against >= WORTH_CONFIRMING || (closed && leaning < 0)) return "confirm";
     return leaning >= boundary ? "held" : "open";
   }
   if (clearGain) return "gained";
-  if (leaning >= boundary + (course.storedAside && !closed ? SECOND_CHANCE : 0)) return "held";
-  if (!closed && !(evidenceOf(contrast, -tolerance) >= blockBoundary(risks))) return "open";
+  if (leaning >= boundary + SECOND_CHANCE) return "held";
+  if (leaning >= boundary && (closed || !isSecondChance(records, course, risks))) return "held";
+  if (!closed && against < blockBoundary(risks)) return "open";
   // Head may have met a bad hour that base's later trials did not.
   const together = contrastOf(records.map(sideBySide), tolerance);
   return together && -together.change > Math.sqrt(together.variance) ? "fell" : "unseen";
+}
+
+/** Stored trials that look stale gave no real first chance. */
+function isSecondChance(records: readonly TaskRecord[], { storedAside }: Course, risks: Risks): boolean {
+  return storedAside && records.some(({ stored }) => stored.length > 0) && !staleness(records, risks, 1.5);
 }
 
 /** Whether more trials might yet confirm a gain. */
@@ -52,13 +59,17 @@ export function mayGain(contrast: Contrast, risks: Risks): boolean {
   return evidence > NO_GAIN && !isClosed(contrast, risks);
 }
 
-/** The two pass rates, where fresh base trials differ from the stored ones by more than chance allows. */
-export function staleness(records: readonly TaskRecord[], risks: Risks): { stored: number; fresh: number } | undefined {
+/** The two pass rates, where fresh base trials differ from the stored ones by more than `errors` standard errors. */
+export function staleness(
+  records: readonly TaskRecord[],
+  risks: Risks,
+  errors = 3,
+): { stored: number; fresh: number } | undefined {
   const both = records.filter(({ stored, fresh }) => stored.length > 0 && fresh.length > 0);
   const drift = contrastOf(
     both.map(({ stored, fresh }) => ({ base: stored, head: fresh, pairs: [] })),
     risks.tolerance,
   );
-  const differs = drift && Math.abs(drift.change) > Math.max(risks.tolerance / 2, 3 * standardError(drift));
+  const differs = drift && Math.abs(drift.change) > Math.max(risks.tolerance / 2, errors * standardError(drift));
   return differs ? { stored: drift.base, fresh: drift.head } : undefined;
 }

@@ -108,6 +108,20 @@ test("a download that breaks off is an outage until it succeeds, and is never se
   expect(session.outage()).toBeUndefined();
 });
 
+test.each([
+  ["a flood of requests", "GET /a HTTP/1.1\r\nhost: localhost\r\n\r\n".repeat(1000)],
+  ["a tunnel in a tunnel", "CONNECT a.invalid:443 HTTP/1.1\r\n\r\n".repeat(2)],
+  ["a broken handshake", "\x16 is no TLS"],
+])("%s ends its connection, and the gateway goes on", async (_, bytes) => {
+  const registry = await echo();
+  const session = await gateway({ BENCHGATE_BUILD_REGISTRY: registry.url })();
+  const client = connect(session.socket).on("error", () => {});
+  client.resume().write(bytes);
+  await new Promise((resolve) => client.once("close", resolve));
+  expect((await session.ask("/b")).text).toBe("/b");
+  expect(registry.requests.length).toBeLessThanOrEqual(5);
+});
+
 test("whatever is asked for, credentials go only with a package of their own registry and scope", () => {
   const settings = packageSettingsFrom({
     BENCHGATE_BUILD_REGISTRY: "https://:main@main.invalid/npm/",

@@ -8,6 +8,8 @@ import type { Authority } from "./authority.ts";
 
 const TLS_HANDSHAKE = 0x16;
 const MAX_CONNECTIONS = 512;
+/** On one connection. Each holds a file open, and no package manager sends one before the last is answered. */
+const MAX_UNANSWERED = 4;
 
 export interface Handlers {
   request(url: URL, request: IncomingMessage, response: ServerResponse): void;
@@ -17,8 +19,14 @@ export interface Handlers {
 
 /** Resolves to a function that ends the listener and all its connections. */
 export async function listen(path: string, authority: Authority, handlers: Handlers): Promise<() => void> {
+  const unanswered = new WeakMap<Socket, number>();
   const http = createHttpServer({ keepAliveTimeout: 0 }, (request, response) => {
-    const scheme = "encrypted" in request.socket ? "https" : "http";
+    const { socket } = request;
+    const count = (change: number): unknown => unanswered.set(socket, (unanswered.get(socket) ?? 0) + change);
+    if (unanswered.get(socket) === MAX_UNANSWERED) return void socket.destroy();
+    count(1);
+    response.once("finish", () => count(-1));
+    const scheme = "encrypted" in socket ? "https" : "http";
     const url = URL.parse(request.url ?? "", `${scheme}://${request.headers.host}`);
     if (url && /^https?:$/.test(url.protocol)) handlers.request(url, request, response);
     else response.writeHead(400).end();
@@ -43,7 +51,10 @@ export async function listen(path: string, authority: Authority, handlers: Handl
     });
   };
   // A tunnel leads back here, never to the host that it names.
+  const tunnels = new WeakSet<Duplex>();
   http.on("connect", (_, socket, head) => {
+    if (tunnels.has(socket) || "encrypted" in socket) return void socket.destroy();
+    tunnels.add(socket);
     socket.write("HTTP/1.1 200 Connection established\r\n\r\n");
     if (head.length > 0) socket.unshift(head);
     sort(socket);

@@ -107,7 +107,7 @@ export function createRelay({ settings, dispatcher, cacheDir, since, signal }: R
       "content-length": (await handle.stat()).size,
     });
     // A client that hangs up is no outage.
-    await pipeline(handle.createReadStream({ highWaterMark: 1024 * 1024 }), response).catch(() => {});
+    await pipeline(handle.createReadStream({ highWaterMark: 1024 * 1024 }), response, { signal }).catch(() => {});
   }
 
   /** A redirect goes back to the client, whose next request is routed like any other. */
@@ -116,7 +116,7 @@ export function createRelay({ settings, dispatcher, cacheDir, since, signal }: R
     const answer = await retrying(url, () => get(url, { method: request.method, headers, redirect: "manual" }));
     const passed = [...answer.headers].filter(([name]) => name === "content-type" || name === "location");
     response.writeHead(answer.status, Object.fromEntries(passed));
-    await pipeline(bodyOf(answer), response).catch((error) => {
+    await pipeline(bodyOf(answer), response, { signal }).catch((error) => {
       if (error.code !== "ERR_STREAM_PREMATURE_CLOSE") throw error;
     });
   }

@@ -1,4 +1,5 @@
 import { randomUUID } from "node:crypto";
+import PQueue from "p-queue";
 import { budgetSchema } from "../../src/domain/gate-rules.ts";
 import {
   isRunning,
@@ -47,7 +48,7 @@ export function scriptedAssessor({ db }) {
     return assessment;
   }
   const get = (id) => readAssessment(db, id);
-  return {
+  const assessor = {
     started,
     get,
     latest: (of) => latestAssessment(db, of),
@@ -88,4 +89,7 @@ export function scriptedAssessor({ db }) {
     change: async (id, changes) => save({ ...(await get(id)), ...changes }),
     finish: async (id, verdict) => save({ ...(await get(id)), stage: "done", verdict, finishedAt: Date.now() }),
   };
+  // As in the real one, two PRs that start at once share an assessment.
+  const starts = new PQueue({ concurrency: 1 });
+  return { ...assessor, start: (request) => starts.add(() => assessor.start(request)) };
 }

@@ -5,7 +5,7 @@ import { scoreLive } from "../src/gate/live.ts";
 import { seededRandom } from "../src/gate/random.ts";
 
 /** What a variant multiplies each figure by. */
-export interface Effects {
+interface Effects {
   firstEdit: number;
   toolCalls: number;
   survival: number;

@@ -5,7 +5,7 @@ export interface ToolCall {
   arguments: string;
 }
 
-export interface UserMessage {
+interface UserMessage {
   role: "user";
   text: string;
   /** What the user typed, without notices. Absent where the harness speaks. */

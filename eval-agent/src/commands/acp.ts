@@ -5,7 +5,7 @@ import { describeExit, type Exit } from "../agent.ts";
 import { InputError } from "../errors.ts";
 import { IDENTITY } from "../identity.ts";
 import { closeSession, modeOf, openSession, prompt, type Session, setMode } from "../session.ts";
-import type { Settings } from "../settings.ts";
+import { inBenchgate, type Settings } from "../settings.ts";
 import { editorTurn, historyOf, promptOf, serversOf } from "./acp-translate.ts";
 import { stopSignal } from "./signals.ts";
 
@@ -55,7 +55,7 @@ function appOf(settings: Settings, sessions: Map<string, Open>): acp.AgentApp {
     const session = await openSession(
       cwd,
       { ...settings, resume },
-      { mayPause: true, editorServers: serversOf(mcpServers) },
+      { mayPause: !inBenchgate(), editorServers: serversOf(mcpServers) },
     );
     sessions.set(session.conversation.id, { session, allowed: new Set() });
     return session;

@@ -13,7 +13,7 @@ const START_MS = 60_000;
 const CALL_MS = 300_000;
 const MAX_TOOLS = 5000;
 
-export interface McpConnection {
+interface McpConnection {
   tools: Tool[];
   close(): Promise<void>;
 }

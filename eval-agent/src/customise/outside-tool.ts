@@ -4,7 +4,7 @@ import type { Tool } from "../tools/tool.ts";
 const MAX_NAME = 64;
 
 /** An MCP server's or an extension's account of a tool. */
-export interface Declaration {
+interface Declaration {
   name: string;
   description?: string;
   inputSchema?: Record<string, unknown>;

@@ -18,7 +18,7 @@ const LAST_EVENTS = new Set(["response.completed", "response.incomplete", "respo
 
 type Read = (events: AsyncIterable<ResponseStreamEvent>) => Promise<Response>;
 
-export interface ResponsesSocket {
+interface ResponsesSocket {
   /** Gives nothing where HTTP should be used, which also reports a provider's error and retries it properly. */
   send(body: Body, read: Read, signal: AbortSignal): Promise<Response | undefined>;
   close(): void;

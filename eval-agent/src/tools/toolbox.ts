@@ -46,7 +46,7 @@ const ALIASES: Record<string, string> = {
   runSubagent: "think",
 };
 
-export interface ToolStatus {
+interface ToolStatus {
   tool: Tool;
   state: "enabled" | "deferred" | "off";
   reason?: string;

@@ -11,7 +11,7 @@ const LONGEST_TIMER_MS = 2 ** 31 - 1;
 /** How long to wait for the pipes of a finished shell, which its background children may hold open. */
 const DRAIN_MS = 100;
 
-export interface ShellOptions {
+interface ShellOptions {
   cwd: string;
   signal: AbortSignal;
   waitMs: number;
@@ -21,7 +21,7 @@ export interface ShellOptions {
   env?: Record<string, string>;
 }
 
-export interface ShellResult {
+interface ShellResult {
   stdout: string;
   stderr: string;
   /** Absent if the command outlasted the wait. */

@@ -11,6 +11,7 @@ import type { Arm, Experiment } from "../domain/experiment.ts";
 import type { Budget } from "../domain/gate-rules.ts";
 import { InputError } from "../domain/problem.ts";
 import type { Task } from "../domain/task.ts";
+import type { TrialResult } from "../domain/trial.ts";
 import { experimentFigures } from "../gate/experiment.ts";
 import { armDidNotBuild, armDidNotStart } from "../report/experiment.ts";
 import { openComparison } from "../services/store/comparisons.ts";
@@ -27,6 +28,7 @@ import { refuseUnrunnable } from "./survey.ts";
 import type { Run, Workbench } from "./workbench.ts";
 
 const DAY_MS = 86_400_000;
+const LONGEST_TIMER_MS = 2 ** 31 - 1;
 
 /** How often one run sends a trial that ends in an error, and how many errors in a row mean an outage. */
 const TRIES = 3;
@@ -59,8 +61,7 @@ interface Session {
   run: Run;
   launcher: Launcher;
   comparison: number;
-  halt(why: NonNullable<Experiment["stopped"]>): void;
-  landed(record: TrialRecord): void;
+  landed(result: TrialResult): void;
 }
 
 const outcomeOf = ({ records }: Slot): string | undefined => records.at(-1)?.finished?.result.outcome;
@@ -71,60 +72,54 @@ export async function runExperiment(
   request: ExperimentRequest,
   signal: AbortSignal,
 ): Promise<Experiment> {
-  const { repository, exam, arms, repeats, budget } = request;
-  const { db } = bench.store;
+  const { repository, exam, arms, repeats } = request;
+  setMaxListeners(0, signal);
   const models = arms.flatMap(({ subject }) => modelsOf(exam.policy, subject.model));
   const account = { assessment: "experiment", repository, pull: null };
-  const building: Run = { bench, account, host: await chooseHost(bench, models, signal), signal };
-  await refuseUnrunnable(building, request.tasks);
-  const entrants = await Promise.all(
-    arms.map(async (arm) => ({ arm, contender: await buildArm(building, request, arm) })),
-  );
+  const run: Run = { bench, account, host: await chooseHost(bench, models, signal), signal };
+  await refuseUnrunnable(run, request.tasks);
+  const entrants = await Promise.all(arms.map(async (arm) => ({ arm, contender: await buildArm(run, request, arm) })));
   const { comparison, slots } = await openSlots(bench, request, entrants);
 
+  const payer = { ...account, assessment: `experiment-${comparison}` };
+  const outcome = await runSlots({ ...run, account: payer }, request, comparison, slots);
+  const results = arms.map((arm) => ({ arm, trials: entriesOf(slots, arm).map(({ trial }) => trial) }));
+  return { ...experimentFigures(results), repeats, ...outcome, spend: await spendOf(bench.store.db, payer.assessment) };
+}
+
+async function runSlots(
+  outer: Run,
+  { arms, budget, onProgress }: ExperimentRequest,
+  comparison: number,
+  slots: Slot[],
+): Promise<Pick<Experiment, "trials" | "stopped">> {
   const halted = new AbortController();
-  const run = {
-    ...building,
-    account: { ...account, assessment: `experiment-${comparison}` },
-    signal: AbortSignal.any([signal, halted.signal]),
-  };
+  const halt = (why: Experiment["stopped"]): void => halted.abort(why);
+  const run = { ...outer, signal: AbortSignal.any([outer.signal, halted.signal]) };
   setMaxListeners(0, run.signal);
   const trials = { planned: slots.length, graded: slots.filter(isGraded).length, run: 0 };
-  let stopped: Experiment["stopped"];
   let errorsInARow = 0;
-  const session: Session = {
-    run,
-    comparison,
-    launcher: await openLauncher(run, budget, Date.now()),
-    halt(why) {
-      stopped ??= why;
-      halted.abort();
-    },
-    landed({ finished }) {
-      const failed = finished?.result.outcome === "error";
-      errorsInARow = failed ? errorsInARow + 1 : 0;
-      if (errorsInARow >= OUTAGE) session.halt({ by: "errors", fault: finished?.result.fault });
-      trials.run += 1;
-      if (!failed) trials.graded += 1;
-      request.onProgress(trials);
-    },
+  const landed = ({ outcome, fault }: TrialResult): void => {
+    errorsInARow = outcome === "error" ? errorsInARow + 1 : 0;
+    if (errorsInARow >= OUTAGE) halt({ by: "errors", fault });
+    trials.run += 1;
+    if (outcome !== "error") trials.graded += 1;
+    onProgress(trials);
   };
-
-  const deadline = setTimeout(() => session.halt({ by: "minutes" }), Math.min(budget.minutes * 60_000, 2 ** 31 - 1));
+  const session = { run, comparison, landed, launcher: await openLauncher(run, budget, Date.now()) };
+  const deadline = setTimeout(halt, Math.min(budget.minutes * 60_000, LONGEST_TIMER_MS), { by: "minutes" });
   try {
-    request.onProgress(trials);
+    onProgress(trials);
     await proveStart(session, arms, slots);
     for (let tries = 0; tries < TRIES; tries++) await fill(session, slots);
+    if (trials.graded === trials.planned) return { trials };
+    if (outer.signal.aborted) return { trials, stopped: { by: "interruption" } };
+    return { trials, stopped: halted.signal.reason ?? (await whyUnfinished(session, slots)) };
   } finally {
     clearTimeout(deadline);
     halted.abort();
-    await dropJobs(db, { assessment: run.account.assessment });
+    await dropJobs(run.bench.store.db, { assessment: run.account.assessment });
   }
-  if (trials.graded === trials.planned) stopped = undefined;
-  else stopped ??= signal.aborted ? { by: "interruption" } : await whyUnfinished(session, slots);
-
-  const results = arms.map((arm) => ({ arm, trials: entriesOf(slots, arm).map(({ trial }) => trial) }));
-  return { ...experimentFigures(results), repeats, trials, spend: await spendOf(db, run.account.assessment), stopped };
 }
 
 async function buildArm(
@@ -202,7 +197,7 @@ async function fill({ run, launcher, comparison, landed }: Session, slots: Slot[
     const finished = record && (await launcher.launch(record.job, contender.orderFor(task), run.signal));
     if (!finished) return;
     records.splice(-1, 1, settle(record, finished));
-    landed(settle(record, finished));
+    landed(finished.result);
   });
   await Promise.all(
     trips.map((trip) => trip.catch((error) => (run.signal.aborted ? undefined : Promise.reject(error)))),

@@ -22,7 +22,7 @@ const MAX_TASKS = 5;
 const MAX_CATEGORIES = 10;
 const MAX_DIFFERENCES = 5;
 
-export const VERDICT_NAMES: Record<VerdictKind, string> = {
+const VERDICT_NAMES: Record<VerdictKind, string> = {
   pass: "Pass",
   regression: "Regression",
   tradeoff: "Tradeoff",
@@ -40,7 +40,7 @@ function wordings(finding: Finding, reader: Reader): Wording[] {
 }
 
 /** What decided one target, with whatever in its rows would otherwise seem to contradict that. */
-export function gistOf(finding: Finding): string {
+function gistOf(finding: Finding): string {
   const gist = wordings(finding, "pull")[0]?.gist ?? "see the report";
   const [first] = finding.reasons;
   const broken = finding.tasks.filter((task) => task.movement === "broken").length;
@@ -85,7 +85,7 @@ export function reasonBlocks({ targets }: Verdict, reader: Reader): Block[] {
   });
 }
 
-export function passRateSentence({ base, head, change, interval, tolerance }: PassRate): Line {
+function passRateSentence({ base, head, change, interval, tolerance }: PassRate): Line {
   return line`The pass rate went from ${percent(base)} to ${percent(head)}: ${{ strong: `${points(change)} points` }} (95% interval ${span(interval)}), against a tolerance of ${number(tolerance)}.`;
 }
 
@@ -116,7 +116,7 @@ export function changeBlocks({ targets }: Verdict): Block[] {
 
 export const MOVEMENTS = ["broken", "worse", "error", "better", "unchanged"] as const;
 
-export function taskCounts(tasks: Finding["tasks"]): Line {
+function taskCounts(tasks: Finding["tasks"]): Line {
   const [broken = 0, worse = 0, error = 0, better = 0, unchanged = 0] = MOVEMENTS.map(
     (movement) => tasks.filter((task) => task.movement === movement).length,
   );

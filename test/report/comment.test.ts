@@ -199,7 +199,7 @@ describe("the terminal", () => {
 
       Method: a sequential test, paired by task, whose interval allows for stopping early. Tasks weigh equally. A change that does nothing is blocked at most 5% of the time, and a drop as large as the tolerance passes at most 20% of the time. Errors count neither way: 0 on base, 1 on head.
 
-      Next: Open a failing task in benchgate report to see where head parts from base, mend it and commit, then run benchgate compare again."
+      Next: Open a failing task in benchgate report to see where head parts from base, mend it and run benchgate compare again on a new commit."
     `);
   });
 

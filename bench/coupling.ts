@@ -28,7 +28,7 @@ import { gatewaySettingsFrom, providerUrls } from "../src/worker/gateway/setting
 import { inMemoryWorkshop, type MadeTask, makeTasks, VARIANTS, type Variant } from "./coupling-agent.ts";
 import { holdTo } from "./targets.ts";
 
-const { values } = parseArgs({ options: { runs: { type: "string", default: "12" } } });
+const { values } = parseArgs({ options: { runs: { type: "string", default: "10" } } });
 const RUNS = Number(values.runs);
 const TASKS = 25;
 const STORED_A_TASK = 10;
@@ -127,9 +127,6 @@ async function runOnce(root: string, run: number): Promise<Outcome[]> {
   const outcomes: Outcome[] = [];
   for (const scenario of Object.keys(SCENARIOS) as Scenario[])
     for (const coupled of [true, false]) {
-      // These take over a thousand trials each, and vary little.
-      const isLong = scenario === "prompt" || !(coupled || scenario === "broken" || scenario === "stale");
-      if (isLong && run % 4 !== 0) continue;
       const dataDir = join(root, `${scenario}-${coupled}`);
       cpSync(join(root, scenario === "stale" ? "stale" : "fresh"), dataDir, { recursive: true });
       const before = served();
@@ -159,7 +156,6 @@ function report(outcomes: Outcome[]): void {
   console.log(
     `Scripted model; means over ${RUNS} runs on ${TASKS} tasks with ${STORED_A_TASK} stored base trials each.`,
   );
-  console.log("A harmless change with no coupling, and the prompt's, are in every fourth run.");
   const rowOf = (scenario: Scenario): object => ({
     "live tokens, on": Math.round(tokens(scenario, true).mean),
     "live tokens, off": Math.round(tokens(scenario, false).mean),

@@ -16,8 +16,10 @@ const OVERSHOOT = 0.583 * Math.sqrt(STEP);
 
 /** A little over Wald's boundary with no overshoot, since a few failures understate their own variance. */
 const STEADY_BOUNDARY = 0.2 - Math.log(MISS_RATE);
+/** It applies in full once this share of the variance is assumed for the drop, and not seen. Set by simulation. */
+const STEADY_SHARE = 0.45;
 /** The boundaries meet at this multiple of the information that one look would need. */
-const CLOSING = 2.25;
+const CLOSING = 3;
 
 /** The tolerance squared over the variance of the change, with the variance midway between the two hypotheses. */
 export function informationOf({ variance, varianceIfDropped }: Contrast, tolerance: number): number {
@@ -58,7 +60,8 @@ function normalBoundary(firstLook: number): number {
 
 /** Where trials hardly ever disagree, evidence climbs steadily and does not overshoot, so the boundary is higher. */
 export function passBoundary({ variance, varianceIfDropped }: Contrast, firstLook: number): number {
-  const steadiness = Math.min(1, 3 * ((varianceIfDropped - variance) / (varianceIfDropped + variance)) ** 2);
+  const assumed = (varianceIfDropped - variance) / (varianceIfDropped + variance);
+  const steadiness = Math.min(1, assumed / STEADY_SHARE) ** 3;
   return steadiness * STEADY_BOUNDARY + (1 - steadiness) * normalBoundary(firstLook);
 }
 

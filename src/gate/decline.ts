@@ -1,25 +1,38 @@
 /** Small drops that each pass can add up. This holds the default branch against an anchor, from trials already paid for. */
-import type { Counts, Finding } from "../domain/verdict.ts";
+import type { Side } from "../domain/trial.ts";
+import type { Counts, Finding, TaskFigures } from "../domain/verdict.ts";
 import { sumOf } from "./numbers.ts";
 
 /** The latest merges are pooled, since one assessment alone often looks low by chance. */
-const POOLED_MERGES = 3;
+const POOLED_MERGES = 2;
 
 /**
  * Whether the branch looks lower than the anchor by `tolerance` points, so that an assessment should confirm it.
  * `anchor` is the latest finding whose base is the anchor, and `merged` those of the PRs since then, oldest first.
  */
 export function looksDeclined(anchor: Finding, merged: readonly Finding[], tolerance: number): boolean {
-  const before = new Map(anchor.tasks.map(({ name, base }) => [name, rateOf(base)]));
-  const changes = merged.slice(-POOLED_MERGES).flatMap(({ tasks }) => {
-    const each = tasks.map(({ name, head }) => rateOf(head) - (before.get(name) ?? Number.NaN));
-    return each.filter((change) => !Number.isNaN(change));
-  });
-  return changes.length > 0 && (-100 * sumOf(changes, Number)) / changes.length >= tolerance;
+  const drops = merged
+    .slice(-POOLED_MERGES)
+    .map((finding) => sharedRate(anchor, "base", finding) - sharedRate(finding, "head", anchor))
+    .filter(Number.isFinite);
+  return drops.length > 0 && (100 * sumOf(drops, Number)) / drops.length >= tolerance;
 }
 
-function rateOf({ passed, failed }: Counts): number {
-  return passed / (passed + failed);
+/** A side's pass rate on the tasks that `other` has too. It starts from the suite's rate, which leaves out rechecks. */
+function sharedRate(finding: Finding, side: Side, other: Finding): number {
+  const shared = new Set(comparedTasks(other).map(({ name }) => name));
+  const tasks = comparedTasks(finding);
+  const unshared = tasks.filter(({ name }) => !shared.has(name));
+  const total = (finding.passRate?.[side] ?? Number.NaN) * tasks.length;
+  return (total - sumOf(unshared, (task) => task[side].passed / graded(task[side]))) / (tasks.length - unshared.length);
+}
+
+function comparedTasks({ tasks }: Finding): TaskFigures[] {
+  return tasks.filter(({ base, head }) => graded(base) > 0 && graded(head) > 0);
+}
+
+function graded({ passed, failed }: Counts): number {
+  return passed + failed;
 }
 
 /**
@@ -28,5 +41,5 @@ function rateOf({ passed, failed }: Counts): number {
  */
 export function confirmsDecline({ reasons, passRate }: Finding): boolean {
   const fell = reasons.some(({ kind }) => kind === "pass-rate-fell" || kind === "task-broken");
-  return fell && passRate !== undefined && -passRate.change >= passRate.tolerance && passRate.interval.high < 0;
+  return fell && passRate !== undefined && passRate.interval.high < 0;
 }

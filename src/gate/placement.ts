@@ -2,7 +2,7 @@
  * Where the next trials go: to the tasks and sides where they remove the most variance for their cost.
  *
  * A side's own results never steer how often it runs a task. Repeating whatever failed would dilute failures, and so
- * hide a drop. Head's trials are placed by what base did, and base's by what head did.
+ * hide a drop. Head's trials are placed by what base did, and base's by what head did and what stored trials cost.
  */
 import type { Measures, Side } from "../domain/trial.ts";
 import type { Coupling } from "./coupling.ts";
@@ -64,7 +64,7 @@ export function rateCells(field: Field, samples: readonly Sample[], storedAside:
   const guides = { head: baseTrials, base: ({ head, stored }: TaskRecord) => (storedAside ? [head, stored] : [head]) };
   const costs = {
     head: relativeMeans(records, measure, guides.head),
-    base: relativeMeans(records, measure, guides.base),
+    base: relativeMeans(records, measure, ({ head, stored }) => [head, stored]),
   };
   // Whether a pair parts is tied to how it ends, so all coupled tasks are placed alike.
   const disagreeing = sumOf(samples, ({ pairs }) => sumOf(pairs, (pair) => signOf(pair) ** 2));

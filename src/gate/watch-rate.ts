@@ -6,9 +6,9 @@ import { type Contrast, contrastOf, standardError } from "./rate.ts";
 import type { Risks } from "./risks.ts";
 
 /** The log likelihood ratio against stored trials at which fresh ones are worth paying for. */
-const WORTH_CONFIRMING = 2.3;
+const WORTH_CONFIRMING = 2.6;
 /** A test on fresh trials alone is a second chance to pass, so its boundary is this much higher. */
-const SECOND_CHANCE = 1;
+const SECOND_CHANCE = 1.2;
 /** A gain over stored trials of this many standard errors may mean that they are stale, and hide a drop. */
 const SURPRISING = 2.5;
 /** The log likelihood ratio against a gain at which none is looked for any more. */

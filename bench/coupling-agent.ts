@@ -132,6 +132,7 @@ export function inMemoryWorkshop(
 
   return {
     host: { sandbox: "none", platform: "memory", nodeMajor: 0, providers },
+    unmetNeeds: async () => [],
     runBuild: async ({ source }) => ({ outcome: "built", build: { digest: source }, log: "", deniedHosts: [] }),
     runTrial,
     backoff: () => ({}),

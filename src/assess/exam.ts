@@ -1,10 +1,11 @@
 import picomatch from "picomatch";
 import { type Exam, type Target, type TargetPlan, targetsOf } from "../domain/exam.ts";
-import type { Tree } from "../domain/files.ts";
+import type { FileEntry, Tree } from "../domain/files.ts";
 import { isWithin } from "../domain/paths.ts";
 import { POLICY_PATH, type Policy, policySchema } from "../domain/policy.ts";
 import { InputError, type Problem } from "../domain/problem.ts";
-import { readSuite, type SuiteTask, selectTasks } from "../formats/suite.ts";
+import { readSuite, taskFolders } from "../formats/suite.ts";
+import { filesUnder } from "../formats/suite-attempt.ts";
 import { agentPackageName, agentPaths } from "../formats/workspaces.ts";
 import { readYaml } from "../formats/yaml.ts";
 
@@ -46,7 +47,7 @@ export function loadExam(tree: Tree): Promise<Loaded<{ exam: Exam }>> {
 
 /** Reads the suites that `policy` names from `tree`. `source` names the policy's file in an InputError. */
 export async function examOf(tree: Tree, policy: Policy, source: string = POLICY_PATH): Promise<Exam> {
-  const suites = new Map<string, SuiteTask[]>();
+  const suites = new Map<string, FileEntry[]>();
   const archives: Exam["archives"] = new Map();
   const targets: Target[] = [];
   // An external runner's suite is in a format of its own. It is still kept out of builds.
@@ -61,7 +62,7 @@ export async function examOf(tree: Tree, policy: Policy, source: string = POLICY
         },
       ]);
     if (!external) suites.set(suite, suites.get(suite) ?? (await suiteIn(tree, suite)));
-    const chosen = external ? [] : selectTasks(suites.get(suite) ?? [], plan.selection, source);
+    const chosen = external ? [] : readSuite(suite, suites.get(suite) ?? [], plan.selection, source);
     for (const { task, archive } of chosen) archives.set(task.digest, archive);
     const paths = plan.paths ?? [...(await agentPaths(tree, subject.agent.path)), POLICY_PATH];
     const packageName = await agentPackageName(tree, subject.agent.path);
@@ -74,22 +75,18 @@ export async function examOf(tree: Tree, policy: Policy, source: string = POLICY
       packageName,
     });
   }
-  const complaints = external ? [] : mismatches(policy, targets, [...suites.values()].flat());
+  const complaints = external ? [] : mismatches(policy, targets, [...suites.values()]);
   if (complaints.length > 0) throw new InputError(complaints.map((message) => ({ file: source, message })));
   return { policy, targets, archives };
 }
 
-async function suiteIn(tree: Tree, folder: string): Promise<SuiteTask[]> {
-  const files = await tree.read((path) => path.startsWith(`${folder}/`));
-  return readSuite(
-    folder,
-    files.map((file) => ({ ...file, path: file.path.slice(folder.length + 1) })),
-  );
+async function suiteIn(tree: Tree, folder: string): Promise<FileEntry[]> {
+  return filesUnder(folder, await tree.read((path) => path.startsWith(`${folder}/`)));
 }
 
 /** Where a policy and its suites disagree. */
-function mismatches({ gate, judge }: Policy, targets: Target[], all: SuiteTask[]): string[] {
-  const names = new Set(all.map(({ task }) => task.name));
+function mismatches({ gate, judge }: Policy, targets: Target[], suites: FileEntry[][]): string[] {
+  const names = new Set(suites.flatMap((files) => [...taskFolders(files).keys()]));
   const unknown = (["critical", "quarantine"] as const).flatMap((key) =>
     gate[key]
       .filter((name) => !names.has(name))

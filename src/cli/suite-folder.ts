@@ -4,10 +4,10 @@ import { mkdtemp, readFile, rm, writeFile } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { basename, dirname, join, relative, resolve } from "node:path";
 import type { FileEntry } from "../domain/files.ts";
-import { POLICY_PATH, type Policy, policySchema } from "../domain/policy.ts";
+import { POLICY_PATH, type Policy, policySchema, type TaskSelection } from "../domain/policy.ts";
 import { InputError, messageOf } from "../domain/problem.ts";
 import { packFiles, readFolder, unpack } from "../formats/archive.ts";
-import { isTask, readSuite, type SuiteTask, selectTasks, taskFolders } from "../formats/suite.ts";
+import { isTask, readSuite, type SuiteTask, taskFolders } from "../formats/suite.ts";
 import { movedInto } from "../formats/suite-attempt.ts";
 import { readYaml } from "../formats/yaml.ts";
 import { type Checkout, findCheckout, workingTree } from "../services/git/working-tree.ts";
@@ -39,7 +39,7 @@ export async function defaultSuite(): Promise<string> {
 }
 
 /** `given` is a suite's folder or one task's. */
-export async function tasksIn(given: string | undefined, { task, category }: Selecting): Promise<LocalTask[]> {
+export async function tasksIn(given: string | undefined, selecting: Selecting): Promise<LocalTask[]> {
   const folder = given ?? (await defaultSuite());
   if (!existsSync(folder) || !statSync(folder).isDirectory())
     throw new InputError(
@@ -50,11 +50,24 @@ export async function tasksIn(given: string | undefined, { task, category }: Sel
     ? [relative(process.cwd(), dirname(resolve(folder))) || ".", movedInto(basename(resolve(folder)), found)]
     : [folder, found];
   const folders = taskFolders(files);
-  return selectTasks(readSuite(suite, files), { names: task, categories: category }, folder).map((each) => ({
+  const selection = await selectionIn(folder, selecting);
+  const byFlags = selecting.task || selecting.category;
+  const tasks = readSuite(suite, files, selection, byFlags ? folder : POLICY_PATH);
+  if (!byFlags && tasks.length < folders.size)
+    console.error(`The policy's \`tasks\` selects ${tasks.length} of the ${folders.size} tasks. --task '*' takes all.`);
+  return tasks.map((each) => ({
     ...each,
     folder: join(suite, each.task.name),
     files: folders.get(each.task.name) ?? [],
   }));
+}
+
+/** In the policy's suite its selection holds, as it does for an exam, but a task that is named is always taken. */
+async function selectionIn(folder: string, { task, category }: Selecting): Promise<TaskSelection | undefined> {
+  if (task) return { names: task, categories: category };
+  const { root, policy } = await surroundings();
+  const own = policy && resolve(root, policy.suite) === resolve(folder) ? policy.tasks : undefined;
+  return category ? { categories: category, exclude: own?.exclude } : own;
 }
 
 /** An exam holds only what git tracks, so a file that git ignores must not help a task here either. */

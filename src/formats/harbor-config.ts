@@ -5,8 +5,8 @@ import { InputError } from "../domain/problem.ts";
 
 const MAX_BYTES = 1024 * 1024;
 
-const unsupported = (what: string): string =>
-  `Benchgate cannot run ${what}; remove it, or leave this task out of the suite`;
+export const unsupported = (what: string): string =>
+  `Benchgate cannot run ${what}; remove it, or name this task under \`tasks.exclude\` in the policy`;
 
 const isEmpty = (value: unknown): boolean => !value || (Array.isArray(value) && value.length === 0);
 const refused = (what: string) => z.unknown().refine(isEmpty, unsupported(what)).optional();
@@ -116,7 +116,6 @@ const harborConfigSchema = z.object({
 export type HarborConfig = z.output<typeof harborConfigSchema>;
 
 export function readHarborConfig(file: string, bytes: Uint8Array): HarborConfig {
-  if (bytes.length > MAX_BYTES) throw new InputError([{ file, message: "is over the limit of 1 MB" }]);
   const parsed = harborConfigSchema.safeParse(tomlOf(file, bytes));
   if (parsed.success) return parsed.data;
   throw new InputError(
@@ -124,7 +123,17 @@ export function readHarborConfig(file: string, bytes: Uint8Array): HarborConfig 
   );
 }
 
+/** The metadata alone, which a task has even if it cannot be run. */
+export function readHarborMetadata(bytes: Uint8Array): HarborConfig["metadata"] | undefined {
+  try {
+    return harborConfigSchema.pick({ metadata: true }).parse(tomlOf("", bytes)).metadata;
+  } catch {
+    return undefined;
+  }
+}
+
 function tomlOf(file: string, bytes: Uint8Array): unknown {
+  if (bytes.length > MAX_BYTES) throw new InputError([{ file, message: "is over the limit of 1 MB" }]);
   try {
     return parse(new TextDecoder().decode(bytes));
   } catch (error) {

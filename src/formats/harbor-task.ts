@@ -4,7 +4,7 @@ import type { FileEntry } from "../domain/files.ts";
 import type { HarborSpec, HarborStep, HarborVerifier, ImageSource } from "../domain/harbor.ts";
 import { InputError } from "../domain/problem.ts";
 import type { TaskSpec } from "../domain/task.ts";
-import { type HarborConfig, readHarborConfig } from "./harbor-config.ts";
+import { type HarborConfig, readHarborConfig, readHarborMetadata, unsupported } from "./harbor-config.ts";
 
 export const HARBOR_FILE = "task.toml";
 
@@ -57,9 +57,14 @@ export function readHarborTask(folder: string, files: FileEntry[]): TaskSpec {
   };
 }
 
+/** What a policy selects a Harbor task by, even one that cannot be run. */
+export function harborLabels(files: FileEntry[]): { category?: string } | undefined {
+  const config = files.find(({ path }) => path === HARBOR_FILE);
+  return config && readHarborMetadata(config.content);
+}
+
 function checkFile(task: Folder, { path, content }: FileEntry): void {
-  for (const [pattern, what] of UNSUPPORTED_FILES)
-    if (pattern.test(path)) task.refuse(path, `Benchgate cannot run ${what}; leave this task out of the suite`);
+  for (const [pattern, what] of UNSUPPORTED_FILES) if (pattern.test(path)) task.refuse(path, unsupported(what));
   if (/(^|\/)tests\/test\.sh$/.test(path) && content.includes("\r\n"))
     task.refuse(path, "has Windows line endings, which a shell cannot run; save it with LF");
 }
@@ -68,10 +73,7 @@ function specOf(task: Folder, config: HarborConfig, files: FileEntry[]): HarborS
   const { environment, agent } = config;
   const dockerfile = task.text("environment/Dockerfile");
   if (/^\s*ENTRYPOINT\s+(?!\[\s*\])/im.test(dockerfile ?? ""))
-    task.refuse(
-      "environment/Dockerfile",
-      "Benchgate starts no ENTRYPOINT beside the agent; remove it, or leave this task out",
-    );
+    task.refuse("environment/Dockerfile", unsupported("an ENTRYPOINT beside the agent"));
   const steps = stepsOf(config).map(
     (step): HarborStep => ({
       folder: step.folder,

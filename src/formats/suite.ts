@@ -2,13 +2,13 @@
 import { posix } from "node:path";
 import { digestOf } from "../domain/digest.ts";
 import type { FileEntry } from "../domain/files.ts";
+import type { TaskSelection } from "../domain/policy.ts";
 import { InputError, type Problem } from "../domain/problem.ts";
 import { type Task, type TaskSpec, taskSchema } from "../domain/task.ts";
 import { packFiles } from "./archive.ts";
-import { HARBOR_FILE, readHarborTask } from "./harbor-task.ts";
+import { HARBOR_FILE, harborLabels, readHarborTask } from "./harbor-task.ts";
+import { type Selectable, selectTasks } from "./suite-selection.ts";
 import { readYaml } from "./yaml.ts";
-
-export { selectTasks } from "./suite-selection.ts";
 
 export const TASK_FILE = "task.yml";
 
@@ -19,6 +19,13 @@ const MAX_TASK_FILES = 50_000;
 export interface SuiteTask {
   task: Task;
   archive: Buffer;
+}
+
+interface ListedTask extends Selectable {
+  files: FileEntry[];
+  /** Absent if there are problems. */
+  spec?: TaskSpec;
+  problems: Problem[];
 }
 
 const taskFileSchema = taskSchema
@@ -39,29 +46,33 @@ const taskFileSchema = taskSchema
   .transform(({ prompt, prompts, ...rest }): TaskSpec => ({ ...rest, prompts: prompts ?? [prompt ?? ""] }));
 
 /**
- * The tasks of the suite at `folder`, in the order of their names. `files` are relative to it.
- * Throws one InputError that holds every problem of every task.
+ * The selected tasks of the suite at `folder`, in the order of their names. `files` are relative to it, and `source`
+ * is where the selection was written. Throws one InputError that holds every problem of every task that is not left out.
  */
-export function readSuite(folder: string, files: FileEntry[]): SuiteTask[] {
+export function readSuite(folder: string, files: FileEntry[], selection?: TaskSelection, source?: string): SuiteTask[] {
+  const chosen = selectTasks(listSuite(folder, files), selection, source);
+  const problems = chosen.flatMap((listed) => listed.problems);
+  if (problems.length > 0) throw new InputError(problems);
+  return chosen.flatMap(({ name, files, spec }) => {
+    const archive = packFiles(files);
+    return spec ? { task: { name, digest: digestOf(archive), spec }, archive } : [];
+  });
+}
+
+/** Every task of the suite, whether or not it can be run. */
+export function listSuite(folder: string, files: FileEntry[]): ListedTask[] {
   const folders = taskFolders(files);
   const unfit = whyNoSuite(folder, files, folders.size);
   if (unfit) throw new InputError([{ file: folder, message: unfit }]);
-  const problems = linkProblems(folder, files);
-
-  const read = [...folders].flatMap(([name, own]) => {
+  refuseLinks(folder, files, /^[^/._][^/.]*$/);
+  return [...folders].map(([name, own]) => {
     try {
-      return [{ name, own, spec: readTask(posix.join(folder, name), own) }];
+      const spec = readTask(posix.join(folder, name), own);
+      return { name, files: own, spec, problems: [], labels: spec };
     } catch (error) {
       if (!(error instanceof InputError)) throw error;
-      problems.push(...error.problems);
-      return [];
+      return { name, files: own, problems: error.problems, labels: harborLabels(own) };
     }
-  });
-  if (problems.length > 0) throw new InputError(problems);
-
-  return read.map(({ name, own, spec }) => {
-    const archive = packFiles(own);
-    return { task: { name, digest: digestOf(archive), spec }, archive };
   });
 }
 
@@ -70,7 +81,7 @@ export function taskFolders(files: FileEntry[]): Map<string, FileEntry[]> {
   const folders = new Map<string, FileEntry[]>();
   for (const file of files) {
     const slash = file.path.indexOf("/");
-    if (slash < 0 || isSetAside(file.path)) continue;
+    if (slash < 0 || /^[._]/.test(file.path)) continue;
     const name = file.path.slice(0, slash);
     const own = folders.get(name) ?? [];
     own.push({ ...file, path: file.path.slice(slash + 1) });
@@ -83,10 +94,6 @@ export function isTask(files: FileEntry[]): boolean {
   return files.some(({ path }) => path === TASK_FILE || path === HARBOR_FILE);
 }
 
-function isSetAside(path: string): boolean {
-  return /^[._]/.test(path);
-}
-
 function whyNoSuite(folder: string, files: FileEntry[], tasks: number): string | undefined {
   if (isTask(files)) return "is a task, not a suite; name the folder that holds it";
   if (tasks === 0) return `has no tasks; add one as ${posix.join(folder, "<name>", TASK_FILE)}, and commit it`;
@@ -94,14 +101,10 @@ function whyNoSuite(folder: string, files: FileEntry[], tasks: number): string |
 }
 
 /** A task holds all its files under its digest. A linked task or part would be missing from the exam, unseen. */
-function linkProblems(folder: string, files: FileEntry[]): Problem[] {
-  const isPart = (path: string): boolean => /^[^/.]+$|^[^/]+\/(task\.yml|workspace|tests|solution|wrong)$/.test(path);
-  return files
-    .filter(({ path, kind }) => kind === "symlink" && isPart(path) && !isSetAside(path))
-    .map(({ path }) => ({
-      file: posix.join(folder, path),
-      message: "is a link, and links are not followed; copy it here",
-    }));
+function refuseLinks(folder: string, files: FileEntry[], parts: RegExp): void {
+  const message = "is a link, and links are not followed; copy it here";
+  const links = files.filter(({ path, kind }) => kind === "symlink" && parts.test(path));
+  if (links.length > 0) throw new InputError(links.map(({ path }) => ({ file: posix.join(folder, path), message })));
 }
 
 function readTask(folder: string, files: FileEntry[]): TaskSpec {
@@ -109,6 +112,7 @@ function readTask(folder: string, files: FileEntry[]): TaskSpec {
   const bytes = files.reduce((sum, { content }) => sum + content.length, 0);
   if (bytes > MAX_TASK_MB * 2 ** 20 || files.length > MAX_TASK_FILES)
     throw refuse(`is over the limit of ${MAX_TASK_MB} MB or ${MAX_TASK_FILES} files; install large parts in \`setup\``);
+  refuseLinks(folder, files, /^(task\.(yml|toml)|workspace|environment|tests|solution|wrong)$/);
 
   const file = files.find(({ path }) => path === TASK_FILE);
   if (file) return readYaml(posix.join(folder, TASK_FILE), file.content, taskFileSchema);

@@ -2,12 +2,12 @@ import fc from "fast-check";
 import { describe, expect, it } from "vitest";
 import { proofOf } from "../../src/domain/task-proof.ts";
 import { readFolder } from "../../src/formats/archive.ts";
-import { readSuite, selectTasks, taskFolders } from "../../src/formats/suite.ts";
+import { readSuite, taskFolders } from "../../src/formats/suite.ts";
 import { readAttempt, withTranscripts } from "../../src/formats/suite-attempt.ts";
 
 const entries = (files) =>
   Object.entries(files).map(([path, text]) => ({ path, kind: "file", content: Buffer.from(text) }));
-const read = (files) => readSuite("evals", entries(files));
+const read = (files, selection = {}) => readSuite("evals", entries(files), selection);
 const TASK = "prompt: Do it.\nverify: test -e done\n";
 
 describe("reading a suite", () => {
@@ -99,11 +99,11 @@ describe("reading a suite", () => {
 });
 
 describe("selecting tasks", () => {
-  const suite = read({
+  const suite = {
     "go-one/task.yml": `${TASK}category: coding`,
     "go-two/task.yml": `${TASK}category: turns`,
     "py-one/task.yml": `${TASK}category: coding`,
-  });
+  };
 
   it.each([
     [undefined, "go-one go-two py-one"],
@@ -111,7 +111,7 @@ describe("selecting tasks", () => {
     [{ categories: ["turns"], names: ["py-*"] }, "go-two py-one"],
     [{ exclude: ["*-one"] }, "go-two"],
   ])("%j", (selection, names) => {
-    expect(selectTasks(suite, selection).map(({ task }) => task.name)).toEqual(names.split(" "));
+    expect(read(suite, selection).map(({ task }) => task.name)).toEqual(names.split(" "));
   });
 
   it.each([
@@ -120,7 +120,20 @@ describe("selecting tasks", () => {
     [{ exclude: ["rust-*"] }, 'tasks.exclude: "rust-*" matches no task'],
     [{ exclude: ["*"] }, "leaves no task"],
   ])("refuses %j", (selection, message) => {
-    expect(() => selectTasks(suite, selection)).toThrow(message);
+    expect(() => read(suite, selection)).toThrow(message);
+  });
+
+  it("is not stopped by a task that cannot be run, once that is left out", () => {
+    const files = { ...suite, "gpu/task.toml": 'metadata.category = "models"\nenvironment.gpus = 1' };
+    for (const selection of [{ exclude: ["gpu"] }, { names: ["*-one"] }, { categories: ["coding"] }])
+      expect(read(files, selection)[0].task.name).toBe("go-one");
+    for (const selection of [{}, { categories: ["models"] }])
+      expect(() => read(files, selection)).toThrow("evals/gpu/task.toml: environment.gpus: Benchgate cannot run");
+  });
+
+  it("never drops a task from its category because its file has a slip", () => {
+    const files = { ...suite, "slip/task.yml": `${TASK}catgory: coding` };
+    expect(() => read(files, { categories: ["coding"] })).toThrow('did you mean "category"');
   });
 });
 

@@ -81,7 +81,7 @@ test.each([
   ],
   [{ "task.toml": '[[steps]]\nname = ".."' }, "steps.0.name: name one folder"],
   [{ "environment/docker-compose.yaml": "" }, "docker-compose.yaml: Benchgate cannot run several services"],
-  [{ "environment/Dockerfile": 'FROM base\nENTRYPOINT ["/serve"]' }, "starts no ENTRYPOINT"],
+  [{ "environment/Dockerfile": 'FROM base\nENTRYPOINT ["/serve"]' }, "cannot run an ENTRYPOINT"],
   [{ "environment/Dockerfile": "absent" }, "suite/a/environment/Dockerfile: is missing"],
   [{ "instruction.md": " \n" }, "suite/a/instruction.md: is missing or empty"],
   [{ "tests/test.sh": "absent" }, "suite/a/tests/test.sh: is missing"],

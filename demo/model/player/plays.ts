@@ -2,7 +2,7 @@
 import { posix } from "node:path";
 import type { FileEntry } from "../../../src/domain/files.ts";
 import { readFolder } from "../../../src/formats/archive.ts";
-import { readSuite, taskFolders } from "../../../src/formats/suite.ts";
+import { listSuite } from "../../../src/formats/suite.ts";
 import {
   type Attempt,
   type AttemptName,
@@ -33,10 +33,8 @@ export interface Play {
 
 /** A task with no solution is given up on, and where it has no `wrong/` the mistake is to claim success with no work. */
 export async function loadPlays(suite: string): Promise<Play[]> {
-  const files = await readFolder(suite);
-  const folders = taskFolders(files);
-  return readSuite(suite, files).map(({ task: { name, spec } }) => {
-    const own = folders.get(name) ?? [];
+  return listSuite(suite, await readFolder(suite)).flatMap(({ name, spec, files: own }) => {
+    if (!spec) return [];
     const plans = (which: AttemptName, answer: string): Plan[] => {
       const idle = { moves: [], answer };
       const steps = spec.harbor?.steps.map(({ folder }) => filesUnder(posix.join(folder, which), own));

@@ -77,6 +77,29 @@ describe("a build", () => {
     expect((await build(agent("a", "1.0.0", "2"))).build).not.toEqual(first);
   });
 
+  test.each([
+    ["through its exports", { exports: { "./word": "./word.js" } }],
+    ["as a workspace", {}],
+  ])("lets an agent import itself by name %s, and find that name", async (_, fields) => {
+    const { dir } = await build({
+      "package.json": { name: "@acme/me", bin: "cli.js", ...fields },
+      "word.js": "module.exports = {}",
+      "cli.js": `#!/usr/bin/env node
+        console.log(require("@acme/me/word") === require("./word.js"), require("./package.json").name)`,
+    });
+    expect(await runBin(dir, "me")).toBe("true @acme/me");
+  });
+
+  test("gets one answer from git about any commit, and none about its files", async () => {
+    const ask = "git rev-parse --short HEAD && git -C sub branch --show-current && git describe --tags --dirty";
+    const own = "git init -qb own own && git -C own branch --show-current";
+    const { dir } = await build(
+      { "sub/a": "" },
+      { build: `(${ask} && git status --porcelain && ${own} && ! git ls-files) > stamp` },
+    );
+    expect(readFileSync(join(dir, "stamp"), "utf8")).toBe("4fb78e5\nmain\nv0.0.0\nown\n");
+  });
+
   test("of a shell script needs no manifest, and installs nothing for the repository around it", async () => {
     const { dir, log } = await build({ ...locked, "bot/run.sh": "#!/bin/sh\necho hello" }, { path: "bot" });
     expect(await runBin(dir, "run.sh")).toBe("hello");

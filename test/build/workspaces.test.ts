@@ -30,6 +30,18 @@ test.each([
     ["a/**", "a/package.json", "a/yarn.lock"],
   ],
   [
+    "a workspace with bun's patches",
+    { "package.json": { workspaces: ["a"], patchedDependencies: { "b@1": "fix/b.patch" } }, "a/package.json": {} },
+    "a",
+    ["a/**", "package.json", "fix/b.patch"],
+  ],
+  [
+    "a workspace with patch-package",
+    { "package.json": { workspaces: ["a"], devDependencies: { "patch-package": "8" } }, "a/package.json": {} },
+    "a",
+    ["a/**", "patches/**", "package.json"],
+  ],
+  [
     "siblings by path, by alias, for development, and in a loop",
     {
       "package.json": `\uFEFF{"workspaces": ["./p/*/", "!p/out"]}\r\n`,

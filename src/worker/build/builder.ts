@@ -13,6 +13,7 @@ import type { Packages } from "../gateway/packages/packages.ts";
 import { removeTree } from "../sandbox/folders.ts";
 import type { Mount, Sandbox } from "../sandbox/sandbox.ts";
 import { scratchFolder } from "../sandbox/scratch.ts";
+import { GIT_STAMP, SOURCE_DATE_EPOCH } from "./git-stamp.ts";
 import { environmentOf, provide } from "./managers.ts";
 import { warmNpmCache } from "./npm-cache.ts";
 import type { Order } from "./packer/main.ts";
@@ -28,8 +29,7 @@ const ENVIRONMENT = {
   DO_NOT_TRACK: "1",
   /** The source has no `.git` to put hooks in. */
   HUSKY: "0",
-  /** Tools that follow reproducible-builds.org take this for the time. */
-  SOURCE_DATE_EPOCH: "499162500",
+  SOURCE_DATE_EPOCH,
 };
 
 /** Spares node-gyp a download from a host that is denied, where the sandbox's Node has its headers beside it. */
@@ -112,7 +112,7 @@ async function runCommand(site: Site, { command, managers, lock, tarballs }: Bui
     await steps.run({
       mounts: [site.source],
       prepare: (home) => warmNpmCache(home, tarballs, session),
-      script: () => `${NODE_HEADERS}\n${command}`,
+      script: () => `${NODE_HEADERS}\n${GIT_STAMP}\n${command}`,
       session,
       env,
       tools,

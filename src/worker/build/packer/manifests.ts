@@ -16,9 +16,9 @@ const DROPPED = new Set(
 
 const UNPUBLISHED_SPEC = /^(workspace|catalog|file|link|portal|patch):/;
 
-export function agentManifest(agent: Installed, bin: Record<string, string>): Buffer {
+export function agentManifest(agent: Installed, bin: Record<string, string>, name = NO_STAMP.name): Buffer {
   const bundleDependencies = [...agent.dependencies.keys()].sort();
-  return manifestBytes(stamped({ ...inert(pinned(agent)), bin, bundleDependencies }, NO_STAMP));
+  return manifestBytes(stamped({ ...inert(pinned(agent)), bin, bundleDependencies }, { ...NO_STAMP, name }));
 }
 
 export function dependencyManifest(each: Installed, files: string[]): Buffer {

@@ -1,5 +1,5 @@
 /** Writes a build: the agent's package at the root, all that it depends on in `node_modules`, and their commands. */
-import { closeSync, fstatSync, openSync, readSync, statSync, writeFileSync } from "node:fs";
+import { closeSync, fstatSync, openSync, readFileSync, readSync, statSync, writeFileSync } from "node:fs";
 import { join, posix } from "node:path";
 import { byPath, kindOf, TAR_END, tarHeader, tarPadding } from "../../../formats/archive.ts";
 import { binsOf } from "../../../formats/manifest.ts";
@@ -16,12 +16,16 @@ export async function writeBuild(output: string, agentPath: string): Promise<voi
   const agent = readGraph(agentPath);
   const items: Item[] = [];
   const links = new Map<string, string>();
-  for (const [folder, each] of layOut(agent)) {
+  const layout = layOut(agent);
+  for (const [folder, each] of layout) {
     const files = await filesOf(each);
     const top = folder === ".";
     const bins = top ? agentBins(agent, files) : presentBins(each, files);
     const commands = new Set(Object.values(bins));
-    const content = top ? agentManifest(agent, bins) : dependencyManifest(each, files);
+    const name = top ? usedName(agent, files) : undefined;
+    if (name && !layout.has(`node_modules/${name}`))
+      items.push({ path: `node_modules/${name}`, target: name.includes("/") ? "../.." : ".." });
+    const content = top ? agentManifest(agent, bins, name) : dependencyManifest(each, files);
     items.push({ path: posix.join(folder, "package.json"), content });
     for (const file of files)
       items.push({ path: posix.join(folder, file), source: join(each.dir, file), command: commands.has(file) });
@@ -31,6 +35,17 @@ export async function writeBuild(output: string, agentPath: string): Promise<voi
   for (const [name, file] of links)
     items.push({ path: posix.join(BIN_FOLDER, name), target: posix.relative(BIN_FOLDER, file) });
   writeTar(output, items.sort(byPath));
+}
+
+/**
+ * The agent's name, if its code quotes it, as in an import of itself or a search for its own `package.json`. Such an
+ * agent keeps its name, which is in its digest anyway, and Node finds it under that name.
+ */
+function usedName({ dir, manifest: { name = "" } }: Installed, files: string[]): string | undefined {
+  if (!/^(@\w[\w.-]*\/)?\w[\w.-]*$/.test(name)) return undefined;
+  const quoted = new RegExp(`["'\`]${name.replaceAll(".", "\\.")}["'\`/]`);
+  const quotes = (file: string): boolean => quoted.test(readFileSync(join(dir, file), "latin1"));
+  return files.some((file) => /\.[cm]?[jt]sx?$/.test(file) && quotes(file)) ? name : undefined;
 }
 
 function presentBins({ manifest }: Installed, files: string[]): Record<string, string> {

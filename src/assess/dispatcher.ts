@@ -8,7 +8,7 @@ import type { JobDesk, JobResult } from "../domain/desk.ts";
 import type { Log } from "../domain/log.ts";
 import { messageOf } from "../domain/problem.ts";
 import type { Queue } from "../services/queue/queue.ts";
-import { claimJob, dropJobs, finishJob, readJob, renewJob } from "../services/store/jobs.ts";
+import { claimJob, dropJobs, finishJob, isOpen, readJob, renewJob } from "../services/store/jobs.ts";
 import type { Store } from "../services/store/store.ts";
 import { createFleet, type Fleet } from "./fleet.ts";
 
@@ -26,7 +26,7 @@ export interface Sending {
 export interface Dispatcher {
   desk: JobDesk;
   fleet: Fleet;
-  /** The result of a recorded job, or nothing if its worker went silent. An abort ends the wait, not the job. */
+  /** The result of a recorded job, or nothing if it was lost or dropped. An abort ends the wait, not the job. */
   deliver(sending: Sending, signal: AbortSignal): Promise<JobResult | undefined>;
   /** How many jobs are queued and how many running. */
   load(): { queued: number; running: number };
@@ -55,18 +55,21 @@ export function createDispatcher(store: Store, queue: Queue, log: Log, leaseMs: 
     if (waiter) Object.assign(waiter, { claimed: true, silence: 0 });
   }
 
-  async function giveUp(waiter: Waiter): Promise<void> {
-    await dropJobs(db, { id: waiter.job });
-    log.warn({ job: waiter.job }, "a job's worker went silent");
-    waiter.settle((await readJob(db, waiter.job))?.result);
+  /** A job can be shared, so the assessment that recorded it may drop it while another waits for it. */
+  async function tend(waiter: Waiter): Promise<void> {
+    if (waiter.claimed && ++waiter.silence * TICK_MS > leaseMs) {
+      await dropJobs(db, { id: waiter.job });
+      log.warn({ job: waiter.job }, "a job's worker went silent");
+    }
+    const job = await readJob(db, waiter.job);
+    const result = job?.result;
+    if (!isOpen(job)) waiter.settle(result);
+    else if (!waiter.claimed) send(waiter);
   }
 
   const timer = setInterval(() => {
-    for (const waiter of waiters.values()) {
-      if (!waiter.claimed) send(waiter);
-      else if (++waiter.silence * TICK_MS > leaseMs)
-        giveUp(waiter).catch((error) => log.error({ error: messageOf(error) }, "could not release a job"));
-    }
+    for (const waiter of waiters.values())
+      tend(waiter).catch((error) => log.error({ job: waiter.job, error: messageOf(error) }, "could not follow a job"));
   }, TICK_MS);
 
   const desk: JobDesk = {

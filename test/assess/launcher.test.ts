@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { describe, expect, it, vi } from "vitest";
-import { dropJobs } from "../../src/services/store/jobs.ts";
+import { dropJobs, recordJob } from "../../src/services/store/jobs.ts";
 import { spendOf } from "../../src/services/store/ledger.ts";
 import { scratch } from "../support/scratch.ts";
 import { order, passed, signal, workbench } from "./bench.ts";
@@ -88,6 +88,17 @@ describe("a trial", () => {
     bench.work(() => (++runs === 1 ? undefined : passed(1)));
     expect(await launchMany(await bench.launcher("a"), 1)).toMatchObject([{ result: { outcome: "passed" } }]);
     expect(runs).toBe(2);
+  });
+
+  it("is sent again when the assessment that first asked for it is cancelled", async () => {
+    const bench = await workbench();
+    const spec = { ...order(), allowanceUsd: 1 };
+    await recordJob(bench.store.db, "trial-shared", { assessment: "a", repository: "acme/agent", pull: 2 }, spec);
+    const waiting = (await bench.launcher("b")).launch("trial-shared", order(), signal);
+    await sleep(20);
+    await dropJobs(bench.store.db, { assessment: "a" });
+    bench.work(() => passed(1));
+    expect(await waiting).toMatchObject({ result: { outcome: "passed" } });
   });
 
   it("is not run again by a server that restarts while it is out", async () => {

@@ -1,9 +1,27 @@
 import { closest, distance } from "fastest-levenshtein";
-import { type Document, isMap, isNode, isScalar, LineCounter, parseDocument } from "yaml";
+import { type Document, isAlias, isMap, isNode, isScalar, LineCounter, parseDocument, visit } from "yaml";
 import { z } from "zod";
 import { InputError, messageOf, type Problem } from "../domain/problem.ts";
 
 const MAX_BYTES = 1024 * 1024;
+
+const QUOTE = "put the whole value in quotes";
+
+const SYNTAX_MENDS: Record<string, string> = {
+  BAD_SCALAR_START: QUOTE,
+  BLOCK_AS_IMPLICIT_KEY: `check the indentation, and if a value holds ": ", ${QUOTE}`,
+  DUPLICATE_KEY: "keep one of them",
+  TAB_AS_INDENT: "indent with spaces",
+};
+
+const SHAPES: Record<string, string> = {
+  array: "a list, such as [a, b]",
+  boolean: "true or false",
+  int: "a whole number",
+  number: "a number, with no unit or quotes",
+  record: 'lines of "name: value"',
+  string: "text, in quotes",
+};
 
 type Path = PropertyKey[];
 type Complaint = { path: Path; message: string };
@@ -15,7 +33,12 @@ export function readYaml<Schema extends z.ZodType>(file: string, bytes: Uint8Arr
   const document = parseDocument(new TextDecoder().decode(bytes), { lineCounter: lines, prettyErrors: false });
   const at = (offset: number, message: string): Problem => ({ file, line: lines.linePos(offset).line, message });
   const [syntax] = document.errors;
-  if (syntax) throw new InputError([at(syntax.pos[0], `not valid YAML in UTF-8: ${syntax.message}`)]);
+  if (syntax) {
+    const mend = SYNTAX_MENDS[syntax.code];
+    throw new InputError([at(syntax.pos[0], `not valid YAML in UTF-8: ${syntax.message}${mend ? `; ${mend}` : ""}`)]);
+  }
+  const sign = strayOffset(document);
+  if (sign !== undefined) throw new InputError([at(sign, `YAML takes a leading * or ! for its own; ${QUOTE}`)]);
 
   let value: unknown;
   try {
@@ -28,14 +51,31 @@ export function readYaml<Schema extends z.ZodType>(file: string, bytes: Uint8Arr
   const problems = parsed.error.issues
     .flatMap((issue) => complaintsOf(issue, []))
     .map(({ path, message }) => at(offsetOf(document, path), `${path.length ? `${path.join(".")}: ` : ""}${message}`));
-  throw new InputError(problems);
+  throw new InputError(problems.sort((a, b) => (a.line ?? 0) - (b.line ?? 0)));
+}
+
+/** Where a pattern such as `*.ts`, or a command such as `! grep`, was read as an alias or a tag, and lost its start. */
+function strayOffset(document: Document): number | undefined {
+  const anchors = new Set<string | undefined>();
+  let offset: number | undefined;
+  visit(document, {
+    Node(_, node) {
+      if (isAlias(node) ? !anchors.has(node.source) : node.tag?.startsWith("!")) offset ??= node.range?.[0];
+      anchors.add(node.anchor);
+    },
+  });
+  return offset;
 }
 
 function explain(issue: z.core.$ZodRawIssue): string | undefined {
   if (issue.code === "unrecognized_keys" && issue.inst instanceof z.ZodObject)
     return Object.keys(issue.inst.shape).join(", ");
-  if (issue.code === "invalid_type" && issue.input === undefined) return "is missing; add it";
-  return undefined;
+  if (issue.code === "invalid_value") return `write ${issue.values.join(" or ")}`;
+  if (issue.code !== "invalid_type") return undefined;
+  if (issue.input === undefined) return "is missing; add it";
+  if (issue.input === null) return "is empty; give it a value, or remove it";
+  if (issue.inst instanceof z.ZodObject) return `write keys under it, from ${Object.keys(issue.inst.shape).join(", ")}`;
+  return SHAPES[issue.expected] && `write ${SHAPES[issue.expected]}`;
 }
 
 function complaintsOf(issue: z.core.$ZodIssue, parent: Path): Complaint[] {
@@ -47,7 +87,7 @@ function complaintsOf(issue: z.core.$ZodIssue, parent: Path): Complaint[] {
     // The branch that was meant is the one that got past the value's type.
     const meant = issue.errors.find((branch) => branch.some((e) => e.path.length || e.code === "unrecognized_keys"));
     if (meant) return meant.flatMap((inner) => complaintsOf(inner, path));
-    return [{ path, message: issue.errors.map(([first]) => first?.message).join(", or ") }];
+    return [{ path, message: [...new Set(issue.errors.map(([first]) => first?.message))].join(", or ") }];
   }
   return [{ path, message: issue.message }];
 }

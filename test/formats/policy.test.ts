@@ -31,6 +31,16 @@ describe("a policy", () => {
     ["suite: suite\nagent:\n  path: x\n", "policy.yml:2: agent.run: is missing; add it"],
     ["agent:\n  run: a\nsuite: ../up\n", "policy.yml:3: suite: use a relative path"],
     [`${LEAST}suite: again\n`, "policy.yml:4: not valid YAML"],
+    [
+      `${LEAST}paths:\n  - *.ts\n`,
+      "policy.yml:5: YAML takes a leading * or ! for its own; put the whole value in quotes",
+    ],
+    [`${LEAST}paths:\n  - !docs\n`, "policy.yml:5: YAML takes a leading * or !"],
+    ["suite: suite\nagent:\n  run: ! agent\n", "policy.yml:3: YAML takes a leading * or !"],
+    ["suite: suite\nagent:\n  run: echo a: b\n", "put the whole value in quotes"],
+    [`${LEAST}paths: src\n`, "policy.yml:4: paths: write a list"],
+    [`${LEAST}budget: 50\n`, "policy.yml:4: budget: write keys under it, from usd"],
+    [`${LEAST}gate:\n`, "policy.yml:4: gate: is empty"],
     [`${LEAST}#${"x".repeat(2 ** 20)}`, "policy.yml: is over the limit of 1 MB"],
   ])("names the line and the mend of mistake %#", (text, message) => {
     expect(() => read(text)).toThrow(message);

@@ -1,12 +1,13 @@
 import { randomBytes } from "node:crypto";
 import { existsSync } from "node:fs";
 import { access, constants, mkdir, writeFile } from "node:fs/promises";
-import { join } from "node:path";
+import { basename, join } from "node:path";
 import { type Command, InvalidArgumentError } from "commander";
 import { InputError, messageOf } from "../domain/problem.ts";
 import { registeredText } from "../report/setup.ts";
 import { readManifest } from "../server/github/manifest.ts";
 import { type RegisteredApp, startRegistration } from "../server/registration.ts";
+import { keepOutOfGit } from "../services/git/working-tree.ts";
 import { wholeNumber } from "./options.ts";
 
 interface Options {
@@ -66,6 +67,10 @@ async function setup(options: Options): Promise<void> {
   try {
     await mkdir(options.dir, { recursive: true, mode: 0o700 });
     await access(options.dir, constants.W_OK);
+    await keepOutOfGit(
+      options.dir,
+      Object.values(files).map((file) => basename(file)),
+    );
   } catch (error) {
     throw new InputError(`Cannot write to ${options.dir}: ${messageOf(error)}`);
   }

@@ -12,7 +12,7 @@ export function registeredText({
   page: string;
   files: { server: string; worker: string };
 }): string {
-  return `Registered ${name}. Its secrets are in ${files.server}, which only you can read. Keep both files out of git.
+  return `Registered ${name}. Its secrets are in ${files.server}, which only you can read.
 
 Next:
 1. Install the App on your repositories: ${page}/installations/new
@@ -35,7 +35,7 @@ export function baselineText(targets: (Pick<Experiment, "trials" | "spend" | "st
     .map(({ name, trials, spend, stopped }) => {
       const cause = stopped?.by === "errors" ? (stopped.fault?.message ?? "errors") : stopped?.by;
       const ending = cause ? ` Stopped early (${cause}); run it again to go on.` : "";
-      return `${name}: ${trials.graded} of ${count(trials.planned, "trial")} stored, ${trials.run} run now. They cost ${dollars(spend.usd)}.${ending}`;
+      return `${name}: ${trials.graded} of ${count(trials.planned, "trial")} stored, worth ${dollars(spend.usd)}; ${trials.run} run now.${ending}`;
     })
     .join("\n");
 }

@@ -1,3 +1,4 @@
+import { execFileSync } from "node:child_process";
 import { readFileSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { afterAll, beforeAll, describe, expect, it } from "vitest";
@@ -72,8 +73,11 @@ describe("setup", () => {
     });
   });
 
-  it("asks to start workflows only for an external runner", async () => {
-    expect((await register(scratch(), "--external-runner")).manifest.default_permissions.actions).toBe("write");
+  it("asks to start workflows only for an external runner, and keeps its secrets out of a checkout's commits", async () => {
+    const dir = scratch();
+    execFileSync("git", ["init", "--quiet", dir]);
+    expect((await register(join(dir, "ops"), "--external-runner")).manifest.default_permissions.actions).toBe("write");
+    expect(execFileSync("git", ["-C", dir, "add", "--all", "--dry-run"]).toString()).toBe("");
   });
 });
 

@@ -1,4 +1,5 @@
 import { lstatSync, readFileSync, readlinkSync } from "node:fs";
+import { appendFile, mkdir } from "node:fs/promises";
 import { basename, dirname, join } from "node:path";
 import type { FileEntry, Tree } from "../../domain/files.ts";
 import { InputError, messageOf } from "../../domain/problem.ts";
@@ -18,6 +19,23 @@ export async function findCheckout(cwd: string): Promise<Checkout> {
   } catch (error) {
     throw new InputError(`Run this inside a git repository (${messageOf(error)}).`);
   }
+}
+
+/** Of the files that git tracks. */
+export async function hasUncommittedChanges(root: string): Promise<boolean> {
+  return (
+    (await git(root, ["status", "--porcelain", "--untracked-files=no"], { env: { GIT_OPTIONAL_LOCKS: "0" } })).length >
+    0
+  );
+}
+
+/** Has the checkout that holds `dir`, if one does, ignore files of these names. No tracked file changes. */
+export async function keepOutOfGit(dir: string, names: string[]): Promise<void> {
+  const found = await git(dir, ["rev-parse", "--path-format=absolute", "--git-path", "info/exclude"]).catch(() => {});
+  if (!found) return;
+  const file = found.toString().trimEnd();
+  await mkdir(dirname(file), { recursive: true });
+  await appendFile(file, `\n${names.join("\n")}\n`);
 }
 
 /** The files that `git add --all` would commit. */

@@ -36,7 +36,7 @@ export function register(program: Command): void {
     .description("write a policy and a first task for this repository's agent; no file is overwritten")
     .option("--agent <folder>", "the agent's folder (default: the package that looks most like one)")
     .option("--run <command>", "the shell command that starts it (default: its bin)")
-    .option("--model <provider/model>", "the model that it calls (default: one of the provider that it mentions)")
+    .option("--model <provider/model>", "the model that it calls (default: a guess from its sources)")
     .option("--json", "print one JSON object")
     .action(async (options: Choices & { json?: boolean }) => {
       const outcome = await init(options);

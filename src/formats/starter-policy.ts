@@ -24,6 +24,10 @@ const MODELS: [RegExp, string][] = [
   [/GEMINI_API_KEY|"(@ai-sdk\/google|@google\/(genai|gemini-cli))":/, "gemini/gemini-3.5-flash"],
 ];
 
+/** A model's name as a string in code, with a group for each provider. */
+const NAMED_MODEL =
+  /["'`](?:(?<openai>gpt-\d[\w.-]*)|(?<anthropic>claude-[a-z-]*\d[\w.-]*)|(?<gemini>gemini-\d[\w.-]*))["'`]/g;
+
 /** What the user has said, which is then not guessed. */
 export interface Choices {
   agent?: string;
@@ -49,10 +53,20 @@ export async function starterFor(tree: Tree, choices: Choices): Promise<Starter>
     ),
   );
   const run = choices.run ?? likelyCommand(path, project, sources);
-  const mentions = (mark: RegExp): boolean =>
-    sources.some(({ content }) => mark.test(content.toString("latin1", 0, 1e6)));
-  const model = choices.model ?? MODELS.find(([mark]) => mentions(mark))?.[1];
+  const model = choices.model ?? likelyModel(sources.map(({ content }) => content.toString("latin1", 0, 1e6)));
   return { path, run, build: project ? defaultBuild(project) : "", model };
+}
+
+/** The gateway refuses every model but the policy's, so the only one that the code names beats a provider's usual one. */
+function likelyModel(texts: string[]): string | undefined {
+  const usual = MODELS.find(([mark]) => texts.some((text) => mark.test(text)))?.[1];
+  const named = texts
+    .flatMap((text) => [...text.matchAll(NAMED_MODEL)])
+    .flatMap(({ groups = {} }) =>
+      Object.entries(groups).filter(([provider, name]) => name && usual?.startsWith(provider)),
+    )
+    .map((parts) => parts.join("/"));
+  return new Set(named).size === 1 ? named[0] : usual;
 }
 
 /** The package with a command that most describes itself as an agent. A tie is the user's to settle. */

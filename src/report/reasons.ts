@@ -165,7 +165,9 @@ function mendTasks({ reader }: Context): Line {
 }
 
 function mendBase(what: Line, reader: Reader): Line {
-  return line`Mend ${what} on the base branch, then merge that branch into this one${reader === "pull" ? "" : line` and ${AGAIN[reader]}`}.`;
+  const mend = line`Mend ${what} on the base branch, then merge that branch into this one`;
+  if (reader === "pull") return line`${mend}.`;
+  return line`${mend} and ${AGAIN[reader]}. A mended policy needs no commit if you give it with ${code("--policy")}.`;
 }
 
 function taskBroken({ tasks, critical, blocks }: Of<"task-broken">, context: Context): Wording {
@@ -218,6 +220,7 @@ function didNotStart({ side, output, exitCode, model }: Of<"agent-did-not-start"
 
 const NO_SUCH_COMMAND = [126, 127];
 const MISSING_MODULE = /cannot find (module|package)|MODULE_NOT_FOUND/i;
+const OTHER_MODEL = /is not allowed, only .* Add it to access\.models/;
 const WANTS_KEY = /api[ _-]?key|log ?in|sign ?in|credential|unauthori[sz]ed/i;
 const NO_NETWORK = /ENOTFOUND|EAI_AGAIN|ENETUNREACH|ECONNREFUSED|fetch failed|connection error|resolve host/i;
 
@@ -229,6 +232,8 @@ export function likelyMend(output: string, exitCode: number | undefined, model: 
   if (MISSING_MODULE.test(output))
     return line`A file is missing from the build: check the package's ${code("files")} and ${code("dependencies")}, and that ${run} finds its script under ${code("$BENCHGATE_AGENT_DIR")}.`;
   if (!model) return line`Check that ${run} starts the agent with no terminal and the prompt on standard input.`;
+  if (OTHER_MODEL.test(output))
+    return line`The agent asks for another model than the policy names. Change ${code("model")}, or have the agent read ${code("BENCHGATE_MODEL")}.`;
   const provider = /^(anthropic|google|gemini)\//.exec(model)?.[1];
   const prefix = provider === "anthropic" ? "ANTHROPIC" : provider ? "GOOGLE_GEMINI" : "OPENAI";
   const baseUrl = code(`\${${prefix}_BASE_URL}`);

@@ -20,6 +20,14 @@ test.each([
     { run: 'node "$BENCHGATE_AGENT_DIR"/src/a.js', model: "anthropic/claude-sonnet-4-6" },
   ],
   [
+    "the one model that the code names",
+    {
+      "package.json": { bin: "a.js", name: "a", dependencies: { openai: "5" } },
+      "a.js": 'ask({ model: "gpt-4.1-mini" })',
+    },
+    { model: "openai/gpt-4.1-mini" },
+  ],
+  [
     "the workspace that calls itself an agent, and its sibling's provider",
     workspaces({
       "deploy/package.json": { name: "deploy", bin: "a.js" },

@@ -7,9 +7,9 @@ import type { Exam } from "../domain/exam.ts";
 import { InputError, messageOf } from "../domain/problem.ts";
 import { commentBody } from "../report/comment.ts";
 import { verdictJson } from "../report/json.ts";
-import { progressLine, verdictText } from "../report/terminal.ts";
+import { outlookText, progressLine, verdictText } from "../report/terminal.ts";
 import { openRepository } from "../services/git/repository.ts";
-import { findCheckout } from "../services/git/working-tree.ts";
+import { findCheckout, hasUncommittedChanges } from "../services/git/working-tree.ts";
 import { isRunning } from "../services/store/assessments.ts";
 import { EXIT, exitCodeOf } from "./exit.ts";
 import { commitOf, examAt, examInFile, type LocalOptions, withWorkbench } from "./local.ts";
@@ -54,6 +54,8 @@ async function compare(options: Options): Promise<void> {
   if (!given) await examAt(git, exam, options.base);
   if (base === head)
     console.error(`${options.head} has no commit that ${options.base} lacks. Only committed changes are assessed.`);
+  else if (options.head === "HEAD" && !given && (await hasUncommittedChanges(checkout.root)))
+    console.error("The working tree has changes that are not committed. They are not assessed.");
 
   const request = { repository: checkout.repository, head, base, exam, repeats: options.repeats };
   const assessment = await withWorkbench(checkout, options, (bench) => assessHere(bench, request, given));
@@ -72,10 +74,16 @@ async function compare(options: Options): Promise<void> {
 async function assessHere(bench: Workbench, request: AssessmentRequest, exam?: Exam): Promise<Assessment> {
   const assessor = createAssessor({ ...bench, patienceMs: 0 });
   const progress = openProgress();
+  let outlook: string | undefined;
+  const show = (assessment: Assessment): void => {
+    if (!outlook) {
+      outlook = outlookText(assessment);
+      if (outlook) progress.note(outlook);
+    }
+    progress.show(progressLine(assessment), assessment.stage);
+  };
   const ended = new Promise<Assessment>((resolve) =>
-    assessor.onChange((assessment) =>
-      isRunning(assessment) ? progress.show(progressLine(assessment), assessment.stage) : resolve(assessment),
-    ),
+    assessor.onChange((assessment) => (isRunning(assessment) ? show(assessment) : resolve(assessment))),
   );
   const { id } = await assessor.start(request, exam);
   interruptSignal().addEventListener("abort", () => void assessor.cancel(id));

@@ -1,7 +1,6 @@
 import type { Assessment } from "../domain/assessment.ts";
 import type { Verdict } from "../domain/verdict.ts";
 import { type Block, paragraph, plainText, type Table } from "./document.ts";
-import { estimate } from "./figures.ts";
 import {
   changeBlocks,
   figureBlocks,
@@ -12,7 +11,7 @@ import {
   verdictHeadline,
   verdictNextStep,
 } from "./finding.ts";
-import { changeSoFar, progressHeadline } from "./progress.ts";
+import { changeSoFar, outlookBlocks, progressHeadline } from "./progress.ts";
 import type { Reader } from "./reasons.ts";
 import type { SideNames } from "./scorecard.ts";
 
@@ -34,10 +33,14 @@ export function verdictText(verdict: Verdict, options: { reader?: Reader; sides?
 }
 
 export function progressLine(assessment: Assessment): string {
-  const { outlook } = assessment.progress;
-  if (assessment.stage !== "benchmarking" || !outlook) return progressHeadline(assessment);
-  const expected = `expect ${estimate(outlook.estimate)}${outlook.withinBudget ? "" : ", which is over the budget"}`;
-  return `${progressHeadline(assessment)}; ${changeSoFar(assessment) ?? expected}`;
+  const change = assessment.stage === "benchmarking" && changeSoFar(assessment);
+  return `${progressHeadline(assessment)}${change ? `; ${change}` : ""}`;
+}
+
+/** Absent until trials of both sides can say what one costs. */
+export function outlookText(assessment: Assessment): string | undefined {
+  if (!assessment.progress.outlook?.passRate) return undefined;
+  return toText(outlookBlocks(assessment));
 }
 
 /** GitHub Actions obeys a line of output that starts with `::` or holds `##[`, so those are broken up. */

@@ -4,7 +4,7 @@ import { appendFileSync, cpSync, existsSync, readdirSync, readFileSync, symlinkS
 import { join } from "node:path";
 import { describe, expect, it, vi } from "vitest";
 import { scratch } from "../../test/support/scratch.ts";
-import { call, cli, isRunning, manyTools, scripted, start } from "./support.ts";
+import { CLI, call, cli, isRunning, manyTools, scripted, start } from "./support.ts";
 
 describe("eval-agent run", () => {
   it("works as Benchgate starts it, with the model's words alone on standard output", async () => {
@@ -92,6 +92,12 @@ it("eval-agent tools says what is gated, and why", async () => {
   expect(stdout).toMatch(/^forecast +deferred +from office/m);
   expect(stdout).toMatch(/^MCP server broken +off +it did not start/m);
   expect((await cli(["tools"], root)).stdout).toMatch(/mcp.json +off +the workspace is not trusted/);
+});
+
+it("the bundle comes with the licences of the code in it", () => {
+  const notices = readFileSync(join(CLI, "../THIRD-PARTY-NOTICES.txt"), "utf8");
+  expect(notices).toMatch(/^==== openai .*\n\nApache License/m);
+  expect(notices).toMatch(/^==== ws .*\n\nCopyright/m);
 });
 
 it("the bundle is the same, byte for byte, after comments are added and in another folder", () => {

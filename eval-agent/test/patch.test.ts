@@ -44,6 +44,20 @@ describe("a sloppy patch applies", () => {
   it("and keeps the file's mark, line endings, punctuation and missing last newline", () => {
     expect(patched("\uFEFF“a”\r\nb\r\nc", update(' "a"\n-b\n+B\n c\n+d'))).toBe("\uFEFF“a”\r\nB\r\nc\r\nd");
   });
+
+  it("with the file's mark copied into it", () => {
+    expect(patched("\uFEFFa\nb\n", update("-\uFEFFa\n+\uFEFFA"))).toBe("\uFEFFA\nb\n");
+    expect(patched("\uFEFFa\nb\n", update(" \uFEFFa\n+A"))).toBe("\uFEFFa\nA\nb\n");
+  });
+
+  it("with git's words for a last newline and a move", () => {
+    expect(patched("a", update("-a\n\\ No newline at end of file\n+a"))).toBe("a\n");
+    expect(patched("a\n", update("-a\n+a\n\\ No newline at end of file"))).toBe("a");
+    const moved =
+      "diff --git a/f b/g\nsimilarity index 50%\nrename from f\nrename to g\n--- a/f\n+++ b/g\n@@ -1 +1 @@\n-a\n+b";
+    expect(parsePatch(moved)).toMatchObject([{ path: "f", moveTo: "g" }]);
+    expect(patched("a\n", moved)).toBe("b\n");
+  });
 });
 
 describe("a doubtful patch is refused", () => {

@@ -2,6 +2,7 @@
  * A hunk is applied only where its place is certain. Lines that it does not remove keep their bytes, whatever the
  * patch said of them, and a hunk that fits two places, or whose indentation cannot be worked out, is refused.
  */
+import { bomOf } from "../workspace/text.ts";
 import type { Hunk, Line } from "./parse.ts";
 
 interface Place {
@@ -13,7 +14,7 @@ interface Place {
 }
 
 export function applyHunks(path: string, text: string, hunks: Hunk[]): string {
-  const bom = text.startsWith("\uFEFF") ? "\uFEFF" : "";
+  const bom = bomOf(text);
   const ending = /\r?\n/.exec(text)?.[0] ?? "\n";
   const unended = text !== bom && !text.endsWith("\n");
   const whole = (text.slice(bom.length) + (unended ? ending : "")).match(/[^\n]*\n/g) ?? [];
@@ -46,7 +47,7 @@ export function applyHunks(path: string, text: string, hunks: Hunk[]): string {
   const result = [...whole, ""]
     .map((line, at) => (added.get(at)?.join("") ?? "") + (removed.has(at) ? "" : line))
     .join("");
-  return bom + (unended ? result.replace(/\r?\n$/, "") : result);
+  return bom + ((hunks.at(-1)?.unended ?? unended) ? result.replace(/\r?\n$/, "") : result);
 }
 
 function locate(file: string[], hunk: Hunk, cursor: number, refuse: (why: string) => never): Place {

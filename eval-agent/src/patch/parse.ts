@@ -12,6 +12,8 @@ export interface Hunk {
   anchors: string[];
   lines: Line[];
   atEnd: boolean;
+  /** Whether the file is to end with no line break, where a unified diff says so. */
+  unended?: boolean;
 }
 
 export interface FileChange {
@@ -28,7 +30,9 @@ const MOVE = /^\*{3} ?move to: *(.+?)\s*$/i;
 const BEGIN = /^\*{3} ?begin patch[\s*]*$/i;
 const END = /^\*{3} ?end patch[\s*]*$/i;
 const END_OF_FILE = /^\*{3} ?end of file[\s*]*$/i;
-const DIFF_HEADING = /^(diff --git |index \w+\.\.|(new|deleted) file mode )/;
+const DIFF_HEADING = /^(diff --git |index \w+\.\.|(new|deleted) file mode |similarity index )/;
+/** What "\ No newline at end of file" says of the result, by the line that it follows. */
+const UNENDED_AFTER = { keep: undefined, remove: false, add: true };
 
 export function parsePatch(patch: string): FileChange[] {
   const sections: { action: FileChange["action"]; path: string; body: string[] }[] = [];
@@ -50,7 +54,11 @@ export function parsePatch(patch: string): FileChange[] {
 }
 
 function patchLines(patch: string): string[] {
-  const lines = patch.replace(/^\s*\n|\n\s*$/g, "").split(/\r?\n|\r$/);
+  // A first line that was copied from a file brings its byte-order mark along, which is no part of the line.
+  const lines = patch
+    .replace(/^([-+ ]?)\uFEFF/gm, "$1")
+    .replace(/^\s*\n|\n\s*$/g, "")
+    .split(/\r?\n|\r$/);
   if (/^```/.test(lines[0] ?? "") && lines.at(-1)?.trim() === "```") lines.pop();
   if (/^\+\*{3} End Patch$/.test(lines.at(-1) ?? "")) lines.pop();
   return lines.some((line) => FILE.test(line)) ? lines : fromUnifiedDiff(lines);
@@ -62,7 +70,10 @@ function fromUnifiedDiff(lines: string[]): string[] {
   const pathAt = (at: number): string => (lines[at] as string).replace(/^\S+ (?:[ab]\/)?|\t.*$/g, "");
   return lines.flatMap((line, at) => {
     if (DIFF_HEADING.test(line) || startsFile(at - 1)) return [];
+    if (line.startsWith("rename from ")) return line.replace("rename from", "*** Update File:");
+    if (line.startsWith("rename to ")) return line.replace("rename to", "*** Move to:");
     if (!startsFile(at)) return line;
+    if (lines.includes(`rename to ${pathAt(at + 1)}`)) return [];
     if (pathAt(at) === "/dev/null") return `*** Add File: ${pathAt(at + 1)}`;
     return pathAt(at + 1) === "/dev/null" ? `*** Delete File: ${pathAt(at)}` : `*** Update File: ${pathAt(at + 1)}`;
   });
@@ -96,7 +107,8 @@ function updateOf(path: string, body: string[]): Pick<FileChange, "hunks" | "mov
     const hunk = hunks.at(-1) as Hunk;
     if (raw.startsWith("@@")) hunk.anchors.push(raw.replace(/^@@(\s*-\d[\d,]* \+[\d,]+ @@)?|@@\s*$/g, "").trim());
     else if (END_OF_FILE.test(raw)) hunk.atEnd = true;
-    else if (!raw.startsWith("\\ No newline") && (raw || hunk.lines.length > 0)) hunk.lines.push(lineOf(raw));
+    else if (raw.startsWith("\\ No newline")) hunk.unended = UNENDED_AFTER[hunk.lines.at(-1)?.kind ?? "keep"];
+    else if (raw || hunk.lines.length > 0) hunk.lines.push(lineOf(raw));
   }
   for (const { lines } of hunks) while (lines.at(-1)?.raw === "") lines.pop();
   if (!moveTo && !hunks.some(({ lines }) => lines.some(({ kind }) => kind !== "keep"))) {

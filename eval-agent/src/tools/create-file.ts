@@ -1,3 +1,5 @@
+import { orNothing } from "../workspace/files.ts";
+import { bomOf, withLineEndingsOf, withoutBom } from "../workspace/text.ts";
 import { isSensitive } from "../workspace/workspace.ts";
 import { parameters, type Tool } from "./tool.ts";
 
@@ -8,7 +10,8 @@ export const createFile: Tool<{ filePath: string; content: string }> = {
   parameters: parameters({ filePath: { type: "string" }, content: { type: "string" } }),
   sensitive: ({ filePath }, root) => isSensitive(root, filePath, "write"),
   run({ filePath, content }, { workspace }) {
-    workspace.write(filePath, content);
+    const old = orNothing(() => workspace.read(filePath)) ?? "";
+    workspace.write(filePath, (bomOf(old) || bomOf(content)) + withLineEndingsOf(old, withoutBom(content)));
     return `Wrote ${filePath}.`;
   },
 };

@@ -1,3 +1,4 @@
+import { withLineEndingsOf } from "../workspace/text.ts";
 import { isSensitive } from "../workspace/workspace.ts";
 import { parameters, type Tool } from "./tool.ts";
 
@@ -24,8 +25,3 @@ export const replaceStringInFile: Tool<{ filePath: string; oldString: string; ne
     return `Edited ${filePath}.`;
   },
 };
-
-/** Models write LF whatever the file has. */
-function withLineEndingsOf(file: string, text: string): string {
-  return /^[^\n]*\r\n/.test(file) ? text.replace(/\r?\n/g, "\r\n") : text;
-}

@@ -5,7 +5,7 @@ import { systemPrompt } from "./context/prompts.ts";
 import { startConversation } from "./context/snapshot.ts";
 import type { Conversation } from "./conversation.ts";
 import { type Customisations, loadCustomisations, readModes } from "./customise/customisations.ts";
-import { NO_HOOKS } from "./customise/hook-events.ts";
+import { type HookCommand, NO_HOOKS } from "./customise/hook-events.ts";
 import type { McpServer } from "./customise/mcp-config.ts";
 import { DEFAULT_MODE, findMode, type Mode } from "./customise/mode.ts";
 import { InputError, messageOf } from "./errors.ts";
@@ -83,11 +83,20 @@ export async function prompt(
 ): Promise<Exit> {
   const { conversation, root } = session;
   if (!text.trim()) throw new InputError("The prompt is empty.");
-  conversation.mode = findMode(session.modes, /^\s*@([\w.-]*\w)/.exec(text)?.[1])?.name ?? conversation.mode;
   const turn = await observed(session, given, saver(session, given));
+  followMention(session, text, turn);
   const agent = await agentOf(session, turn);
   const notices = [...turnNotices(conversation, root, openFiles), agent.model.profile.reminder ?? []].flat();
   return runTurn(agent, text, notices, turn);
+}
+
+/** A prompt can also begin with `@Override` or `@types/node`, so a name that is no mode's is not an error. */
+function followMention({ modes, conversation }: Session, text: string, turn: Turn): void {
+  const [, name] = /^\s*@([\w.-]*\w)/.exec(text) ?? [];
+  const mode = findMode(modes, name);
+  if (mode) conversation.mode = mode.name;
+  else if (name && modes.length > 1)
+    turn.emit({ type: "warning", text: `There is no mode "${name}", so this turn is in mode ${conversation.mode}.` });
 }
 
 export async function closeSession({ models, customisations }: Session): Promise<void> {
@@ -136,7 +145,7 @@ async function agentOf(session: Session, turn: Turn): Promise<Agent> {
   const mode = modeOf(session);
   const model = await modelOf(session, mode.model ?? settings.model);
   const customisations = await customisationsOf(session, turn);
-  const hooks = [...customisations.hooks, ...((customisations.trusted && mode.hooks) || [])];
+  const hooks = [...customisations.hooks, ...(customisations.trusted ? hooksOfModes(session) : [])];
   const facts = { cwd: root, sessionId: conversation.id, transcript_path: session.file };
   return {
     model,
@@ -148,6 +157,16 @@ async function agentOf(session: Session, turn: Turn): Promise<Agent> {
     hooks: hooks.length > 0 ? (await import("./customise/hooks.ts")).hooksOf(hooks, facts) : NO_HOOKS,
     settings,
   };
+}
+
+/** Another mode's hooks run while it works as a subagent, where its stop is a subagent's. */
+function hooksOfModes(session: Session): HookCommand[] {
+  const current = modeOf(session);
+  return session.modes.flatMap(({ name, hooks = [] }) =>
+    name === current.name
+      ? hooks
+      : hooks.map((hook) => ({ ...hook, subagent: name, event: hook.event === "Stop" ? "SubagentStop" : hook.event })),
+  );
 }
 
 async function modelOf({ models, settings, mayPause }: Session, name: string | undefined): Promise<Model> {

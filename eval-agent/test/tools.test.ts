@@ -27,6 +27,11 @@ describe("the file tools", () => {
     expect(agent.read("a")).toBe("\uFEFF$&\r\n$$\r\nx\r\n");
   });
 
+  it("keep the mark and line endings of a file that is written whole", async () => {
+    const agent = await used({ a: "\uFEFFx\r\n" }, ["create_file", { filePath: "a", content: "y\nz\n" }]);
+    expect(agent.read("a")).toBe("\uFEFFy\r\nz\r\n");
+  });
+
   it("read a range, and refuse bytes that an edit would spoil", async () => {
     const agent = await used(
       { a: "1\n2\n3\n" },
@@ -82,6 +87,12 @@ describe("the terminal", () => {
   it("keeps both streams in order, and the model's key to itself", async () => {
     const agent = await used({}, run('echo 1; echo 2 >&2; echo "3$OPENAI_API_KEY"; exit 4'));
     expect(agent.results()).toEqual(["1\n2\n3\nExit code: 4"]);
+  });
+
+  it("leaves git the settings that it gets from variables", async () => {
+    useVariables({ GIT_CONFIG_COUNT: "1", GIT_CONFIG_KEY_0: "user.name", GIT_CONFIG_VALUE_0: "maintainer" });
+    const agent = await used({}, ["run_in_terminal", { command: "git config user.name" }]);
+    expect(agent.results()).toEqual(["maintainer\nExit code: 0"]);
   });
 
   it("stops a flood at its time limit, and does not wait for what is left in the background", async () => {
@@ -166,6 +177,14 @@ describe("modes", () => {
     expect(agent.offered()).toEqual(tools);
   });
 
+  it("are read from any Markdown file but a README, and a misspelt one is reported", async () => {
+    const files = { ".github/agents/ask.md": "---\ntools: []\n---", ".github/agents/README.md": "Our modes." };
+    const agent = await harness({ files });
+    await agent.ask("@aks Why?");
+    expect(agent.warnings()).toEqual(['There is no mode "aks", so this turn is in mode agent.']);
+    expect(agent.session.modes.map(({ name }) => name)).toEqual(["agent", "ask"]);
+  });
+
   it("that cannot be read are an error, never a mode with every tool", async () => {
     await expect(harness({ files: { ".github/agents/a.agent.md": "---\ntools: []\nOnly read." } })).rejects.toThrow(
       "close the front matter",
@@ -226,6 +245,15 @@ describe("deferred tools", () => {
   });
 });
 
+it("a tool whose name starts with a digit gets one that Gemini takes", async () => {
+  const files = {
+    ".github/extensions/a.mjs": 'export default [{ name: "2fa", description: "", invoke: () => "123" }]',
+  };
+  const agent = await harness({ model: "gemini-3.5-flash", files, replies: [call("_2fa")] });
+  await agent.ask();
+  expect(agent.results()).toEqual(["123"]);
+});
+
 describe("a subagent", () => {
   it("works on the cheaper model, and only its summary comes back", async () => {
     const replies = [
@@ -243,6 +271,30 @@ describe("a subagent", () => {
     ]);
     expect(agent.seen().messages.at(-1).text).toBe("In a.");
     expect(JSON.stringify(agent.seen())).not.toContain("haystack");
+  });
+
+  it("finds its prefix cached after a pause, and pays for an hour of nothing else", async () => {
+    const replies = [1, 2].flatMap((n) => [call("search_subagent", { query: `Q${n}` }), { text: "A" }, { text: "B" }]);
+    const files = { "AGENTS.md": "Keep each function short.\n".repeat(1000) };
+    const agent = await harness({ model: "claude-opus-5", files, replies });
+    await agent.ask();
+    agent.provider.advance(30 * 60_000);
+    await agent.ask();
+    const [first, second] = [1, 4].map((at) => agent.exchanges[at].answer.usage);
+    expect(first.cacheWriteHour).toBeLessThan(first.cacheWrite);
+    expect(second.cacheRead).toBeGreaterThan(0.99 * second.input);
+  });
+
+  it("is held to its mode's hooks, which leave its parent alone", async () => {
+    const files = {
+      ".github/agents/lead.agent.md": "---\nagents: [fixer]\n---",
+      ".github/agents/fixer.agent.md": "---\nhooks: { PreToolUse: [{ type: command, command: exit 2 }] }\n---",
+    };
+    const write = call("create_file", { filePath: "a", content: "" });
+    const replies = [call("fixer_subagent", { query: "Mend." }), write, { text: "No." }, write];
+    const agent = await harness({ files, mode: "lead", replies });
+    await agent.ask();
+    expect(agent.results()).toEqual([expect.stringContaining("A hook blocked"), "No.", "Wrote a."]);
   });
 
   it("has no tool that its parent's mode lacks", async () => {

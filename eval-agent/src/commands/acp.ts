@@ -30,8 +30,6 @@ interface Open {
 }
 
 export async function main(settings: Settings): Promise<number> {
-  // Standard output is the protocol's alone, whatever an extension logs.
-  globalThis.console = new console.Console(process.stderr);
   const sessions = new Map<string, Open>();
   const stream = acp.ndJsonStream(
     Writable.toWeb(process.stdout),

@@ -2,6 +2,7 @@ import { chooseModel } from "../models/connect.ts";
 import { closeSession, customisationsOf, modeOf, openSession, toolboxFor } from "../session.ts";
 import type { Settings } from "../settings.ts";
 import type { Tool } from "../tools/tool.ts";
+import { covers } from "../tools/toolbox.ts";
 import { stopSignal } from "./signals.ts";
 import { terminalTurn } from "./terminal.ts";
 
@@ -11,8 +12,10 @@ export async function main(settings: Settings): Promise<number> {
   try {
     const customisations = await customisationsOf(session, terminalTurn(stopSignal()));
     const { profile } = chooseModel(modeOf(session).model ?? settings.model ?? "", settings, false);
+    const { statuses } = toolboxFor(session, customisations, profile);
+    const unknown = (modeOf(session).tools ?? []).filter((entry) => !statuses.some(({ tool }) => covers(entry, tool)));
     const rows = [
-      ...toolboxFor(session, customisations, profile).statuses.map(({ tool, state, reason }) => {
+      ...statuses.map(({ tool, state, reason }) => {
         const notes = [reason, state !== "off" && !settings.sandboxed && confirmationOf(tool)].filter(Boolean);
         return {
           name: tool.name,
@@ -20,6 +23,7 @@ export async function main(settings: Settings): Promise<number> {
           why: [tool.origin ? `from ${tool.origin.source}` : "built in", ...notes].join("; "),
         };
       }),
+      ...unknown.map((name) => ({ name, state: "off", why: "the mode names it, but there is no such tool here" })),
       ...customisations.gated.map(({ name, reason }) => ({ name, state: "off", why: reason.split("\n", 1)[0] })),
     ];
     const width = Math.max(...rows.map(({ name }) => name.length));

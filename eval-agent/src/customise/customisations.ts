@@ -10,7 +10,7 @@ import type { HookCommand } from "./hook-events.ts";
 import type { McpServer } from "./mcp-config.ts";
 import { DEFAULT_MODE, type Mode } from "./mode.ts";
 
-const MODULE = /\.[cm]?js$/;
+const MODULE = /(?<!\.d)\.[cm]?[jt]s$/;
 const RESERVED = ["tool_search", "call_tool", "search_subagent", "execution_subagent"];
 
 export interface Customisations {
@@ -29,7 +29,7 @@ interface Source {
 }
 
 export async function readModes(root: string): Promise<Mode[]> {
-  const files = filesIn(join(root, ".github/agents"), /\.agent\.md$/i);
+  const files = filesIn(join(root, ".github/agents"), /^(?!readme\.md$).+\.md$/i);
   const modes = await Promise.all(files.map(async (file) => (await import("./mode-file.ts")).readMode(root, file)));
   return modes.some(({ name }) => name === DEFAULT_MODE.name) ? modes : [DEFAULT_MODE, ...modes];
 }

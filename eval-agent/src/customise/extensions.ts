@@ -1,3 +1,4 @@
+import { Console } from "node:console";
 import { basename, extname, relative } from "node:path";
 import { pathToFileURL } from "node:url";
 import * as z from "zod";
@@ -21,6 +22,8 @@ const moduleSchema = z.object({
 });
 
 export async function loadExtension(root: string, file: string): Promise<Tool[]> {
+  // Standard output is for the model's words or the protocol alone, whatever an extension logs.
+  globalThis.console = new Console(process.stderr);
   const module = checked(relative(root, file), { ...(await import(pathToFileURL(file).href)) }, moduleSchema);
   return module.default.map(({ invoke, ...declared }) =>
     outsideTool(basename(file, extname(file)), "", {

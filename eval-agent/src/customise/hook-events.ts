@@ -19,6 +19,8 @@ export interface HookCommand {
   cwd: string;
   env: Record<string, string>;
   timeoutMs: number;
+  /** Runs only for the subagent of this name. */
+  subagent?: string;
 }
 
 /** What all the hooks of one event said. The most restrictive answer wins. */

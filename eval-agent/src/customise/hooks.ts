@@ -82,7 +82,8 @@ export function hooksOf(
     // VS Code has spelt these two fields both ways.
     const input = { ...common, hook_event_name: event, session_id: session.sessionId, ...facts };
     const outcome: HookOutcome = { context: [] };
-    for (const hook of commands.filter((command) => command.event === event)) {
+    for (const hook of commands) {
+      if (hook.event !== event || (hook.subagent && hook.subagent !== facts.agent_type)) continue;
       const answer = await runHook(hook, session.cwd, JSON.stringify(input), turn);
       if (answer) merge(outcome, answer, turn);
     }

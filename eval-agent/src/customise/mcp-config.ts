@@ -3,6 +3,7 @@ import { homedir } from "node:os";
 import { basename, resolve } from "node:path";
 import { parseEnv } from "node:util";
 import * as z from "zod";
+import { withoutBom } from "../workspace/text.ts";
 import { readJson } from "./config-file.ts";
 
 const textsSchema = z.record(z.string(), z.union([z.string(), z.number(), z.boolean()]).transform(String));
@@ -47,6 +48,8 @@ export function expanded(server: McpServer, root: string): McpServer {
   const { envFile, ...result }: McpServer = JSON.parse(JSON.stringify(server), (_key, value) =>
     typeof value === "string" ? value.replace(/\$\{(?:(env|input):)?([^}]+)\}/g, valueFor) : value,
   );
-  const fromFile = envFile ? (parseEnv(readFileSync(resolve(root, envFile), "utf8")) as Record<string, string>) : {};
+  const fromFile = envFile
+    ? (parseEnv(withoutBom(readFileSync(resolve(root, envFile), "utf8"))) as Record<string, string>)
+    : {};
   return { ...result, env: { ...fromFile, ...result.env } };
 }

@@ -28,6 +28,6 @@ export function outsideTool(source: string, prefix: string, declared: Declaratio
 
 /** A name that every provider takes. */
 function wireName(name: string): string {
-  const safe = name.replace(/[^\w-]/g, "_");
+  const safe = name.replace(/[^\w-]/g, "_").replace(/^[\d-]/, "_$&");
   return safe.length > MAX_NAME ? `${safe.slice(0, MAX_NAME - 7)}_${digestOf(name).slice(0, 6)}` : safe;
 }

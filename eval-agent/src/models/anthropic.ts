@@ -29,10 +29,11 @@ export function connect(choice: ModelChoice): Connection {
  * where the previous request ended, so it is found however many blocks a round has added.
  */
 function bodyOf(choice: ModelChoice, { system, tools, messages }: ModelRequest): Anthropic.MessageStreamParams {
-  const { enabled, extended } = choice.cache;
-  const breakpoint = { cache_control: { type: "ephemeral", ...(extended && { ttl: "1h" }) } };
-  const marked = <Block>(blocks: Block[]): Block[] =>
-    blocks.map((block, at) => (enabled && at === blocks.length - 1 ? { ...block, ...breakpoint } : block));
+  const { enabled, extended, extendedPrefix = extended } = choice.cache;
+  const marked = <Block>(blocks: Block[], forAnHour: boolean): Block[] => {
+    const breakpoint = { cache_control: { type: "ephemeral", ...(forAnHour && { ttl: "1h" }) } };
+    return blocks.map((block, at) => (enabled && at === blocks.length - 1 ? { ...block, ...breakpoint } : block));
+  };
   const turns = alternating(messages.map((message) => ({ role: roleOf(message), parts: toBlocks(message) })));
   const latest = turns.filter(({ role }) => role === "user").slice(-2);
   return {
@@ -40,11 +41,12 @@ function bodyOf(choice: ModelChoice, { system, tools, messages }: ModelRequest):
     max_tokens: MAX_OUTPUT_TOKENS,
     tools: marked(
       tools.map(({ parameters, ...tool }) => ({ ...tool, input_schema: { ...parameters, type: "object" as const } })),
+      extendedPrefix,
     ),
-    system: marked([{ type: "text" as const, text: system }]),
+    system: marked([{ type: "text" as const, text: system }], extendedPrefix),
     messages: turns.map((turn) => ({
       role: turn.role,
-      content: latest.includes(turn) ? marked(turn.parts) : turn.parts,
+      content: latest.includes(turn) ? marked(turn.parts, extended) : turn.parts,
     })),
     ...thinkingOf(choice),
   };

@@ -14,6 +14,8 @@ const LARGEST_MINIMUM = 4096;
 export interface CacheTerms extends Retention {
   enabled: boolean;
   extended: boolean;
+  /** Extends only the tools and the system prompt, for a subagent, whose calls share nothing else. */
+  extendedPrefix?: boolean;
 }
 
 export interface CacheMiss {

@@ -58,9 +58,11 @@ async function subagentOf(parent: ToolContext, mode: Mode, modelName: string): P
     maxToolCalls,
     effort: undefined,
     contextTokens: undefined,
-    extendedCache: undefined,
+    // Its history is never used after a pause, so longer retention of that is taken only where it is free.
+    extendedCache: parent.settings.extendedCache === false ? false : undefined,
   };
-  const model = await connect(chooseModel(modelName, settings, false));
+  const choice = chooseModel(modelName, settings, false);
+  const model = await connect({ ...choice, cache: { ...choice.cache, extendedPrefix: parent.model.cache.extended } });
   const inherited = parent.toolbox.statuses.filter(
     ({ tool, state }) => state !== "off" && tool.kind !== "think" && tool.name !== "tool_search",
   );

@@ -5,7 +5,8 @@ import type { Readable } from "node:stream";
 import { stripVTControlCharacters } from "node:util";
 
 const SHELL = existsSync("/bin/bash") ? "/bin/bash" : "/bin/sh";
-const SECRET = /KEY|TOKEN|SECRET|PASSW|CREDENTIAL/i;
+/** `GIT_CONFIG_KEY_0` holds the name of a setting, and git refuses to run if it goes missing. */
+const SECRET = /(?<!^GIT_CONFIG_)KEY|TOKEN|SECRET|PASSW|CREDENTIAL/i;
 const KEPT_CHARACTERS = 1_000_000;
 const LONGEST_TIMER_MS = 2 ** 31 - 1;
 /** How long to wait for the pipes of a finished shell, which its background children may hold open. */

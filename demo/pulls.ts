@@ -42,7 +42,8 @@ export function demoRepository(): Files {
   ];
   // A wider tolerance than the default of 5 points keeps the demo short.
   const policy = {
-    agent: parse(read(POLICY_PATH)).agent,
+    // The demo has one model, so it leaves out the variable that names the subagents'.
+    agent: { ...parse(read(POLICY_PATH)).agent, env: undefined },
     model: "openai/scripted",
     suite: "suite",
     gate: { tolerance: 20 },

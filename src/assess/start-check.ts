@@ -8,6 +8,9 @@ import type { Entry } from "./evidence.ts";
 /** One trial shows that an agent starts. It takes this many to show that it does not. */
 const TRIES = 3;
 
+/** A silence this long is not waited out again for base, whose failure to start blames no change. */
+const LONG_SILENCE_S = 60;
+
 /** What the shell exits with when it cannot run a command. */
 const NOT_RUN = [126, 127];
 
@@ -29,10 +32,10 @@ function graded(entries: Entry[], side: Side): (Entry & { result: TrialResult })
 export function startOf(entries: Entry[], side: Side, model: string | undefined, concluded: boolean): Start {
   const trials = graded(entries, side);
   if (trials.some(({ result }) => showsStart(result, side, model))) return "started";
+  const live = trials.filter(({ trial }) => trial.request);
+  const hung = side === "base" && live.some(({ result }) => (result.measures.durationS ?? 0) >= LONG_SILENCE_S);
   // Trials with no model cost nothing, so there the whole suite gets its chance.
-  const tried = concluded
-    ? trials.length > 0
-    : model !== undefined && trials.filter(({ trial }) => trial.request).length >= TRIES;
+  const tried = concluded ? trials.length > 0 : model !== undefined && (hung || live.length >= TRIES);
   return tried ? "failed" : "unknown";
 }
 

@@ -8,6 +8,7 @@ export const limitsSchema = z.strictObject({
   processes: z.int().min(16).default(512),
   diskMb: z.int().min(1).default(2048),
   outputMb: z.number().positive().default(16).describe("What the agent may print."),
+  startSeconds: z.number().positive().default(120).describe("Seconds until an agent with a model must first call it."),
   buildMinutes: z.number().positive().default(20).describe("Minutes for a build or a task's set-up."),
 });
 

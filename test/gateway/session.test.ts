@@ -27,6 +27,16 @@ describe("a session", () => {
     expect(await json(response)).toEqual(completion());
   });
 
+  test("ends an agent that makes no request in its first seconds, and no other", async () => {
+    const gateway = gatewayTo((await hostThat()).url);
+    const limits = { tokens: 1000, usd: 5, startSeconds: 1 };
+    const talking = await trialOn(gateway, { limits });
+    await talking.chat();
+    const silent = await trialOn(gateway, { limits });
+    expect(await Promise.race([talking.stopped.then(() => "the wrong one"), silent.stopped])).toBe("timeout");
+    expect((await silent.close()).refusals).toEqual([expect.stringContaining("limits.startSeconds")]);
+  });
+
   test("with no model is only a clock", async () => {
     const trial = await trialOn(gatewayTo("http://127.0.0.1"), { model: undefined, timeoutS: 0.01 });
     expect(await trial.stopped).toBe("timeout");

@@ -37,7 +37,7 @@ export interface Question {
 export interface SessionOptions {
   model?: string;
   access: Access;
-  limits: Pick<Limits, "tokens" | "usd">;
+  limits: Pick<Limits, "tokens" | "usd"> & Partial<Pick<Limits, "startSeconds">>;
   allowanceUsd: number;
   mask: string[];
   replay?: { recording: Uint8Array; calls?: number };

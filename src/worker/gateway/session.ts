@@ -2,7 +2,7 @@ import { createClock } from "./clock.ts";
 import { agentEnvironment } from "./environment.ts";
 import type { Session, SessionOptions, SessionReport, Stop } from "./gateway.ts";
 import { listen } from "./listener.ts";
-import { createMeter, type MeterParts } from "./meter.ts";
+import { createMeter, type Meter, type MeterParts } from "./meter.ts";
 import { readRecording } from "./recording.ts";
 import { createReplay } from "./replay.ts";
 
@@ -30,17 +30,40 @@ export async function openSession(
     options.replay &&
     createReplay(await readRecording(options.replay.recording), { mask, places, calls: options.replay.calls });
   const meter = createMeter(options, { ...reach, clock, replay, stop });
-  const listener = await listen(meter, reach.targets, socketPath);
+  const silence = createSilence(options, stop);
+  const serve: Meter["serve"] = (incoming, outlet) => {
+    silence.end();
+    return meter.serve(incoming, outlet);
+  };
+  const listener = await listen({ ...meter, serve }, reach.targets, socketPath);
   let report: Promise<SessionReport> | undefined;
   return {
     ...timing,
+    startClock(timeoutS) {
+      clock.start(timeoutS);
+      silence.start();
+    },
     url: listener.url,
     environment: (baseUrl) => agentEnvironment(baseUrl, options.model ? reach.targets[0] : undefined),
     close() {
       clock.end();
+      silence.end();
       listener.close();
-      report ??= meter.close();
+      report ??= meter.close().then((told) => ({ ...told, refusals: [...told.refusals, ...silence.notes] }));
       return report;
     },
   };
+}
+
+/** An agent that looks for its provider elsewhere may retry without end. It is not given a task's whole time for that. */
+function createSilence(
+  { model, limits: { startSeconds } }: SessionOptions,
+  stop: (reason: Stop) => void,
+): { start(): void; end(): void; notes: string[] } {
+  const notes: string[] = [];
+  const clock = createClock(() => {
+    notes.push(`No request came in the first ${startSeconds} s. The policy's limits.startSeconds raises that.`);
+    stop("timeout");
+  });
+  return { start: () => void (model && startSeconds && clock.start(startSeconds)), end: clock.end, notes };
 }

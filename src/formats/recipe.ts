@@ -34,7 +34,9 @@ export function managerOf({ root, lockfile }: Project): Manager {
 /** The project's own package manager, and any other that `command` calls. */
 export function managersFor(project: Project | undefined, command: string): Manager[] {
   const own = project && managerOf(project);
-  const called = MANAGERS.filter((name) => name !== own?.name && new RegExp(`(^|[\\s;&|(])${name}x? `).test(command));
+  const called = MANAGERS.filter(
+    (name) => name !== own?.name && new RegExp(`(^|[\\s;&|(])${name}x?($|[\\s;&|)])`).test(command),
+  );
   return [...(own ? [own] : []), ...called.map((name) => ({ name, version: DEFAULT_VERSIONS[name] }))];
 }
 

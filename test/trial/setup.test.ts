@@ -56,6 +56,12 @@ function setUps(kind) {
     ]);
   });
 
+  test("asks for the package manager that its workspace names", async () => {
+    const files = { "workspace/package.json": '{"packageManager": "pnpm@9.1.2"}' };
+    const { result } = await world.run("true", { task: { setup: "pnpm install" }, files });
+    expect(result.fault).toMatchObject({ kind: "setup", message: expect.stringContaining("pnpm@9.1.2") });
+  });
+
   test("is an error when it fails, with its output, and is tried again", async () => {
     const run = () =>
       world.run("echo ran", {

@@ -14,7 +14,7 @@ import { removeTree } from "../sandbox/folders.ts";
 import type { Mount, Sandbox } from "../sandbox/sandbox.ts";
 import { scratchFolder } from "../sandbox/scratch.ts";
 import { GIT_STAMP, SOURCE_DATE_EPOCH } from "./git-stamp.ts";
-import { environmentOf, provide } from "./managers.ts";
+import { provideAll } from "./managers.ts";
 import { warmNpmCache } from "./npm-cache.ts";
 import type { Order } from "./packer/main.ts";
 import type { BuildPlan } from "./packer/plan.ts";
@@ -104,17 +104,14 @@ async function runCommand(site: Site, { command, managers, lock, tarballs }: Bui
   const session = await site.packages.open(spec.repository, marker ? await firstSeen(marker) : undefined);
   let failure: unknown;
   try {
-    const tools: Mount[] = [];
-    for (const manager of managers.filter(({ version }) => version))
-      tools.push(await provide(manager, join(cacheDir, "managers"), steps, session));
+    const { tools, env } = await provideAll(managers, cacheDir, steps, session);
     steps.note(`$ ${command}`);
-    const env = Object.assign({}, ENVIRONMENT, ...managers.map(environmentOf));
     await steps.run({
       mounts: [site.source],
       prepare: (home) => warmNpmCache(home, tarballs, session),
       script: () => `${NODE_HEADERS}\n${GIT_STAMP}\n${command}`,
       session,
-      env,
+      env: { ...ENVIRONMENT, ...env },
       tools,
     });
   } catch (error) {

@@ -19,14 +19,27 @@ const BUN = `@oven/bun-${process.platform}-${process.arch === "arm64" ? "aarch64
 const LINK_BUN = `mkdir -p node_modules/.bin && for name in bun bunx; do ln -sf ../${BUN}/bin/bun node_modules/.bin/$name; done`;
 
 /** Yarn 2 and later refuse a setting that they do not know, so each manager gets only its own. */
-export function environmentOf(manager: Manager): Record<string, string> {
+function environmentOf(manager: Manager): Record<string, string> {
   if (manager.name !== "yarn") return {};
   if (!isBerry(manager)) return { YARN_DISABLE_SELF_UPDATE_CHECK: "true" };
   // Plug'n'Play leaves no folders to pack.
   return { YARN_NODE_LINKER: "node-modules", YARN_ENABLE_TELEMETRY: "0" };
 }
 
-export async function provide(manager: Manager, dir: string, steps: Steps, session: PackageSession): Promise<Mount> {
+/** What a command needs to call `managers`: their folders, and their settings. */
+export async function provideAll(
+  managers: Manager[],
+  cacheDir: string,
+  steps: Steps,
+  session: PackageSession,
+): Promise<{ tools: Mount[]; env: Record<string, string> }> {
+  const tools: Mount[] = [];
+  for (const manager of managers.filter(({ version }) => version))
+    tools.push(await provide(manager, join(cacheDir, "managers"), steps, session));
+  return { tools, env: Object.assign({}, ...managers.map(environmentOf)) };
+}
+
+async function provide(manager: Manager, dir: string, steps: Steps, session: PackageSession): Promise<Mount> {
   const { name, version = "" } = manager;
   if (!VERSION.test(version)) {
     steps.note(`packageManager in package.json must name an exact version of ${name}, not "${version}".`);

@@ -3,7 +3,7 @@ import { delimiter } from "node:path";
 import { stripVTControlCharacters } from "node:util";
 import type { Limits } from "../../domain/limits.ts";
 import type { PackageSession } from "../gateway/packages/packages.ts";
-import type { Mount, Ran, Sandbox } from "../sandbox/sandbox.ts";
+import type { Cell, Mount, Ran, Sandbox } from "../sandbox/sandbox.ts";
 
 const LOG_CHARACTERS = 32_000;
 
@@ -47,11 +47,10 @@ export function createSteps(sandbox: Sandbox, given: Limits, signal: AbortSignal
     const cell = await sandbox.open({ mounts: all, limits, gatewaySocket: session?.socket });
     try {
       await prepare?.(cell.home);
-      const PATH = [...tools.map((tool) => `${cell.pathOf(tool)}/node_modules/.bin`), cell.env.PATH].join(delimiter);
       const ran = await cell.run({
         script: script(cell.pathOf),
         cwd: cell.pathOf(mounts[0]),
-        env: { ...session?.env(cell), ...env, PATH },
+        env: { ...session?.env(cell), ...env, PATH: pathWith(tools, cell) },
         timeoutS: Math.max(0.001, (deadline - performance.now()) / 1000),
         signal,
       });
@@ -65,6 +64,10 @@ export function createSteps(sandbox: Sandbox, given: Limits, signal: AbortSignal
   }
 
   return { run, note, log: () => log };
+}
+
+export function pathWith(tools: Mount[], cell: Cell): string {
+  return [...tools.map((tool) => `${cell.pathOf(tool)}/node_modules/.bin`), cell.env.PATH].join(delimiter);
 }
 
 function failureOf({ ending, exitCode }: Ran, limits: Limits): string {

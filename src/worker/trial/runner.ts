@@ -32,6 +32,7 @@ export function createTrialRunner({ sandbox, gateway, packages, cacheDir }: Tria
   const workshop = {
     sandbox,
     packages,
+    cacheDir,
     cache: openCache(join(resolve(cacheDir), "unpacked")),
     copies: createCopies(),
     harbor: createHarbor(),

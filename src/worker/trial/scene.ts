@@ -11,6 +11,8 @@ import type { Harbor } from "./harbor/harbor.ts";
 export interface Workshop {
   sandbox: Sandbox;
   packages: Packages;
+  /** Where package managers are kept, with those of builds. */
+  cacheDir: string;
   cache: Cache;
   copies: Copies;
   harbor: Harbor;

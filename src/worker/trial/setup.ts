@@ -1,5 +1,10 @@
 import { digestOfValue } from "../../domain/digest.ts";
 import { type JobContext, TRIAL_FORMAT } from "../../domain/job.ts";
+import { readFolder } from "../../formats/archive.ts";
+import { type Manager, managerOf, managersFor } from "../../formats/recipe.ts";
+import { readProject } from "../../formats/workspaces.ts";
+import { provideAll } from "../build/managers.ts";
+import { BuildFailed, createSteps, pathWith } from "../build/steps.ts";
 import type { Mount, Ran } from "../sandbox/sandbox.ts";
 import { describeEnding } from "./endings.ts";
 import { FaultError } from "./fault.ts";
@@ -31,7 +36,7 @@ export async function startingFiles(
 }
 
 async function setUp(
-  { sandbox, packages }: Workshop,
+  { sandbox, packages, cacheDir }: Workshop,
   exercise: Exercise,
   script: string,
   mount: Mount,
@@ -39,16 +44,23 @@ async function setUp(
 ): Promise<void> {
   const { repository, task, limits } = exercise;
   const registry = await packages.open(repository);
+  const steps = createSteps(sandbox, limits, signal);
   let ran: Ran;
   try {
+    const { tools, env } = await provideAll(await managersOf(script, mount.host), cacheDir, steps, registry);
     const cell = await sandbox.open({
-      mounts: [mount, registry.mount],
+      mounts: [mount, ...tools, registry.mount],
       gatewaySocket: registry.socket,
       limits,
       needs: task.spec.needs,
     });
-    const command = { script, cwd: cell.pathOf(mount), env: registry.env(cell), timeoutS: limits.buildMinutes * 60 };
+    const variables = { ...registry.env(cell), ...env, PATH: pathWith(tools, cell) };
+    const command = { script, cwd: cell.pathOf(mount), env: variables, timeoutS: limits.buildMinutes * 60 };
     ran = await cell.run({ ...command, signal }).finally(() => cell.close());
+  } catch (error) {
+    if (!(error instanceof BuildFailed)) throw error;
+    const cause = registry.outage() ?? steps.log().slice(-SHOWN_CHARACTERS).trimEnd();
+    throw new FaultError("setup", `The setup of ${task.name} could not get its package manager: ${cause}`);
   } finally {
     await registry.close();
   }
@@ -57,4 +69,14 @@ async function setUp(
   const denied = registry.deniedHosts().map((host) => `It may not reach ${host}.`);
   const lines = [`The setup of ${task.name} failed: ${cause}.`, ...denied, ran.output.slice(-SHOWN_CHARACTERS)];
   throw new FaultError("setup", lines.join("\n").trimEnd());
+}
+
+/** The package managers that a script calls, besides Node's own npm, at the version that its workspace names. */
+async function managersOf(script: string, workspace: string): Promise<Manager[]> {
+  const called = managersFor(undefined, script).filter(({ version }) => version);
+  if (called.length === 0) return [];
+  const files = await readFolder(workspace);
+  const project = await readProject({ read: async (wanted) => files.filter(({ path }) => wanted(path)) }, ".");
+  const own = project && managerOf(project);
+  return called.map((manager) => (manager.name === own?.name ? own : manager));
 }

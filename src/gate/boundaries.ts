@@ -61,7 +61,7 @@ function normalBoundary(firstLook: number): number {
 /** Where trials hardly ever disagree, evidence climbs steadily and does not overshoot, so the boundary is higher. */
 export function passBoundary({ variance, varianceIfDropped }: Contrast, firstLook: number): number {
   const assumed = (varianceIfDropped - variance) / (varianceIfDropped + variance);
-  const steadiness = Math.min(1, assumed / STEADY_SHARE) ** 3;
+  const steadiness = Math.min(1, assumed / STEADY_SHARE) ** 2;
   return steadiness * STEADY_BOUNDARY + (1 - steadiness) * normalBoundary(firstLook);
 }
 

@@ -14,6 +14,9 @@ import { uniform } from "./random.ts";
 /** No task is taken to cost less than this share of the average: a trial also takes time. */
 const LEAST_COST = 0.1;
 
+/** Kerman's neutral prior for a rate: a third of a pass and a third of a failure. */
+const PRIOR = 1 / 3;
+
 /** More trials for one task. `pairs` are coupled. */
 export type Order = Record<Side | "pairs", number> & { task: string };
 
@@ -73,10 +76,10 @@ export function rateCells(field: Field, samples: readonly Sample[], storedAside:
     if (kind === "pairs") return { variance: pairVariance, cost: 2 * coupling.liveShare + 0.1 };
     const guide = guides[kind](record);
     const trials = sumOf(guide, (list) => list.length);
-    // The mean of p(1 - p) under Jeffreys' prior, and for head what a drop would add to it.
-    const rate = (sumOf(guide, passesOf) + 0.5) / (trials + 1);
+    // The mean of p(1 - p) given those trials, and for head what a drop would add to it.
+    const rate = (sumOf(guide, passesOf) + PRIOR) / (trials + 2 * PRIOR);
     const added = kind === "head" ? tolerance * rate ** 2 : 0;
-    return { variance: (rate * (1 - rate) * (trials + 1)) / (trials + 2) + added, cost: costs[kind][index] ?? 1 };
+    return { variance: rate * (1 - rate) * (1 - 1 / (trials + 2 * PRIOR + 1)) + added, cost: costs[kind][index] ?? 1 };
   });
 }
 

@@ -20,15 +20,15 @@ function pairOrder({ coupling }: Field, task: string, count = 1): Order {
     : { task, base: count, head: count, pairs: 0 };
 }
 
-/** What up to `most` tasks lack to be compared. With `sideBySide`, base runs even where it has trials. */
-export function coverOrders(field: Field, samples: readonly Sample[], most: number, sideBySide: boolean): Order[] {
+/** What up to `most` tasks lack to be compared.  */
+export function coverOrders(field: Field, samples: readonly Sample[], most = Number.POSITIVE_INFINITY): Order[] {
   const orders: Order[] = [];
   for (const index of cheapFirst(field)) {
     const [record, sample] = [field.records[index], samples[index]];
     if (!record || !sample || isCompared(sample)) continue;
     const order = pairOrder(field, record.name);
     if (sample.head.length > 0) orders.push({ task: record.name, base: 1, head: 0, pairs: 0 });
-    else orders.push(sample.base.length > 0 && !sideBySide ? { ...order, base: 0 } : order);
+    else orders.push(sample.base.length > 0 ? { ...order, base: 0 } : order);
   }
   return orders.length > 1.5 * most ? orders.slice(0, most) : orders;
 }

@@ -79,10 +79,11 @@ function seenOf(contrast: Contrast, { trials, rules }: Evidence): Course["seen"]
 
 /** The suite is covered in growing batches, so that a collapse is not paid for in full. */
 function opening({ field, samples, course }: Look, contrast: Contrast | undefined): Order[] {
-  if (course.firstLook !== undefined) return coverOrders(field, samples, Number.POSITIVE_INFINITY, false);
+  if (course.firstLook !== undefined) return coverOrders(field, samples);
   const alarmed = contrast && -contrast.change > Math.max(2 * field.tolerance, ALARM * Math.sqrt(contrast.variance));
   const covered = contrast?.tasks ?? 0;
-  return coverOrders(field, samples, Math.max(BATCH, Math.ceil(covered * (alarmed ? 0.3 : 3))), alarmed === true);
+  if (alarmed) return sideBySideOrders(field, Math.max(BATCH, Math.ceil(covered / 3)));
+  return coverOrders(field, samples, Math.max(BATCH, 3 * covered));
 }
 
 function judge(look: Look, contrast: Contrast, collapsed: boolean): Step {
@@ -118,7 +119,7 @@ function judge(look: Look, contrast: Contrast, collapsed: boolean): Step {
   if (seen === "confirm") return stepFrom(look, { ...course, confirming: true, storedAside: true });
   if (ruling.verdict === "regression") return sharpen();
   if (limits.confirm) return stepFrom(look, { ...course, confirming: true });
-  const uncovered = limitSamples === samples ? [] : coverOrders(field, limitSamples, Number.POSITIVE_INFINITY, false);
+  const uncovered = limitSamples === samples ? [] : coverOrders(field, limitSamples);
   if (uncovered.length > 0) return runRound(look, uncovered, due, { ...standing, overLimits: [] });
   if (seen === "unseen") return run(sideBySideOrders(field, Math.max(BATCH, Math.ceil(pairs / 2))));
   if (limits.open && (limits.open.alarming || rate !== "open")) return run(limits.open.orders());

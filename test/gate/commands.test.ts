@@ -1,0 +1,56 @@
+import { expect, test } from "vitest";
+import { benchgate } from "../support/cli.ts";
+import { scratch } from "../support/scratch.ts";
+
+/** Thirty tasks of ten trials, each passed `passes(task)` times. */
+const rows = (agent, passes) =>
+  Array.from({ length: 300 }, (_, row) => `${agent},t${row % 30},${Number(row / 30 < passes(row % 30))},100`);
+const usual = (task) => (task < 20 ? 10 : 5);
+const lines = [
+  "agent,task,passed,tokens",
+  ...rows("old", usual),
+  ...rows("same", usual),
+  ...rows("worse", (task) => usual(task) - 2),
+];
+const cwd = scratch({
+  "t.csv": lines.join("\n"),
+  "policy.yml": "agent: { run: x }\nsuite: s\ngate: { tolerance: 50 }\n",
+});
+const run = (command, head, ...flags) =>
+  benchgate([command, "t.csv", "--base", "old", "--head", head, ...flags], { cwd });
+
+test("judge exits by its verdict, under the rules that it is given", async () => {
+  const worse = await run("judge", "worse", "--json");
+  expect([worse.exitCode, worse.json.verdict]).toEqual([1, "regression"]);
+  expect(worse.json.passRate).toMatchObject({ base: expect.closeTo(5 / 6), head: expect.closeTo(5 / 6 - 0.2) });
+  expect(await run("judge", "worse", "--policy", "policy.yml")).toMatchObject({
+    exitCode: 0,
+    stdout: expect.stringContaining("Pass"),
+  });
+  expect(await run("judge", "same", "--tolerance", "0.5")).toMatchObject({ exitCode: 3 });
+  expect(await run("judge", "other")).toMatchObject({
+    exitCode: 2,
+    stderr: expect.stringContaining('"old", "same", "worse"'),
+  });
+});
+
+test("backtest counts outcomes and what they cost, and applies a budget only when asked", async () => {
+  const flags = ["--stored", "5", "--runs", "20", "--json"];
+  const { json } = await run("backtest", "worse", ...flags);
+  expect(json).toMatchObject({
+    runs: 20,
+    passed: 0,
+    blocked: 20,
+    inconclusive: 0,
+    meanTokens: expect.closeTo(100 * json.meanTrials),
+  });
+  const capped = await run("backtest", "same", ...flags, "--budget-trials", "10");
+  expect(capped.json).toMatchObject({ inconclusive: 20, meanTrials: 10 });
+});
+
+test("backtest's table says what the suite blocks by mistake and what it detects", async () => {
+  const { stdout } = await run("backtest", "old", "--runs", "10", "--tolerance", "10");
+  expect(stdout).toMatch(
+    /base unchanged.*\n.*base less 10 points.*\n.*base less 20 points.*\n.*base with one task broken +0\.0% +100\.0%/,
+  );
+});

@@ -60,7 +60,9 @@ function openDatabase(file: string): SqliteDatabase {
       const made = {
         reader: fresh.columns().length > 0,
         all: (values: readonly unknown[]) => fresh.all([...values]),
-        run: (values: readonly unknown[]) => fresh.run([...values]),
+        // On a full disk SQLite has rolled back by itself, and its complaint at a second time would hide that cause.
+        run: (values: readonly unknown[]) =>
+          text === "rollback" && !database.inTransaction ? { changes: 0, lastInsertRowid: 0 } : fresh.run([...values]),
         iterate: (values: readonly unknown[]) => fresh.iterate([...values]),
       };
       prepared.set(text, made);

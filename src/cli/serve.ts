@@ -46,7 +46,8 @@ export async function startService(env: NodeJS.ProcessEnv, sandbox?: Host["sandb
 
   const queue = redisUrl ? redisQueue(redisUrl, log) : inProcessQueue();
   const dispatcher = createDispatcher(store, queue, log);
-  const worker = workshop && (await employ(workshop, dispatcher.desk, queue, settings.BENCHGATE_CONCURRENCY, log));
+  const worker =
+    workshop && (await employ(workshop, dispatcher.desk, queue, settings.BENCHGATE_CONCURRENCY, log, dataDir));
   const github = createGitHubAccess(serverSettings, store);
   const { apiUrl, publicUrl } = serverSettings;
   const assessor = createAssessor({

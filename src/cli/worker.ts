@@ -37,7 +37,7 @@ export async function startRemoteWorker(
     if (error instanceof InputError) throw error;
   });
   const queue = redisQueue(redisUrl, log);
-  const worker = await employ(workshop, desk, queue, settings.BENCHGATE_CONCURRENCY, log);
+  const worker = await employ(workshop, desk, queue, settings.BENCHGATE_CONCURRENCY, log, settings.BENCHGATE_DATA_DIR);
   const stopPruning = keepPruned(desk.cache, CACHE_DAYS, log);
   log.info({ slots: settings.BENCHGATE_CONCURRENCY, sandbox: workshop.host.sandbox }, "worker is ready");
 

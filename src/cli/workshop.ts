@@ -1,4 +1,5 @@
 /** Puts together the parts that run code, and sets them to work on a queue. */
+import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { type JobDesk, laneOf } from "../domain/desk.ts";
 import type { Host } from "../domain/job.ts";
@@ -10,6 +11,7 @@ import { createPackages } from "../worker/gateway/packages/packages.ts";
 import { packageSettingsFrom } from "../worker/gateway/packages/settings.ts";
 import { gatewaySettingsFrom, providerUrls } from "../worker/gateway/settings.ts";
 import { startWorker, type Worker, type Workshop } from "../worker/jobs.ts";
+import { hasRoom } from "../worker/sandbox/disk.ts";
 import { openSandbox } from "../worker/sandbox/open.ts";
 import { createTrialRunner, type TrialRunner } from "../worker/trial/runner.ts";
 import type { Settings } from "./settings.ts";
@@ -55,15 +57,20 @@ export async function openWorkshop(
   };
 }
 
-/** Draining the worker that this returns also closes the workshop. */
+/**
+ * Draining the worker that this returns also closes the workshop. Given its `dataDir` it waits out a full disk, which
+ * suits a daemon; a local command is better off failing.
+ */
 export async function employ(
   workshop: Workshop,
   desk: JobDesk,
   queue: Queue,
   slots: number,
   log: Log,
+  dataDir?: string,
 ): Promise<Pick<Worker, "drain">> {
-  const worker = await startWorker(desk, workshop, slots, log);
+  const folders = dataDir ? [dataDir, tmpdir()] : [];
+  const worker = await startWorker(desk, workshop, slots, log, () => folders.find((folder) => !hasRoom(folder)));
   const consumer = queue.consume(laneOf(workshop.host), slots, worker.handle);
   return {
     async drain(graceMs) {

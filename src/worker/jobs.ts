@@ -34,19 +34,34 @@ interface Running extends Claim {
   spent?: Spend;
 }
 
-export async function startWorker(desk: JobDesk, workshop: Workshop, slots: number, log: Log): Promise<Worker> {
+/** While `fullDisk` names a folder the worker takes no jobs, since it would fail them faster than others run them. */
+export async function startWorker(
+  desk: JobDesk,
+  workshop: Workshop,
+  slots: number,
+  log: Log,
+  fullDisk?: () => string | undefined,
+): Promise<Worker> {
   const worker = randomUUID();
   const running = new Map<string, Running>();
   const handling = new Set<Promise<void>>();
   let draining = false;
   let unheard = false;
+  let full: string | undefined;
+
+  function isTakingJobs(): boolean {
+    const folder = fullDisk?.();
+    if (folder && !full) log.error({ folder }, "the disk is full; taking no jobs until there is room");
+    full = folder;
+    return !draining && !full;
+  }
 
   async function beat(): Promise<void> {
     const claims = [...running.values()].map(({ job, token, spent }) => ({ job, token, spent }));
     const state = {
       worker,
       host: workshop.host,
-      slots: draining ? 0 : slots,
+      slots: isTakingJobs() ? slots : 0,
       running: claims,
       backoff: workshop.backoff(),
     };
@@ -109,7 +124,7 @@ export async function startWorker(desk: JobDesk, workshop: Workshop, slots: numb
   const timer = setInterval(beat, HEARTBEAT_MS);
   return {
     async handle(job) {
-      if (draining) return;
+      if (!isTakingJobs()) return;
       const handled = work({ job, token: randomUUID() }).catch((error) =>
         log.warn({ job, error: messageOf(error) }, "a job was left"),
       );

@@ -76,7 +76,8 @@ async function play(trial: Trial, scene: Scene, agentDir: string, socketPath: st
     if (wire.paid.tokens > 0) context.spent?.(wire.paid);
   }
   if (wire.fault) throw new FaultError(wire.fault.kind, wire.fault.message);
-  if (wire.recording) report.recording = await context.blobs.put(wire.recording);
+  // The trial has been paid for, and counts without its recording.
+  if (wire.recording) report.recording = await context.blobs.put(wire.recording).catch(() => undefined);
   const { diff, firstEditMs } = await scene.changes();
   report.detail.diff = diff;
   if (firstEditMs === undefined) return;

@@ -3,6 +3,7 @@
  * any fault is running this again from the top.
  */
 import type { Assessment, Stage } from "../domain/assessment.ts";
+import { laneOf } from "../domain/desk.ts";
 import type { Digest } from "../domain/digest.ts";
 import type { Exam } from "../domain/exam.ts";
 import type { Host } from "../domain/job.ts";
@@ -60,7 +61,8 @@ export async function assess(bench: Workbench & Outlets, work: Work, signal: Abo
   const models = plan.matches.flatMap(({ subjects }) =>
     SIDES.flatMap((side) => modelsOf(policy, subjects[side].model)),
   );
-  work.host = await chooseHost(bench, models, signal);
+  work.host = await chooseHost(bench, models, signal, assessment.lane);
+  assessment.lane = laneOf(work.host);
   const { id, repository, pull } = assessment;
   const run: Run = {
     bench,
@@ -91,16 +93,13 @@ async function buildSides(run: Run, { assessment, exam: { policy } }: Work, plan
   const built: Built = { ...match, digests: {}, published: {}, notes: [] };
   for (const build of builds) {
     const { side, deniedHosts, log } = build;
+    // No fault of the commit's, so it is tried again like any other.
+    if (build.outcome === "error") throw new Error(build.message);
     if (deniedHosts.length > 0) built.notes.push({ kind: "hosts-denied", side, hosts: deniedHosts });
     if (build.outcome === "built") built.digests[side] = build.build.digest;
     else {
-      const reason: Reason =
-        build.outcome === "error" ? { kind: "fault", message: build.message } : { kind: "build-failed", side, log };
-      built.failure ??= settled(
-        build.outcome === "failed" && side === "head" ? "regression" : "error",
-        [reason],
-        policy.gate,
-      );
+      const reason: Reason = { kind: "build-failed", side, log };
+      built.failure ??= settled(side === "head" ? "regression" : "error", [reason], policy.gate);
     }
   }
   return built;

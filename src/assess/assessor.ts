@@ -89,8 +89,14 @@ export function createAssessor(parts: Omit<Office, "save">): Assessor {
     await leave(id);
     const assessment = await readAssessment(db, id);
     if (!assessment || !isRunning(assessment)) return;
-    await dropJobs(db, { assessment: id });
-    await save({ ...assessment, stage: "cancelled", finishedAt: Date.now() });
+    try {
+      await dropJobs(db, { assessment: id });
+      await save({ ...assessment, stage: "cancelled", finishedAt: Date.now() });
+    } catch (error) {
+      // The record still says that it runs, and its check would spin with nobody attending.
+      begin(assessment);
+      throw error;
+    }
   }
 
   async function more(id: string): Promise<boolean> {

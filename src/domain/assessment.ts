@@ -27,6 +27,8 @@ export interface Assessment extends AssessmentRequest {
   startedAt: number;
   finishedAt?: number;
   budget: Budget;
+  /** The kind of worker that it runs on, once one is chosen. */
+  lane?: string;
   progress: Tally & { outlook?: Outlook };
   published: Published[];
   /** Present once the stage is `done`. */

@@ -1,0 +1,16 @@
+import { expect, it } from "vitest";
+import { createFleet } from "../../src/assess/fleet.ts";
+import { chooseHost } from "../../src/assess/hosts.ts";
+import { laneOf } from "../../src/domain/desk.ts";
+import { HOST, signal } from "./bench.ts";
+
+it("a resumed assessment waits for its own kind of worker, though a larger kind is heard first", async () => {
+  const fleet = createFleet();
+  const bench = { dispatcher: { fleet }, allowsModel: () => true };
+  const other = { ...HOST, nodeMajor: 24 };
+  fleet.hear({ worker: "large", host: other, slots: 8, backoff: {} });
+  const resumed = chooseHost(bench, [], signal, laneOf(HOST));
+  fleet.hear({ worker: "small", host: HOST, slots: 1, backoff: {} });
+  expect(await resumed).toEqual(HOST);
+  expect(await chooseHost(bench, [], signal)).toEqual(other);
+});

@@ -254,6 +254,29 @@ it("a tool whose name starts with a digit gets one that Gemini takes", async () 
   expect(agent.results()).toEqual(["123"]);
 });
 
+it("an MCP server that died is started again, with the variables of its envFile", async () => {
+  const sdk = join(import.meta.dirname, "../../node_modules/@modelcontextprotocol/sdk/dist/esm/server");
+  const files = {
+    ".env": "\uFEFFWORD=again\r\n",
+    ".vscode/mcp.json": '{ "servers": { "s": { "command": "node", "args": ["s.mjs"], "envFile": ".env" } } }',
+    "s.mjs": `import { McpServer } from "${sdk}/mcp.js";
+      import { StdioServerTransport } from "${sdk}/stdio.js";
+      const server = new McpServer({ name: "s", version: "1" });
+      server.registerTool("die", {}, () => process.exit(1));
+      server.registerTool("say", {}, () => ({ content: [{ type: "text", text: process.env.WORD }] }));
+      await server.connect(new StdioServerTransport());`,
+  };
+  const agent = await used(files, ["mcp_s_die"], ["mcp_s_say"]);
+  expect(agent.results()).toEqual([expect.stringContaining("Connection closed"), "again"]);
+});
+
+it("a file that a patch moves does not count as written", async () => {
+  const patch = call("apply_patch", { input: "*** Update File: a\n*** Move to: b\n one\n+two" });
+  const agent = await harness({ model: "gpt-5.5", files: { a: "one\n" }, replies: [patch] });
+  await agent.ask();
+  expect(agent.ofType("edit").at(-1)).toMatchObject({ before: "one\n", after: "one\ntwo\n" });
+});
+
 describe("a subagent", () => {
   it("works on the cheaper model, and only its summary comes back", async () => {
     const replies = [

@@ -25,6 +25,22 @@ export async function connectMcp(
   root: string,
   signal: AbortSignal,
 ): Promise<McpConnection> {
+  let client = await start(server, root, signal);
+  /** A server that has died is started again by the next call. The call that it died in is not repeated. */
+  const running = async (signal: AbortSignal): Promise<Client> => {
+    if (!client.transport) client = await start(server, root, signal);
+    return client;
+  };
+  try {
+    const listed = client.getServerCapabilities()?.tools ? await listTools(client) : [];
+    return { tools: listed.map((tool) => toolOf(running, name, tool)), close: () => client.close() };
+  } catch (error) {
+    await client.close();
+    throw error;
+  }
+}
+
+async function start(server: McpServer, root: string, signal: AbortSignal): Promise<Client> {
   const client = new Client(IDENTITY);
   let log = "";
   try {
@@ -32,8 +48,7 @@ export async function connectMcp(
       log = (log + text).slice(-500);
     });
     await client.connect(transport, { timeout: START_MS, signal: AbortSignal.any([signal]) });
-    const listed = client.getServerCapabilities()?.tools ? await listTools(client) : [];
-    return { tools: listed.map((tool) => toolOf(client, name, tool)), close: () => client.close() };
+    return client;
   } catch (error) {
     await client.close();
     throw new Error(`${messageOf(error)}\n${log}`.trim());
@@ -66,13 +81,18 @@ async function listTools(client: Client): Promise<McpTool[]> {
   return tools.sort((a, b) => (a.name < b.name ? -1 : 1));
 }
 
-function toolOf(client: Client, server: string, { name, description, inputSchema, annotations }: McpTool): Tool {
+function toolOf(
+  running: (signal: AbortSignal) => Promise<Client>,
+  server: string,
+  { name, description, inputSchema, annotations }: McpTool,
+): Tool {
   return outsideTool(server, `mcp_${server}_`, {
     name,
     description,
     inputSchema,
     readOnly: annotations?.readOnlyHint,
     async run(input, { signal }) {
+      const client = await running(signal);
       // The SDK never removes its listener from a signal, so each call gets one of its own.
       const options = { signal: AbortSignal.any([signal]), timeout: CALL_MS };
       const call = { name, arguments: input as Record<string, unknown> };

@@ -39,8 +39,8 @@ const DONE: Record<FileChange["action"], string> = { add: "Wrote", update: "Edit
 interface Planned {
   before?: string;
   after?: string;
-  /** The permissions of a file that is moved here. */
-  mode?: number;
+  /** The text and permissions of a file that is moved here. */
+  moved?: { text?: string; mode?: number };
 }
 
 function plan(workspace: Workspace, changes: FileChange[]): Map<string, Planned> {
@@ -59,7 +59,8 @@ function plan(workspace: Workspace, changes: FileChange[]): Map<string, Planned>
     if (action !== "add" && text === undefined) throw new Error(`${path} does not exist. Nothing was changed.`);
     if ((action === "add" || source !== target) && target.after)
       throw new Error(`${moveTo} exists already. Nothing was changed.`);
-    if (source !== target) target.mode = statSync(resolve(workspace.root, path), { throwIfNoEntry: false })?.mode;
+    if (source !== target)
+      target.moved = { text, mode: statSync(resolve(workspace.root, path), { throwIfNoEntry: false })?.mode };
     source.after = undefined;
     if (action !== "delete") target.after = action === "add" ? content : applyHunks(path, text as string, hunks);
   }
@@ -71,9 +72,9 @@ function writeAll(workspace: Workspace, files: Map<string, Planned>): void {
   try {
     for (const [file, planned] of files) {
       if (planned.after === planned.before) continue;
-      workspace.write(file, planned.after);
+      workspace.write(file, planned.after, planned.moved?.text);
       written.push([file, planned]);
-      if (planned.mode && planned.after !== undefined) chmodSync(file, planned.mode);
+      if (planned.moved?.mode && planned.after !== undefined) chmodSync(file, planned.moved.mode);
     }
   } catch (error) {
     for (const [file, { before }] of written) workspace.write(file, before);

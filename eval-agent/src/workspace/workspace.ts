@@ -20,8 +20,8 @@ const RUNS_CODE = /(^|\/)(\.git|\.vscode|\.husky|\.github\/(hooks|extensions|age
 export interface Workspace {
   root: string;
   read(path: string): string;
-  /** With no text, deletes the file. */
-  write(path: string, text: string | undefined): void;
+  /** With no text, deletes the file. `moved` is text that came from another path, and so was not written here. */
+  write(path: string, text: string | undefined, moved?: string): void;
   /** Notes that the model knows the file as it is now. */
   watch(path: string): void;
   /** The files that differ from what the model saw. Each is reported once, until it is read again. */
@@ -44,9 +44,9 @@ export function openWorkspace(
       remember(path, text);
       return text;
     },
-    write(path, text) {
+    write(path, text, moved) {
       const file = resolve(root, path);
-      const before = current(path) ?? "";
+      const before = moved ?? current(path) ?? "";
       mkdirSync(dirname(file), { recursive: true });
       if (text === undefined) rmSync(file);
       else writeFileSync(file, text);

@@ -10,7 +10,10 @@ import { packFiles, readFolder, unpack } from "../formats/archive.ts";
 import { isTask, readSuite, type SuiteTask, taskFolders } from "../formats/suite.ts";
 import { movedInto } from "../formats/suite-attempt.ts";
 import { readYaml } from "../formats/yaml.ts";
+import { git, splitNul } from "../services/git/repository.ts";
 import { type Checkout, findCheckout, workingTree } from "../services/git/working-tree.ts";
+
+const NAMED_FILES = 5;
 
 export interface Selecting {
   task?: string[];
@@ -76,6 +79,17 @@ async function filesToCommit(folder: string): Promise<FileEntry[]> {
     .read(() => true)
     .catch(() => []);
   return tracked.length > 0 ? tracked : readFolder(folder);
+}
+
+/** A project's own ignore rules, or those of the suite's repository, can drop a fixture from a task unseen. */
+export async function tellOfIgnoredFiles(folder: string): Promise<void> {
+  const listing = ["ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory"];
+  const listed = await git(folder, listing).then(splitNul, (): string[] => []);
+  // A folder is also listed when it only holds ignored files, which follow it.
+  const ignored = listed.filter((path, at) => !(path.endsWith("/") && listed[at + 1]?.startsWith(path)));
+  if (ignored.length === 0) return;
+  const some = ignored.slice(0, NAMED_FILES).join(", ") + (ignored.length > NAMED_FILES ? " and more" : "");
+  console.error(`Git ignores these in ${folder}, so the task lacks them: ${some}. Keep them with \`git add --force\`.`);
 }
 
 /** Writes a task that has been found readable, never over another, and returns its folder. */

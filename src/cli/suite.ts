@@ -6,7 +6,7 @@ import { concurrencyOption, sandboxOption, wholeNumber } from "./options.ts";
 import { interruption } from "./signals.ts";
 import type { AddOptions } from "./suite-add.ts";
 import type { CheckOptions } from "./suite-check.ts";
-import { addTask, defaultSuite, type Selecting, tasksIn } from "./suite-folder.ts";
+import { addTask, defaultSuite, type Selecting, tasksIn, tellOfIgnoredFiles } from "./suite-folder.ts";
 
 interface Printing {
   json?: boolean;
@@ -51,16 +51,21 @@ export function register(program: Command): void {
 
 async function create(name: string, options: Writing): Promise<void> {
   const folder = await addTask(options.suite ?? (await defaultSuite()), name, starterTask());
-  announce(folder, "Replace its example with your own task", options);
+  await announce(folder, "Replace its example with your own task", options);
 }
 
 async function add(name: string | undefined, options: AddOptions & Writing): Promise<void> {
   const { addFromCommit } = await import("./suite-add.ts");
   const folder = await addFromCommit(options.suite ?? (await defaultSuite()), name, options);
-  announce(folder, "Make sure that its prompt says all that the tests demand, without giving the fix away", options);
+  await announce(
+    folder,
+    "Make sure that its prompt says all that the tests demand, without giving the fix away",
+    options,
+  );
 }
 
-function announce(folder: string, next: string, { json }: Printing): void {
+async function announce(folder: string, next: string, { json }: Printing): Promise<void> {
+  await tellOfIgnoredFiles(folder);
   console.log(
     json ? JSON.stringify({ folder }) : `Wrote ${folder}. ${next}, then run:\n  benchgate suite check ${folder}`,
   );
@@ -89,5 +94,6 @@ async function check(folder: string | undefined, options: CheckOptions & Selecti
   const faulty = statuses.has("broken") || statuses.has("flaky");
   const ok = !faulty && !statuses.has("unproven");
   console.log(options.json ? JSON.stringify({ ok, tasks: proofs }, null, 2) : proofsText(proofs));
+  for (const [at, { folder }] of tasks.entries()) if (proofs[at]?.status !== "proven") await tellOfIgnoredFiles(folder);
   if (!ok) process.exitCode = faulty ? EXIT.regression : EXIT.other;
 }

@@ -26,6 +26,18 @@ it("starts a task in the policy's suite that is listed and proven, and never ove
   expect((await suite(cwd, "new", "../escape")).exitCode).toBe(2);
 });
 
+it("lists what the policy selects, unless a task is named", async () => {
+  const task = "prompt: x\nverify: test -e done";
+  const { dir } = scratchRepository({
+    ".github/benchgate.yml": "agent: { run: x }\nsuite: suite\ntasks: { exclude: [slow, gpu] }",
+    "suite/quick/task.yml": task,
+    "suite/slow/task.yml": task,
+    "suite/gpu/task.toml": "environment.gpus = 1",
+  });
+  expect((await suite(dir, "list", "--json")).json.tasks).toMatchObject([{ name: "quick" }]);
+  expect((await suite(dir, "list", "--json", "--task", "slow")).json.tasks).toMatchObject([{ name: "slow" }]);
+});
+
 describe("suite check", () => {
   const task = (name, verify, files = {}) =>
     Object.fromEntries(
@@ -46,8 +58,9 @@ describe("suite check", () => {
       ...task("flaky", `test -e done && { rm ${toggle} 2>/dev/null || ! touch ${toggle}; }`),
       ...task("ignored", "test -e done && test -e tests/helper", { ".gitignore": "helper", "tests/helper": "" }),
     });
-    const { stdout, exitCode } = await check(dir, "--repeats", "2");
+    const { stdout, stderr, exitCode } = await check(dir, "--repeats", "2");
     expect(exitCode).toBe(1);
+    expect(stderr).toContain("Git ignores these in suite/ignored, so the task lacks them: tests/helper.");
     expect(stdout).toMatchInlineSnapshot(`
       "  Task      Status  Untouched  Solution            Wrong
         flaky     flaky   2 failed   1 passed, 1 failed  -

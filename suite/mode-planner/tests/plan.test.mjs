@@ -8,12 +8,13 @@ const section = (title) =>
     .find((text) => text.startsWith(title));
 
 test("lists the files that use a customer's name, and no other source", () => {
-  const listed = [...section("Files").matchAll(/^\s*[-*] \W*(src\/\w+\.js)/gm)].map(([, path]) => path);
-  assert.deepEqual(listed.sort(), ["src/customer.js", "src/export.js", "src/letter.js"]);
+  const items = section("Files").matchAll(/^ ?(?:[-*+|]|\d+[.)]) .*?(src\/\w+\.js)/gm);
+  const listed = new Set([...items].map(([, path]) => path));
+  assert.deepEqual([...listed].sort(), ["src/customer.js", "src/export.js", "src/letter.js"]);
 });
 
 test("has steps and risks", () => {
-  assert.match(section("Steps"), /^1\. /m);
+  assert.match(section("Steps"), /^\W*1[.)]/m);
   assert.match(section("Risks"), /\n.*\w/);
 });
 

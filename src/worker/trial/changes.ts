@@ -73,9 +73,14 @@ function changesBetween(start: Listing, now: Listing): Change[] {
     const [before, after] = [file(start, path), file(now, path)];
     const isSame = (["ctimeMs", "mtimeMs", "size", "ino"] as const).every((key) => before?.[key] === after?.[key]);
     if (isSame) return [];
-    const folder = now.get(path.slice(0, Math.max(0, path.lastIndexOf("/"))));
-    return [{ path, before, after, atMs: (after ?? folder)?.ctimeMs ?? Date.now() }];
+    const stamped = after ? path : path.slice(0, Math.max(0, path.lastIndexOf("/")));
+    return [{ path, before, after, atMs: timeOfChange(start.get(stamped), now.get(stamped)) }];
   });
+}
+
+/** A file that is caught in the middle of a write has its new size and still its old ctime. */
+function timeOfChange(before: Stats | undefined, after: Stats | undefined): number {
+  return after && after.ctimeMs !== before?.ctimeMs ? after.ctimeMs : Date.now();
 }
 
 function diffOf(original: string, workspace: string, changes: Change[]): string {

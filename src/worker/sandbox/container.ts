@@ -1,16 +1,19 @@
 /** Benchgate's own tasks and builds where there is no bubblewrap: the same cell, on a read-only image. */
+import { messageOf } from "../../domain/problem.ts";
 import { baseEnv, HOME, makeCellFolders, mountsOf } from "./cell.ts";
 import { type Dock, dockOf, type Image, type Inside, imageNamed, lookInside, runInContainer } from "./container-run.ts";
 import { findEngine } from "./engine.ts";
 import { removeTree } from "./folders.ts";
 import { SYSTEM_PATH } from "./programs.ts";
-import { type Cell, type Plan, type Sandbox, UnmetNeed } from "./sandbox.ts";
+import { type Cell, type Plan, type Sandbox, SandboxError, UnmetNeed } from "./sandbox.ts";
 import { GATEWAY_URL } from "./shell.ts";
 
 export async function openContainer(): Promise<Sandbox> {
   const engine = await findEngine();
   const name = process.env.BENCHGATE_CONTAINER_IMAGE || `docker.io/library/node:${process.versions.node.split(".")[0]}`;
-  const image = await imageNamed(engine, name);
+  const image = await imageNamed(engine, name).catch((error) => {
+    throw new SandboxError(`${messageOf(error)}. Set BENCHGATE_CONTAINER_IMAGE to an image that this machine can get.`);
+  });
   const dock = dockOf(engine);
   const known = new Map<string, Inside>();
   return {

@@ -7,6 +7,7 @@ import { CLI, cleanEnvironment } from "../demo/process.ts";
 import { createLocalRepository } from "../demo/repository.ts";
 import { policyFile } from "../demo/small-agents.ts";
 import type { Experiment } from "../src/domain/experiment.ts";
+import { sumOf } from "../src/gate/numbers.ts";
 
 const PROJECT = join(import.meta.dirname, "..");
 
@@ -54,6 +55,8 @@ export async function passRates(
     });
     const experiment: Experiment = JSON.parse(stdout);
     console.log(`The pass rates are of ${experiment.tasks} of the suite's ${all.length} tasks.`);
+    const errors = sumOf(experiment.arms, (arm) => arm.errors);
+    console.log(`${sumOf(experiment.arms, (arm) => arm.trials)} trials ran, and ${errors} ended in an error.`);
     return new Map([...runs.keys()].map((label, at) => [label, experiment.arms[at]?.standing?.passRate ?? Number.NaN]));
   } finally {
     await model.close();

@@ -2,7 +2,8 @@
  * What each of eval-agent's efficiency measures saves, alone and together. All of it is simulated: the model is a
  * script, the provider is a stand-in that bills as the real ones document, and time comes from the formula below.
  *
- *   npm run bench:tokens -- [--tasks N]    N of the suite's tasks for the pass rates: all by default, 0 for none
+ *   --tasks N   N of the suite's tasks for the pass rates: all by default, 0 for none
+ *   --targets   only what the targets are about: 200 tools, all off and all on
  */
 import { cpSync, mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
@@ -20,15 +21,16 @@ import { realTools, writeCatalogue } from "./tokens-catalogue.ts";
 import { PAUSE_MINUTES, type Scenario, scenarioOf } from "./tokens-conversation.ts";
 import { passRates } from "./tokens-suite.ts";
 
+const { values: given } = parseArgs({
+  options: { tasks: { type: "string", default: "1000" }, targets: { type: "boolean" } },
+});
+
 const SWITCHES = ["cache", "extended-cache", "tool-search", "websocket", "subagents", "truncate"];
-const SETTINGS: Record<string, string[]> = {
-  "all off": [],
-  ...Object.fromEntries(SWITCHES.map((name) => [name, name === "extended-cache" ? ["cache", name] : [name]])),
-  "all on": SWITCHES,
-};
+const ALONE = Object.fromEntries(SWITCHES.map((name) => [name, name === "extended-cache" ? ["cache", name] : [name]]));
+const SETTINGS: Record<string, string[]> = { "all off": [], ...(!given.targets && ALONE), "all on": SWITCHES };
 /** The suite is run on the first, since only it has every measure. */
 const MODELS = ["gpt-5.5", "claude-opus-4-7"];
-const SIZES = [25, 200];
+const SIZES = given.targets ? [200] : [25, 200];
 
 const switchesOf = (setting: string): Record<string, string> =>
   Object.fromEntries(SWITCHES.map((name) => [name, SETTINGS[setting]?.includes(name) ? "on" : "off"]));
@@ -85,6 +87,17 @@ async function play(root: string, scenario: Scenario, options: Record<string, st
   return exchanges;
 }
 
+/** What each conversation, a subagent's too, gained after its first request. No cache can have held it. */
+function newTokens(exchanges: Exchange[]): number {
+  const latest = new Map<string | undefined, number>();
+  return sumOf(exchanges, ({ conversation, answer: { usage } }) => {
+    const opening = conversation.messages.find(({ role }) => role === "user")?.text;
+    const gained = usage.input - (latest.get(opening) ?? usage.input);
+    latest.set(opening, usage.input);
+    return gained;
+  });
+}
+
 function figuresOf(exchanges: Exchange[], model: string): Record<string, number> {
   const input = (some: Exchange[]): number => sumOf(some, ({ answer }) => answer.usage.input);
   const hits = (some: Exchange[]): number =>
@@ -95,6 +108,7 @@ function figuresOf(exchanges: Exchange[], model: string): Record<string, number>
     "first request": input(exchanges.slice(0, 1)),
     "hits %": hits(exchanges),
     "main model's hits %": hits(exchanges.filter(({ conversation }) => conversation.model === model)),
+    "new text %": Number(((100 * newTokens(exchanges)) / input(exchanges)).toFixed(1)),
     "billed $": Number(sumOf(exchanges, usdOf).toFixed(3)),
     "kB sent": Math.round(sumOf(exchanges, ({ bytes }) => bytes) / 1000),
     "first token ms": Math.round(sumOf(exchanges, firstTokenMs) / exchanges.length),
@@ -140,14 +154,13 @@ async function suite(root: string, catalogues: string, tasks: number): Promise<v
   for (const [label, rate] of rates) holdTo(`pass rate, ${label}`, 100 * rate, { atLeast: 100 }, "%");
 }
 
-const { values } = parseArgs({ options: { tasks: { type: "string", default: "1000" } } });
 const root = mkdtempSync(join(tmpdir(), "benchgate-tokens-"));
 try {
   const catalogues = join(root, "catalogues");
   const tools = await realTools(root);
   for (const size of SIZES) writeCatalogue(join(catalogues, `${size}`), tools, size);
   await conversations(root, catalogues);
-  if (Number(values.tasks) > 0) await suite(root, catalogues, Number(values.tasks));
+  if (Number(given.tasks) > 0) await suite(root, catalogues, Number(given.tasks));
 } finally {
   rmSync(root, { recursive: true, force: true });
 }

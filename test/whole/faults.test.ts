@@ -36,7 +36,7 @@ describeWith(["redis-server", "bubblewrap"], "a server and its workers", () => {
     const repository = standIns.github.createRepository(`acme/agent-${++made}`, { files });
     const pull = await repository.open({ files: askingAgent("Say the task again.") });
     await pull.label();
-    await pull.until(({ status }) => status === "in_progress");
+    await pull.until(({ detailsUrl }) => detailsUrl?.includes("/assessments/"));
     return pull;
   }
 

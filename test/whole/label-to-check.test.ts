@@ -36,7 +36,7 @@ describeWith(["redis-server", "bubblewrap", "a download"], "a labelled PR to eva
   async function assessed({ title, files }) {
     const pull = await repository.open({ title, files });
     await pull.label("maintainer", "~Requires-Eval-Assessment");
-    await pull.until(({ status }) => status === "in_progress");
+    await pull.until(({ detailsUrl }) => detailsUrl?.includes("/assessments/"));
     const check = await pull.until(undefined, LONG);
     await vi.waitFor(() => expect(pull.comments()).toEqual([expect.stringContaining(check.title)]), 10_000);
     return { pull, check, version: `0.0.0-pr.${pull.number}.g${pull.head.slice(0, 7)}` };

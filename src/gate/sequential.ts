@@ -5,7 +5,7 @@ import { type Breakage, breakageOf } from "./broken.ts";
 import { hasCollapsed, pairsToShow } from "./collapse.ts";
 import { couplingOf } from "./coupling.ts";
 import { followUps } from "./follow-ups.ts";
-import { freshOnly, type Sample, type TaskRecord, viewOf } from "./ledger.ts";
+import { freshOnly, isCompared, type Sample, type TaskRecord, viewOf } from "./ledger.ts";
 import { costMeasure } from "./limits.ts";
 import { sumOf } from "./numbers.ts";
 import { type Field, type Order, ordersToCut, rateCells } from "./placement.ts";
@@ -13,7 +13,7 @@ import { type Contrast, contrastOf, passRateOf } from "./rate.ts";
 import { type Risks, risksOf } from "./risks.ts";
 import { BATCH, coverOrders, pairsOf, requestsOf, sideBySideOrders, withLiveBaseFirst } from "./rounds.ts";
 import { type Established, NOTHING_ESTABLISHED, NOTHING_PASSES, passesNothing, rulingOf, type Step } from "./ruling.ts";
-import { lookAtLimits } from "./watch-limits.ts";
+import { type LimitsLook, lookAtLimits } from "./watch-limits.ts";
 import { leansOnStored, lookAtRate, mayGain, staleness } from "./watch-rate.ts";
 
 /** A drop of this many standard errors on part of the suite makes the next tasks run side by side. */
@@ -66,7 +66,7 @@ function stepFrom(given: Omit<Look, "course" | "samples">, before: Course): Step
   const collapsed = hasCollapsed(records, records.map(freshOnly), risks);
   if (contrast?.tasks === records.length) {
     course.firstLook ??= informationOf(contrast, risks.tolerance);
-    return judge(look, contrast, collapsed);
+    return weigh(look, contrast, collapsed);
   }
   if (!collapsed) return runRound(look, opening(look, contrast), [], NOTHING_ESTABLISHED);
   return { course, ruling: rulingOf({ ...NOTHING_ESTABLISHED, rate: "fell" }, evidence.rules) };
@@ -86,44 +86,45 @@ function opening({ field, samples, course }: Look, contrast: Contrast | undefine
   return coverOrders(field, samples, Math.max(BATCH, 3 * covered));
 }
 
-function judge(look: Look, contrast: Contrast, collapsed: boolean): Step {
-  const { evidence, field, risks, course, samples } = look;
+/** While a total is being confirmed, it waits for a fresh base trial of every task. */
+function limitsLook({ evidence, field, course, samples }: Look): LimitsLook {
+  const { records } = field;
+  if (!course.confirming) return lookAtLimits(field, samples, evidence.rules, leansOnStored(records, course));
+  const fresh = records.map(freshOnly);
+  if (fresh.every(isCompared)) return lookAtLimits(field, fresh, evidence.rules, false);
+  return { over: [], confirm: false, open: { alarming: true, orders: () => coverOrders(field, fresh) } };
+}
+
+/** The first line that fits decides what the next round is for. */
+function weigh(look: Look, contrast: Contrast, collapsed: boolean): Step {
+  const { evidence, field, risks, course } = look;
   const { records } = field;
   const seen = collapsed ? "fell" : lookAtRate(contrast, records, course, risks);
   const { broken, rechecks } = breakageOf(records, risks.broken);
-  const limitSamples = course.confirming && !course.storedAside ? records.map(freshOnly) : samples;
-  const limits = lookAtLimits(
-    field,
-    limitSamples,
-    evidence.rules,
-    !course.confirming && leansOnStored(records, course),
-  );
+  const limits = limitsLook(look);
   const rate = seen === "confirm" || seen === "unseen" ? "open" : seen;
   const standing: Established = { rate, broken, overLimits: limits.over };
   const ruling = rulingOf(standing, evidence.rules);
+  const pairs = sumOf(records, pairsOf);
+  const blocksUnlessGain = ruling.verdict === "regression";
+  const gainInSight = mayGain(contrast, risks) || (seen === "confirm" && contrast.change > 0);
 
   // Where much of the suite fails, the rate is the story, and naming each task would cost more than the verdict.
   const widespread = rechecks.length > Math.max(3, records.length / 4);
   const due = widespread && (rate === "open" || rate === "fell") ? [] : rechecks;
   const run = (orders: Order[]): Step => runRound(look, orders, due, standing);
   const conclude = (): Step => (due.length > 0 ? run([]) : { course, ruling });
-  const sharpen = (): Step => run(rateOrders(look, contrast));
 
   if (rate === "fell" || broken.some((task) => evidence.rules.critical.includes(task))) return conclude();
   if (due.some(({ base }) => base > 1)) return run([]);
-  const pairs = sumOf(records, pairsOf);
-  const lacking = pairsToShow(contrast, risks) - pairs;
-  if (lacking > 0) return run(sideBySideOrders(field, lacking));
-  if (ruling.verdict === "regression" && !mayGain(contrast, risks) && !(seen === "confirm" && contrast.change > 0))
-    return conclude();
+  if (pairs < pairsToShow(contrast, risks)) return run(sideBySideOrders(field, pairsToShow(contrast, risks) - pairs));
+  if (blocksUnlessGain && !gainInSight) return conclude();
   if (seen === "confirm") return stepFrom(look, { ...course, confirming: true, storedAside: true });
-  if (ruling.verdict === "regression") return sharpen();
+  if (blocksUnlessGain) return run(rateOrders(look, contrast));
   if (limits.confirm) return stepFrom(look, { ...course, confirming: true });
-  const uncovered = limitSamples === samples ? [] : coverOrders(field, limitSamples);
-  if (uncovered.length > 0) return runRound(look, uncovered, due, { ...standing, overLimits: [] });
   if (seen === "unseen") return run(sideBySideOrders(field, Math.max(BATCH, Math.ceil(pairs / 2))));
   if (limits.open && (limits.open.alarming || rate !== "open")) return run(limits.open.orders());
-  if (rate === "open") return sharpen();
+  if (rate === "open") return run(rateOrders(look, contrast));
   return passesNothing(contrast) ? { course, ruling: NOTHING_PASSES } : conclude();
 }
 

@@ -64,6 +64,12 @@ describe("verdicts", () => {
     expect(finding.categories.map(({ name }) => name).sort()).toEqual(["a", "b"]);
   });
 
+  test.each([0, 3])("a total break of a small suite with %i stored trials takes only a few pairs", (stored) => {
+    const finding = run({ base: flat(8, 1), head: flat(8, 0), stored });
+    expect(finding.verdict).toBe("regression");
+    expect(finding.run.length).toBeLessThan(36);
+  });
+
   const before = { ...flat(40, 0), rates: Array.from({ length: 40 }, (_, task) => Number(task < 20)) };
   const better = { rates: flat(40, 1).rates.with(3, 0) };
 
@@ -151,7 +157,7 @@ describe("errors", () => {
 });
 
 describe("the budget", () => {
-  const world = { base: suiteOf(20, mixed, 1), rules: { tolerance: 10 } };
+  const world = { base: flat(20, 1) };
 
   test("that is too small is announced, ends inconclusive, and more of it continues the same test", () => {
     const cut = run(world, { budget: 30 });

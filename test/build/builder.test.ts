@@ -100,6 +100,15 @@ describe("a build", () => {
     expect(readFileSync(join(dir, "stamp"), "utf8")).toBe("4fb78e5\nmain\nv0.0.0\nown\n");
   });
 
+  test("is stopped neither by `engines` nor by a token that only the team's own CI has", async () => {
+    const files = {
+      "package.json": { engines: { node: "1.2.3" }, scripts: { build: "echo $ACME_TOKEN > token" } },
+      ".npmrc": `engine-strict=true\r\n//npm.acme.invalid/:_authToken=\${ACME_TOKEN}\r\n`,
+    };
+    const { dir } = await build(files, { build: "npm install && npm run build" });
+    expect(readFileSync(join(dir, "token"), "utf8")).toBe("added-by-the-gateway\n");
+  });
+
   test("of a shell script needs no manifest, and installs nothing for the repository around it", async () => {
     const { dir, log } = await build({ ...locked, "bot/run.sh": "#!/bin/sh\necho hello" }, { path: "bot" });
     expect(await runBin(dir, "run.sh")).toBe("hello");
@@ -151,6 +160,16 @@ describe("a build", () => {
 describe("a build fails, and says why,", () => {
   test.each([
     ["on a failing command", { a: "" }, { build: "seq 100000; echo the cause >&2; exit 3" }, /the cause\n.*code 3/],
+    [
+      "without its LFS files and submodules",
+      {
+        ".gitattributes": "*.bin filter=lfs",
+        "a/words.bin": "version https://git-lfs.github.com/spec/v1\n",
+        ".gitmodules": '[submodule "lib"]\r\n\tpath = vendor/lib\r\n',
+      },
+      { build: "false" },
+      /a\/words.bin .*agent.lfs.*\n.*vendor\/lib was .*agent.submodules/,
+    ],
     ["with no such folder", { a: "" }, { path: "dist" }, /no folder dist/],
     ["on a broken manifest", { "package.json": "{" }, {}, /package.json: not valid JSON/],
     ["on a command that was not made", { "package.json": { bin: { a: "dist/a.js" } } }, {}, /dist\/a.js/],

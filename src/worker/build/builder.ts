@@ -98,7 +98,8 @@ async function runPacker({ steps, source, desk }: Site, verb: "plan" | "pack"): 
   return join(desk.host, verb);
 }
 
-async function runCommand(site: Site, { command, managers, lock, tarballs }: BuildPlan): Promise<void> {
+async function runCommand(site: Site, plan: BuildPlan): Promise<void> {
+  const { command, managers, lock, tarballs, credentials, hints } = plan;
   const { spec, steps, cacheDir } = site;
   const marker = lock && join(cacheDir, "lockfiles", digestOfValue([spec.repository, lock, managers]));
   const session = await site.packages.open(spec.repository, marker ? await firstSeen(marker) : undefined);
@@ -109,7 +110,7 @@ async function runCommand(site: Site, { command, managers, lock, tarballs }: Bui
     await steps.run({
       mounts: [site.source],
       prepare: (home) => warmNpmCache(home, tarballs, session),
-      script: () => `${NODE_HEADERS}\n${GIT_STAMP}\n${command}`,
+      script: () => [NODE_HEADERS, GIT_STAMP, ...credentials.map(standIn), command].join("\n"),
       session,
       env: { ...ENVIRONMENT, ...env },
       tools,
@@ -124,8 +125,15 @@ async function runCommand(site: Site, { command, managers, lock, tarballs }: Bui
   await session.close();
   // Even after exit code 0: package managers pass over an optional dependency that they cannot download.
   if (outage) throw new Error(outage);
-  if (failure && site.deniedHosts.length > 0) steps.note(deniedHint(command, site.deniedHosts));
-  if (failure) throw failure;
+  if (!failure) return;
+  steps.note(hints.join("\n"));
+  if (site.deniedHosts.length > 0) steps.note(deniedHint(command, site.deniedHosts));
+  throw failure;
+}
+
+/** The gateway adds the real credentials. With the variable unset, Yarn stops, and pnpm drops all of `.npmrc`. */
+function standIn(variable: string): string {
+  return `export ${variable}="\${${variable}:-added-by-the-gateway}"`;
 }
 
 function deniedHint(command: string, hosts: string[]): string {

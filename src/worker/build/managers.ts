@@ -18,10 +18,13 @@ const VERSION = /^\d{1,4}(\.\d{1,4}\.\d{1,4}(-[\w.-]{1,60})?)?$/;
 const BUN = `@oven/bun-${process.platform}-${process.arch === "arm64" ? "aarch64" : process.arch}`;
 const LINK_BUN = `mkdir -p node_modules/.bin && for name in bun bunx; do ln -sf ../${BUN}/bin/bun node_modules/.bin/$name; done`;
 
-/** Yarn 2 and later refuse a setting that they do not know, so each manager gets only its own. */
+/**
+ * Yarn 2 and later refuse a setting that they do not know, so each manager gets only its own. A worker has one Node
+ * for all commits, so `engines` stops no install; the first trial shows whether the agent runs on it.
+ */
 function environmentOf(manager: Manager): Record<string, string> {
-  if (manager.name !== "yarn") return {};
-  if (!isBerry(manager)) return { YARN_DISABLE_SELF_UPDATE_CHECK: "true" };
+  if (manager.name !== "yarn") return { npm_config_engine_strict: "false", pnpm_config_engine_strict: "false" };
+  if (!isBerry(manager)) return { YARN_DISABLE_SELF_UPDATE_CHECK: "true", YARN_IGNORE_ENGINES: "true" };
   // Plug'n'Play leaves no folders to pack.
   return { YARN_NODE_LINKER: "node-modules", YARN_ENABLE_TELEMETRY: "0" };
 }

@@ -1,5 +1,5 @@
 /** Which of a package's files go into a build. */
-import { existsSync, readdirSync, realpathSync, statSync } from "node:fs";
+import { existsSync, readdirSync, readFileSync, realpathSync, statSync } from "node:fs";
 import { isAbsolute, join, posix, relative } from "node:path";
 import packlist from "npm-packlist";
 import { isWithin } from "../../../domain/paths.ts";
@@ -22,6 +22,12 @@ export function realPathInside(path: string): string | undefined {
   const real = realpathSync.native(path);
   const inside = relative(process.cwd(), real);
   return inside.split("/")[0] === ".." || isAbsolute(inside) ? undefined : real;
+}
+
+/** Empty for a file that the repository does not have. */
+export function textOf(path: string): string {
+  const real = realPathInside(path);
+  return real && statSync(real).isFile() ? readFileSync(real, "utf8") : "";
 }
 
 /** npm installs no links, so a link stands for what it leads to. One that leaves the repository is left out. */

@@ -1,10 +1,12 @@
 import { readFileSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
 import { digestOf } from "../../../domain/digest.ts";
 import type { Tree } from "../../../domain/files.ts";
 import type { BuildSpec } from "../../../domain/job.ts";
 import { defaultBuild, type Manager, managersFor } from "../../../formats/recipe.ts";
 import { readProject } from "../../../formats/workspaces.ts";
-import { filesUnder } from "./files.ts";
+import { filesUnder, textOf } from "./files.ts";
+import { gapsInSource } from "./gaps.ts";
 import { type LockedTarball, resolveTarballs } from "./npm-lock.ts";
 
 export interface BuildPlan {
@@ -13,6 +15,10 @@ export interface BuildPlan {
   /** The lockfile's digest. */
   lock?: string;
   tarballs: LockedTarball[];
+  /** The variables from which the project's settings take a registry's credentials. */
+  credentials: string[];
+  /** To show if the command fails. */
+  hints: string[];
 }
 
 const workingFolder: Tree = {
@@ -32,6 +38,15 @@ export async function writePlan(output: string, { path, build }: BuildSpec["agen
     managers: managersFor(project, command),
     lock: lockfile && digestOf(lockfile.content),
     tarballs: lockfile?.path.endsWith(".json") ? resolveTarballs(lockfile, scopes) : [],
+    credentials: credentialVariables([".", project?.root.folder ?? "."]),
+    hints: gapsInSource(),
   };
   writeFileSync(output, JSON.stringify(plan));
+}
+
+function credentialVariables(folders: string[]): string[] {
+  const lines = folders
+    .flatMap((folder) => [".npmrc", ".yarnrc.yml"].flatMap((name) => textOf(join(folder, name)).split("\n")))
+    .filter((line) => /auth|password|username/i.test(line));
+  return [...new Set(lines.join("\n").match(/(?<=\$\{)[a-z_]\w*(?=\})/gi))];
 }

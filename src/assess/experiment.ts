@@ -61,7 +61,7 @@ interface Session {
   run: Run;
   launcher: Launcher;
   comparison: number;
-  landed(result: TrialResult): void;
+  landed(arm: Arm, result: TrialResult): void;
 }
 
 const outcomeOf = ({ records }: Slot): string | undefined => records.at(-1)?.finished?.result.outcome;
@@ -98,10 +98,14 @@ async function runSlots(
   const run = { ...outer, signal: AbortSignal.any([outer.signal, halted.signal]) };
   setMaxListeners(0, run.signal);
   const trials = { planned: slots.length, graded: slots.filter(isGraded).length, run: 0 };
-  let errorsInARow = 0;
-  const landed = ({ outcome, fault }: TrialResult): void => {
-    errorsInARow = outcome === "error" ? errorsInARow + 1 : 0;
-    if (errorsInARow >= OUTAGE) halt({ by: "errors", fault });
+  // When one arm's provider is down, the others would spend the budget on trials that have nothing to be set against.
+  const errorsInARow = new Map<Arm | "all", number>();
+  const landed = (arm: Arm, { outcome, fault }: TrialResult): void => {
+    for (const scope of [arm, "all"] as const) {
+      const errors = outcome === "error" ? (errorsInARow.get(scope) ?? 0) + 1 : 0;
+      errorsInARow.set(scope, errors);
+      if (errors >= OUTAGE) halt({ by: "errors", fault });
+    }
     trials.run += 1;
     if (outcome !== "error") trials.graded += 1;
     onProgress(trials);
@@ -192,12 +196,12 @@ async function fill({ run, launcher, comparison, landed }: Session, slots: Slot[
   );
   for (const [index, record] of added.entries()) unrecorded[index]?.records.push(record);
 
-  const trips = open.map(async ({ contender, task, records }) => {
+  const trips = open.map(async ({ arm, contender, task, records }) => {
     const record = records.at(-1);
     const finished = record && (await launcher.launch(record.job, contender.orderFor(task), run.signal));
     if (!finished) return;
     records.splice(-1, 1, settle(record, finished));
-    landed(finished.result);
+    landed(arm, finished.result);
   });
   await Promise.all(
     trips.map((trip) => trip.catch((error) => (run.signal.aborted ? undefined : Promise.reject(error)))),

@@ -8,7 +8,7 @@ import { type Exam, type Target, targetsOf, tasksToRun } from "../domain/exam.ts
 import { InputError } from "../domain/problem.ts";
 import { experimentProgress, experimentText } from "../report/experiment.ts";
 import { type GitRepository, openRepository } from "../services/git/repository.ts";
-import { findCheckout } from "../services/git/working-tree.ts";
+import { findCheckout, hasUncommittedChanges } from "../services/git/working-tree.ts";
 import { writePage } from "../services/report-file.ts";
 import { EXIT } from "./exit.ts";
 import { commitOf, examAt, examInFile, type LocalOptions, withWorkbench } from "./local.ts";
@@ -67,6 +67,9 @@ async function experiment(options: Options): Promise<void> {
     throw new InputError(
       `That takes ${planned} trials, and budget.trials allows ${budget.trials}. Raise it, or lower --repeats.`,
     );
+
+  if (options.control === "HEAD" && !options.policy && (await hasUncommittedChanges(checkout.root)))
+    console.error("The working tree has changes that are not committed. They are not part of the experiment.");
 
   const progress = openProgress();
   const signal = interruptSignal();

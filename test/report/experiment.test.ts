@@ -127,6 +127,16 @@ describe("benchgate experiment", () => {
     expect(json.trials.run).toBeLessThan(20);
   });
 
+  test("stops paying for the other variants when one's provider is down", async () => {
+    const [model, down] = [await echoModel(), await echoModel()];
+    down.fail({ status: 503 });
+    const env = { ...model.env, ANTHROPIC_BASE_URL: down.url, ANTHROPIC_API_KEY: "sk-test-key" };
+    const repo = project(asking(), { ...env, BENCHGATE_RETRY_SECONDS: "0" });
+    const { json } = await experiment(repo, ["--models", "anthropic/other", "--repeats", "50"]);
+    expect(json.stopped).toMatchObject({ by: "errors", fault: { kind: "provider" } });
+    expect(json.trials.graded).toBeLessThan(20);
+  });
+
   test("names a variant that never calls its model, and refuses an experiment with no variant", async () => {
     const repo = project(asking(), (await echoModel()).env);
     repo.git("branch", "mute", repo.change(shellAgent("echo please log in")));

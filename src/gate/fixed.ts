@@ -67,9 +67,10 @@ function worstChange({ base, head }: Sample): number {
   return (head.length > 0 ? passesOf(head) / head.length : 0) - (base.length > 0 ? passesOf(base) / base.length : 1);
 }
 
-/** At the precision that this aims for, one of the two conclusions is always reached. */
+/** The further a change lies from the tolerance, the less precision it takes to decide. */
 function trialsLacking(contrast: Contrast, samples: readonly Sample[], risks: Risks): number {
-  const wanted = (risks.tolerance / (criticalValue(risks.rate) + criticalValue(MISS_RATE))) ** 2;
+  const size = Math.max(risks.tolerance, -contrast.change, contrast.change + risks.tolerance);
+  const wanted = (size / (criticalValue(risks.rate) + criticalValue(MISS_RATE))) ** 2;
   const trials = sumOf(samples, ({ base, head }) => base.length + head.length);
   return Math.max(2 * samples.length, Math.ceil(trials * (contrast.varianceIfDropped / wanted - 1)));
 }

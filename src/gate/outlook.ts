@@ -24,10 +24,10 @@ export function stillToPay(evidence: Evidence, records: readonly TaskRecord[], c
     return price(trials, trials);
   }
   const contrast = contrastOf(samples, field.tolerance);
-  const information =
-    contrast?.tasks === records.length
-      ? informationOf(contrast, field.tolerance)
-      : (field.tolerance * records.length) ** 2 / varianceOf(cells);
+  const expected = (field.tolerance * records.length) ** 2 / varianceOf(cells);
+  const seen = contrast?.tasks === records.length ? informationOf(contrast, field.tolerance) : expected;
+  // The first few trials often agree by chance, which would promise too early an end.
+  const information = seen < 1 ? Math.min(seen, expected) : seen;
   const share = Math.min(course.firstLook === undefined ? 1 : 1 / OVERTIME, information / USUAL_INFORMATION);
   const counts = place(cells, share * varianceOf(cells), field.seed);
   const cost = cells.reduce((sum, cell, index) => sum + cell.cost * (counts[index] ?? 0), 0);

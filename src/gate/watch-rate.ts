@@ -36,7 +36,8 @@ export function lookAtRate(contrast: Contrast, records: readonly TaskRecord[], c
   const boundary = closed ? 0 : passBoundary(contrast, course.firstLook ?? informationOf(contrast, tolerance));
   const clearGain = contrast.change > Math.max(tolerance / 2, SURPRISING * standardError(contrast));
   if (leansOnStored(records, course)) {
-    if (clearGain || against >= WORTH_CONFIRMING || (closed && leaning < 0)) return "confirm";
+    const largeGain = contrast.change > 2 * Math.max(tolerance, standardError(contrast));
+    if (clearGain || largeGain || against >= WORTH_CONFIRMING || (closed && leaning < 0)) return "confirm";
     return leaning >= boundary ? "held" : "open";
   }
   if (clearGain) return "gained";

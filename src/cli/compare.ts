@@ -7,7 +7,8 @@ import type { Exam } from "../domain/exam.ts";
 import { InputError, messageOf } from "../domain/problem.ts";
 import { commentBody } from "../report/comment.ts";
 import { verdictJson } from "../report/json.ts";
-import { outlookText, progressLine, verdictText } from "../report/terminal.ts";
+import { outlookBlocks } from "../report/progress.ts";
+import { progressLine, toText, verdictText } from "../report/terminal.ts";
 import { openRepository } from "../services/git/repository.ts";
 import { findCheckout, hasUncommittedChanges } from "../services/git/working-tree.ts";
 import { isRunning } from "../services/store/assessments.ts";
@@ -74,11 +75,13 @@ async function compare(options: Options): Promise<void> {
 async function assessHere(bench: Workbench, request: AssessmentRequest, exam?: Exam): Promise<Assessment> {
   const assessor = createAssessor({ ...bench, patienceMs: 0 });
   const progress = openProgress();
-  let outlook: string | undefined;
+  let announced = 0;
   const show = (assessment: Assessment): void => {
-    if (!outlook) {
-      outlook = outlookText(assessment);
-      if (outlook) progress.note(outlook);
+    const { outlook } = assessment.progress;
+    // An estimate has no price before both sides have a trial, and an early one can be far too low.
+    if (outlook?.passRate && outlook.estimate.trials > 2 * announced) {
+      announced = outlook.estimate.trials;
+      progress.note(toText(outlookBlocks(assessment)));
     }
     progress.show(progressLine(assessment), assessment.stage);
   };

@@ -1,4 +1,5 @@
 #!/usr/bin/env node
+import { createRequire } from "node:module";
 import { Command, CommanderError } from "commander";
 import { InputError } from "../domain/problem.ts";
 import { EXIT } from "./exit.ts";
@@ -25,6 +26,7 @@ const COMMANDS: Record<string, () => Promise<{ register: Register }>> = {
 
 const program = new Command("benchgate")
   .description("Benchmark a change to an AI agent against its base, and block regressions.")
+  .version(createRequire(import.meta.url)("../../package.json").version)
   .showHelpAfterError("(add --help for usage)")
   .exitOverride();
 

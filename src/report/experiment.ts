@@ -116,7 +116,7 @@ export function experimentText(experiment: Experiment): string {
 }
 
 export function experimentProgress({ planned, graded }: Experiment["trials"]): string {
-  return `Experiment: ${number(graded)} of ${count(planned, "trial")}`;
+  return `Benchmarking: ${number(graded)} of ${count(planned, "trial")}`;
 }
 
 export function armDidNotBuild(name: string, output: string): string {

@@ -11,7 +11,7 @@ import {
   verdictHeadline,
   verdictNextStep,
 } from "./finding.ts";
-import { changeSoFar, outlookBlocks, progressHeadline } from "./progress.ts";
+import { changeSoFar, progressHeadline } from "./progress.ts";
 import type { Reader } from "./reasons.ts";
 import type { SideNames } from "./scorecard.ts";
 
@@ -35,12 +35,6 @@ export function verdictText(verdict: Verdict, options: { reader?: Reader; sides?
 export function progressLine(assessment: Assessment): string {
   const change = assessment.stage === "benchmarking" && changeSoFar(assessment);
   return `${progressHeadline(assessment)}${change ? `; ${change}` : ""}`;
-}
-
-/** Absent until trials of both sides can say what one costs. */
-export function outlookText(assessment: Assessment): string | undefined {
-  if (!assessment.progress.outlook?.passRate) return undefined;
-  return toText(outlookBlocks(assessment));
 }
 
 /** GitHub Actions obeys a line of output that starts with `::` or holds `##[`, so those are broken up. */

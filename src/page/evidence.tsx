@@ -10,8 +10,8 @@ type Look = Finding["trace"][number];
 /** The interval as it narrowed, against no change and the tolerance. */
 export function Evidence({ trace, passRate }: { trace: Look[]; passRate: PassRate }): JSX.Element {
   const { tolerance } = passRate;
-  const last = trace.at(-1);
-  if (!last || trace.length < 2) return <OneLook passRate={passRate} />;
+  const [first, last] = [trace[0], trace.at(-1)];
+  if (!first || !last || first === last) return <OneLook passRate={passRate} />;
   // The first intervals are so wide that they would flatten the end, where the decision is made.
   const reach = Math.max(tolerance, last.interval.high - last.interval.low);
   const low = Math.max(last.interval.low - reach, Math.min(...trace.map(({ interval }) => interval.low)));
@@ -27,8 +27,20 @@ export function Evidence({ trace, passRate }: { trace: Look[]; passRate: PassRat
         options={(width) => ({
           marginBottom: 36,
           marginRight: 62,
-          x: { label: "Trials", labelArrow: false, ticks: width / 110, tickFormat: number },
-          y: { label: null, domain, grid: true, ticks: 6, tickFormat: (value: number) => signed(value, number) },
+          x: {
+            label: "Trials",
+            labelArrow: false,
+            ticks: Math.min(width / 110, last.trials - first.trials),
+            tickFormat: number,
+          },
+          y: {
+            label: null,
+            domain,
+            inset: 4,
+            grid: true,
+            ticks: 6,
+            tickFormat: (value: number) => signed(value, number),
+          },
           marks: [
             areaY(trace, {
               x: "trials",

@@ -10,6 +10,7 @@ import { Card, Explanation, Stat, Time } from "./prose.tsx";
 const DAY_MS = 86_400_000;
 const NONE = <p class="hint">None so far.</p>;
 
+type Entry = History["recent"][number];
 type Point = History["branch"][number];
 
 export function HistoryPage({ history, served }: { history: History; served: boolean }): JSX.Element {
@@ -18,14 +19,14 @@ export function HistoryPage({ history, served }: { history: History; served: boo
   const latest = branch.at(-1);
   const linked = (id: string | undefined, label: string): ComponentChildren =>
     served && id ? <a href={`../../assessments/${id}`}>{label}</a> : label;
-  const entries = (list: History["recent"]): ComponentChildren[][] =>
-    list.map(({ id, status, headline, pull, head, startedAt, usd }) => [
-      <span key={id} class={`dotted ${status}`}>
-        {linked(id, headline)}
+  const entries = (list: Entry[], subject: (entry: Entry) => ComponentChildren): ComponentChildren[][] =>
+    list.map((entry) => [
+      <span key={entry.id} class={`dotted ${entry.status}`}>
+        {linked(entry.id, entry.headline)}
       </span>,
-      pull ? `#${pull}` : <code key={id}>{shortSha(head)}</code>,
-      <Time key={id} at={startedAt} />,
-      dollars(usd),
+      subject(entry),
+      <Time key={entry.id} at={entry.startedAt} />,
+      dollars(entry.usd),
     ]);
   return (
     <>
@@ -42,7 +43,7 @@ export function HistoryPage({ history, served }: { history: History; served: boo
       </dl>
       {declines.length > 0 && (
         <Card title="Slow declines" hint="The default branch against its anchor.">
-          <Rows titles={["Verdict", "Commit", "When", "Spent"]} rows={entries(declines)} />
+          <Rows titles={["Verdict", "Since the anchor", "When", "Spent"]} rows={entries(declines, rangeOf)} />
         </Card>
       )}
       {latest && (
@@ -76,10 +77,19 @@ export function HistoryPage({ history, served }: { history: History; served: boo
         />
       </Card>
       <Card title="Assessments" hint={`The latest ${count(recent.length, "assessment")}.`}>
-        <Rows titles={["Verdict", "Of", "When", "Spent"]} rows={entries(recent)} />
+        <Rows titles={["Verdict", "Of", "When", "Spent"]} rows={entries(recent, originOf)} />
       </Card>
     </>
   );
+}
+
+function originOf({ pull, head }: Entry): ComponentChildren {
+  return pull ? `#${pull}` : <code>{shortSha(head)}</code>;
+}
+
+/** As `git log` takes it, to list the commits that share the blame. */
+function rangeOf({ base, head }: Entry): ComponentChildren {
+  return <code>{`${shortSha(base)}..${shortSha(head)}`}</code>;
 }
 
 function flakyTable(flaky: History["flaky"]): Table {
@@ -151,7 +161,7 @@ function Trend({ title, branch, value, write, served }: TrendProps): JSX.Element
       <Chart
         label={points.slice(-10).map(described).join(", ")}
         options={(width) => ({
-          marginLeft: 50,
+          marginLeft: 60,
           marginBottom: 36,
           x: { type: "time", label: null, ticks: width / 110, inset: 8 },
           y: {
@@ -164,7 +174,7 @@ function Trend({ title, branch, value, write, served }: TrendProps): JSX.Element
           },
           color: { domain: targets, range: SERIES_COLOURS },
           marks: [
-            lineY(points, { ...place, stroke: "target", strokeWidth: 2 }),
+            lineY(points, { ...place, z: "target", stroke: "target", strokeWidth: 2 }),
             dot(points, { ...place, fill: "target", r: 3, title: described, tip: true }),
           ],
         })}

@@ -5,13 +5,14 @@ name: Benchgate
 
 on:
   pull_request:
-    types: [opened, reopened, synchronize, labeled]
+    # `edited` includes a change of the base branch, after which the last verdict must not stand.
+    types: [opened, reopened, synchronize, labeled, edited]
 
 permissions: {}
 
 concurrency:
   group: benchgate-${{ github.event.pull_request.number }}
-  cancel-in-progress: true
+  cancel-in-progress: ${{ github.event.action == 'synchronize' }}
 
 jobs:
   compare:
@@ -67,7 +68,7 @@ jobs:
           OPENAI_API_KEY: ${{ secrets.OPENAI_API_KEY }}
           ANTHROPIC_API_KEY: ${{ secrets.ANTHROPIC_API_KEY }}
           GEMINI_API_KEY: ${{ secrets.GEMINI_API_KEY }}
-        run: exec benchgate compare --base HEAD --head "$HEAD_SHA" --markdown "$GITHUB_STEP_SUMMARY"
+        run: exec benchgate compare --base HEAD --head "$HEAD_SHA" --markdown "$RUNNER_TEMP/verdict.md"
 
       - name: Save stored trials
         if: always() && github.event.pull_request.head.repo.full_name == github.repository
@@ -78,10 +79,13 @@ jobs:
             /home/runner/benchgate-data/blobs
           key: benchgate-${{ github.run_id }}-${{ github.run_attempt }}
 
-      - name: Write the report
+      # With no verdict from this run, the latest assessment in the cache is another commit's.
+      - name: Write the summary and the report
         id: report
         if: ${{ !cancelled() && github.event.pull_request.head.repo.full_name == github.repository }}
-        run: benchgate report --out "$RUNNER_TEMP/benchgate-report.html"
+        run: |
+          cat "$RUNNER_TEMP/verdict.md" >> "$GITHUB_STEP_SUMMARY"
+          benchgate report --out "$RUNNER_TEMP/benchgate-report.html"
 
       - uses: actions/upload-artifact@v4
         if: ${{ !cancelled() && steps.report.outcome == 'success' }}

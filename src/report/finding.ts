@@ -55,8 +55,8 @@ export function verdictHeadline(verdict: Verdict): Line {
   const { targets } = verdict;
   const name = VERDICT_NAMES[verdict.verdict];
   const worst = worstTarget(verdict);
-  if (targets.length === 1) return [`${name}: ${gistOf(worst)}`];
-  if (verdict.verdict !== "pass") return line`${name} in ${code(worst.name)}: ${gistOf(worst)}`;
+  if (targets.length === 1 && worst.name === DEFAULT_TARGET) return [`${name}: ${gistOf(worst)}`];
+  if (targets.length === 1 || verdict.verdict !== "pass") return line`${name} in ${code(worst.name)}: ${gistOf(worst)}`;
   const broken = targets.flatMap(({ tasks }) => tasks).filter((task) => task.movement === "broken").length;
   return [`${name}: all ${targets.length} targets pass${broken > 0 ? `, but ${count(broken, "task")} broke` : ""}`];
 }

@@ -148,6 +148,11 @@ describe("the comment", () => {
     expect(commentBody(assessmentOf(blocked), { reader: "compare" })).not.toContain("/benchgate");
   });
 
+  test("names the one target that a change touched", () =>
+    expect(commentBody(assessmentOf(verdictOf(target({ name: "claude" }))), { reportUrl })).toContain(
+      "Pass in `claude`: no regression found",
+    ));
+
   test("several targets share one table, and a task's link names its target", () => {
     const verdict = verdictOf({ ...regression, name: "claude" }, target({ name: "gpt" }));
     const body = commentBody(assessmentOf(verdict), { reportUrl });

@@ -21,7 +21,7 @@ import { chooseHost } from "./hosts.ts";
 import { type Match, type Plan, planOf } from "./plan.ts";
 import { publishBuilds, publishes } from "./publishing.ts";
 import type { BySide } from "./stored.ts";
-import type { Run, Workbench } from "./workbench.ts";
+import { type Run, unlessAborted, type Workbench } from "./workbench.ts";
 
 /** What the App has besides the workbench, and local commands do not. */
 export interface Outlets {
@@ -71,7 +71,7 @@ export async function assess(bench: Workbench & Outlets, work: Work, signal: Abo
     signal,
   };
   const built = await Promise.all(plan.matches.map((match) => buildSides(run, work, plan, match)));
-  if (bench.publisher) await publish(bench, bench.publisher, work, built);
+  if (bench.publisher) await publish(run, bench.publisher, work, built);
 
   const contests = built.flatMap(({ digests: { base, head }, ...rest }) =>
     base && head ? [{ ...rest, digests: { base, head } }] : [],
@@ -106,7 +106,12 @@ async function buildSides(run: Run, { assessment, exam: { policy } }: Work, plan
 }
 
 /** Only an external runner needs base's build. It goes first, so that the tag ends on head's. */
-async function publish({ store }: Workbench, publisher: Publisher, work: Work, built: Built[]): Promise<void> {
+async function publish(
+  { bench: { store }, signal }: Run,
+  publisher: Publisher,
+  work: Work,
+  built: Built[],
+): Promise<void> {
   const { assessment, exam } = work;
   const external = exam.policy.runner === "external";
   const resumed = assessment.stage === "benchmarking";
@@ -114,7 +119,9 @@ async function publish({ store }: Workbench, publisher: Publisher, work: Work, b
   if (!resumed) await work.enter("publishing");
   for (const side of external ? SIDES : (["head"] as const)) {
     const builds = built.flatMap(({ target, digests }) => (digests[side] ? [{ target, digest: digests[side] }] : []));
-    const versions = await publishBuilds({ publisher, store }, assessment, side, exam, builds);
+    const versions = await unlessAborted(signal, () =>
+      publishBuilds({ publisher, store }, assessment, side, exam, builds),
+    );
     for (const { target, published } of built) published[side] = versions.get(target.name);
     assessment.published = [...new Set(versions.values())];
   }

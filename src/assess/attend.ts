@@ -13,7 +13,7 @@ import { assess, type Outlets, type Work } from "./assess.ts";
 import { loadExam } from "./exam.ts";
 import { settled, tallyOf, verdictOf } from "./findings.ts";
 import { NO_WORKER, WORKER_WAIT_MS } from "./hosts.ts";
-import type { Workbench } from "./workbench.ts";
+import { unlessAborted, type Workbench } from "./workbench.ts";
 
 const PROGRESS_MS = 1000;
 const LONGEST_PAUSE_MS = 30_000;
@@ -65,6 +65,9 @@ function faultVerdict({ progress: { outlook: _, ...tally } }: Assessment, error:
 async function attempt(office: Office, assessment: Assessment, outer: AbortSignal, given?: Exam): Promise<Verdict> {
   const ended = new AbortController();
   const signal = AbortSignal.any([outer, ended.signal]);
+  const git = office.repositoryOf(assessment.repository);
+  // A backup holds no clone.
+  if (git.remote) await unlessAborted(signal, () => git.fetch([assessment.head, assessment.base, assessment.exam]));
   const work: Work = {
     assessment,
     exam: given ?? (await examFor(office, assessment)),

@@ -7,7 +7,7 @@ import { InputError } from "../domain/problem.ts";
 import { sourceOf } from "../services/git/source.ts";
 import { recordJob } from "../services/store/jobs.ts";
 import { seeThrough } from "./jobs.ts";
-import type { Run } from "./workbench.ts";
+import { type Run, unlessAborted } from "./workbench.ts";
 
 export interface BuildOrder {
   commit: string;
@@ -25,7 +25,10 @@ export async function buildOf(run: Run, { commit, exam, agent, suites, limits }:
   const { repository } = run.account;
   let source: Digest;
   try {
-    source = await store.blobs.put(await sourceOf(repositoryOf(repository), commit, suites, agent, exam));
+    const packed = await unlessAborted(run.signal, () =>
+      sourceOf(repositoryOf(repository), commit, suites, agent, exam),
+    );
+    source = await store.blobs.put(packed);
   } catch (error) {
     if (!(error instanceof InputError)) throw error;
     return { outcome: "failed", log: error.message, deniedHosts: [] };

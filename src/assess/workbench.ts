@@ -30,6 +30,18 @@ export interface Run {
   signal: AbortSignal;
 }
 
+/** For a call to an outside system that cannot be aborted. It goes on unheard, so that a cancel never waits for it. */
+export function unlessAborted<T>(signal: AbortSignal, call: () => Promise<T>): Promise<T> {
+  return new Promise((resolve, reject) => {
+    signal.throwIfAborted();
+    const abort = (): void => reject(signal.reason);
+    signal.addEventListener("abort", abort, { once: true });
+    call()
+      .then(resolve, reject)
+      .finally(() => signal.removeEventListener("abort", abort));
+  });
+}
+
 /** Runs `work` once no other work with the same key is running. An abort ends the wait for that. */
 export type Exclusive = <T>(key: string, signal: AbortSignal, work: () => Promise<T>) => Promise<T>;
 

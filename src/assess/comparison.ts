@@ -1,7 +1,7 @@
 /** One target's test: ask the gate, run what it asks for, and ask again until it concludes. */
 import type { Decision } from "../domain/evidence.ts";
 import { SIDES, type Side } from "../domain/trial.ts";
-import type { Finding, Outlook, Tally } from "../domain/verdict.ts";
+import type { Finding, Outlook, Reason, Tally } from "../domain/verdict.ts";
 import { decide } from "../gate/decide.ts";
 import { closeComparison } from "../services/store/comparisons.ts";
 import { type Dossier, type Entry, keyOf, openDossier, type Pairing } from "./evidence.ts";
@@ -59,7 +59,7 @@ async function conclude(test: Test, mayRestart: boolean): Promise<Finding | unde
     if (decision.kind === "done") {
       const { finding } = decision;
       const cap = finding.verdict === "inconclusive" && launcher.capReached();
-      if (cap) return { ...finding, reasons: [cap, ...finding.reasons] };
+      if (cap) return { ...finding, reasons: [cap, ...finding.reasons.map(sparingBudget)] };
       return (finding.verdict !== "inconclusive" && (await stalledFinding(test, true))) || finding;
     }
     standing.outlook = decision.outlook ?? standing.outlook;
@@ -68,6 +68,11 @@ async function conclude(test: Test, mayRestart: boolean): Promise<Finding | unde
     const landed = await flight.landed();
     if (mayRestart && landed.some((entry) => retiresStored(test, entry))) return undefined;
   }
+}
+
+/** The gate takes an operator's cap for the end of `budget.usd`, which raising would not help. */
+function sparingBudget(reason: Reason): Reason {
+  return reason.kind === "too-little-evidence" && reason.ranOut === "usd" ? { ...reason, ranOut: undefined } : reason;
 }
 
 async function ask({ pairing, dossier, launcher }: Test): Promise<Decision> {

@@ -1,4 +1,4 @@
-import { type DestinationStream, destination, pino, stdTimeFunctions } from "pino";
+import { type DestinationStream, pino, stdTimeFunctions } from "pino";
 import type { Log } from "../domain/log.ts";
 import { InputError } from "../domain/problem.ts";
 
@@ -17,8 +17,11 @@ const SECRET_SHAPES = [
   /(?<=:\/\/[^\s/@:"]{0,100}:)[^\s/@"]+(?=@)/g,
 ];
 
+/** A line that cannot be written, as on a full disk, is lost. It must not end the process, and its trials with it. */
+const standardError = (): DestinationStream => process.stderr.on("error", () => {});
+
 /** JSON lines on standard error. Secrets are taken out of each finished line, so no field can carry one past. */
-export function createLog(env: NodeJS.ProcessEnv, to: DestinationStream = destination({ dest: 2, sync: true })): Log {
+export function createLog(env: NodeJS.ProcessEnv, to: DestinationStream = standardError()): Log {
   const values = Object.entries(env)
     .flatMap(([name, value = ""]) => (SECRET_NAME.test(name) && value.length >= SHORTEST_SECRET ? [value] : []))
     .sort((a, b) => b.length - a.length)

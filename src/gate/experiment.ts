@@ -47,23 +47,13 @@ function compare(base: Entrant, head: Entrant, comparisons: number): ScorecardRo
     pairs: [],
   }));
   const contrast = contrastOf(samples, 0);
-  return contrast
-    ? scorecardOf(contrast, samples, samples, USUAL_ERRORS).map((row) => corrected(row, comparisons))
-    : [];
-}
-
-/** Bonferroni's correction, which unlike Holm's has intervals that agree with its p-values. */
-function corrected({ mark, ...row }: ScorecardRow, comparisons: number): ScorecardRow {
-  const { change, interval, pValue: plain = 1 } = row;
-  const widened = (bound: number): number =>
-    change + ((bound - change) * criticalValue(0.025 / comparisons)) / USUAL_ERRORS;
-  const pValue = Math.min(1, plain * comparisons);
-  return {
-    ...row,
-    interval: interval && { low: widened(interval.low), high: widened(interval.high) },
-    pValue,
-    ...(mark && markOf(pValue, mark.favourable)),
-  };
+  if (!contrast) return [];
+  // Bonferroni's correction, which unlike Holm's has intervals that agree with its p-values.
+  const widened = scorecardOf(contrast, samples, samples, criticalValue(0.025 / comparisons));
+  return scorecardOf(contrast, samples, samples, USUAL_ERRORS).map(({ mark, ...row }, at) => {
+    const pValue = Math.min(1, (row.pValue ?? 1) * comparisons);
+    return { ...row, interval: widened[at]?.interval, pValue, ...(mark && markOf(pValue, mark.favourable)) };
+  });
 }
 
 /** Gives each entrant its standing over the same tasks. */

@@ -45,6 +45,12 @@ describe("an experiment's figures", () => {
     );
   });
 
+  test("keep a corrected interval of the pass rate within what is possible", () => {
+    const trials = [{ id: 0, task: "only", result: { outcome: "passed", measures: {} } }];
+    const { arms } = experimentFigures(["control", "a", "b", "c"].map((name) => ({ arm: { name }, trials })));
+    expect(arms[1].scorecard[0].interval).toEqual({ low: -1, high: 1 });
+  });
+
   test("find a difference among eight equal variants no more often than among one", () => {
     const random = seededRandom(2);
     const equal = Array.from({ length: 9 }, (_, index) => [`arm-${index}`, 0.6, 1000]);

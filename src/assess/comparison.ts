@@ -8,7 +8,7 @@ import { type Dossier, type Entry, keyOf, openDossier, type Pairing } from "./ev
 import { settled } from "./findings.ts";
 import { type Flight, openFlight } from "./flight.ts";
 import type { Launcher } from "./launcher.ts";
-import { failureToStart, startOf } from "./start-check.ts";
+import { alwaysExitsBadly, failureToStart, startOf } from "./start-check.ts";
 import { isOfOtherVersion, liveVersionOf } from "./stored.ts";
 import type { Run } from "./workbench.ts";
 
@@ -60,7 +60,7 @@ async function conclude(test: Test, mayRestart: boolean): Promise<Finding | unde
       const { finding } = decision;
       const cap = finding.verdict === "inconclusive" && launcher.capReached();
       if (cap) return { ...finding, reasons: [cap, ...finding.reasons.map(sparingBudget)] };
-      return (finding.verdict !== "inconclusive" && (await stalledFinding(test, true))) || finding;
+      return (finding.verdict !== "inconclusive" && (await stalledFinding(test, true))) || explained(test, finding);
     }
     standing.outlook = decision.outlook ?? standing.outlook;
     if (decision.requests.length > 0) await dossier.add(decision.requests);
@@ -110,6 +110,13 @@ async function stalledFinding(test: Test, concluded: boolean): Promise<Finding |
   if (!side) return undefined;
   const reason = await failureToStart(run.bench.store, dossier.entries, side, pairing.contenders[side].model);
   return settled(side === "base" ? "error" : "regression", [reason], pairing.rules);
+}
+
+/** Where nothing passes, base's output usually shows a mistake in `agent.run`. */
+async function explained({ run, dossier: { entries }, pairing }: Test, finding: Finding): Promise<Finding> {
+  const barren = finding.reasons.some(({ kind }) => kind === "nothing-passes");
+  if (!barren || pairing.contenders.base.model || !alwaysExitsBadly(entries, "base")) return finding;
+  return { ...finding, reasons: [await failureToStart(run.bench.store, entries, "base"), ...finding.reasons] };
 }
 
 function retiresStored({ dossier, pairing: { contenders } }: Test, landed: Entry): boolean {

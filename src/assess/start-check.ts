@@ -39,6 +39,11 @@ export function startOf(entries: Entry[], side: Side, model: string | undefined,
   return tried ? "failed" : "unknown";
 }
 
+/** With no model to call, an agent that fails in every trial may never have run. */
+export function alwaysExitsBadly(entries: Entry[], side: Side): boolean {
+  return graded(entries, side).every(({ result }) => result.exitCode);
+}
+
 export async function failureToStart(store: Store, entries: Entry[], side: Side, model?: string): Promise<Reason> {
   const last = graded(entries, side).at(-1);
   const detail = await readDetail(store, last?.record.finished?.detail);

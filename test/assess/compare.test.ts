@@ -111,8 +111,8 @@ describe("compare", () => {
     expect(await repo.compare()).toMatchObject({ exitCode: 3, json: { verdict: "error" } });
   });
 
-  it("gives error, with the agent's output, when agent.run is wrong on both sides", async () => {
-    const repo = project(working({ agent: { path: "agent", run: "no-such-agent" } }));
+  it.each(["no-such-agent", "sh no-such-agent"])("gives error, with the output, when agent.run is %s", async (run) => {
+    const repo = project(working({ agent: { path: "agent", run } }));
     repo.change(reworded);
     const compared = await repo.compare();
     expect(compared).toMatchObject({ exitCode: 3, json: { verdict: "error" } });

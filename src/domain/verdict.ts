@@ -18,6 +18,14 @@ export type GateReason =
   | { kind: "over-limit"; figure: LimitedFigure; increase: number; limit: number }
   /** `more` estimates what a decision would still take. */
   | { kind: "too-little-evidence"; ranOut?: "usd" | "trials" | "minutes" | "repeats"; more?: Estimate }
+  /** A total is over its limit, by no more than chance could explain. */
+  | { kind: "limit-in-doubt"; figure: LimitedFigure; increase: number; limit: number }
+  /** A limit was not applied, since this side has no figures for it. */
+  | { kind: "limit-unmeasured"; figure: LimitedFigure; side: Side }
+  /** These tasks lack a result on one side or both. */
+  | { kind: "results-missing"; tasks: string[] }
+  /** Critical tasks that head has not shown to work, and that are not shown to be broken. */
+  | { kind: "critical-in-doubt"; tasks: string[] }
   | { kind: "too-many-errors"; fault?: Fault }
   | { kind: "nothing-passes" }
   /** Fresh base trials disagreed with the stored ones, which were then set aside. */

@@ -13,7 +13,7 @@ import {
   type TaskRecord,
   withStored,
 } from "./ledger.ts";
-import { costMeasure, limitsOf, overLimit, riseOf } from "./limits.ts";
+import { costMeasure, limitsOf, momentsOf, overLimit, riseOf } from "./limits.ts";
 import { criticalValue } from "./normal.ts";
 import { sumOf } from "./numbers.ts";
 import { type Contrast, contrastOf, standardError } from "./rate.ts";
@@ -34,16 +34,43 @@ export function fixedRuling(records: readonly TaskRecord[], samples: readonly Sa
   const contrast = contrastOf(samples, risks.tolerance);
   if (passesNothing(contrast)) return NOTHING_PASSES;
   const rate = contrast ? rateOf(contrast, samples, risks) : "open";
+  const limits = limitReasons(records, samples, rules);
+  const overLimits = limits.filter(({ kind }) => kind === "over-limit");
+  const { broken, rechecks } = breakageOf(records, risks.broken);
+  const missing = records.filter((_, index) => !isCompared(samples[index] as Sample)).map(({ name }) => name);
+  const unproven = [...missing, ...rechecks.map(({ task }) => task)].filter((task) => rules.critical.includes(task));
+
+  const doubts = limits.filter(({ kind }) => kind === "limit-in-doubt");
+  if (unproven.length > 0) doubts.unshift({ kind: "critical-in-doubt", tasks: unproven });
+  const notes = limits.filter(({ kind }) => kind === "limit-unmeasured");
+  if (missing.length > 0) (rate === "open" ? doubts : notes).push({ kind: "results-missing", tasks: missing });
+  else if (rate === "open") {
+    const more = contrast && { trials: trialsLacking(contrast, samples, risks) };
+    doubts.unshift({ kind: "too-little-evidence", ranOut: "repeats", more });
+  }
+  const { verdict, reasons } = rulingOf({ rate, broken, overLimits }, rules, doubts[0]);
+  const rest = doubts.filter((doubt) => !reasons.includes(doubt) && doubt.kind !== "too-little-evidence");
+  return { verdict, reasons: [...reasons, ...rest, ...notes] };
+}
+
+/** A total that is over its limit blocks if that is beyond chance, and passes in no case. */
+function limitReasons(records: readonly TaskRecord[], samples: readonly Sample[], rules: GateRules): GateReason[] {
   const limits = limitsOf(rules, costMeasure(records));
-  const overLimits = limits.flatMap((limit) => {
-    const rise = riseOf(limit.figure === "latency" ? records.map(interleavedOnly) : samples, limit.measure);
-    const noise = criticalValue(risks.limits / limits.length) * Math.sqrt(rise?.variance ?? 0);
-    return rise && rise.total > Math.max(noise, Math.log1p(limit.increase)) ? [overLimit(limit, rise)] : [];
+  const errors = criticalValue(risksOf(rules).limits / limits.length);
+  return limits.flatMap((limit): GateReason[] => {
+    const { figure, measure, increase } = limit;
+    const compared = figure === "latency" ? records.map(interleavedOnly) : samples;
+    const rise = riseOf(compared, measure);
+    if (!rise) {
+      const [side, other] = SIDES.filter((side) =>
+        compared.every((sample) => momentsOf(sample[side], measure).count === 0),
+      );
+      return side && !other && compared.some(isCompared) ? [{ kind: "limit-unmeasured", figure, side }] : [];
+    }
+    if (rise.total <= Math.log1p(increase)) return [];
+    const over = overLimit(limit, rise);
+    return [rise.total > errors * Math.sqrt(rise.variance) ? over : { ...over, kind: "limit-in-doubt" }];
   });
-  const { broken } = breakageOf(records, risks.broken);
-  const lacking: GateReason = { kind: "too-little-evidence", ranOut: "repeats" };
-  if (contrast?.tasks === samples.length) lacking.more = { trials: trialsLacking(contrast, samples, risks) };
-  return rulingOf({ rate, broken, overLimits }, rules, rate === "open" ? lacking : undefined);
 }
 
 function rateOf(contrast: Contrast, samples: readonly Sample[], risks: Risks): Established["rate"] {
@@ -94,8 +121,10 @@ export function fixedStep(
       }
   if (requests.length > 0) return { course, requests, standing: NOTHING_ESTABLISHED };
   const ruling = fixedRuling(records, samples, rules);
+  if (confirming || records.every(({ stored }) => stored.length === 0)) return { course, ruling };
+  // The rule for a broken task reads only fresh base trials, so it is asked what the stored ones would show.
+  const trusted = records.map((record) => ({ ...record, stored: [], fresh: [...withStored(record).base] }));
   const blocks = ruling.verdict === "regression" || ruling.verdict === "tradeoff";
-  if (blocks && !confirming && records.some(({ stored }) => stored.length > 0))
-    return fixedStep(records, rules, repeats, true);
-  return { course, ruling };
+  const needsFresh = blocks || breakageOf(trusted, risksOf(rules).broken).broken.length > 0;
+  return needsFresh ? fixedStep(records, rules, repeats, true) : { course, ruling };
 }

@@ -7,6 +7,8 @@ import { sumOf } from "./numbers.ts";
 
 /** Until trials say otherwise, one trial's figure is taken to vary by half its mean. It has the weight of one trial. */
 const PRIOR_VARIATION = 0.25;
+/** A stray trial with no price must not turn the limit to tokens, which cannot see a dearer model. */
+const MOST_UNPRICED = 0.1;
 
 export interface Limit {
   figure: LimitedFigure;
@@ -22,17 +24,28 @@ export interface Rise {
   typical: number;
 }
 
-/** Dollars where every trial that used tokens has a price, and tokens otherwise. */
+/** Dollars where nearly all of each side's trials that used tokens have a price, and tokens otherwise. */
 export function costMeasure(records: readonly TaskRecord[]): "costUsd" | "tokens" {
-  const priced = ({ measures }: Observation): boolean => measures.costUsd !== undefined || !measures.tokens;
-  const allPriced = records.every(
-    ({ stored, fresh, head, pairs }) =>
-      stored.every(priced) && fresh.every(priced) && head.every(priced) && pairs.every((pair) => priced(pair.head)),
-  );
-  const charged = ({ measures }: Observation): boolean => Boolean(measures.costUsd);
-  return allPriced && records.some(({ stored, fresh }) => stored.some(charged) || fresh.some(charged))
-    ? "costUsd"
-    : "tokens";
+  const [base, head] = [newPricing(), newPricing()];
+  for (const record of records) {
+    for (const trial of record.stored) addPricing(base, trial);
+    for (const trial of record.fresh) addPricing(base, trial);
+    for (const trial of record.head) addPricing(head, trial);
+    for (const pair of record.pairs) addPricing(head, pair.head);
+  }
+  const isPriced = ({ priced, unpriced }: Pricing): boolean => unpriced <= MOST_UNPRICED * (priced + unpriced);
+  return base.usd > 0 && isPriced(base) && isPriced(head) ? "costUsd" : "tokens";
+}
+
+type Pricing = Record<"priced" | "unpriced" | "usd", number>;
+
+const newPricing = (): Pricing => ({ priced: 0, unpriced: 0, usd: 0 });
+
+function addPricing(pricing: Pricing, { measures: { costUsd, tokens } }: Observation): void {
+  if (costUsd !== undefined) {
+    pricing.priced++;
+    pricing.usd += costUsd;
+  } else if (tokens) pricing.unpriced++;
 }
 
 export function limitsOf(rules: GateRules, measure: "costUsd" | "tokens"): Limit[] {
@@ -46,7 +59,7 @@ export function limitsOf(rules: GateRules, measure: "costUsd" | "tokens"): Limit
   return limits;
 }
 
-export function overLimit({ figure, increase }: Limit, rise: Rise): GateReason {
+export function overLimit({ figure, increase }: Limit, rise: Rise): Extract<GateReason, { kind: "over-limit" }> {
   return { kind: "over-limit", figure, increase: Math.expm1(rise.total), limit: increase };
 }
 

@@ -121,8 +121,10 @@ function taskCounts(tasks: Finding["tasks"]): Line {
     (movement) => tasks.filter((task) => task.movement === movement).length,
   );
   const ofWhich = broken > 0 ? ` (${number(broken)} broken)` : "";
+  const unseen = tasks.filter((task) => task.movement === "unchanged" && changeOf(task) === undefined).length;
+  const rest = unseen > 0 ? `, ${number(unseen)} not compared` : "";
   return [
-    `Tasks: ${number(broken + worse)} worse${ofWhich}, ${number(better)} better, ${number(unchanged)} unchanged, ${number(error)} in error.`,
+    `Tasks: ${number(broken + worse)} worse${ofWhich}, ${number(better)} better, ${number(unchanged - unseen)} unchanged, ${number(error)} in error${rest}.`,
   ];
 }
 

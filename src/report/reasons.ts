@@ -80,6 +80,25 @@ export function wordingOf(reason: Reason, context: Context): Wording {
       return overLimit(reason, context);
     case "too-little-evidence":
       return tooLittleEvidence(reason, reader);
+    case "limit-in-doubt":
+      return limitInDoubt(reason, reader);
+    case "limit-unmeasured":
+      return {
+        gist: `${reason.side}'s ${FIGURES[reason.figure].noun} was not measured`,
+        detail: line`No trial of ${reason.side} measured its ${FIGURES[reason.figure].noun}, so ${code(FIGURES[reason.figure].key)} was not applied.`,
+      };
+    case "results-missing":
+      return {
+        gist: `${count(reason.tasks.length, "task")} could not be compared`,
+        detail: line`A side has no result for ${names(reason.tasks)}. Such a task is left out of the figures, and taken at its worst for a pass.`,
+        next: line`Record each of those tasks on both sides, or quarantine it, and ${AGAIN[reader]}.`,
+      };
+    case "critical-in-doubt":
+      return {
+        gist: "a critical task may be broken",
+        detail: line`The policy marks ${names(reason.tasks)} as critical, and these trials neither clear head nor confirm a break.`,
+        next: moreTrials(reader),
+      };
     case "too-many-errors":
       return {
         gist: "too many trials ended in an error",
@@ -190,8 +209,16 @@ function overLimit({ figure, increase, limit }: Of<"over-limit">, { finding, rea
   };
 }
 
-function tooLittleEvidence({ ranOut, more }: Of<"too-little-evidence">, reader: Reader): Wording {
-  const budgetKey = ranOut && ranOut !== "repeats" ? code(`budget.${ranOut}`) : undefined;
+function limitInDoubt({ figure, increase, limit }: Of<"limit-in-doubt">, reader: Reader): Wording {
+  const { noun, key } = FIGURES[figure];
+  return {
+    gist: `${noun} may be over the limit`,
+    detail: line`The suite's ${noun} rose by ${percent(increase)}, and ${code(key)} allows ${roundPercent(limit)}. These trials are too few to rule out chance.`,
+    next: moreTrials(reader),
+  };
+}
+
+function moreTrials(reader: Reader, budgetKey?: ReturnType<typeof code>): Line {
   const next: Record<Reader, Line> = {
     pull: line`Comment ${code("/benchgate more")} to continue the same test with more budget.`,
     compare: budgetKey
@@ -199,11 +226,16 @@ function tooLittleEvidence({ ranOut, more }: Of<"too-little-evidence">, reader: 
       : line`Raise or drop ${code("--repeats")} and ${AGAIN.compare}. Finished trials are kept.`,
     judge: line`Record more trials of both sides and ${AGAIN.judge}.`,
   };
+  return next[reader];
+}
+
+function tooLittleEvidence({ ranOut, more }: Of<"too-little-evidence">, reader: Reader): Wording {
+  const budgetKey = ranOut && ranOut !== "repeats" ? code(`budget.${ranOut}`) : undefined;
   const cause = budgetKey ? line`${budgetKey} ran out before the trials could` : ["These trials are too few to"];
   return {
     gist: "too little evidence to decide",
     detail: line`${cause} show a regression or rule one out.${more ? ` Deciding would take ${estimate(more)} more.` : ""}`,
-    next: next[reader],
+    next: moreTrials(reader, budgetKey),
   };
 }
 

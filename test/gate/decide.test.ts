@@ -129,6 +129,12 @@ describe("verdicts", () => {
     expect(run({ base: flat(12, 1), repeats: 3, stored: 3 })).toMatchObject({ verdict: "pass", run: { length: 36 } });
   });
 
+  test("under fixed repeats, stored trials do not hide a broken task", () => {
+    const base = flat(60, 1);
+    const finding = run({ base, head: { rates: base.rates.with(0, 0) }, stored: 10, repeats: 10 });
+    expect(finding).toMatchObject({ verdict: "regression", reasons: [{ kind: "task-broken" }] });
+  });
+
   test("under fixed repeats, stored trials block nothing until base has run afresh", () => {
     const finding = run({ base: before, old: flat(40, 1).rates, stored: 3, repeats: 3 });
     expect([finding.verdict, finding.run.length]).toEqual(["pass", 240]);

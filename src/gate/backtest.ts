@@ -9,6 +9,8 @@ import { seededRandom } from "./random.ts";
 import { type Allowance, rehearse } from "./rehearsal.ts";
 
 const USUAL_REPEATS = 5;
+/** Drawing from n trials shows (n - 1)/n of a task's variance. */
+export const ENOUGH_RECORDED = 3;
 
 export interface BacktestPlan {
   trials: Record<Side | "stored", readonly RecordedTrial[]>;
@@ -34,6 +36,8 @@ export interface Backtest {
   tasks: number;
   /** Tasks that lack a result on one side, and are left out. */
   tasksLeftOut: number;
+  /** Tasks with too few recorded results on a side to show their noise. */
+  thinTasks: number;
 }
 
 /** What is done to base's trials to make a head. `drop` is in points. */
@@ -42,6 +46,7 @@ export type Change = { kind: "none" } | { kind: "drop"; points: number } | { kin
 type Pool = Record<Side | "stored", TrialResult[]> & { name: string };
 
 const isGraded = ({ outcome }: TrialResult): boolean => outcome !== "error";
+const isThin = (results: TrialResult[]): boolean => results.filter(isGraded).length < ENOUGH_RECORDED;
 const rateOf = (results: TrialResult[]): number => passesOf(results) / results.filter(isGraded).length;
 
 /** With a `change`, head is base so changed. Absent where the suite cannot change in that way. */
@@ -99,6 +104,7 @@ export function backtest(plan: BacktestPlan, change?: Change): Backtest | undefi
       USUAL_REPEATS * sumOf(pools, ({ base, head }) => meanTokens(base) + meanTokens(change ? base : head)),
     tasks: pools.length,
     tasksLeftOut: all.length - pools.length,
+    thinTasks: pools.filter(({ base, head }) => isThin(base) || isThin(head)).length,
   };
 }
 

@@ -1,4 +1,4 @@
-import type { Backtest, Change } from "../gate/backtest.ts";
+import { type Backtest, type Change, ENOUGH_RECORDED } from "../gate/backtest.ts";
 import { code, type Line, line, paragraph } from "./document.ts";
 import { count, dollars, number, percent, tokens } from "./figures.ts";
 import { toText } from "./terminal.ts";
@@ -39,6 +39,11 @@ export function backtestText(
       ],
       recorded.tasksLeftOut > 0
         ? [`Left out for lack of a result on one side: ${count(recorded.tasksLeftOut, "task")}.`]
+        : undefined,
+      recorded.thinTasks > 0
+        ? [
+            `Fewer than ${ENOUGH_RECORDED} trials a side were recorded for ${count(recorded.thinTasks, "task")}. That hides their noise, so the live gate will err more and cost more than shown.`,
+          ]
         : undefined,
     ),
   ]);

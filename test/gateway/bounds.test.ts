@@ -74,7 +74,8 @@ describe("caps", () => {
     const trial = await trialOn(gatewayTo(host.url), { limits: { tokens: 1000, usd: 100 } });
     await Promise.all(Array.from({ length: 60 }, () => trial.chat(asking)));
     expect(await trial.stopped).toBe("tokens");
-    expect(await trial.close()).toMatchObject({ fault: undefined, paid: { tokens: 990 } });
+    const refusals = [expect.stringContaining("limits.tokens is 1000")];
+    expect(await trial.close()).toMatchObject({ fault: undefined, paid: { tokens: 990 }, refusals });
   });
 
   test("leave calls that fit to run side by side", async () => {

@@ -31,7 +31,12 @@ export interface MeterParts {
 
 const MAX_REQUESTS = 10_000;
 const MAX_REFUSALS = 20;
+const TOO_MUCH = "This trial has sent more requests, or more content, than any trial may.";
 const OUT_OF_MONEY: Fault = { kind: "allowance", message: "The money left for this trial ran out." };
+
+function limitsReached({ tokens, usd }: SessionOptions["limits"]): string {
+  return `It would take this trial past a limit: limits.tokens is ${tokens} and limits.usd is ${usd}.`;
+}
 
 export function createMeter(options: SessionOptions, parts: MeterParts): Meter {
   const { targets, providers, price, clock, replay, stop } = parts;
@@ -42,12 +47,15 @@ export function createMeter(options: SessionOptions, parts: MeterParts): Meter {
   const refusals = new Set<string>();
   let requests = 0;
   /** The first cause stands, so that an agent which has run out cannot go on to raise a fault. */
-  let ending: { fault?: Fault } | undefined;
+  let ending: { why: string; fault?: Fault } | undefined;
 
-  function end(cause: Cap | Fault): Refusal {
-    ending ??= cause === "limit" ? {} : { fault: cause === "allowance" ? OUT_OF_MONEY : cause };
+  function end(cause: Cap | Fault, why = limitsReached(options.limits)): Refusal {
+    ending ??=
+      cause === "limit"
+        ? { why }
+        : { why: "Benchgate has ended this trial.", fault: cause === "allowance" ? OUT_OF_MONEY : cause };
     stop(ending.fault ? "fault" : "tokens");
-    return new Refusal(402, ending.fault ? "Benchgate has ended this trial." : "This trial has reached its limits.");
+    return new Refusal(402, ending.why);
   }
 
   function note(message: string): void {
@@ -57,7 +65,8 @@ export function createMeter(options: SessionOptions, parts: MeterParts): Meter {
   const trial: Answering = { books, clock, live, price, replay, end, note, hasEnded: () => ending !== undefined };
 
   async function handle(incoming: Incoming, outlet: Outlet): Promise<void> {
-    if (ending || ++requests > MAX_REQUESTS || books.isFull()) throw end("limit");
+    if (ending) throw end("limit");
+    if (++requests > MAX_REQUESTS || books.isFull()) throw end("limit", TOO_MUCH);
     if (outlet.hungUp.aborted) return;
     const call = read(incoming, outlet);
     if (call.link && call.body.generate === false) warmUp(trial, call);

@@ -1,40 +1,32 @@
 /**
- * Live tokens to a verdict with coupling on and off, from the scripted model. The assessor, store, gate and gateway
- * are the product's own. Each run draws a new suite and new stored base trials, which both modes then start from.
+ * Live tokens to a verdict with coupling on and off, from the product's gate and gateway and the scripted model.
+ * Each run draws new stored base trials, which both modes then start from, and deals both the same luck. All is seeded.
  */
-import { cpSync, mkdtempSync, rmSync } from "node:fs";
-import { tmpdir } from "node:os";
-import { join } from "node:path";
 import { parseArgs } from "node:util";
-import { loadPlays } from "../demo/model/player/plays.ts";
-import { suiteScript } from "../demo/model/player/script.ts";
-import type { Script } from "../demo/model/provider/conversation.ts";
-import { startProvider } from "../demo/model/provider/provider.ts";
-import { createLocalRepository } from "../demo/repository.ts";
-import { createAssessor } from "../src/assess/assessor.ts";
-import { createDispatcher } from "../src/assess/dispatcher.ts";
-import { examOf } from "../src/assess/exam.ts";
-import { createExclusive } from "../src/assess/workbench.ts";
-import { employ } from "../src/cli/workshop.ts";
-import type { Assessment } from "../src/domain/assessment.ts";
-import { policySchema } from "../src/domain/policy.ts";
-import type { Verdict } from "../src/domain/verdict.ts";
-import { openRepository } from "../src/services/git/repository.ts";
-import { inProcessQueue } from "../src/services/queue/in-process.ts";
-import { isRunning } from "../src/services/store/assessments.ts";
-import { openStore } from "../src/services/store/store.ts";
-import { createGateway } from "../src/worker/gateway/gateway.ts";
-import { gatewaySettingsFrom, providerUrls } from "../src/worker/gateway/settings.ts";
-import { inMemoryWorkshop, type MadeTask, makeTasks, VARIANTS, type Variant } from "./coupling-agent.ts";
+import type { Trial } from "../src/domain/evidence.ts";
+import { budgetSchema, gateSchema } from "../src/domain/gate-rules.ts";
+import { SIDES } from "../src/domain/trial.ts";
+import { nextMove } from "../src/gate/move.ts";
+import { sumOf } from "../src/gate/numbers.ts";
+import { seededRandom } from "../src/gate/random.ts";
+import { type MadeTask, makeTasks, type Variant } from "./coupling-agent.ts";
+import { type Draws, openStage, type Played, type Stage } from "./coupling-stage.ts";
 import { holdTo } from "./targets.ts";
 
-const { values } = parseArgs({ options: { runs: { type: "string", default: "10" } } });
+const { values } = parseArgs({ options: { runs: { type: "string", default: "100" } } });
+/** For each suite. */
 const RUNS = Number(values.runs);
+const SUITES = 10;
 const TASKS = 25;
 const STORED_A_TASK = 10;
 const MISTAKES = 0.1;
 /** Stale trials come from a model that made fewer mistakes, or more, under the same version. */
 const STALE_MISTAKES = [0.03, 0.17];
+const ODD_CALLS = 0.001;
+/** More than any trial makes. */
+const MOST_CALLS = 20;
+const RULES = gateSchema.parse({});
+const BUDGET = budgetSchema.parse({});
 
 const SCENARIOS = {
   refactor: "a refactor",
@@ -47,152 +39,148 @@ const SCENARIOS = {
 type Scenario = keyof typeof SCENARIOS;
 
 interface World {
-  root: string;
-  tasks: Map<string, MadeTask>;
-  commits: Map<Variant, string>;
+  stage: Stage;
+  tasks: MadeTask[];
+  /** Each task's share of mistakes, over the suite's. */
+  difficulty: number[];
+  seed: number;
 }
 
-let script: Script;
-const provider = await startProvider({ script: (conversation) => script(conversation), apiKey: "scripted" });
-const settings = gatewaySettingsFrom({ OPENAI_BASE_URL: `${provider.url}/v1`, OPENAI_API_KEY: "scripted" });
-const gateway = createGateway(settings);
+type PlayedTrial = Trial & { played?: Played };
 
-function makeWorld(root: string): World {
-  const tasks = makeTasks(TASKS);
-  const files = [...tasks].flatMap(([name, { prompt, ...folders }]) => [
-    [`suite/${name}/task.yml`, JSON.stringify({ prompt, verify: "true" })],
-    ...Object.entries(folders).flatMap(([folder, held]) =>
-      Object.entries(held).map(([path, text]) => [`suite/${name}/${folder}/${path}`, text]),
-    ),
-  ]);
-  const { commit } = createLocalRepository(join(root, "repo"), Object.fromEntries(files));
-  return { root, tasks, commits: new Map(VARIANTS.map((name) => [name, commit({ "agent.txt": `variant: ${name}` })])) };
+interface Outcome {
+  scenario: Scenario;
+  coupled: boolean;
+  tokens: number;
+  blocked: boolean;
 }
 
-async function assess(
-  world: World,
-  dataDir: string,
+interface Mean {
+  mean: number;
+  error: number;
+}
+
+const dice = seededRandom(1);
+
+function draw(
+  { tasks, difficulty }: World,
   variant: Variant,
-  enabled: boolean,
-  repeats?: number,
-): Promise<Verdict> {
-  const [base = "", head = ""] = [world.commits.get("base"), world.commits.get(variant)];
-  const repository = join(world.root, "repo");
-  const git = openRepository(repository);
-  const log = { info() {}, warn: console.error, error: console.error };
-  const store = await openStore(dataDir);
-  const queue = inProcessQueue();
-  const dispatcher = createDispatcher(store, queue, log);
-  const worker = await employ(
-    inMemoryWorkshop(gateway, providerUrls(settings), world.tasks),
-    dispatcher.desk,
-    queue,
-    4,
-    log,
-  );
-  const parts = { store, dispatcher, log, repositoryOf: () => git, exclusive: createExclusive() };
-  const assessor = createAssessor({ ...parts, caps: {}, allowsModel: () => true, patienceMs: 0 });
-  const ended = new Promise<Assessment>((resolve) => assessor.onChange((now) => isRunning(now) || resolve(now)));
-  const policy = policySchema.parse({
-    agent: { run: "agent" },
-    model: "openai/gpt-5.5",
-    suite: "suite",
-    coupling: { enabled },
-  });
-  await assessor.start({ repository, base, head, exam: base, repeats }, await examOf(git.tree(base), policy, "policy"));
-  const { verdict } = await ended;
-  await worker.drain(0);
-  dispatcher.close();
-  await queue.close();
-  await store.close();
-  if (!verdict || verdict.verdict === "error") throw new Error(JSON.stringify(verdict?.targets[0]?.reasons));
-  return verdict;
+  task: number,
+  random: () => number,
+  mistakes = MISTAKES,
+): Draws {
+  const firstOdd = Math.floor(Math.log(random()) / Math.log(1 - ODD_CALLS));
+  return {
+    variant,
+    task,
+    errs: random() < mistakes * (difficulty[task] ?? 1),
+    corrupts: variant === "broken" && tasks[task]?.addsFile === true && random() < 0.5,
+    oddCall: variant === "chance" && firstOdd < MOST_CALLS ? firstOdd : undefined,
+  };
 }
 
-/** The tokens are the provider's own count. */
-type Outcome = { scenario: Scenario; coupled: boolean; tokens: number; blocked: boolean };
+async function storedTrials(world: World, mistakes?: number): Promise<PlayedTrial[]> {
+  const trials: PlayedTrial[] = [];
+  for (let id = 0; id < STORED_A_TASK * TASKS; id++) {
+    const played = await world.stage.play(draw(world, "base", id % TASKS, dice, mistakes));
+    trials.push({ id, side: "base", task: String(id % TASKS), result: played.result, recorded: true, played });
+  }
+  return trials;
+}
 
-async function runOnce(root: string, run: number): Promise<Outcome[]> {
-  const world = makeWorld(root);
-  const plays = await loadPlays(join(root, "repo", "suite"));
-  const playWith = (mistakes = MISTAKES): void => {
-    script = suiteScript(plays, Math.random(), mistakes);
-  };
-  const served = (): number => provider.totals().input + provider.totals().output;
-  playWith(STALE_MISTAKES[run % 2]);
-  await assess(world, join(root, "stale"), "oracle", false, STORED_A_TASK);
-  playWith();
-  await assess(world, join(root, "fresh"), "oracle", false, STORED_A_TASK);
-
-  const outcomes: Outcome[] = [];
-  for (const scenario of Object.keys(SCENARIOS) as Scenario[])
-    for (const coupled of [true, false]) {
-      const dataDir = join(root, `${scenario}-${coupled}`);
-      cpSync(join(root, scenario === "stale" ? "stale" : "fresh"), dataDir, { recursive: true });
-      const before = served();
-      const { verdict, trials } = await assess(world, dataDir, scenario === "stale" ? "broken" : scenario, coupled);
-      const tokens = served() - before;
-      console.error(
-        `run ${run + 1}, ${scenario}, coupling ${coupled ? "on" : "off"}: ${verdict}, ${trials.run} trials, ${tokens} tokens`,
-      );
-      outcomes.push({ scenario, coupled, tokens, blocked: verdict === "regression" });
+async function assess(world: World, stored: PlayedTrial[], scenario: Scenario, coupled: boolean): Promise<Outcome> {
+  const head = scenario === "stale" ? "broken" : scenario;
+  const trials = [...stored];
+  const tasks = world.tasks.map((_, task) => ({ name: String(task) }));
+  const evidence = { tasks, trials, rules: RULES, coupling: coupled, seed: world.seed };
+  const luck = Array.from({ length: 2 * TASKS }, (_, stream) => seededRandom(world.seed + 1 + stream));
+  const left = { ...BUDGET };
+  let tokens = 0;
+  for (;;) {
+    const move = nextMove({ ...evidence, left });
+    if ("ruling" in move) return { scenario, coupled, tokens, blocked: move.ruling.verdict === "regression" };
+    for (const request of move.requests) {
+      const { side, task, replay } = request;
+      const trial: PlayedTrial = { id: trials.length, side, task, request };
+      trials.push(trial);
+      if (left.trials <= 0 || left.usd <= 0) continue;
+      const of = replay && trials[replay.of]?.played;
+      const random = luck[2 * Number(task) + SIDES.indexOf(side)] ?? dice;
+      const draws = draw(world, side === "base" ? "base" : head, Number(task), random);
+      const played = await world.stage.play(draws, of && { of, calls: replay.calls });
+      Object.assign(trial, { result: played.result, recorded: true, played });
+      tokens += played.result.paid.tokens;
+      left.usd -= played.result.paid.usd;
+      left.trials--;
     }
+  }
+}
+
+async function runSuite(): Promise<Outcome[]> {
+  const tasks = makeTasks(TASKS, dice);
+  const stage = await openStage(tasks);
+  const outcomes: Outcome[] = [];
+  for (let run = 0; run < RUNS; run++) {
+    const world = { stage, tasks, difficulty: tasks.map(() => 2 * dice()), seed: Math.floor(dice() * 2 ** 31) };
+    const [fresh, stale] = [await storedTrials(world), await storedTrials(world, STALE_MISTAKES[run % 2])];
+    for (const scenario of Object.keys(SCENARIOS) as Scenario[])
+      for (const coupled of [true, false])
+        outcomes.push(await assess(world, scenario === "stale" ? stale : fresh, scenario, coupled));
+  }
+  await stage.close();
   return outcomes;
 }
 
-function report(outcomes: Outcome[]): void {
-  const summary = (scenario: Scenario, coupled: boolean, read: (outcome: Outcome) => number) => {
-    const all = outcomes.filter((outcome) => outcome.scenario === scenario && outcome.coupled === coupled).map(read);
-    const mean = all.reduce((sum, value) => sum + value, 0) / all.length;
-    return {
-      mean,
-      variance: all.reduce((sum, value) => sum + (value - mean) ** 2, 0) / Math.max(1, all.length - 1) / all.length,
-    };
-  };
-  const tokens = (scenario: Scenario, coupled: boolean) => summary(scenario, coupled, (outcome) => outcome.tokens);
-  const blocks = (scenario: Scenario, coupled: boolean) =>
-    summary(scenario, coupled, (outcome) => 100 * Number(outcome.blocked));
-
-  console.log(
-    `Scripted model; means over ${RUNS} runs on ${TASKS} tasks with ${STORED_A_TASK} stored base trials each.`,
+/** The error is that between suites, since a suite's runs share its tasks. */
+function meanOf(suites: Outcome[][], scenario: Scenario, coupled: boolean, read: (outcome: Outcome) => number): Mean {
+  const means = suites.map(
+    (outcomes) =>
+      sumOf(
+        outcomes.filter((one) => one.scenario === scenario && one.coupled === coupled),
+        read,
+      ) / RUNS,
   );
+  const mean = sumOf(means, Number) / SUITES;
+  return { mean, error: Math.sqrt(sumOf(means, (value) => (value - mean) ** 2) / SUITES / (SUITES - 1)) };
+}
+
+function report(suites: Outcome[][]): void {
+  const tokens = (scenario: Scenario, coupled: boolean): Mean => meanOf(suites, scenario, coupled, (one) => one.tokens);
+  const blocks = (scenario: Scenario, coupled: boolean): Mean =>
+    meanOf(suites, scenario, coupled, (one) => 100 * Number(one.blocked));
+  const show = ({ mean, error }: Mean): string =>
+    [mean, error].map((value) => value.toLocaleString("en", { maximumFractionDigits: mean > 100 ? 0 : 1 })).join(" ± ");
   const rowOf = (scenario: Scenario): object => ({
-    "live tokens, on": Math.round(tokens(scenario, true).mean),
-    "live tokens, off": Math.round(tokens(scenario, false).mean),
-    "blocked %, on": Math.round(blocks(scenario, true).mean),
-    "blocked %, off": Math.round(blocks(scenario, false).mean),
+    "live tokens, on": show(tokens(scenario, true)),
+    "live tokens, off": show(tokens(scenario, false)),
+    "blocked %, on": show(blocks(scenario, true)),
+    "blocked %, off": show(blocks(scenario, false)),
   });
+  console.log(`Scripted model; ${SUITES} suites of ${TASKS} tasks, with ${STORED_A_TASK} stored base trials a task.`);
+  console.log(`Means ± standard errors, over ${RUNS} runs a suite.`);
   console.table(Object.fromEntries(Object.entries(SCENARIOS).map(([key, name]) => [name, rowOf(key as Scenario)])));
 
   for (const [scenario, atLeast] of [
     ["refactor", 20],
     ["chance", 10],
     ["tool", 3],
-  ] as const)
-    holdTo(
-      `fewer live tokens for ${SCENARIOS[scenario]}`,
-      tokens(scenario, false).mean / tokens(scenario, true).mean,
-      { atLeast },
-      "x",
-    );
-  // Two modes that are equally good would miss a bare "no worse" half of the time.
-  const chance = "(uncoupled, give or take two standard errors)";
-  for (const scenario of ["broken", "stale"] as const) {
-    const [on, off] = [blocks(scenario, true), blocks(scenario, false)];
-    const atLeast = off.mean - 2 * Math.sqrt(on.variance + off.variance);
-    holdTo(`blocked for ${SCENARIOS[scenario]} ${chance}`, on.mean, { atLeast }, "%");
+    ["prompt", 1],
+  ] as const) {
+    const saving = tokens(scenario, false).mean / tokens(scenario, true).mean;
+    holdTo(`fewer live tokens for ${SCENARIOS[scenario]}`, saving, { atLeast }, "x");
   }
-  const [on, off] = [tokens("prompt", true), tokens("prompt", false)];
-  holdTo(`live tokens for ${SCENARIOS.prompt} ${chance}`, on.mean, {
-    atMost: off.mean + 2 * Math.sqrt(on.variance + off.variance),
-  });
+  for (const scenario of ["broken", "stale"] as const)
+    holdTo(
+      `blocked for ${SCENARIOS[scenario]}`,
+      blocks(scenario, true).mean,
+      { atLeast: blocks(scenario, false).mean },
+      "%",
+    );
 }
 
-const outcomes: Outcome[] = [];
-for (let run = 0; run < RUNS; run++) {
-  const root = mkdtempSync(join(tmpdir(), "benchgate-coupling-"));
-  outcomes.push(...(await runOnce(root, run).finally(() => rmSync(root, { recursive: true, force: true }))));
+const suites: Outcome[][] = [];
+while (suites.length < SUITES) {
+  console.error(`Suite ${suites.length + 1} of ${SUITES}`);
+  suites.push(await runSuite());
 }
-report(outcomes);
-await gateway.close();
-await provider.close();
+report(suites);

@@ -7,6 +7,8 @@ import { bisect } from "./numbers.ts";
 import type { Contrast } from "./rate.ts";
 import { MISS_RATE, type Risks } from "./risks.ts";
 
+/** The boundaries aim under the promised rate of misses, as a margin for the normal approximation. */
+const AIMED_MISS_RATE = MISS_RATE - 0.015;
 /** The half-width, in standard errors, of an interval that still covers 95% of the time where the gate stops. */
 export const SEQUENTIAL_ERRORS = 2.33;
 /** The least information that a round adds. */
@@ -15,7 +17,7 @@ const STEP = 0.6;
 const OVERSHOOT = 0.583 * Math.sqrt(STEP);
 
 /** A little over Wald's boundary with no overshoot, since a few failures understate their own variance. */
-const STEADY_BOUNDARY = 0.2 - Math.log(MISS_RATE);
+const STEADY_BOUNDARY = 0.2 - Math.log(AIMED_MISS_RATE);
 /** It applies in full once this share of the variance is assumed for the drop, and not seen. Set by simulation. */
 const STEADY_SHARE = 0.45;
 /** The boundaries meet at this multiple of the information that one look would need. */
@@ -42,7 +44,7 @@ export function evidenceOf({ change, variance }: Contrast, size: number): number
 }
 
 function closingInformation(risks: Risks): number {
-  return CLOSING * (criticalValue(risks.rate) + criticalValue(MISS_RATE)) ** 2;
+  return CLOSING * (criticalValue(risks.rate) + criticalValue(AIMED_MISS_RATE)) ** 2;
 }
 
 export function isClosed(contrast: Contrast, risks: Risks): boolean {
@@ -55,7 +57,7 @@ function normalBoundary(firstLook: number): number {
   const missed = (boundary: number): number =>
     tailAbove((boundary + firstLook / 2) / spread) +
     Math.exp(-boundary - OVERSHOOT) * tailAbove((firstLook / 2 - boundary) / spread);
-  return bisect(0, 2, (boundary) => missed(boundary) <= MISS_RATE);
+  return bisect(0, 2, (boundary) => missed(boundary) <= AIMED_MISS_RATE);
 }
 
 /** Where trials hardly ever disagree, evidence climbs steadily and does not overshoot, so the boundary is higher. */
@@ -66,5 +68,5 @@ export function passBoundary({ variance, varianceIfDropped }: Contrast, firstLoo
 }
 
 export function blockBoundary(risks: Risks): number {
-  return Math.log((1 - MISS_RATE) / risks.rate) - OVERSHOOT;
+  return Math.log((1 - AIMED_MISS_RATE) / risks.rate) - OVERSHOOT;
 }

@@ -1,8 +1,16 @@
 /** What one look makes of the pass rate, once every task has run. */
 import type { Course } from "../domain/evidence.ts";
-import { blockBoundary, evidenceOf, informationOf, isClosed, leaningOf, passBoundary } from "./boundaries.ts";
+import {
+  blockBoundary,
+  evidenceOf,
+  informationOf,
+  isClosed,
+  leaningOf,
+  passBoundary,
+  SEQUENTIAL_ERRORS,
+} from "./boundaries.ts";
 import { sideBySide, type TaskRecord } from "./ledger.ts";
-import { type Contrast, contrastOf, standardError } from "./rate.ts";
+import { type Contrast, contrastOf, intervalOf, standardError } from "./rate.ts";
 import type { Risks } from "./risks.ts";
 
 /** The log likelihood ratio against stored trials at which fresh ones are worth paying for. */
@@ -13,6 +21,8 @@ const SECOND_CHANCE = 1.2;
 const SURPRISING = 2.5;
 /** The log likelihood ratio against a gain at which none is looked for any more. */
 const NO_GAIN = -1;
+/** A pass needs an interval that excludes a drop of this many tolerances, and the loss of every task. */
+const WORST_DROP = 3;
 
 /**
  * `confirm`: stored trials cannot settle this. `unseen`: it fell, but trials that ran side by side do not show it yet.
@@ -35,14 +45,15 @@ export function lookAtRate(contrast: Contrast, records: readonly TaskRecord[], c
   const against = evidenceOf(contrast, -tolerance);
   const boundary = closed ? 0 : passBoundary(contrast, course.firstLook ?? informationOf(contrast, tolerance));
   const clearGain = contrast.change > Math.max(tolerance / 2, SURPRISING * standardError(contrast));
+  const held = intervalOf(contrast, SEQUENTIAL_ERRORS).low > -Math.min(1, WORST_DROP * tolerance) ? "held" : "open";
   if (leansOnStored(records, course)) {
     const largeGain = contrast.change > 2 * Math.max(tolerance, standardError(contrast));
     if (clearGain || largeGain || against >= WORTH_CONFIRMING || (closed && leaning < 0)) return "confirm";
-    return leaning >= boundary ? "held" : "open";
+    return leaning >= boundary ? held : "open";
   }
   if (clearGain) return "gained";
-  if (leaning >= boundary + SECOND_CHANCE) return "held";
-  if (leaning >= boundary && (closed || !isSecondChance(records, course, risks))) return "held";
+  if (leaning >= boundary + SECOND_CHANCE) return held;
+  if (leaning >= boundary && (closed || !isSecondChance(records, course, risks))) return held;
   if (!closed && against < blockBoundary(risks)) return "open";
   // Head may have met a bad hour that base's later trials did not.
   const together = contrastOf(records.map(sideBySide), tolerance);

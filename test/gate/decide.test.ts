@@ -123,6 +123,12 @@ describe("verdicts", () => {
     expect([finding.verdict, ...kinds(finding)]).toEqual(["error", "nothing-passes"]);
   });
 
+  test("a tiny suite with a wide tolerance does not pass on one trial a task", () => {
+    const { verdict, passRate } = run({ base: flat(3, 1), rules: { tolerance: 40 } });
+    expect(verdict).toBe("pass");
+    expect(passRate.interval.low).toBeGreaterThan(-100);
+  });
+
   test("fixed repeats run just those trials, and too few are inconclusive", () => {
     const few = run({ base: flat(12, 1), repeats: 1 });
     expect([few.verdict, few.run.length]).toEqual(["inconclusive", 24]);

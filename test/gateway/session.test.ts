@@ -1,13 +1,31 @@
-import { request } from "node:http";
+import { once } from "node:events";
+import { createServer, request } from "node:http";
 import { join } from "node:path";
 import { json } from "node:stream/consumers";
 import { setTimeout as sleep } from "node:timers/promises";
-import { describe, expect, test } from "vitest";
+import { describe, expect, onTestFinished, test, vi } from "vitest";
+import { WebSocket } from "ws";
 import { gatewaySettingsFrom, providerUrls } from "../../src/worker/gateway/settings.ts";
 import { scratch } from "../support/scratch.ts";
 import { completion, delta, gatewayTo, HELLO, hostThat, KEY, trialOn, USAGE } from "./support.ts";
 
 describe("a session", () => {
+  test("reaches an https provider only through the proxy, even for a WebSocket", async () => {
+    const reached = [];
+    const [provider, proxy] = [createServer(), createServer()];
+    provider.on("connection", (socket) => reached.push("provider") && socket.destroy());
+    proxy.on("connect", (_, socket) => reached.push("proxy") && socket.end("HTTP/1.1 403 Forbidden\r\n\r\n"));
+    for (const server of [provider, proxy]) await once(server.listen(0, "127.0.0.1"), "listening");
+    vi.stubEnv("https_proxy", `http://127.0.0.1:${proxy.address().port}`).stubEnv("no_proxy", "");
+    onTestFinished(() => vi.unstubAllEnvs() && provider.close() && proxy.close());
+    const trial = await trialOn(gatewayTo(`https://127.0.0.1:${provider.address().port}`));
+    const agent = new WebSocket(`${trial.url}/v1/responses`);
+    await once(agent, "open");
+    agent.send(JSON.stringify({ type: "response.create", model: HELLO.model, input: "Hello" }));
+    await once(agent, "message");
+    expect(new Set(reached)).toEqual(new Set(["proxy"]));
+  });
+
   test("adds the operator's key, and passes on none of the agent's other headers", async () => {
     const host = await hostThat();
     const trial = await trialOn(gatewayTo(host.url));

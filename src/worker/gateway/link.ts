@@ -10,6 +10,8 @@ export interface Link {
   close(): void;
 }
 
+const PROXY_VARIABLES = ["HTTPS_PROXY", "https_proxy", "HTTP_PROXY", "http_proxy"];
+
 export function createLink(): Link {
   let socket: WebSocket | undefined;
   let refused = false;
@@ -18,6 +20,8 @@ export function createLink(): Link {
 
   async function connect(outbound: Outbound, signal: AbortSignal): Promise<WebSocket | undefined> {
     const url = urlOf(outbound).href.replace(/^http/, "ws");
+    // This client would go around the operator's proxy, which HTTP requests obey.
+    if (url.startsWith("wss:") && PROXY_VARIABLES.some((name) => process.env[name])) return undefined;
     if (socket?.readyState === WebSocket.OPEN && socket.url === url) return socket;
     socket?.terminate();
     latestId = undefined;

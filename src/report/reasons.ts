@@ -253,6 +253,7 @@ function didNotStart({ side, output, exitCode, model }: Of<"agent-did-not-start"
 const NO_SUCH_COMMAND = [126, 127];
 const MISSING_MODULE = /cannot find (module|package)|MODULE_NOT_FOUND/i;
 const OTHER_MODEL = /is not allowed, only .* Add it to access\.models/;
+const TURNED_DOWN = /The (gateway refused|provider rejected) a request/;
 const WANTS_KEY = /api[ _-]?key|log ?in|sign ?in|credential|unauthori[sz]ed/i;
 const NO_NETWORK = /ENOTFOUND|EAI_AGAIN|ENETUNREACH|ECONNREFUSED|fetch failed|connection error|resolve host/i;
 
@@ -266,6 +267,8 @@ export function likelyMend(output: string, exitCode: number | undefined, model: 
   if (!model) return line`Check that ${run} starts the agent with no terminal and the prompt on standard input.`;
   if (OTHER_MODEL.test(output))
     return line`The agent asks for another model than the policy names. Change ${code("model")}, or have the agent read ${code("BENCHGATE_MODEL")}.`;
+  if (TURNED_DOWN.test(output))
+    return line`The agent reached the gateway, and its request was turned down. The end of its output says why.`;
   const provider = /^(anthropic|google|gemini)\//.exec(model)?.[1];
   const prefix = provider === "anthropic" ? "ANTHROPIC" : provider ? "GOOGLE_GEMINI" : "OPENAI";
   const baseUrl = code(`\${${prefix}_BASE_URL}`);

@@ -166,6 +166,7 @@ describe("the comment", () => {
     ["Error: Cannot find module './cli.js'", 1, "missing from the build"],
     ["getaddrinfo EAI_AGAIN api.anthropic.com", 1, "use `agent.files` to write a configuration"],
     ['The model "x" is not allowed, only a/b. Add it to access.models.', 1, "asks for another model"],
+    ['[Gateway: The gateway refused a request. "web_search" runs at the provider.]', 1, "was turned down"],
     ["", 0, "ANTHROPIC_BASE_URL"],
   ])("an agent that printed %j is given its likely mend", (output, exitCode, mend) => {
     const reason = { kind: "agent-did-not-start", side: "head", output, exitCode, model: "anthropic/claude" };

@@ -68,10 +68,6 @@ export async function trialsOfSubject(db: Db, subject: Digest, since: number, be
   return (await query.execute()).map(recordOf);
 }
 
-export async function readTrial(db: Db, id: number): Promise<TrialRecord | undefined> {
-  return (await trialRows(db).where("trials.id", "=", id).execute()).map(recordOf)[0];
-}
-
 export interface TrialOfTarget extends TrialRecord {
   target: string;
   side: Side;

@@ -164,7 +164,8 @@ describeWith(["bubblewrap"], "in bubblewrap, a trial", () => {
     const { command, isAlive } = nap();
     const trial = world.run(command);
     await vi.waitUntil(isAlive, { timeout: 60_000 });
-    const isOurs = (pid) => procFile(`${pid}/status`).includes(`PPid:\t${process.pid}\n`);
+    const parentOf = (pid) => /^PPid:\t(\d+)/m.exec(procFile(`${pid}/status`))?.[1];
+    const isOurs = (pid) => parentOf(parentOf(pid)) === `${process.pid}`;
     const sandbox = readdirSync("/proc").find((pid) => isOurs(pid) && procFile(`${pid}/cmdline`).includes(command));
     process.kill(Number(sandbox), "SIGTERM");
     expect((await trial).result).toMatchObject({ outcome: "error", fault: { kind: "sandbox" } });

@@ -1,16 +1,18 @@
-import { type ChildProcess, spawn } from "node:child_process";
+import { spawn } from "node:child_process";
 import { readFileSync, writeFileSync } from "node:fs";
+import { createInterface } from "node:readline";
 import type { Duplex } from "node:stream";
 import { quote } from "../../domain/shell.ts";
 import { admit, baseEnv, HOME, makeCellFolders, mountsOf } from "./cell.ts";
 import { sealed } from "./descriptors.ts";
 import { isRoot, NOBODY, removeTree } from "./folders.ts";
+import { redirections, sendPorter } from "./porter.ts";
 import { kill } from "./processes.ts";
 import { findProgram, toolchainsFor } from "./programs.ts";
 import { makeRootFolder, type RootFolder } from "./root-folder.ts";
 import { type Cell, type Mount, type Plan, type Sandbox, SandboxError } from "./sandbox.ts";
 import { asChild, bridgeStep, GATEWAY_SOCKET, GATEWAY_URL, preamble, processLimitStep } from "./shell.ts";
-import { exitOf, type Launched, type Stdio, supervise } from "./supervise.ts";
+import { exitOf, type Launched, type Started, type Stdio, supervise } from "./supervise.ts";
 
 /** The shell is process 1, so bubblewrap exits only when the kernel has ended every process of the sandbox. */
 const ISOLATION =
@@ -34,7 +36,7 @@ const AS_ONESELF: Identity = { uid: 1000, flags: ["--uid", "1000", "--gid", "100
 const AS_NOBODY: Identity = {
   uid: NOBODY,
   owner: NOBODY,
-  flags: "--userns-block-fd 4 --cap-add CAP_SETUID --cap-add CAP_SETGID".split(" "),
+  flags: "--userns-block-fd 4 --info-fd 5 --cap-add CAP_SETUID --cap-add CAP_SETGID".split(" "),
   wrapper: `setpriv --reuid ${NOBODY} --regid ${NOBODY} --clear-groups --inh-caps -all --pdeathsig KILL`.split(" "),
 };
 
@@ -61,11 +63,11 @@ async function openCell(program: string, identity: Identity, root: RootFolder, p
   ];
   const env = baseEnv(path.map(placeOf), HOME, "/tmp");
   const steps = [
-    "exec 3>&- 4>&-",
+    "exec 3>&- 4>&- 5>&-",
     ...(socket ? [bridgeStep(quote(placeOf(process.execPath)))] : []),
     processLimitStep(plan.limits.processes),
   ];
-  const flags = [...ISOLATION.split(" "), "--info-fd", "3", ...identity.flags];
+  const flags = [...ISOLATION.split(" "), "--json-status-fd", "3", ...identity.flags];
   return {
     env,
     home: folders.home,
@@ -75,15 +77,7 @@ async function openCell(program: string, identity: Identity, root: RootFolder, p
       await admit(identity.owner, mounts, socket);
       const script = `${preamble(command, plan.limits, steps)}\n${asChild(command.script)}`;
       const argv = [...flags, ...mountFlags(root, all), "--", ...identity.wrapper, "/bin/sh", "-c", script];
-      const launch = (stdio: Stdio): Launched =>
-        follow(
-          spawn(program, argv, {
-            env,
-            cwd: "/",
-            detached: true,
-            stdio: sealed([...stdio, "pipe", identity.owner ? "pipe" : "ignore"]),
-          }),
-        );
+      const launch = (stdio: Stdio): Launched => follow({ program, argv, env, stdio }, identity);
       return supervise({ ...folders, command, limits: plan.limits, launch });
     },
     close: () => removeTree(folders.folder),
@@ -98,26 +92,78 @@ function mountFlags(root: RootFolder, mounts: Mount[]): string[] {
   return [...root.binds, "--proc", "/proc", "--dev", "/dev", ...binds, "--remount-ro", "/dev"];
 }
 
+/** Bubblewrap reports on descriptor 3. Under root it waits on 4, and insists on a 5 that nobody reads. */
+interface Call {
+  program: string;
+  argv: string[];
+  env: Record<string, string>;
+  stdio: Stdio;
+}
+
+interface Waiting extends Started {
+  proceed(): void;
+}
+
 /** Killing process 1, and not bubblewrap, leaves bubblewrap to wait for the rest. */
-function follow(child: ChildProcess): Launched {
-  const [, , , info, gate] = child.stdio as unknown as (Duplex | null)[];
+function follow(call: Call, { owner }: Identity): Launched {
   let first: number | undefined;
   let doomed = false;
-  let said = "";
+  let over = false;
   const end = (): void => {
     doomed = true;
-    if (first && child.exitCode === null && child.signalCode === null) kill(first);
+    if (first && !over) kill(first);
   };
-  gate?.on("error", () => {});
-  info?.on("data", (chunk: Buffer) => {
-    if (first) return;
-    said += chunk;
-    first = Number(/"child-pid": (\d+)\D/.exec(said)?.[1]) || undefined;
-    if (!first) return;
-    if (doomed || (gate && !mapIds(first))) end();
-    gate?.end("go");
+  const start = call.stdio.includes("pipe") ? directly : throughPorter;
+  const { proceed, exited, ...streams } = start(
+    call,
+    (report) => {
+      if (first) return;
+      first = Number(/"child-pid": (\d+)/.exec(report)?.[1]) || undefined;
+      if (!first) return;
+      if (doomed || (owner && !mapIds(first))) end();
+      if (owner) proceed();
+    },
+    () => doomed,
+  );
+  const ended = exited.finally(() => {
+    over = true;
   });
-  return { ...exitOf(child), root: () => first, kill: end };
+  return { ...streams, exited: ended, root: () => first, kill: end };
+}
+
+/** A shell gives one status for a command that was killed and for bubblewrap's own death. Only the first is reported. */
+function throughPorter(
+  { program, argv, env, stdio }: Call,
+  hear: (report: string) => void,
+  isDoomed: () => boolean,
+): Waiting {
+  const command = `${[program, ...argv].map(quote).join(" ")} 3>&1 4<&0 5>/dev/null ${redirections(stdio)}`;
+  let reported = false;
+  const { status, nudge } = sendPorter(command, env, (report) => {
+    reported ||= report.includes('"exit-code"');
+    hear(report);
+  });
+  const exited = status.then((code) => {
+    if (code === undefined) throw new Error("the shell that started it was killed");
+    if (code > 128 && !reported && !isDoomed()) throw new Error(`it got signal ${code - 128}`);
+    return code;
+  });
+  return { exited, proceed: nudge };
+}
+
+/** A conversation needs streams that only this process can hand on. */
+function directly({ program, argv, env, stdio }: Call, hear: (report: string) => void): Waiting {
+  const child = spawn(program, argv, {
+    env,
+    cwd: "/",
+    detached: true,
+    stdio: sealed([...stdio, "pipe", "pipe", "pipe"]),
+  });
+  const [reports, gate, unread] = child.stdio.slice(3) as [Duplex, Duplex, Duplex];
+  createInterface({ input: reports }).on("line", hear);
+  gate.on("error", () => {});
+  unread.resume();
+  return { ...exitOf(child), proceed: () => void gate.end("go") };
 }
 
 /** Gives the sandbox every id that this process knows, each under its own number. */

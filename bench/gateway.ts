@@ -15,6 +15,8 @@ import { holdTo, percentile, timed } from "./targets.ts";
 
 const STREAMS = 200;
 const STREAM_EVENTS = 1000;
+/** This file as JavaScript. The gateway's process runs that, as a worker does, with no TypeScript loader in its memory. */
+const COMPILED = fileURLToPath(new URL("../node_modules/.cache/benchgate/gateway-bench.mjs", import.meta.url));
 const agent = new Agent({ keepAlive: true });
 
 async function serveGateway(): Promise<void> {
@@ -68,7 +70,7 @@ async function post(url: string, body: string): Promise<void> {
 /** Runs `work` on the sessions of a new gateway process, and gives that process's peak memory in MB. */
 async function withGateway(providerUrl: string, work: (urls: string[]) => Promise<unknown>): Promise<number> {
   const env = { ...process.env, OPENAI_BASE_URL: `${providerUrl}/v1`, OPENAI_API_KEY: "sk-bench-0123456789" };
-  const child = fork(fileURLToPath(import.meta.url), { env });
+  const child = fork(COMPILED, { env, execArgv: [] });
   await work((await once(child, "message"))[0]);
   child.send("done");
   return (await once(child, "message"))[0];
@@ -89,6 +91,9 @@ async function timeRequests(direct: string, session: string): Promise<void> {
 }
 
 async function measure(): Promise<void> {
+  const { build } = await import("esbuild");
+  const entryPoints = [fileURLToPath(import.meta.url)];
+  await build({ entryPoints, outfile: COMPILED, bundle: true, packages: "external", platform: "node", format: "esm" });
   const provider = createServer(async (incoming, response) => answer(JSON.parse(await text(incoming)), response));
   await once(provider.listen(0, "127.0.0.1"), "listening");
   const direct = `http://127.0.0.1:${(provider.address() as AddressInfo).port}`;

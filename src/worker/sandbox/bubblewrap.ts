@@ -3,9 +3,9 @@ import { readFileSync, writeFileSync } from "node:fs";
 import { createInterface } from "node:readline";
 import type { Duplex } from "node:stream";
 import { quote } from "../../domain/shell.ts";
-import { admit, baseEnv, HOME, makeCellFolders, mountsOf } from "./cell.ts";
+import { admit, baseEnv, HOME, makeCellFolders, mountsOf, removeCellFolders } from "./cell.ts";
 import { sealed } from "./descriptors.ts";
-import { isRoot, NOBODY, removeTree } from "./folders.ts";
+import { isRoot, NOBODY } from "./folders.ts";
 import { redirections, sendPorter } from "./porter.ts";
 import { kill } from "./processes.ts";
 import { findProgram, toolchainsFor } from "./programs.ts";
@@ -62,8 +62,11 @@ async function openCell(program: string, identity: Identity, root: RootFolder, p
     ...(socket ? [{ host: socket, at: GATEWAY_SOCKET }] : []),
   ];
   const env = baseEnv(path.map(placeOf), HOME, "/tmp");
+  // Given a locale, `setpriv` would spend time on loading it.
+  const { LANG = "", ...early } = env;
   const steps = [
     "exec 3>&- 4>&- 5>&-",
+    `export LANG=${quote(LANG)}`,
     ...(socket ? [bridgeStep(quote(placeOf(process.execPath)))] : []),
     processLimitStep(plan.limits.processes),
   ];
@@ -77,10 +80,10 @@ async function openCell(program: string, identity: Identity, root: RootFolder, p
       await admit(identity.owner, mounts, socket);
       const script = `${preamble(command, plan.limits, steps)}\n${asChild(command.script)}`;
       const argv = [...flags, ...mountFlags(root, all), "--", ...identity.wrapper, "/bin/sh", "-c", script];
-      const launch = (stdio: Stdio): Launched => follow({ program, argv, env, stdio }, identity);
+      const launch = (stdio: Stdio): Launched => follow({ program, argv, env: early, stdio }, identity);
       return supervise({ ...folders, command, limits: plan.limits, launch });
     },
-    close: () => removeTree(folders.folder),
+    close: (remove) => removeCellFolders(folders, remove),
   };
 }
 

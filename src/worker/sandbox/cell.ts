@@ -1,13 +1,12 @@
 /** What the cells of every sandbox have in common. */
-import { chmodSync, mkdirSync } from "node:fs";
-import { handOver } from "./folders.ts";
-import type { Cell, Mount, Plan } from "./sandbox.ts";
+import { chmodSync } from "node:fs";
+import { handOver, removeTree } from "./folders.ts";
+import type { Cell, Mount, Plan, Remove } from "./sandbox.ts";
 import { scratchFolder } from "./scratch.ts";
 
 export const HOME = "/home/agent";
 
 export interface CellFolders {
-  folder: string;
   home: string;
   tmp: string;
   /** All that counts against the limit on disk space. */
@@ -15,11 +14,12 @@ export interface CellFolders {
 }
 
 export function makeCellFolders(plan: Plan): CellFolders {
-  const folder = scratchFolder();
-  const [home, tmp] = [`${folder}/home`, `${folder}/tmp`];
-  mkdirSync(home);
-  mkdirSync(tmp);
-  return { folder, home, tmp, writable: [folder, ...plan.mounts.filter((m) => m.writable).map((m) => m.host)] };
+  const [home, tmp] = [scratchFolder(), scratchFolder()];
+  return { home, tmp, writable: [home, tmp, ...plan.mounts.filter((m) => m.writable).map((m) => m.host)] };
+}
+
+export async function removeCellFolders({ home, tmp }: CellFolders, remove: Remove = removeTree): Promise<void> {
+  await Promise.all([remove(home), remove(tmp)]);
 }
 
 export function baseEnv(path: string[], home: string, tmp: string): Cell["env"] {

@@ -1,9 +1,8 @@
 /** Benchgate's own tasks and builds where there is no bubblewrap: the same cell, on a read-only image. */
 import { messageOf } from "../../domain/problem.ts";
-import { baseEnv, HOME, makeCellFolders, mountsOf } from "./cell.ts";
+import { baseEnv, HOME, makeCellFolders, mountsOf, removeCellFolders } from "./cell.ts";
 import { type Dock, dockOf, type Image, type Inside, imageNamed, lookInside, runInContainer } from "./container-run.ts";
 import { findEngine } from "./engine.ts";
-import { removeTree } from "./folders.ts";
 import { SYSTEM_PATH } from "./programs.ts";
 import { type Cell, type Plan, type Sandbox, SandboxError, UnmetNeed } from "./sandbox.ts";
 import { GATEWAY_URL } from "./shell.ts";
@@ -46,6 +45,6 @@ function openCell(dock: Dock, image: Image, { nodeFolder }: Inside, plan: Plan):
     gatewayUrl: plan.gatewaySocket && GATEWAY_URL,
     pathOf: (mount) => mount.at,
     run: (command) => runInContainer(berth, command),
-    close: () => removeTree(folders.folder),
+    close: (remove) => removeCellFolders(folders, remove),
   };
 }

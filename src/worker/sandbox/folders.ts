@@ -13,7 +13,13 @@ export const execute: typeof execFile.__promisify__ = promisify(execFile);
 /** Past this many entries, a tree is left to a program of its own, so that the worker stays responsive. */
 export const SMALL_TREE = 200;
 
-const REMOVE = 'nice rm -rf -- "$1" 2>/dev/null || { chmod -R u+rwx -- "$1"; rm -rf -- "$1"; }';
+const REMOVE =
+  'nice rm -rf -- "$@" 2>/dev/null || for path; do [ -L "$path" ] || chmod -R u+rwx -- "$path"; rm -rf -- "$path"; done';
+
+/** Like `removeTree`, for many paths and in a program that gives way to other work. */
+export async function removeTrees(paths: string[]): Promise<void> {
+  await execute("sh", ["-c", REMOVE, "sh", ...paths]);
+}
 
 /** Removes whatever is at `path`, whatever its permissions, names and depth. Nothing may be running in it. */
 export async function removeTree(path: string): Promise<void> {
@@ -22,7 +28,7 @@ export async function removeTree(path: string): Promise<void> {
     if (stats?.isDirectory()) await removeSmall(path, { left: SMALL_TREE });
     else if (stats) unlinkSync(path);
   } catch {
-    await execute("sh", ["-c", REMOVE, "sh", path]);
+    await removeTrees([path]);
   }
 }
 

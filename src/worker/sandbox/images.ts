@@ -1,7 +1,7 @@
 /** Containers on a task's own image, whose files commands may change. */
 import { readdirSync } from "node:fs";
 import { InputError, messageOf } from "../../domain/problem.ts";
-import { makeCellFolders } from "./cell.ts";
+import { makeCellFolders, removeCellFolders } from "./cell.ts";
 import {
   type Dock,
   dockOf,
@@ -13,7 +13,7 @@ import {
   runInContainer,
 } from "./container-run.ts";
 import { type Container, type Engine, findEngine } from "./engine.ts";
-import { execute, removeTree } from "./folders.ts";
+import { execute } from "./folders.ts";
 import { procFile } from "./processes.ts";
 import { SYSTEM_PATH } from "./programs.ts";
 import { type Cell, type Mount, type Plan, SandboxError, UnmetNeed } from "./sandbox.ts";
@@ -138,7 +138,7 @@ function openCell(dock: Dock, plan: ImagePlan, userFlags: string[], { home, node
       await openToAll(berth.mounts);
       return runInContainer({ ...berth, image: layers.top }, { ...command, script: first + command.script });
     },
-    close: () => removeTree(folders.folder),
+    close: (remove) => removeCellFolders(folders, remove),
   };
 }
 

@@ -3,8 +3,7 @@ import { once } from "node:events";
 import { type AddressInfo, connect, createServer, type Socket } from "node:net";
 import { delimiter } from "node:path";
 import { quote } from "../../domain/shell.ts";
-import { baseEnv, makeCellFolders } from "./cell.ts";
-import { removeTree } from "./folders.ts";
+import { baseEnv, makeCellFolders, removeCellFolders } from "./cell.ts";
 import { heirsOf, kill } from "./processes.ts";
 import { toolchainsFor } from "./programs.ts";
 import type { Cell, Plan, Sandbox } from "./sandbox.ts";
@@ -37,12 +36,12 @@ async function openCell(plan: Plan, running: Set<() => void>): Promise<Cell> {
     run(command) {
       const script = `${preamble(command, plan.limits, [])}\neval ${quote(command.script)}`;
       const launch = (stdio: Stdio): Launched =>
-        start(script, { ...env, BENCHGATE_CELL: folders.folder }, stdio, running);
+        start(script, { ...env, BENCHGATE_CELL: folders.home }, stdio, running);
       return supervise({ ...folders, command, limits: plan.limits, launch });
     },
-    close() {
+    close(remove) {
       bridge?.close();
-      return removeTree(folders.folder);
+      return removeCellFolders(folders, remove);
     },
   };
 }

@@ -59,8 +59,11 @@ export interface Cell {
   pathOf(mount: Mount): string;
   /** Settles once the command and all that it started have ended. */
   run(command: Command): Promise<Ran>;
-  close(): Promise<void>;
+  /** Its folders are removed at once, unless `remove` takes charge of them. */
+  close(remove?: Remove): Promise<void>;
 }
+
+export type Remove = (folder: string) => unknown;
 
 export interface Sandbox {
   kind: SandboxKind;

@@ -25,12 +25,14 @@ export function startSession(script: string, env: Record<string, string>, stdio:
 }
 
 function throughPorter(setsid: string, script: string, env: Record<string, string>, stdio: Stdio): Session {
-  const announced = `echo $$; exec ${redirections(stdio)}\n${script}`;
+  // Given a locale, `setsid` would spend much of its time on loading it.
+  const { LANG, ...early } = env;
+  const announced = `echo $$; exec ${redirections(stdio)}\n${LANG ? `export LANG=${quote(LANG)}` : ""}\n${script}`;
   let announce: (pid?: number) => void;
   const pid = new Promise<number | undefined>((resolve) => {
     announce = resolve;
   });
-  const { status } = sendPorter(`${quote(setsid)} /bin/sh -c ${quote(announced)}`, env, (line) =>
+  const { status } = sendPorter(`${quote(setsid)} /bin/sh -c ${quote(announced)}`, early, (line) =>
     announce(Number(line)),
   );
   // A command that kills its parent has ended itself.

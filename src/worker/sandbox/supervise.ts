@@ -1,7 +1,7 @@
 /** Runs one command to its end, the same way in every sandbox, and holds it to its limits. */
 import type { ChildProcess } from "node:child_process";
 import { once } from "node:events";
-import { closeSync, fchmodSync, openSync, writeFileSync } from "node:fs";
+import { closeSync, fchmodSync, openSync, rmSync, writeFileSync } from "node:fs";
 import { constants } from "node:os";
 import type { Readable, Writable } from "node:stream";
 import type { Limits } from "../../domain/limits.ts";
@@ -10,6 +10,7 @@ import { type DiskWatch, hasRoom, watchDisk } from "./disk.ts";
 import { type Capture, createCapture, openPipe } from "./output.ts";
 import { followFamily, namelessBytes, proportionalBytes, type Usage } from "./processes.ts";
 import { type Command, type Ran, SandboxError } from "./sandbox.ts";
+import { scratchPath } from "./scratch.ts";
 
 const MB = 1024 * 1024;
 const LOOK_EVERY_MS = 100;
@@ -46,8 +47,6 @@ export interface Launched extends Started {
 export interface Supervision {
   command: Command;
   limits: Limits;
-  /** A folder of the cell that commands cannot see. */
-  folder: string;
   writable: string[];
   launch(stdio: Stdio): Launched;
 }
@@ -58,8 +57,8 @@ type Ended = { ending?: Ran["ending"]; exitCode: number; endedAtMs: number };
 type End = (ending: Ran["ending"]) => void;
 
 export async function supervise(supervision: Supervision): Promise<Ran> {
-  const { command, limits, folder } = supervision;
-  const input = typeof command.stdin === "string" ? openText(`${folder}/input`, command.stdin) : undefined;
+  const { command, limits } = supervision;
+  const input = typeof command.stdin === "string" ? openText(command.stdin) : undefined;
   const output = createCapture(limits.outputMb * MB);
   const { writer, close } = await openPipe(output.add);
   let ended: Ended;
@@ -68,12 +67,12 @@ export async function supervise(supervision: Supervision): Promise<Ran> {
     const isConversation = typeof command.stdin === "function";
     ended = await follow(
       supervision,
-      isConversation ? ["pipe", "pipe", writer] : [input ?? "ignore", writer, writer],
+      isConversation ? ["pipe", "pipe", writer] : [input?.fd ?? "ignore", writer, writer],
       output,
     );
   } finally {
     close();
-    if (input !== undefined) closeSync(input);
+    input?.close();
   }
   command.signal.throwIfAborted();
   const { ending, exitCode, endedAtMs } = ended;
@@ -117,11 +116,16 @@ async function follow(supervision: Supervision, stdio: Stdio, output: Capture): 
 }
 
 /** A file, unlike a socket, can be opened again as /dev/stdin. */
-function openText(path: string, text: string): number {
+function openText(text: string): { fd: number; close(): void } {
+  const path = scratchPath();
   writeFileSync(path, text);
   const fd = openSync(path, "r");
   fchmodSync(fd, 0o644);
-  return fd;
+  const close = (): void => {
+    closeSync(fd);
+    rmSync(path, { force: true });
+  };
+  return { fd, close };
 }
 
 function converse({ stdin }: Command, { stdin: input, stdout }: Started, done: () => void): void {

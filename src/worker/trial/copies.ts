@@ -1,17 +1,18 @@
 /** Gives each trial its own copy of a workspace. */
-import { removeTree } from "../sandbox/folders.ts";
+import { removeTree, removeTrees } from "../sandbox/folders.ts";
 import { scratchPath } from "../sandbox/scratch.ts";
 import { copyTree } from "./tree.ts";
 
 const MAX_SPARES = 16;
+
+/** Removing a folder waits for the disk, so folders are gathered for this long and one program removes them all. */
+const GATHER_MS = 500;
 
 export interface Copies {
   /** A new copy of `original`, which is the caller's to discard. */
   take(original: string): Promise<string>;
   /** Removes a tree while other work goes on. */
   discard(folder: string): void;
-  /** Lets other tidying up finish meanwhile too. */
-  inBackground(chore: Promise<unknown>): void;
   close(): Promise<void>;
 }
 
@@ -27,7 +28,15 @@ export function createCopies(): Copies {
     const settled = chore.catch(() => {}).finally(() => chores.delete(settled));
     chores.add(settled);
   };
-  const discard = (folder: string): void => inBackground(removeTree(folder));
+  const discarded: string[] = [];
+  let gathering: NodeJS.Timeout | undefined;
+  const sweep = (): void => {
+    clearTimeout(gathering);
+    if (discarded.length) inBackground(removeTrees(discarded.splice(0)));
+  };
+  const discard = (folder: string): void => {
+    if (discarded.push(folder) === 1) gathering = setTimeout(sweep, GATHER_MS).unref();
+  };
 
   async function copy(original: string): Promise<string> {
     const to = scratchPath();
@@ -64,11 +73,10 @@ export function createCopies(): Copies {
       return taken;
     },
     discard,
-    inBackground,
     async close() {
       closing.abort();
       for (const original of spares.keys()) drop(original);
-      while (chores.size) await Promise.all(chores);
+      for (sweep(); chores.size; sweep()) await Promise.all(chores);
     },
   };
 }

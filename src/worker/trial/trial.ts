@@ -1,6 +1,5 @@
 /** One build on one task, once. */
 import { readFile } from "node:fs/promises";
-import { dirname } from "node:path";
 import type { JobContext, TrialReport, TrialSpec } from "../../domain/job.ts";
 import { messageOf } from "../../domain/problem.ts";
 import type { Spend } from "../../domain/trial.ts";
@@ -63,8 +62,9 @@ async function attempt(workshop: Workshop, trial: Trial): Promise<void> {
 
 async function play(trial: Trial, scene: Scene, agentDir: string, socketPath: string | undefined): Promise<void> {
   const { spec, context, report } = trial;
-  const places = { workspace: scene.cwd, cell: dirname(scene.cell.env.HOME), agent: agentDir };
-  const session = await openSession(trial, socketPath, scene.cell.env.HOME === scene.cell.home ? places : undefined);
+  const { HOME, TMPDIR = "/tmp" } = scene.cell.env;
+  const places = { workspace: scene.cwd, home: HOME, tmp: TMPDIR, agent: agentDir };
+  const session = await openSession(trial, socketPath, HOME === scene.cell.home ? places : undefined);
   let wire: SessionReport;
   try {
     const { output, durationS, ...ended } = await runAgent(spec, scene, agentDir, session, context.signal);

@@ -57,7 +57,7 @@ async function runVerifier(
     const ran = await cell.run({ script, cwd: cell.pathOf(mount), env, timeoutS, signal });
     return { passed: ran.exitCode === 0, score: readNumber(cell.home, "score"), output: outputOf("verifier", ran) };
   } finally {
-    copies.inBackground(cell.close());
+    await cell.close(copies.discard);
   }
 }
 

@@ -41,7 +41,7 @@ export const openWorkspaceScene: OpenScene = async (workshop, exercise, folder, 
       verify(workshop, exercise, { workspace, tests: `${folder}/tests`, transcript }, context.signal),
     async close() {
       changes.stop();
-      copies.inBackground(cell.close());
+      await cell.close(copies.discard);
       copies.discard(workspace);
     },
   };

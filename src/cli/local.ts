@@ -58,7 +58,7 @@ export async function withWorkbench<T>(
   work: (bench: Workbench) => Promise<T>,
 ): Promise<T> {
   const settings = settingsFrom(process.env);
-  const store = await openStore(settings.BENCHGATE_DATA_DIR);
+  const store = await openStore(settings.BENCHGATE_DATA_DIR, "transactions");
   const release = await takeTurn(store, repository);
   const workshop = await openWorkshop(settings, options.sandbox);
   const queue = inProcessQueue();

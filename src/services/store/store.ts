@@ -26,10 +26,18 @@ export interface Store {
   close(): Promise<void>;
 }
 
-export async function openStore(dir: string): Promise<Store> {
+/**
+ * Which writes reach the disk before they return. Results and charges are transactions, and a transaction takes all
+ * earlier writes to the disk with it. That is enough where no worker outlives the machine's loss of power.
+ */
+type Synced = "every write" | "transactions";
+
+export async function openStore(dir: string, synced: Synced = "every write"): Promise<Store> {
   try {
     mkdirSync(dir, { recursive: true, mode: 0o700 });
-    const db: Db = new Kysely({ dialect: new SqliteDialect({ database: openDatabase(join(dir, "benchgate.db")) }) });
+    const db: Db = new Kysely({
+      dialect: new SqliteDialect({ database: openDatabase(join(dir, "benchgate.db"), synced) }),
+    });
     const migrator = new Migrator({ db, provider: { getMigrations: async () => MIGRATIONS } });
     // Kysely does not make SQLite's migrations atomic by itself.
     await db.executeQuery(CompiledQuery.raw("begin"));
@@ -45,13 +53,20 @@ export async function openStore(dir: string): Promise<Store> {
 const MAX_STATEMENTS = 500;
 
 /** Kysely prepares every query anew, and libsql frees a statement's native memory only when it is collected. */
-function openDatabase(file: string): SqliteDatabase {
+function openDatabase(file: string, synced: Synced): SqliteDatabase {
   const database = new Libsql(file, { timeout: 10_000 });
   database.exec("pragma journal_mode = wal; pragma synchronous = full");
+  let isSyncing = true;
+  const syncFor = (text: string): void => {
+    if (synced === "every write" || database.inTransaction || isSyncing === (text === "begin")) return;
+    isSyncing = !isSyncing;
+    database.exec(`pragma synchronous = ${isSyncing ? "full" : "normal"}`);
+  };
   const prepared = new Map<string, ReturnType<SqliteDatabase["prepare"]>>();
   return {
     close: () => database.close(),
     prepare(text) {
+      syncFor(text);
       if (prepared.size > MAX_STATEMENTS) prepared.clear();
       const known = prepared.get(text);
       if (known) return known;

@@ -46,6 +46,8 @@ export function environmentFor(url: string, dir: string, settings: PackageSettin
     BENCHGATE_PACKAGES_URL: url,
     NODE_OPTIONS: `--require ${JSON.stringify(join(dir, "redirect.cjs"))}`,
     NODE_EXTRA_CA_CERTS: authority,
+    // With no sandbox, the machine's own npmrc is in sight, and a `cafile` there would hide the one above.
+    npm_config_cafile: authority,
     SSL_CERT_FILE: authority,
     CURL_CA_BUNDLE: authority,
     GIT_SSL_CAINFO: authority,

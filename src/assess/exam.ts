@@ -1,5 +1,5 @@
 import picomatch from "picomatch";
-import { type Exam, type Target, type TargetPlan, targetsOf } from "../domain/exam.ts";
+import { type Exam, type Target, type TargetPlan, targetsOf, tasksToRun } from "../domain/exam.ts";
 import type { FileEntry, Tree } from "../domain/files.ts";
 import { isWithin } from "../domain/paths.ts";
 import { POLICY_PATH, type Policy, policySchema } from "../domain/policy.ts";
@@ -85,14 +85,15 @@ async function suiteIn(tree: Tree, folder: string): Promise<FileEntry[]> {
 }
 
 /** Where a policy and its suites disagree. */
-function mismatches({ gate, judge }: Policy, targets: Target[], suites: FileEntry[][]): string[] {
+function mismatches(policy: Policy, targets: Target[], suites: FileEntry[][]): string[] {
+  const { gate, judge } = policy;
   const names = new Set(suites.flatMap((files) => [...taskFolders(files).keys()]));
   const unknown = (["critical", "quarantine"] as const).flatMap((key) =>
     gate[key]
       .filter((name) => !names.has(name))
       .map((name) => `gate.${key}: no task is named "${name}"; mend or remove it`),
   );
-  const empty = targets.some(({ tasks }) => tasks.every(({ name }) => gate.quarantine.includes(name)));
+  const empty = targets.some((target) => tasksToRun(target, policy).length === 0);
   const graded = targets.flatMap(({ tasks }) => tasks).find(({ spec }) => spec.rubric);
   return [
     ...unknown,

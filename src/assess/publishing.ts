@@ -1,4 +1,5 @@
 import { basename } from "node:path";
+import { recipeKeyOf } from "../domain/agent.ts";
 import type { Assessment } from "../domain/assessment.ts";
 import type { Digest } from "../domain/digest.ts";
 import type { Exam, Target } from "../domain/exam.ts";
@@ -25,7 +26,7 @@ export async function publishBuilds(
   const usualName = ({ packageName }: Target): string =>
     publish.name ?? `${packageName ?? basename(repository).toLowerCase()}-eval`;
   const ownName = (target: Target): string => `${usualName(target)}-${target.name.toLowerCase()}`;
-  const makes = ({ subject: { agent } }: Target): string => JSON.stringify([agent.path, agent.build]);
+  const makes = ({ subject: { agent } }: Target): string => recipeKeyOf(agent);
   /** The first target to use a name keeps it; one that builds something else under that name adds its own to it. */
   const nameOf = (target: Target): string => {
     const namesakes = targets.filter((other) => usualName(other) === usualName(target));

@@ -51,3 +51,8 @@ export interface Subject {
   agent: Agent;
   model?: string;
 }
+
+/** Equal for two agents that build the same thing from one commit. */
+export function recipeKeyOf({ path, build }: Agent): string {
+  return JSON.stringify([path, build]);
+}

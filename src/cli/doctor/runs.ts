@@ -3,6 +3,7 @@ import { mkdtemp, rm } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { modelsOf } from "../../assess/contender.ts";
+import { recipeKeyOf } from "../../domain/agent.ts";
 import { type Exam, tasksToRun } from "../../domain/exam.ts";
 import type { Host } from "../../domain/job.ts";
 import { POLICY_PATH } from "../../domain/policy.ts";
@@ -102,9 +103,7 @@ async function builds(workshop: Workshop, { git, repository, commit, exam }: Pro
   const dir = await mkdtemp(join(tmpdir(), "benchgate-doctor-"));
   const context = { blobs: openBlobFolder(dir), signal: interruptSignal() };
   const suites = exam.targets.map(({ suite }) => suite);
-  const agents = new Map(
-    exam.targets.map(({ subject: { agent } }) => [JSON.stringify([agent.path, agent.build]), agent]),
-  );
+  const agents = new Map(exam.targets.map(({ subject: { agent } }) => [recipeKeyOf(agent), agent]));
   const notes: string[] = [];
   try {
     for (const agent of agents.values()) {

@@ -65,6 +65,8 @@ export interface TrialDetail {
   transcript?: Transcript;
   /** A unified diff of the workspace. */
   diff: string;
+  /** What the agent gave its user, which is what was graded. Of a long reply, the start and the end. */
+  reply?: string;
   agentOutput: string;
   verifierOutput: string;
 }

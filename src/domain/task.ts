@@ -6,7 +6,8 @@ import { repositoryPathSchema } from "./paths.ts";
 
 const assertionSchema = z
   .strictObject({
-    file: repositoryPathSchema,
+    /** Without it, the assertion is about the agent's reply. */
+    file: repositoryPathSchema.optional(),
     exists: z.boolean().optional(),
     contains: z.string().optional(),
     lacks: z.string().optional(),
@@ -15,6 +16,11 @@ const assertionSchema = z
   .refine(
     ({ exists, contains, lacks, matches }) => exists !== false || (contains ?? lacks ?? matches) === undefined,
     "a file that must not exist has no text to check; remove `exists: false` or the other checks",
+  )
+  .refine(
+    ({ file, exists, contains, lacks, matches }) =>
+      file !== undefined || (exists === undefined && (contains ?? lacks ?? matches) !== undefined),
+    "with no `file` this is about the reply, which takes `contains`, `lacks` or `matches`, and no `exists`",
   );
 
 function isPattern(source: string): boolean {

@@ -11,11 +11,16 @@ const idle: string[] = [];
 /** As large as a pipe can be made. */
 const room = Buffer.allocUnsafe(1024 * 1024);
 
+export interface Pipe {
+  writer: number;
+  close(): void;
+}
+
 /**
  * A real pipe. What Node gives a child is a socket, on which `echo > /dev/stderr` fails under Linux.
  * Making one takes a program, so a pipe that has no writer left is used again.
  */
-export async function openPipe(take: (chunk: Buffer) => void): Promise<{ writer: number; close(): void }> {
+export async function openPipe(take: (chunk: Buffer) => void): Promise<Pipe> {
   const path = idle.pop() ?? (await makePipe());
   chmodSync(path, 0o666);
   const fd = openSync(path, constants.O_RDONLY | constants.O_NONBLOCK);
@@ -76,16 +81,26 @@ export function createExcerpt(): Excerpt {
   };
 }
 
+export function excerptOf(bytes: Buffer): string {
+  const excerpt = createExcerpt();
+  excerpt.add(bytes);
+  return excerpt.text();
+}
+
 /** What a command prints. Until it has started, that is what the sandbox has to say. */
 export interface Capture extends Excerpt {
   /** Counts against the limit, and keeps nothing. */
   count(chunk: Buffer): void;
+  /** Takes standard output that has a pipe of its own, on which the sandbox itself says nothing. */
+  addReply(chunk: Buffer): void;
+  reply(): Buffer;
   onFlood(listener: () => void): void;
   started(): boolean;
 }
 
 export function createCapture(maxBytes: number): Capture {
   const excerpt = createExcerpt();
+  const reply: Buffer[] = [];
   let before: Buffer | undefined = Buffer.alloc(0);
   let bytes = 0;
   let flooded: (() => void) | undefined;
@@ -105,6 +120,12 @@ export function createCapture(maxBytes: number): Capture {
   return {
     add,
     count,
+    addReply(chunk) {
+      count(chunk);
+      excerpt.add(chunk);
+      reply.push(chunk);
+    },
+    reply: () => Buffer.concat(reply),
     onFlood(listener) {
       flooded = listener;
     },

@@ -50,9 +50,9 @@ export function sendPorter(command: string, env: Record<string, string>, hear: (
 }
 
 /** A porter has none of Benchgate's descriptors, so it opens their files again. */
-export function redirections([input, output]: Stdio): string {
+export function redirections([input, output, errors]: Stdio): string {
   const path = (fd: Stdio[0]): string => (typeof fd === "number" ? readlinkSync(`/proc/self/fd/${fd}`) : "/dev/null");
-  return `<${quote(path(input))} >${quote(path(output))} 2>&1`;
+  return `<${quote(path(input))} >${quote(path(output))} 2>${errors === output ? "&1" : quote(path(errors))}`;
 }
 
 function hirePorter(): Porter {

@@ -29,7 +29,9 @@ export interface Command {
   /** Laid over `Cell.env`. Nothing comes from Benchgate's own environment. */
   env?: Record<string, string>;
   /** Text, or a conversation with the command. The command is ended when the conversation settles. */
-  stdin?: string | ((input: Writable, output: Readable) => Promise<void>);
+  stdin?: string | ((input: Writable, output: Readable) => Promise<unknown>);
+  /** Keeps standard output apart from standard error, as `Ran.reply`. */
+  keepReply?: boolean;
   timeoutS: number;
   /** Ends the command, which is then reported as `stopped`. This is how a clock that can stand still ends it. */
   stop?: AbortSignal;
@@ -43,6 +45,8 @@ export interface Ran {
   exitCode?: number;
   /** Standard output and error. Of a long text, the start and the end. */
   output: string;
+  /** With `keepReply`, all of standard output. A command is ended at `limits.outputMb`, which bounds it. */
+  reply?: Buffer;
   /** As `Date.now()`, before any tidying up. */
   endedAtMs: number;
 }

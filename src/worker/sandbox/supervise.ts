@@ -7,7 +7,7 @@ import type { Readable, Writable } from "node:stream";
 import type { Limits } from "../../domain/limits.ts";
 import { messageOf } from "../../domain/problem.ts";
 import { type DiskWatch, hasRoom, watchDisk } from "./disk.ts";
-import { type Capture, createCapture, openPipe } from "./output.ts";
+import { type Capture, createCapture, openPipe, type Pipe } from "./output.ts";
 import { followFamily, namelessBytes, proportionalBytes, type Usage } from "./processes.ts";
 import { type Command, type Ran, SandboxError } from "./sandbox.ts";
 import { scratchPath } from "./scratch.ts";
@@ -61,16 +61,19 @@ export async function supervise(supervision: Supervision): Promise<Ran> {
   const input = typeof command.stdin === "string" ? openText(command.stdin) : undefined;
   const output = createCapture(limits.outputMb * MB);
   const { writer, close } = await openPipe(output.add);
+  let apart: Pipe | undefined;
   let ended: Ended;
   try {
+    if (command.keepReply) apart = await openPipe(output.addReply);
     command.signal.throwIfAborted();
     const isConversation = typeof command.stdin === "function";
     ended = await follow(
       supervision,
-      isConversation ? ["pipe", "pipe", writer] : [input?.fd ?? "ignore", writer, writer],
+      isConversation ? ["pipe", "pipe", writer] : [input?.fd ?? "ignore", apart?.writer ?? writer, writer],
       output,
     );
   } finally {
+    apart?.close();
     close();
     input?.close();
   }
@@ -79,7 +82,8 @@ export async function supervise(supervision: Supervision): Promise<Ran> {
   if (!output.started() && ending !== "stopped")
     throw new SandboxError(`The sandbox did not start: ${output.text().trim() || (ending ?? `exit code ${exitCode}`)}`);
   const byItself = !ending || (ending === "exited" && exitCode !== 128 + constants.signals.SIGKILL);
-  return { ending: ending ?? "exited", ...(byItself && { exitCode }), output: output.text(), endedAtMs };
+  const printed = { output: output.text(), ...(apart && { reply: output.reply() }) };
+  return { ending: ending ?? "exited", ...(byItself && { exitCode }), ...printed, endedAtMs };
 }
 
 async function follow(supervision: Supervision, stdio: Stdio, output: Capture): Promise<Ended> {

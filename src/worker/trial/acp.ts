@@ -9,10 +9,12 @@ import {
   PROTOCOL_VERSION,
   RequestError,
   type RequestPermissionResponse,
+  type StopReason,
   type Stream,
 } from "@agentclientprotocol/sdk";
 import { z } from "zod";
 import { messageOf } from "../../domain/problem.ts";
+import { createMessages } from "./acp-messages.ts";
 
 const messageSchema = z.looseObject({
   jsonrpc: z.literal("2.0"),
@@ -20,15 +22,8 @@ const messageSchema = z.looseObject({
   method: z.string().optional(),
 });
 
-/** What a notification adds to the agent's output. A tool call stands between two of its messages. */
-const speechSchema = z.object({
-  update: z.union([
-    z
-      .object({ sessionUpdate: z.literal("agent_message_chunk"), content: z.object({ text: z.string() }) })
-      .transform(({ content }) => content.text),
-    z.object({ sessionUpdate: z.literal("tool_call"), title: z.string() }).transform(({ title }) => `\n> ${title}\n`),
-  ]),
-});
+/** The agent gave up on a turn that it had not finished. A refusal is an answer, and is graded as one. */
+const UNFINISHED: StopReason[] = ["max_tokens", "max_turn_requests", "cancelled"];
 
 interface Conversation {
   cwd: string;
@@ -37,24 +32,43 @@ interface Conversation {
   say(text: string): void;
 }
 
+export interface Talk {
+  /** The agent's last message in the last turn. */
+  reply: string;
+  /** Whether the conversation broke off, or a turn ended in an error or unfinished. */
+  failed: boolean;
+}
+
 /** Offers no files and no terminal, so that all the agent does stays in its sandbox. */
-export async function converse({ cwd, prompts, say }: Conversation, input: Writable, output: Readable): Promise<void> {
+export async function converse({ cwd, prompts, say }: Conversation, input: Writable, output: Readable): Promise<Talk> {
   const app = client({ name: "benchgate" }).onRequest(methods.client.session.requestPermission, ({ params }) =>
     grant(params.options),
   );
+  const messages = createMessages(say);
+  let turnsLeft = prompts.length;
+  let failed = false;
   try {
-    await app.connectWith(streamOf(input, output, say), async (agent) => {
+    await app.connectWith(streamOf(input, output, say, messages.hear), async (agent) => {
       await agent.request(methods.agent.initialize, { protocolVersion: PROTOCOL_VERSION, clientCapabilities: {} });
       const { sessionId } = await agent.request(methods.agent.session.new, { cwd, mcpServers: [] });
       for (const text of prompts) {
-        await agent.request(methods.agent.session.prompt, { sessionId, prompt: [{ type: "text", text }] });
-        say("\n");
+        turnsLeft--;
+        messages.startTurn();
+        const { stopReason } = await agent.request(methods.agent.session.prompt, {
+          sessionId,
+          prompt: [{ type: "text", text }],
+        });
+        const isUnfinished = UNFINISHED.includes(stopReason);
+        failed ||= isUnfinished;
+        say(isUnfinished ? `\n[The agent left the turn unfinished: ${stopReason}]\n` : "\n");
       }
     });
   } catch (error) {
     const data = error instanceof RequestError && error.data ? ` ${JSON.stringify(error.data)}` : "";
     say(`\n[The Agent Client Protocol conversation broke off: ${messageOf(error)}${data}]\n`);
+    failed = true;
   }
+  return { reply: turnsLeft === 0 ? messages.last() : "", failed };
 }
 
 function grant(options: PermissionOption[]): RequestPermissionResponse {
@@ -67,7 +81,12 @@ function grant(options: PermissionOption[]): RequestPermissionResponse {
  * The library logs each message that it did not expect, so it is given only requests and awaited answers.
  * The agent is never paused, so that a flood reaches the limit on output, which also bounds what is queued here.
  */
-function streamOf(input: Writable, output: Readable, say: Conversation["say"]): Stream {
+function streamOf(
+  input: Writable,
+  output: Readable,
+  say: Conversation["say"],
+  hear: (params: unknown) => void,
+): Stream {
   const awaited = new Set<unknown>();
   let wanted = true;
   const readable = new ReadableStream<AnyMessage>({
@@ -75,7 +94,7 @@ function streamOf(input: Writable, output: Readable, say: Conversation["say"]): 
       createInterface({ input: output }).on("line", (line) => {
         const message = messageIn(line);
         if (!message) say(`${line}\n`);
-        else if (message.id === undefined) say(speechSchema.safeParse(message.params).data?.update ?? "");
+        else if (message.id === undefined) hear(message.params);
         else if (wanted && (message.method || awaited.delete(message.id))) queue.enqueue(message as AnyMessage);
       });
       output.on("close", () => wanted && queue.close());

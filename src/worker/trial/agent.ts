@@ -13,6 +13,8 @@ export interface AgentRun {
   ending?: Ending;
   exitCode?: number;
   output: string;
+  /** Standard output or, under the Agent Client Protocol, the last message. Of the last turn only. */
+  reply: Buffer;
   durationS: number;
 }
 
@@ -41,8 +43,9 @@ export async function runAgent(
   });
 
   const ending = ran.ending === "stopped" ? (stop.signal.reason as Stop) : ran.ending;
-  const output = outputOf("agent", ending === "timeout" ? { ...ran, ending } : ran);
-  return { ending: ending === "fault" ? undefined : ending, exitCode: ran.exitCode, output, durationS };
+  const output = outputOf("agent", ending === "fault" ? ran : { ...ran, ending });
+  const { exitCode, reply = Buffer.alloc(0) } = ran;
+  return { ending: ending === "fault" ? undefined : ending, exitCode, output, reply, durationS };
 }
 
 /** Benchgate's own variables come last, so that nothing in a policy or task points an agent away from the gateway. */

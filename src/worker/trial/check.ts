@@ -2,6 +2,7 @@
 import type { JobContext } from "../../domain/job.ts";
 import type { Transcript } from "../../domain/transcript.ts";
 import type { Fault, Outcome } from "../../domain/trial.ts";
+import type { Ran } from "../sandbox/sandbox.ts";
 import { describeEnding } from "./endings.ts";
 import { FaultError, faultOf } from "./fault.ts";
 import { unpackedTask } from "./inputs.ts";
@@ -35,7 +36,8 @@ export async function checkTask(workshop: Workshop, check: TaskCheck, context: J
       if (ran && ran.exitCode !== 0)
         throw new FaultError("setup", `The ${overlay} of ${task.name} ${describeEnding(ran)}:\n${ran.output}`);
       await scene.changes();
-      const verified = await scene.verify((ran && transcriptIn(`${folder}/${overlay}`)) ?? silentTranscript(task));
+      const transcript = (ran && transcriptIn(`${folder}/${overlay}`)) ?? silentTranscript(task);
+      const verified = await scene.verify({ transcript, reply: replyOf(transcript, ran) });
       const { passed, ...rest } = task.spec.rubric ? verified : heldToThreshold(task.spec, verified);
       return { outcome: passed ? "passed" : "failed", ...rest };
     } finally {
@@ -45,6 +47,12 @@ export async function checkTask(workshop: Workshop, check: TaskCheck, context: J
     context.signal.throwIfAborted();
     return { outcome: "error", fault: faultOf(error), output: "" };
   }
+}
+
+/** An attempt's reply is the `answer` of its last turn or, if it has none, what its `solve.sh` printed. */
+function replyOf({ steps }: Transcript, ran: Ran | undefined): Buffer {
+  const last = steps.at(-1);
+  return last?.source === "agent" && last.message ? Buffer.from(last.message) : (ran?.reply ?? Buffer.alloc(0));
 }
 
 function transcriptIn(overlay: string): Transcript | undefined {

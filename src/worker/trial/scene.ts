@@ -26,6 +26,12 @@ export interface Verification {
   output: string;
 }
 
+/** What a verifier is told of an attempt, besides its files. */
+export interface Account {
+  transcript: Transcript;
+  reply: Buffer;
+}
+
 export interface Scene {
   /** Where the agent runs. */
   cell: Cell;
@@ -38,7 +44,7 @@ export interface Scene {
   solve(overlay: string): Promise<Ran>;
   /** Call it once the agent has ended. */
   changes(): Promise<{ diff: string; firstEditMs?: number }>;
-  verify(transcript: Transcript): Promise<Verification>;
+  verify(account: Account): Promise<Verification>;
   close(): Promise<void>;
 }
 

@@ -4,8 +4,10 @@ import type { JobContext, TrialReport, TrialSpec } from "../../domain/job.ts";
 import { messageOf } from "../../domain/problem.ts";
 import type { Spend } from "../../domain/trial.ts";
 import type { Gateway, Session, SessionReport } from "../gateway/gateway.ts";
+import { excerptOf } from "../sandbox/output.ts";
 import { scratchPath } from "../sandbox/scratch.ts";
-import { runAgent } from "./agent.ts";
+import { type AgentRun, runAgent } from "./agent.ts";
+import { describeEnding, endedNormally } from "./endings.ts";
 import { FaultError, faultOf } from "./fault.ts";
 import { unpackedBuild } from "./inputs.ts";
 import { grade } from "./judge.ts";
@@ -49,8 +51,8 @@ async function attempt(workshop: Workshop, trial: Trial): Promise<void> {
   const gatewaySocket = spec.model || spec.access.models.length ? scratchPath() : undefined;
   const scene = await openScene(workshop, spec, { mounts: [build], gatewaySocket }, context);
   try {
-    await play(trial, scene, scene.cell.pathOf(build), gatewaySocket);
-    const verified = await scene.verify(report.detail.transcript ?? silentTranscript(task));
+    const reply = await play(trial, scene, scene.cell.pathOf(build), gatewaySocket);
+    const verified = await scene.verify({ transcript: report.detail.transcript ?? silentTranscript(task), reply });
     report.detail.verifierOutput = verified.output;
     const { passed, score, output } = heldToThreshold(task.spec, await judged(trial, verified));
     report.detail.verifierOutput = output;
@@ -60,16 +62,19 @@ async function attempt(workshop: Workshop, trial: Trial): Promise<void> {
   }
 }
 
-async function play(trial: Trial, scene: Scene, agentDir: string, socketPath: string | undefined): Promise<void> {
+/** Resolves to the agent's whole reply. */
+async function play(trial: Trial, scene: Scene, agentDir: string, socketPath: string | undefined): Promise<Buffer> {
   const { spec, context, report } = trial;
   const { HOME, TMPDIR = "/tmp" } = scene.cell.env;
   const places = { workspace: scene.cwd, home: HOME, tmp: TMPDIR, agent: agentDir };
   const session = await openSession(trial, socketPath, HOME === scene.cell.home ? places : undefined);
   let wire: SessionReport;
+  let run: AgentRun;
   try {
-    const { output, durationS, ...ended } = await runAgent(spec, scene, agentDir, session, context.signal);
+    run = await runAgent(spec, scene, agentDir, session, context.signal);
+    const { output, reply, durationS, ...ended } = run;
     Object.assign(report.result, ended, { measures: { durationS } });
-    report.detail.agentOutput = output;
+    Object.assign(report.detail, { agentOutput: output, reply: excerptOf(reply) });
   } finally {
     wire = await session.close();
     record(report, wire);
@@ -80,9 +85,9 @@ async function play(trial: Trial, scene: Scene, agentDir: string, socketPath: st
   if (wire.recording) report.recording = await context.blobs.put(wire.recording).catch(() => undefined);
   const { diff, firstEditMs } = await scene.changes();
   report.detail.diff = diff;
-  if (firstEditMs === undefined) return;
-  const { measures } = report.result;
-  measures.firstEditS = Math.min(Math.max(0, session.elapsedS(firstEditMs)), measures.durationS ?? Infinity);
+  if (firstEditMs !== undefined)
+    report.result.measures.firstEditS = Math.min(Math.max(0, session.elapsedS(firstEditMs)), run.durationS);
+  return run.reply;
 }
 
 async function openSession(
@@ -116,9 +121,11 @@ async function judged({ gateway, spec, context, report }: Trial, verified: Verif
     result.judgePaid = sum(paid, result.judgePaid);
     context.spent?.(sum(result.paid, result.judgePaid));
   };
-  const answer = detail.transcript?.steps.findLast(({ source }) => source === "agent")?.message || detail.agentOutput;
+  const { ending = "stopped", exitCode } = result;
+  const badEnding = endedNormally(result) ? undefined : `The agent ${describeEnding({ ending, exitCode })}.`;
+  const work = { diff: detail.diff, answer: detail.reply ?? "", ending: badEnding };
   const judge = { gateway, model: spec.judge, signal: context.signal, charge };
-  const { score, reason } = await grade(judge, spec.task.spec, { diff: detail.diff, answer });
+  const { score, reason } = await grade(judge, spec.task.spec, work);
   return { passed: true, score, output: `${verified.output}\n[Judge: ${reason}]\n`.trimStart() };
 }
 

@@ -2,6 +2,8 @@
 import type { Agent } from "../../domain/agent.ts";
 import { createExcerpt } from "../sandbox/output.ts";
 import type { Cell, Command, Ran } from "../sandbox/sandbox.ts";
+import type { Talk } from "./acp.ts";
+import { describeEnding, endedNormally } from "./endings.ts";
 
 export type Driver = (cell: Cell, command: Command, prompts: string[]) => Promise<Ran>;
 
@@ -12,11 +14,13 @@ export async function driverFor(protocol: Agent["protocol"]): Promise<Driver> {
   return async (cell, command, prompts) => {
     const said = createExcerpt();
     const conversation = { cwd: command.cwd, prompts, say: (text: string) => said.add(Buffer.from(text)) };
-    let talk: Promise<void> | undefined;
+    let talk: Promise<Talk> | undefined;
     const stdin: Command["stdin"] = (input, output) => (talk = converse(conversation, input, output));
     const ran = await cell.run({ ...command, stdin });
-    await talk;
-    return { ...ran, output: ran.output + said.text() };
+    const { reply = "", failed = true } = (await talk) ?? {};
+    // Benchgate ends the process once the conversation is over, so the conversation stands in for its exit code.
+    const exitCode = ran.ending === "exited" ? ran.exitCode || Number(failed) : undefined;
+    return { ...ran, exitCode, output: ran.output + said.text(), reply: Buffer.from(reply) };
   };
 }
 
@@ -24,12 +28,15 @@ export async function driverFor(protocol: Agent["protocol"]): Promise<Driver> {
 function byCommand(cell: Cell, command: Command, prompts: string[]): Promise<Ran> {
   const turn = (index: number): Promise<Ran> => {
     const env = { ...command.env, BENCHGATE_TURN: String(index + 1) };
-    return cell.run({ ...command, env, stdin: promptOf(prompts.slice(0, index + 1)) });
+    return cell.run({ ...command, env, keepReply: true, stdin: promptOf(prompts.slice(0, index + 1)) });
   };
   return inTurn(prompts.length, turn, ({ ending }) => ending === "exited");
 }
 
-/** Runs `count` commands, for as long as `goOn` says, and tells of them as of one. */
+/**
+ * Runs `count` commands, for as long as `goOn` says, and tells of them as of one. A turn that ends normally does not
+ * hide an earlier one that did not. The reply is the last turn's, so there is none if that turn was not reached.
+ */
 export async function inTurn(
   count: number,
   run: (index: number) => Promise<Ran>,
@@ -37,10 +44,18 @@ export async function inTurn(
 ): Promise<Ran> {
   if (count === 1) return run(0);
   const said = createExcerpt();
+  let firstBad: Ran | undefined;
   for (let index = 0; ; index++) {
     const ran = await run(index);
     said.add(Buffer.from(ran.output));
-    if (index === count - 1 || !goOn(ran)) return { ...ran, output: said.text() };
+    const isLast = index === count - 1;
+    if (isLast || !goOn(ran)) {
+      const { ending, exitCode } = ran.ending === "exited" ? (firstBad ?? ran) : ran;
+      return { ...ran, ending, exitCode, output: said.text(), reply: isLast ? ran.reply : undefined };
+    }
+    if (endedNormally(ran)) continue;
+    firstBad ??= ran;
+    said.add(Buffer.from(`\n[Turn ${index + 1} ${describeEnding(ran)}.]\n`));
   }
 }
 

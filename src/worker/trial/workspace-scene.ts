@@ -29,6 +29,7 @@ export const openWorkspaceScene: OpenScene = async (workshop, exercise, folder, 
       const command = {
         script: layOver(quote(solver.pathOf(from))),
         cwd: solver.pathOf(mount),
+        keepReply: true,
         timeoutS: task.spec.timeout,
       };
       return solver.run({ ...command, signal: context.signal }).finally(() => solver.close());
@@ -37,8 +38,8 @@ export const openWorkspaceScene: OpenScene = async (workshop, exercise, folder, 
       await reclaim(workspace);
       return changes.finish();
     },
-    verify: (transcript) =>
-      verify(workshop, exercise, { workspace, tests: `${folder}/tests`, transcript }, context.signal),
+    verify: (account) =>
+      verify(workshop, exercise, { workspace, tests: `${folder}/tests`, ...account }, context.signal),
     async close() {
       changes.stop();
       await cell.close(copies.discard);

@@ -1,10 +1,9 @@
 /** Runs a Harbor verifier. Its /logs/verifier is a new, empty folder, so no reward can have been left there. */
-import { accessSync, constants, unlinkSync, writeFileSync } from "node:fs";
+import { accessSync, constants, unlinkSync } from "node:fs";
 import { posix } from "node:path";
 import { z } from "zod";
 import type { HarborVerifier } from "../../../domain/harbor.ts";
 import { quote } from "../../../domain/shell.ts";
-import type { Transcript } from "../../../domain/transcript.ts";
 import type { Image } from "../../sandbox/container-run.ts";
 import { execute } from "../../sandbox/folders.ts";
 import { type Layers, layersOn } from "../../sandbox/images.ts";
@@ -12,8 +11,9 @@ import type { Mount } from "../../sandbox/sandbox.ts";
 import { outputOf } from "../endings.ts";
 import { FaultError } from "../fault.ts";
 import { scriptCall } from "../overlay.ts";
+import type { Account } from "../scene.ts";
 import { listTree, readInside, resolveInside } from "../tree.ts";
-import { readNumber } from "../verifier.ts";
+import { readNumber, writeAccount } from "../verifier.ts";
 import { errand, outbox, type Yard } from "./yard.ts";
 
 const MAX_PATH_LENGTH = 1000;
@@ -26,7 +26,7 @@ export interface Trying {
   image?: Image;
   /** The agent's working directory. */
   workdir: string;
-  transcript: Transcript;
+  account: Account;
 }
 
 export interface Rewarded {
@@ -38,17 +38,15 @@ export interface Rewarded {
 export async function reward(yard: Yard, trying: Trying, work: Layers, untouched: Layers): Promise<Rewarded> {
   const given = await runVerifier(yard, trying, work);
   if (given.rewards) return given;
-  if (work.top !== untouched.top && (await runVerifier(yard, trying, untouched)).rewards)
+  const silent = { ...trying, account: { ...trying.account, reply: Buffer.alloc(0) } };
+  const didSomething = work.top !== untouched.top || trying.account.reply.length > 0;
+  if (didSomething && (await runVerifier(yard, silent, untouched)).rewards)
     return { output: `${given.output}\n[The verifier wrote no reward, though it does for the untouched task.]\n` };
   const lack = "The verifier wrote no number to /logs/verifier/reward.txt or reward.json, even for the untouched task";
   throw new FaultError("setup", `${lack}:\n${given.output.slice(-2000)}`);
 }
 
-async function runVerifier(
-  yard: Yard,
-  { verifier, image, workdir, transcript }: Trying,
-  work: Layers,
-): Promise<Rewarded> {
+async function runVerifier(yard: Yard, { verifier, image, workdir, account }: Trying, work: Layers): Promise<Rewarded> {
   const { user, network, timeoutS, separate } = verifier;
   const layers = image ? { ...layersOn(image), made: work.made } : work;
   if (
@@ -62,13 +60,12 @@ async function runVerifier(
   )
     return { output: "[The agent's artifacts could not be copied.]\n" };
   const [logs, notes] = [outbox(yard, "/logs/verifier"), outbox(yard, "/benchgate/notes")];
-  writeFileSync(`${notes.host}/transcript.json`, JSON.stringify(transcript));
   const ran = await errand(yard, {
     ...{ layers, user, network, timeoutS },
     mounts: [logs, notes, ...(await testsOf(yard, verifier))],
     script: scriptCall("/tests/test.sh"),
     cwd: image ? (separate?.workdir ?? image.workdir) : workdir,
-    env: { ...verifier.env, BENCHGATE_TRANSCRIPT: `${notes.at}/transcript.json` },
+    env: { ...verifier.env, ...writeAccount(account, notes) },
   });
   return { rewards: ran.ending === "exited" ? rewardsIn(logs.host) : undefined, output: outputOf("verifier", ran) };
 }

@@ -25,8 +25,8 @@ interface Voyage {
   layers: Layers;
   /** The files before the agent first ran. */
   start: Layers;
-  /** The files at the end of each step so far. */
-  ends: Layers[];
+  /** The files and the reply at the end of each step so far. */
+  ends: { layers: Layers; reply?: Buffer }[];
   /** Each step's verifier's own image, if it has one. */
   verifierImages: (Image | undefined)[];
 }
@@ -89,6 +89,7 @@ export const openHarborScene: OpenScene = async (
         ...spec.agent,
         layers,
         keep: true,
+        keepReply: true,
         script: scriptCall("/solution/solve.sh"),
         cwd: voyage.workdir,
         env,
@@ -108,7 +109,7 @@ function castOf(voyage: Voyage, cell: Cell): Omit<Scene, "play" | "solve" | "clo
     cwd: workdir,
     env: spec.agent.env,
     changes: async () => ({ diff: await diffLayers(yard, voyage.start, layers, workdir) }),
-    verify: (transcript) => verifySteps(voyage, transcript),
+    verify: ({ transcript }) => verifySteps(voyage, transcript),
   };
 }
 
@@ -145,7 +146,7 @@ function eachStep(
     const step = spec.steps[index] as HarborStep;
     if (index > 0) await setUpStep(voyage, step);
     const ran = await run(step, index);
-    ends.push({ ...layers });
+    ends.push({ layers: { ...layers }, reply: ran.reply });
     return ran;
   };
   return inTurn(spec.steps.length, runStep, goOn);
@@ -156,8 +157,9 @@ async function verifySteps(voyage: Voyage, transcript: Transcript): Promise<Veri
   const scores: number[] = [];
   let output = "";
   for (const [index, { verifier, minRewards }] of spec.steps.entries()) {
-    const trying = { verifier, image: verifierImages[index], workdir, transcript };
-    const { rewards, output: said } = await reward(yard, trying, ends[index] ?? layers, start);
+    const { layers: work = layers, reply = Buffer.alloc(0) } = ends[index] ?? {};
+    const trying = { verifier, image: verifierImages[index], workdir, account: { transcript, reply } };
+    const { rewards, output: said } = await reward(yard, trying, work, start);
     output += said;
     scores.push(rewards ? (rewards.reward ?? mean(Object.values(rewards))) : 0);
     const isShort = Object.entries(minRewards).some(([name, least]) => (rewards?.[name] ?? -Infinity) < least);

@@ -21,12 +21,12 @@ export interface Yard {
 
 type Errand = Omit<ImagePlan, "limits"> &
   Pick<Command, "script"> &
-  Partial<Pick<Command, "cwd" | "env" | "stdin" | "timeoutS">>;
+  Partial<Pick<Command, "cwd" | "env" | "stdin" | "keepReply" | "timeoutS">>;
 
 export async function errand({ images, limits, signal }: Yard, job: Errand): Promise<Ran> {
-  const { script, cwd = "/", env, stdin, timeoutS = ERRAND_TIMEOUT_S, ...plan } = job;
+  const { script, cwd = "/", env, stdin, keepReply, timeoutS = ERRAND_TIMEOUT_S, ...plan } = job;
   const cell = await images.open({ ...plan, limits });
-  const run = (): Promise<Ran> => cell.run({ script, cwd, env, stdin, timeoutS, signal });
+  const run = (): Promise<Ran> => cell.run({ script, cwd, env, stdin, keepReply, timeoutS, signal });
   return despiteDamage({ images, limits, signal }, plan.layers, run).finally(() => cell.close());
 }
 

@@ -1,6 +1,7 @@
 /** Anthropic Messages: an answer as a message, and a message as the events that stream it. */
-import { digestOf } from "../../../src/domain/digest.ts";
-import type { Answer } from "./conversation.ts";
+import type { DroppedBlock } from "./anthropic-signatures.ts";
+import type { Thinking } from "./anthropic-thinking.ts";
+import type { Answer, Usage } from "./conversation.ts";
 import type { StreamEvent } from "./protocol.ts";
 import { piecesOf } from "./tokens.ts";
 
@@ -9,22 +10,28 @@ type OutputBlock =
   | { type: "text"; text: string }
   | { type: "tool_use"; id: string; name: string; input: unknown };
 
+type Counts = Pick<Usage, "input" | "output"> & Partial<Usage>;
+
 interface OutputMessage extends Record<string, unknown> {
   content: OutputBlock[];
   usage: object;
 }
 
-export function signatureOf(thinking: string): string {
-  return digestOf(`thinking ${thinking}`);
+/** What the request settles about the form of its answer. */
+export interface Presentation extends Pick<Thinking, "shows"> {
+  sign(thinking: string): string;
+  speed?: string | null;
+  /** Given only if the request asked to be told. */
+  dropped?: DroppedBlock[];
 }
 
-export function messageOf(
-  model: string,
-  { id, text, reasoning, calls, usage }: Answer,
-  thinks: boolean,
-): OutputMessage {
+export function messageOf(answer: Answer, { shows, sign, speed, dropped }: Presentation): OutputMessage {
+  const { id, model, text, reasoning, calls } = answer;
   const content: OutputBlock[] = [];
-  if (thinks && reasoning) content.push({ type: "thinking", thinking: reasoning, signature: signatureOf(reasoning) });
+  if (reasoning && shows !== "nothing") {
+    const thinking = shows === "text" ? reasoning : "";
+    content.push({ type: "thinking", thinking, signature: sign(thinking) });
+  }
   if (text) content.push({ type: "text", text });
   for (const { id, name, input } of calls) content.push({ type: "tool_use", id: `toolu_${id}`, name, input });
   return {
@@ -35,18 +42,36 @@ export function messageOf(
     content,
     stop_reason: calls.length > 0 ? "tool_use" : "end_turn",
     stop_sequence: null,
+    input_transformations: dropped,
     usage: {
-      input_tokens: usage.input - usage.cacheRead - usage.cacheWrite,
-      cache_read_input_tokens: usage.cacheRead,
-      cache_creation_input_tokens: usage.cacheWrite,
-      cache_creation: {
-        ephemeral_5m_input_tokens: usage.cacheWrite - usage.cacheWriteHour,
-        ephemeral_1h_input_tokens: usage.cacheWriteHour,
-      },
-      output_tokens: usage.output,
-      output_tokens_details: { thinking_tokens: usage.reasoning },
+      ...countsOf(answer.usage),
+      output_tokens_details: { thinking_tokens: answer.usage.reasoning },
+      speed: speed ?? undefined,
+      iterations: iterationsOf(answer),
     },
   };
+}
+
+function countsOf({ input, output, cacheRead = 0, cacheWrite = 0, cacheWriteHour = 0 }: Counts): object {
+  return {
+    input_tokens: input - cacheRead - cacheWrite,
+    cache_read_input_tokens: cacheRead,
+    cache_creation_input_tokens: cacheWrite,
+    cache_creation: {
+      ephemeral_5m_input_tokens: cacheWrite - cacheWriteHour,
+      ephemeral_1h_input_tokens: cacheWriteHour,
+    },
+    output_tokens: output,
+  };
+}
+
+/** Every round is listed, but the counts at the top level hold only those of type `message`. */
+function iterationsOf({ iterations, usage }: Answer): object[] | undefined {
+  if (iterations.length === 0) return undefined;
+  return [
+    ...iterations.map(({ type, model, ...counts }) => ({ type, model, ...countsOf(counts) })),
+    { type: "message", ...countsOf(usage) },
+  ];
 }
 
 export function eventsOf(message: OutputMessage): StreamEvent[] {
@@ -55,7 +80,7 @@ export function eventsOf(message: OutputMessage): StreamEvent[] {
     ...message,
     content: [],
     stop_reason: null,
-    usage: { ...usage, output_tokens: 1, output_tokens_details: null },
+    usage: { ...usage, output_tokens: 1, output_tokens_details: null, iterations: undefined },
   };
   const events = [
     { type: "message_start", message: start },

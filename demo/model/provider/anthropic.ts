@@ -1,13 +1,15 @@
-/** Anthropic Messages: what a request may say, and what it means. */
-import { z } from "zod";
-import { eventsOf, messageOf, signatureOf } from "./anthropic-output.ts";
+/** Anthropic Messages: what a request means. */
+import { BINDING_BETA, betasOf, demandVersion } from "./anthropic-headers.ts";
+import { eventsOf, messageOf, type Presentation } from "./anthropic-output.ts";
+import { type Body, type CacheControl, type ContentBlock, requestSchema } from "./anthropic-request.ts";
+import { checkSignatures } from "./anthropic-signatures.ts";
+import { thinkingOf } from "./anthropic-thinking.ts";
 import type { Message } from "./conversation.ts";
 import { type Block, HOUR, MINUTE } from "./prompt-cache.ts";
 import {
   demand,
   demandPairedCalls,
   demandUnique,
-  ignored,
   type Protocol,
   parseBody,
   Refusal,
@@ -40,87 +42,17 @@ const vendor: Vendor = {
   errorBody: ({ status, message }) => ({ type: "error", error: { type: ERROR_TYPES[status] ?? "api_error", message } }),
 };
 
-const cache_control = z.strictObject({ type: z.literal("ephemeral"), ttl: z.enum(["5m", "1h"]).optional() }).nullish();
-const idSchema = z.string().regex(/^[\w-]+$/);
-const textSchema = z.strictObject({
-  type: z.literal("text"),
-  text: z.string().regex(/\S/, "text content blocks must contain non-whitespace text"),
-  cache_control,
-  ...ignored("citations"),
-});
-
-const blockSchema = z.discriminatedUnion("type", [
-  textSchema,
-  z.looseObject({ type: z.enum(["image", "document", "redacted_thinking"]), cache_control }),
-  z.strictObject({ type: z.literal("thinking"), thinking: z.string(), signature: z.string() }),
-  z.strictObject({
-    type: z.literal("tool_use"),
-    id: idSchema,
-    name: z.string(),
-    input: z.record(z.string(), z.unknown()),
-    cache_control,
-    ...ignored("caller"),
-  }),
-  z.strictObject({
-    type: z.literal("tool_result"),
-    tool_use_id: idSchema,
-    content: z.union([z.string(), z.array(z.looseObject({ text: z.string().optional() }))]).optional(),
-    is_error: z.boolean().optional(),
-    cache_control,
-  }),
-]);
-type ContentBlock = z.infer<typeof blockSchema>;
-
-const asBlocks = (content: unknown): unknown =>
-  typeof content === "string" ? [{ type: "text", text: content }] : content;
-
-const requestSchema = z.strictObject({
-  ...ignored("container context_management diagnostics inference_geo metadata service_tier speed stop_sequences"),
-  ...ignored("top_k top_p"),
-  model: z.string().min(1),
-  max_tokens: z.int().min(0).max(128_000),
-  stream: z.boolean().optional(),
-  temperature: z.number().min(0).max(1).optional(),
-  cache_control,
-  system: z.preprocess((system) => asBlocks(system || []), z.array(textSchema)).optional(),
-  messages: z
-    .array(
-      z.strictObject({
-        role: z.enum(["user", "assistant", "system"]),
-        content: z.preprocess(asBlocks, z.array(blockSchema).min(1)),
-      }),
-    )
-    .min(1),
-  tools: z
-    .array(
-      z.strictObject({
-        ...ignored("type description strict eager_input_streaming input_examples allowed_callers"),
-        name: z.string().regex(/^[\w-]{1,128}$/),
-        input_schema: z.looseObject({ type: z.literal("object") }),
-        cache_control,
-      }),
-    )
-    .default([]),
-  tool_choice: z.looseObject({ type: z.enum(["auto", "any", "tool", "none"]) }).optional(),
-  thinking: z
-    .discriminatedUnion("type", [
-      z.looseObject({ type: z.literal("enabled"), budget_tokens: z.int().min(1024) }),
-      z.looseObject({ type: z.enum(["adaptive", "between_tools", "disabled"]) }),
-    ])
-    .optional(),
-  output_config: z.looseObject({ effort: z.enum(["low", "medium", "high", "xhigh", "max"]).nullish() }).optional(),
-});
-type Body = z.infer<typeof requestSchema>;
-
 export const anthropic: Protocol = {
   vendor,
   path: /\/messages$/,
-  accept(request) {
-    demand(request.headers["anthropic-version"], "anthropic-version: header is required");
-    const body = parseBody(requestSchema, request.body);
+  accept(request, account) {
+    const controlsBinding = betasOf(request.headers).includes(BINDING_BETA);
+    const sent = parseBody(requestSchema, request.body);
+    demandVersion(request.headers, sent);
+    const { shows, dropsMismatches } = thinkingOf(sent, controlsBinding);
+    const { body, dropped, sign } = checkSignatures(sent, account, dropsMismatches);
     const { model } = body;
     const messages = messagesOf(body);
-    const thinks = (body.thinking?.type ?? "disabled") !== "disabled";
     demandPairedCalls(messages);
     demandUnique(
       body.tools.map(({ name }) => name),
@@ -130,7 +62,12 @@ export const anthropic: Protocol = {
       messages.flatMap((message) => ("calls" in message ? message.calls.map(({ id }) => id) : [])),
       "tool_use ids",
     );
-    demandThinking(body, thinks);
+    const presentation: Presentation = {
+      shows,
+      sign,
+      speed: body.speed,
+      dropped: controlsBinding ? dropped : undefined,
+    };
     const tools = body.tools.map(({ name, input_schema }) => ({ name, parameters: input_schema }));
     return {
       conversation: {
@@ -147,22 +84,11 @@ export const anthropic: Protocol = {
       },
       stream: body.stream === true,
       silent: body.max_tokens === 0,
-      whole: (answer) => messageOf(model, answer, thinks),
-      events: (answer) => eventsOf(messageOf(model, answer, thinks)),
+      whole: (answer) => messageOf(answer, presentation),
+      events: (answer) => eventsOf(messageOf(answer, presentation)),
     };
   },
 };
-
-function demandThinking({ thinking, max_tokens, temperature, tool_choice, messages }: Body, thinks: boolean): void {
-  if (thinking?.type === "enabled") {
-    demand(thinking.budget_tokens < max_tokens, "max_tokens must be greater than thinking.budget_tokens.");
-    demand(!/any|tool/.test(tool_choice?.type ?? ""), "Thinking may not be enabled when tool_choice forces tool use.");
-  }
-  demand(!thinks || (temperature ?? 1) === 1, "temperature may only be 1 when thinking is enabled.");
-  for (const block of messages.flatMap(({ content }) => content))
-    if (block.type === "thinking")
-      demand(block.signature === signatureOf(block.thinking), "Invalid signature in thinking block.");
-}
 
 function messagesOf({ system = [], messages }: Body): Message[] {
   const turns = [...(system.length > 0 ? [{ role: "system" as const, content: system }] : []), ...messages];
@@ -218,7 +144,7 @@ function blockOf(role: string, block: ContentBlock): Block {
   }
 }
 
-function keepOf(control: z.infer<typeof cache_control>): number | undefined {
+function keepOf(control: CacheControl): number | undefined {
   if (!control) return undefined;
   return control.ttl === "1h" ? HOUR : 5 * MINUTE;
 }

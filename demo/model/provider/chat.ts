@@ -6,7 +6,7 @@ import {
   cachingOf,
   commonSchema,
   contentSchema,
-  demandSampling,
+  demandCommonRules,
   demandStrictSchema,
   effortSchema,
   functionSchema,
@@ -35,9 +35,9 @@ const messageSchema = z.discriminatedUnion("role", [
 ]);
 
 const requestSchema = z.strictObject({
-  ...ignored("audio frequency_penalty logit_bias logprobs metadata modalities moderation n parallel_tool_calls"),
-  ...ignored("prediction presence_penalty response_format safety_identifier seed service_tier stop top_logprobs"),
-  ...ignored("top_p user verbosity web_search_options"),
+  ...ignored("audio frequency_penalty logit_bias logprobs modalities moderation n parallel_tool_calls"),
+  ...ignored("prediction presence_penalty response_format seed stop top_logprobs"),
+  ...ignored("top_p verbosity web_search_options"),
   ...commonSchema.shape,
   messages: z.array(messageSchema).min(1),
   tools: z
@@ -47,7 +47,6 @@ const requestSchema = z.strictObject({
   max_tokens: z.int().positive().nullish(),
   max_completion_tokens: z.int().positive().nullish(),
   reasoning_effort: effortSchema,
-  stream_options: z.object({ include_usage: z.boolean().optional() }).nullish(),
 });
 type Body = z.infer<typeof requestSchema>;
 
@@ -79,17 +78,17 @@ export const chat: Protocol = {
       },
       ...cachingOf(body, blocks),
       stream: body.stream === true,
-      whole: (answer) => completionOf(body, answer),
+      whole: (answer) => completionOf(answer),
       events: (answer) => chunksOf(body, answer),
     };
   },
 };
 
 function demandRules(body: Body): void {
-  demand(body.stream || !body.stream_options, "stream_options is only allowed when stream is true.");
+  demand(body.store || !body.metadata, "The 'metadata' parameter is only allowed when 'store' is enabled.");
   demand(body.tools || !body.tool_choice, "tool_choice is only allowed when tools are given.");
   demand(!body.max_tokens || !reasons(body.model), `${body.model} takes max_completion_tokens, not max_tokens.`);
-  demandSampling(body, body.reasoning_effort);
+  demandCommonRules(body, body.reasoning_effort);
   for (const { function: tool } of body.tools ?? [])
     if (tool.strict) demandStrictSchema(tool.name, tool.parameters ?? {});
 }
@@ -106,7 +105,7 @@ function messageOf(message: z.infer<typeof messageSchema>): Message {
   return { role: "assistant", text, calls };
 }
 
-function envelopeOf({ model }: Body, { id, createdS }: Answer): object {
+function envelopeOf({ id, model, createdS }: Answer): object {
   return { id: `chatcmpl-${id}`, created: createdS, model };
 }
 
@@ -124,7 +123,7 @@ function finishOf({ calls }: Answer): string {
   return calls.length > 0 ? "tool_calls" : "stop";
 }
 
-function completionOf(body: Body, answer: Answer): object {
+function completionOf(answer: Answer): object {
   const calls = answer.calls.map((call) => ({
     id: `call_${call.id}`,
     type: "function",
@@ -137,7 +136,7 @@ function completionOf(body: Body, answer: Answer): object {
     tool_calls: calls.length > 0 ? calls : undefined,
   };
   return {
-    ...envelopeOf(body, answer),
+    ...envelopeOf(answer),
     object: "chat.completion",
     choices: [{ index: 0, message, logprobs: null, finish_reason: finishOf(answer) }],
     usage: usageOf(answer),
@@ -145,7 +144,7 @@ function completionOf(body: Body, answer: Answer): object {
 }
 
 function chunksOf(body: Body, answer: Answer): StreamEvent[] {
-  const envelope = { ...envelopeOf(body, answer), object: "chat.completion.chunk" };
+  const envelope = { ...envelopeOf(answer), object: "chat.completion.chunk" };
   const chunk = (delta: object, finish_reason: string | null = null): object => ({
     ...envelope,
     choices: [{ index: 0, delta, finish_reason }],

@@ -42,6 +42,14 @@ export interface Reply {
   /** Billed as output, and shown only where the protocol shows it. */
   reasoning?: string;
   calls?: Call[];
+  /** Further rounds that the provider ran and bills. Only Anthropic Messages reports them. */
+  iterations?: Iteration[];
+}
+
+export interface Iteration extends Pick<Usage, "input" | "output"> {
+  type: "compaction" | "advisor_message";
+  /** The advisor's model. */
+  model?: string;
 }
 
 /** Gives the model's next message. It is shown the whole conversation each time, as a model is. */
@@ -64,11 +72,15 @@ export interface Usage {
 /** A reply, ready to be put into a protocol's words. */
 export interface Answer {
   id: string;
+  /** The model's version, as the answer names it. */
+  model: string;
   createdS: number;
   text: string;
   reasoning: string;
   calls: IssuedCall[];
+  /** Without the tokens of `iterations`. */
   usage: Usage;
+  iterations: Iteration[];
 }
 
 /** A call's arguments as the text that a model writes. */

@@ -1,7 +1,7 @@
 /** Everything between a request and its answer that is the same over HTTP and over a WebSocket. */
 import { setTimeout as sleep } from "node:timers/promises";
-import { digestOf } from "../../../src/domain/digest.ts";
 import { messageOf } from "../../../src/domain/problem.ts";
+import { type Account, accountOf } from "./account.ts";
 import { type Answer, inputText, type Script, type Usage } from "./conversation.ts";
 import { createPromptCache } from "./prompt-cache.ts";
 import { type Accepted, type Incoming, Refusal, type Vendor } from "./protocol.ts";
@@ -9,7 +9,7 @@ import { tokensOf } from "./tokens.ts";
 
 export interface DeskOptions {
   script: Script;
-  /** The one key that is taken, from every provider's clients. */
+  /** The one key that is taken, from every provider's clients. It stands for the account. */
   apiKey: string;
   /** A prompt of more tokens is refused. Default: 1,000,000. */
   contextTokens?: number;
@@ -49,11 +49,11 @@ interface Outage {
 }
 
 export interface Desk {
-  /** Throws the Refusal that a wrong key earns. */
-  checkKey(vendor: Vendor, request: Omit<Incoming, "body">): void;
+  /** Gives the key's account, or throws the Refusal that a wrong key earns. */
+  checkKey(vendor: Vendor, request: Omit<Incoming, "body">): Account;
   /** Throws the Refusal of an outage that is under way. */
   checkOutage(): void;
-  answer(accepted: Accepted, delivery: Delivery): Promise<Answer>;
+  answer(accepted: Accepted, account: Account, delivery: Delivery): Promise<Answer>;
   /** Counts a request that ends in an error. A script that throws is the provider's own failure. */
   refuse(error: unknown): Refusal;
   now(): number;
@@ -65,6 +65,8 @@ export interface Controls {
   /** Why each invalid request was rejected. A correct client leaves this empty. */
   rejections(): string[];
   fail(outage?: Outage): void;
+  /** Takes this key and no other. It is another account, with its own signatures, stored responses and prompt cache. */
+  useKey(key: string): void;
   /** Moves on the clock of caches and WebSockets. It moves at no other time, so a slow machine bills the same as a fast one. */
   advance(ms: number): void;
 }
@@ -73,20 +75,25 @@ export function createDesk({ script, apiKey, contextTokens = 1_000_000, delayMs,
   const nothing = { input: 0, cacheRead: 0, cacheWrite: 0, cacheWriteHour: 0, billedInput: 0, output: 0, reasoning: 0 };
   const totals: Totals = { ...nothing, requests: 0, refused: 0, bytes: 0 };
   const rejections: string[] = [];
+  let key = apiKey;
   let clock = 0;
   let outage: Required<Outage> | undefined;
   const usePrompt = createPromptCache(() => clock);
+  const count = (more: Partial<Totals>): void => {
+    for (const [name, amount] of Object.entries(more)) totals[name as keyof Totals] += amount;
+  };
 
   return {
     checkKey(vendor, request) {
-      if (vendor.keyOf(request) !== apiKey) throw vendor.wrongKey;
+      if (vendor.keyOf(request) !== key) throw vendor.wrongKey;
+      return accountOf(key);
     },
     checkOutage() {
       if (!outage || outage.after-- > 0 || outage.times-- <= 0) return;
       const message = outage.status === 429 ? "Rate limit reached." : "The service is unavailable.";
       throw Object.assign(new Refusal(message, outage.status), { retryAfterS: outage.retryAfterS });
     },
-    async answer({ conversation, blocks, cache, silent }, { route, bytes }) {
+    async answer({ conversation, blocks, cache, silent }, account, { route, bytes }) {
       const size = blocks.reduce((sum, { text }) => sum + tokensOf(text), 0);
       if (size > contextTokens)
         throw new Refusal(
@@ -94,17 +101,19 @@ export function createDesk({ script, apiKey, contextTokens = 1_000_000, delayMs,
           400,
           "context_length_exceeded",
         );
-      const { text = "", reasoning = "", calls = [] } = silent ? {} : await script(conversation);
+      const { text = "", reasoning = "", calls = [], iterations = [] } = silent ? {} : await script(conversation);
       const written = [reasoning, text, ...calls.map((call) => `${call.name}\n${inputText(call)}`)];
       const usage: Usage = {
-        ...usePrompt(blocks, cache),
+        ...usePrompt(blocks, { ...cache, scope: `${account.id} ${cache.scope}` }),
         output: written.reduce((sum, part) => sum + tokensOf(part), 0),
         reasoning: tokensOf(reasoning),
       };
-      for (const [key, count] of Object.entries({ ...usage, requests: 1, bytes })) totals[key as keyof Totals] += count;
-      const id = digestOf(`answer ${totals.requests}`).slice(0, 22);
+      count({ ...usage, requests: 1, bytes });
+      for (const { input, output } of iterations) count({ input, billedInput: input, output });
+      const id = account.newId();
       const issued = calls.map((call, at) => ({ ...call, id: `${id}${at}` }));
-      const answer = { id, createdS: Math.floor(Date.now() / 1000), text, reasoning, calls: issued, usage };
+      const createdS = Math.floor(Date.now() / 1000);
+      const answer = { id, model: conversation.model, createdS, text, reasoning, calls: issued, usage, iterations };
       onAnswer?.({ conversation, answer, route, bytes });
       if (delayMs) await sleep(delayMs(usage), undefined, { ref: false });
       return answer;
@@ -121,6 +130,9 @@ export function createDesk({ script, apiKey, contextTokens = 1_000_000, delayMs,
       rejections: () => [...rejections],
       fail(next) {
         outage = next && { after: 0, times: Number.POSITIVE_INFINITY, retryAfterS: 1, ...next };
+      },
+      useKey(next) {
+        key = next;
       },
       advance(ms) {
         clock += ms;

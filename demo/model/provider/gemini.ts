@@ -1,6 +1,8 @@
 /** Gemini's generateContent. */
 import { z } from "zod";
+import type { Account } from "./account.ts";
 import type { Answer, IssuedCall, JsonSchema, Message, Tool } from "./conversation.ts";
+import { demandSignature, demandValidSignature } from "./gemini-signatures.ts";
 import { MINUTE } from "./prompt-cache.ts";
 import {
   demand,
@@ -18,10 +20,6 @@ const PATH = /\/models\/([^/:]+):(generateContent|streamGenerateContent)$/;
 
 /** Google promises no lifetime for its implicit cache, so this is an assumption. */
 const KEEP_MS = 5 * MINUTE;
-
-const SIGNATURE = Buffer.from("signed thought").toString("base64");
-/** Google documents these for calls that no Gemini model made. */
-const BORROWED_SIGNATURES = ["skip_thought_signature_validator", "context_engineering_is_the_way_to_go"];
 
 const STATUSES: Record<number, string> = {
   400: "INVALID_ARGUMENT",
@@ -87,7 +85,7 @@ const requestSchema = z.strictObject({
 export const gemini: Protocol = {
   vendor,
   path: PATH,
-  accept({ url, body: request }) {
+  accept({ url, body: request }, account) {
     const [, model = "", method] = PATH.exec(url.pathname) ?? [];
     const body = parseBody(requestSchema, request);
     const declarations = body.tools.flatMap((tool) => tool.functionDeclarations);
@@ -103,9 +101,11 @@ export const gemini: Protocol = {
     );
     demandPairedCalls(messages);
     demand(!isOld || !thinking?.thinkingLevel, `${model} takes a thinkingBudget, not a thinkingLevel.`);
-    if (!isOld) demandSignatures(body.contents);
+    for (const part of body.contents.flatMap(({ parts }) => parts))
+      demandValidSignature(part.thoughtSignature, account);
+    if (!isOld) demandSignedCalls(body.contents);
 
-    const whole = (answer: Answer): object => responseOf(model, answer, thinking?.includeThoughts === true);
+    const whole = (answer: Answer): object => responseOf(answer, account, thinking?.includeThoughts === true);
     const streams = method === "streamGenerateContent";
     return {
       conversation: {
@@ -126,14 +126,13 @@ export const gemini: Protocol = {
 };
 
 /** From Gemini 3, the first call of each step since the user last spoke must come back with its signature. */
-function demandSignatures(contents: Content[]): void {
+function demandSignedCalls(contents: Content[]): void {
   const spoke = contents.findLastIndex(
     ({ role, parts }) => role === "user" && !parts.some((part) => part.functionResponse),
   );
   for (const { parts } of contents.slice(spoke + 1)) {
     const call = parts.find((part) => part.functionCall);
-    const signed = [SIGNATURE, ...BORROWED_SIGNATURES].includes(call?.thoughtSignature ?? "");
-    demand(!call || signed, `Function call ${call?.functionCall?.name} is missing a valid thought_signature.`);
+    if (call?.functionCall) demandSignature(call.functionCall.name, call.thoughtSignature);
   }
 }
 
@@ -179,13 +178,17 @@ function promptText(message: Message): string {
   return [message.role, message.text, ...calls].join("\n");
 }
 
-function responseOf(model: string, { id, text, reasoning, calls, usage }: Answer, showsThoughts: boolean): object {
+/** The signature goes on the first call, or with no call on the text. */
+function responseOf(answer: Answer, account: Account, showsThoughts: boolean): object {
+  const { id, model, text, reasoning, calls, usage } = answer;
+  const thoughtSignature = account.sign(id);
   const parts = [
     ...(showsThoughts && reasoning ? [{ text: reasoning, thought: true }] : []),
-    ...(text || calls.length === 0 ? [{ text }] : []),
+    ...(calls.length === 0 ? [{ text, thoughtSignature }] : []),
+    ...(calls.length > 0 && text ? [{ text }] : []),
     ...calls.map(({ id, name, input }, at) => ({
       functionCall: { id, name, args: input },
-      thoughtSignature: at === 0 ? SIGNATURE : undefined,
+      thoughtSignature: at === 0 ? thoughtSignature : undefined,
     })),
   ];
   return {

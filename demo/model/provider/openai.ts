@@ -8,7 +8,8 @@ const MINIMUM_PREFIX = 1024;
 const BREAKPOINT_MS = 30 * MINUTE;
 
 export const openai: Vendor = {
-  keyOf: ({ headers }) => headers.authorization?.replace(/^Bearer /i, ""),
+  // Azure takes the key as `api-key`.
+  keyOf: ({ headers }) => headers["api-key"]?.toString() ?? headers.authorization?.replace(/^Bearer /i, ""),
   wrongKey: new Refusal("Incorrect API key provided.", 401, "invalid_api_key"),
   errorBody: ({ message, status, code }) => ({
     error: {
@@ -38,10 +39,19 @@ export const partSchema = z.looseObject({
 export const contentSchema = z.union([z.string(), z.array(partSchema)]);
 export type Content = z.infer<typeof contentSchema>;
 
+const metadataSchema = z
+  .record(z.string().max(64), z.string().max(512))
+  .refine((pairs) => Object.keys(pairs).length <= 16, "expected at most 16 properties");
+
 export const commonSchema = z.object({
   model: z.string().min(1),
   stream: z.boolean().nullish(),
+  stream_options: z.looseObject({ include_usage: z.boolean().optional() }).nullish(),
   store: z.boolean().nullish(),
+  metadata: metadataSchema.nullish(),
+  user: z.string().max(64).nullish(),
+  safety_identifier: z.string().max(64).nullish(),
+  service_tier: z.enum(["auto", "default", "flex", "scale", "priority"]).nullish(),
   temperature: z.number().min(0).max(2).nullish(),
   tool_choice: z.union([z.enum(["none", "auto", "required"]), z.looseObject({ type: z.string() })]).optional(),
   prompt_cache_key: z.string().max(64).nullish(),
@@ -62,7 +72,9 @@ export function reasons(model: string): boolean {
   return generationOf(model) >= 500 || /^o\d/.test(model);
 }
 
-export function demandSampling({ model, temperature }: Common, effort: string | null | undefined): void {
+export function demandCommonRules(body: Common, effort: string | null | undefined): void {
+  const { model, temperature } = body;
+  demand(body.stream || !body.stream_options, "stream_options is only allowed when stream is true.");
   demand(!effort || reasons(model) || !generationOf(model), `${model} does not support a reasoning effort.`);
   const thinks = reasons(model) && (effort ? effort !== "none" : generationOf(model) <= 500);
   demand(!thinks || (temperature ?? 1) === 1, `${model} supports only the default temperature while it reasons.`);

@@ -1,5 +1,6 @@
 import type { IncomingHttpHeaders } from "node:http";
 import { z } from "zod";
+import type { Account } from "./account.ts";
 import type { Answer, Conversation, Message } from "./conversation.ts";
 import type { Block, CacheRule } from "./prompt-cache.ts";
 
@@ -37,7 +38,7 @@ export interface Protocol {
   vendor: Vendor;
   path: RegExp;
   /** Throws a Refusal for a request that the provider would reject. */
-  accept(request: Incoming): Accepted;
+  accept(request: Incoming, account: Account): Accepted;
 }
 
 export class Refusal extends Error {

@@ -35,7 +35,7 @@ export async function startProvider(options: ProviderOptions): Promise<Provider>
   server.on("upgrade", (request, socket, start) => {
     const refusal = refusalToUpgrade(desk, request);
     if (refusal) socket.on("error", () => {}).end(`HTTP/1.1 ${refusal.status} Refused\r\ncontent-length: 0\r\n\r\n`);
-    else sockets.handleUpgrade(request, socket, start, (client) => serveSocket(desk, stored, client));
+    else sockets.handleUpgrade(request, socket, start, (client) => serveSocket(desk, stored, client, headOf(request)));
   });
   await once(server.listen(options.port ?? 0, "127.0.0.1"), "listening");
   return {
@@ -75,10 +75,10 @@ async function serve(
   try {
     const bytes = await buffer(request);
     if (!protocol || request.method !== "POST") throw new Refusal(`No ${request.method} ${head.url.pathname}.`, 404);
-    desk.checkKey(protocol.vendor, head);
+    const account = desk.checkKey(protocol.vendor, head);
     desk.checkOutage();
-    const accepted = protocol.accept({ ...head, body: jsonOf(bytes) });
-    const answer = await desk.answer(accepted, { route: head.url.pathname, bytes: bytes.length });
+    const accepted = protocol.accept({ ...head, body: jsonOf(bytes) }, account);
+    const answer = await desk.answer(accepted, account, { route: head.url.pathname, bytes: bytes.length });
     if (accepted.stream) sendEvents(response, accepted.events(answer));
     else sendJson(response, 200, accepted.whole(answer));
   } catch (error) {

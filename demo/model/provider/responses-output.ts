@@ -1,7 +1,9 @@
 /** OpenAI Responses: an answer as a response, and a response as the events that stream it. */
+import type { Account } from "./account.ts";
 import { type Answer, inputText, type Tool } from "./conversation.ts";
 import type { StreamEvent } from "./protocol.ts";
 import type { ResponsesBody } from "./responses.ts";
+import { reasoningIdOf } from "./responses-items.ts";
 import { piecesOf } from "./tokens.ts";
 
 type OutputItem = { id: string; status?: string } & (
@@ -16,27 +18,18 @@ export interface ResponseObject extends Record<string, unknown> {
   output: OutputItem[];
 }
 
-export function sealOf(id: string): string {
-  return Buffer.from(`sealed${id}`).toString("base64");
-}
-
-/** A call's id names the reasoning item that came with it, so that the rule needs no memory of the response. */
-export function reasoningIdFor(callItemId: string): string | undefined {
-  return /_(rs_\w+)$/.exec(callItemId)?.[1];
-}
-
-export function responseOf(body: ResponsesBody, tools: Tool[], answer: Answer): ResponseObject {
+export function responseOf(body: ResponsesBody, tools: Tool[], answer: Answer, account: Account): ResponseObject {
   const { usage } = answer;
   return {
     id: `resp_${answer.id}`,
     object: "response",
     created_at: answer.createdS,
-    model: body.model,
+    model: answer.model,
     status: "completed",
     error: null,
     incomplete_details: null,
     previous_response_id: body.previous_response_id ?? null,
-    output: outputOf(body, tools, answer),
+    output: outputOf(body, tools, answer, account),
     usage: {
       input_tokens: usage.input,
       input_tokens_details: { cached_tokens: usage.cacheRead, cache_write_tokens: usage.cacheWrite },
@@ -47,22 +40,28 @@ export function responseOf(body: ResponsesBody, tools: Tool[], answer: Answer): 
   };
 }
 
-function outputOf(body: ResponsesBody, tools: Tool[], { id, text, reasoning, calls }: Answer): OutputItem[] {
+function outputOf(
+  body: ResponsesBody,
+  tools: Tool[],
+  { id, text, reasoning, calls }: Answer,
+  account: Account,
+): OutputItem[] {
   const items: OutputItem[] = [];
   const status = "completed";
+  const reasoningId = reasoningIdOf(id, body.store !== false);
   if (reasoning)
     items.push({
       type: "reasoning",
-      id: `rs_${id}`,
+      id: reasoningId,
       summary: body.reasoning?.summary ? [{ type: "summary_text", text: reasoning }] : [],
-      encrypted_content: sealOf(id),
+      encrypted_content: account.sign(reasoningId),
     });
   if (text) {
     const part = { type: "output_text" as const, text, annotations: [] as [] };
     items.push({ type: "message", id: `msg_${id}`, status, role: "assistant", content: [part] });
   }
   for (const call of calls) {
-    const own = reasoning ? `${call.id}_rs_${id}` : call.id;
+    const own = reasoning ? `${call.id}_${reasoningId}` : call.id;
     const shared = { status, call_id: `call_${call.id}`, name: call.name };
     items.push(
       tools.some(({ name, parameters }) => name === call.name && !parameters)

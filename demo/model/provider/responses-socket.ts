@@ -4,12 +4,12 @@ import { z } from "zod";
 import type { Desk } from "./desk.ts";
 import { openai } from "./openai.ts";
 import { HOUR } from "./prompt-cache.ts";
-import { jsonOf, parseBody, Refusal } from "./protocol.ts";
+import { type Incoming, jsonOf, parseBody, Refusal } from "./protocol.ts";
 import { acceptResponse, type Memory } from "./responses.ts";
 
 const eventSchema = z.looseObject({ type: z.literal("response.create"), generate: z.boolean().optional() });
 
-export function serveSocket(desk: Desk, stored: Memory, socket: WebSocket): void {
+export function serveSocket(desk: Desk, stored: Memory, socket: WebSocket, head: Omit<Incoming, "body">): void {
   const recent: Memory = new Map();
   const openedAt = desk.now();
 
@@ -17,16 +17,20 @@ export function serveSocket(desk: Desk, stored: Memory, socket: WebSocket): void
     const expired = desk.now() - openedAt >= HOUR;
     try {
       if (expired) throw new Refusal("The connection's 60 minutes are up.", 400, "websocket_connection_limit_reached");
+      const account = desk.checkKey(openai, head);
       desk.checkOutage();
       const { type: _, generate, ...body } = parseBody(eventSchema, jsonOf(bytes));
-      const accepted = { ...acceptResponse(body, stored, recent), silent: generate === false };
-      const answer = await desk.answer(accepted, { route: "websocket", bytes: bytes.length });
+      const accepted = {
+        ...acceptResponse({ ...body, stream: true }, account, stored, recent),
+        silent: generate === false,
+      };
+      const answer = await desk.answer(accepted, account, { route: "websocket", bytes: bytes.length });
       for (const { data } of accepted.events(answer)) socket.send(JSON.stringify(data));
     } catch (error) {
       const refusal = desk.refuse(error);
       recent.clear();
       socket.send(JSON.stringify({ type: "error", status: refusal.status, ...openai.errorBody(refusal) }));
-      if (expired) socket.close();
+      if (expired || refusal === openai.wrongKey) socket.close();
     }
   };
 

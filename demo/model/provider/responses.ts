@@ -1,12 +1,13 @@
 /** OpenAI Responses: what a request may say, and what it means. */
 import { z } from "zod";
+import type { Account } from "./account.ts";
 import { type Answer, inputOf, type Message, type Tool } from "./conversation.ts";
 import {
   blocksOf,
   cachingOf,
   commonSchema,
   contentSchema,
-  demandSampling,
+  demandCommonRules,
   demandStrictSchema,
   effortSchema,
   functionSchema,
@@ -14,8 +15,9 @@ import {
   toolNameSchema,
 } from "./openai.ts";
 import type { Block } from "./prompt-cache.ts";
-import { type Accepted, demand, ignored, type Protocol, parseBody, Refusal, textOf } from "./protocol.ts";
-import { eventsOf, type ResponseObject, reasoningIdFor, responseOf, sealOf } from "./responses-output.ts";
+import { type Accepted, demand, demandUnique, ignored, type Protocol, parseBody, Refusal, textOf } from "./protocol.ts";
+import { demandOwnItems } from "./responses-items.ts";
+import { eventsOf, type ResponseObject, responseOf } from "./responses-output.ts";
 
 const callableSchemas = [
   functionSchema.extend({ type: z.literal("function"), ...ignored("defer_loading output_schema allowed_callers") }),
@@ -39,6 +41,7 @@ const itemSchema = z.preprocess(
   z.discriminatedUnion("type", [
     z.object({
       type: z.literal("message"),
+      id: z.string().nullish(),
       role: z.enum(["system", "developer", "user", "assistant"]),
       content: contentSchema,
     }),
@@ -58,11 +61,11 @@ const itemSchema = z.preprocess(
     }),
   ]),
 );
-type Item = z.infer<typeof itemSchema>;
+export type Item = z.infer<typeof itemSchema>;
 
 const requestSchema = z.strictObject({
-  ...ignored("background client_metadata context_management max_tool_calls metadata moderation parallel_tool_calls"),
-  ...ignored("safety_identifier service_tier stream_options text top_logprobs top_p truncation user"),
+  ...ignored("background client_metadata context_management max_tool_calls moderation parallel_tool_calls"),
+  ...ignored("text top_logprobs top_p truncation"),
   ...commonSchema.shape,
   input: z.preprocess(
     (input) => (typeof input === "string" ? [{ role: "user", content: input }] : input),
@@ -77,19 +80,23 @@ const requestSchema = z.strictObject({
 });
 export type ResponsesBody = z.infer<typeof requestSchema>;
 
-/** The conversation up to the end of each response that can be continued, by its id. */
+/** The conversation up to the end of each response that can be continued, by its account and id. */
 export type Memory = Map<string, Item[]>;
 
 export function responses(stored: Memory): Protocol {
-  return { vendor: openai, path: /\/responses$/, accept: ({ body }) => acceptResponse(body, stored) };
+  return { vendor: openai, path: /\/responses$/, accept: ({ body }, account) => acceptResponse(body, account, stored) };
 }
 
 /** `recent` is a WebSocket's own memory. It holds only the latest response, stored or not. */
-export function acceptResponse(request: unknown, stored: Memory, recent?: Memory): Accepted {
+export function acceptResponse(request: unknown, account: Account, stored: Memory, recent?: Memory): Accepted {
   const body = parseBody(requestSchema, request);
-  const items = [...earlierItems(body, stored, recent), ...body.input];
-  demandSampling(body, body.reasoning?.effort);
-  demandReasoningItems(body);
+  const items = [...earlierItems(body, account, stored, recent), ...body.input];
+  demandCommonRules(body, body.reasoning?.effort);
+  demandOwnItems(body, account);
+  demandUnique(
+    items.flatMap((item) => ("id" in item && item.id) || []),
+    "Item ids",
+  );
   demandAnsweredCalls(items);
   const tools = [...body.tools, ...items.flatMap((item) => ("tools" in item ? item.tools : []))].flatMap(toolsOf);
   const instructions: Item[] = body.instructions
@@ -98,11 +105,11 @@ export function acceptResponse(request: unknown, stored: Memory, recent?: Memory
   const prompt = [...instructions, ...items];
 
   const respond = (answer: Answer): ResponseObject => {
-    const response = responseOf(body, tools, answer);
+    const response = responseOf(body, tools, answer, account);
     const all = [...items, ...response.output.map((item) => itemSchema.parse(item))];
-    if (body.store !== false) stored.set(response.id, all);
+    if (body.store !== false) stored.set(keyOf(account, response.id), all);
     recent?.clear();
-    recent?.set(response.id, all);
+    recent?.set(keyOf(account, response.id), all);
     return response;
   };
   return {
@@ -122,24 +129,19 @@ export function acceptResponse(request: unknown, stored: Memory, recent?: Memory
   };
 }
 
-function earlierItems({ previous_response_id: id }: ResponsesBody, stored: Memory, recent?: Memory): Item[] {
-  const items = id ? (recent?.get(id) ?? stored.get(id)) : [];
-  if (!items) throw new Refusal(`Previous response with id '${id}' not found.`, 400, "previous_response_not_found");
-  return items;
+function keyOf(account: Account, responseId: string): string {
+  return `${account.id} ${responseId}`;
 }
 
-function demandReasoningItems({ input, store }: ResponsesBody): void {
-  const given = new Set(input.flatMap((item) => (item.type === "reasoning" ? [item.id] : [])));
-  for (const item of input) {
-    if (item.type === "reasoning") {
-      const sealed = item.encrypted_content;
-      demand(sealed || store !== false, `Item '${item.id}' not found. Items are not kept when store is false.`);
-      demand(!sealed || sealed.startsWith(sealOf("")), "The encrypted content could not be verified.");
-    } else if ("name" in item && item.id) {
-      const needed = reasoningIdFor(item.id);
-      demand(!needed || given.has(needed), `Item '${item.id}' was provided without its reasoning item '${needed}'.`);
-    }
-  }
+function earlierItems(
+  { previous_response_id: id }: ResponsesBody,
+  account: Account,
+  stored: Memory,
+  recent?: Memory,
+): Item[] {
+  const items = id ? (recent?.get(keyOf(account, id)) ?? stored.get(keyOf(account, id))) : [];
+  if (!items) throw new Refusal(`Previous response with id '${id}' not found.`, 400, "previous_response_not_found");
+  return items;
 }
 
 function demandAnsweredCalls(items: Item[]): void {

@@ -1,0 +1,18 @@
+/** Gemini's thought signatures, in its own protocol or carried over Chat Completions. */
+import type { Account } from "./account.ts";
+import { demand } from "./protocol.ts";
+
+/** Google documents these for calls that no Gemini model made. The field holds bytes, so some clients encode them. */
+const PLACEHOLDERS = ["skip_thought_signature_validator", "context_engineering_is_the_way_to_go"].flatMap((text) => [
+  text,
+  Buffer.from(text).toString("base64"),
+]);
+
+/** A signature that is sent must be the account's own, even where none is required. */
+export function demandValidSignature(signature: string | undefined, account: Account): void {
+  demand(!signature || PLACEHOLDERS.includes(signature) || account.verify(signature), "Corrupted thought signature.");
+}
+
+export function demandSignature(callName: string, signature: string | undefined): void {
+  demand(signature, `Function call ${callName} is missing a thought_signature.`);
+}

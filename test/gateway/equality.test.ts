@@ -3,7 +3,7 @@ import { afterEach, describe, expect, test, vi } from "vitest";
 import { callReader, seenOf } from "../../src/worker/gateway/call.ts";
 import { createHistory } from "../../src/worker/gateway/history.ts";
 import { routeOf } from "../../src/worker/gateway/protocols/routes.ts";
-import { createReplay } from "../../src/worker/gateway/replay.ts";
+import { createReplay } from "../../src/worker/gateway/replay/replay.ts";
 
 const THEN = Date.parse("2027-01-02T09:00:00Z");
 const NOW = Date.parse("2027-01-09T17:30:00Z");

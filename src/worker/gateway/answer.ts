@@ -1,18 +1,18 @@
 /** Answers one checked request, from the recording or from the provider, within the trial's caps. */
 import { randomUUID } from "node:crypto";
 import type { Fault, Spend } from "../../domain/trial.ts";
-import type { Failure } from "./attempt.ts";
 import type { Books } from "./books.ts";
 import type { Cap } from "./budget.ts";
 import { type Call, deliver, forward, seenOf } from "./call.ts";
 import type { Clock } from "./clock.ts";
-import type { Live, Sent } from "./live.ts";
 import { estimatedUsage, type Pricer } from "./prices.ts";
 import type { Usage } from "./protocols/protocol.ts";
-import type { RecordedCall } from "./recording.ts";
 import type { Refusal } from "./refusal.ts";
-import type { Replay } from "./replay.ts";
-import { eventsOn } from "./tape.ts";
+import type { RecordedCall } from "./replay/recording.ts";
+import type { Replay } from "./replay/replay.ts";
+import { eventsOn } from "./replay/tape.ts";
+import type { Failure } from "./upstream/attempt.ts";
+import type { Live, Sent } from "./upstream/live.ts";
 
 export interface Answering {
   books: Books;

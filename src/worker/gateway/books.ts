@@ -6,7 +6,7 @@ import { createHistory, type History } from "./history.ts";
 import { createLedger } from "./ledger.ts";
 import { estimatedUsage, type Pricer } from "./prices.ts";
 import type { Part, Usage } from "./protocols/protocol.ts";
-import { createRecorder, type RecordedCall } from "./recording.ts";
+import { createRecorder, type RecordedCall } from "./replay/recording.ts";
 import type { Target } from "./settings.ts";
 
 type Answered = Omit<RecordedCall, "seen" | "atMs">;

@@ -1,16 +1,16 @@
 /** One request of an agent: read, checked and sized up, before replay or a provider answers it. */
 import type { Access } from "../../domain/model-access.ts";
 import { allowedTarget, checkAccess } from "./access.ts";
-import type { Outbound } from "./attempt.ts";
-import { pieceOf } from "./difference.ts";
 import type { History } from "./history.ts";
 import { type Json, nestsDeeperThan, stringOf } from "./json.ts";
-import type { Link } from "./link.ts";
 import type { Prompt, StreamEvent } from "./protocols/protocol.ts";
 import type { Route } from "./protocols/routes.ts";
-import type { Seen } from "./recording.ts";
 import { Refusal } from "./refusal.ts";
+import { pieceOf } from "./replay/difference.ts";
+import type { Seen } from "./replay/recording.ts";
 import type { Target } from "./settings.ts";
+import type { Outbound } from "./upstream/attempt.ts";
+import type { Link } from "./upstream/link.ts";
 
 export interface Incoming extends Route {
   body: Json;

@@ -3,9 +3,11 @@ import type { Limits } from "../../domain/limits.ts";
 import type { Access } from "../../domain/model-access.ts";
 import type { Transcript } from "../../domain/transcript.ts";
 import type { Fault, Measures, Replayed, Spend } from "../../domain/trial.ts";
-import type { Attempt } from "./attempt.ts";
 import { estimatedUsage, loadPricer, type Pricer } from "./prices.ts";
 import { NATIVE } from "./protocols/routes.ts";
+import { openSession } from "./session.ts";
+import { type GatewaySettings, type Target, targetOf } from "./settings.ts";
+import type { Attempt } from "./upstream/attempt.ts";
 import {
   connectProviders,
   describeFailure,
@@ -13,9 +15,7 @@ import {
   isTurnedDown,
   type OnBackoff,
   type Providers,
-} from "./providers.ts";
-import { openSession } from "./session.ts";
-import { type GatewaySettings, type Target, targetOf } from "./settings.ts";
+} from "./upstream/providers.ts";
 
 export interface Gateway {
   /** Rejects, naming the variable to set, when a model's provider has no key. */

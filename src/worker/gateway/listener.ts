@@ -5,12 +5,12 @@ import type { AddressInfo, Socket } from "node:net";
 import { type WebSocket, WebSocketServer } from "ws";
 import type { Incoming, Outlet } from "./call.ts";
 import { type Json, objectOf, omit, parseObject } from "./json.ts";
-import { createLink } from "./link.ts";
 import type { Meter } from "./meter.ts";
 import { responses } from "./protocols/responses.ts";
 import { routeOf } from "./protocols/routes.ts";
 import { Refusal } from "./refusal.ts";
 import type { Target } from "./settings.ts";
+import { createLink } from "./upstream/link.ts";
 
 export interface Listener {
   /** Absent on a unix socket. */

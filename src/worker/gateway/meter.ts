@@ -7,12 +7,12 @@ import type { Cap } from "./budget.ts";
 import { callReader, type Incoming, type Outlet } from "./call.ts";
 import type { Clock } from "./clock.ts";
 import type { SessionOptions, SessionReport, Stop } from "./gateway.ts";
-import { createLive } from "./live.ts";
 import type { Pricer } from "./prices.ts";
-import type { Providers } from "./providers.ts";
 import { Refusal } from "./refusal.ts";
-import type { Replay } from "./replay.ts";
+import type { Replay } from "./replay/replay.ts";
 import type { Target } from "./settings.ts";
+import { createLive } from "./upstream/live.ts";
+import type { Providers } from "./upstream/providers.ts";
 
 export interface Meter {
   /** Never rejects: whatever a request makes go wrong is that request's failure. */

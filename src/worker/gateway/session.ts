@@ -3,8 +3,8 @@ import { agentEnvironment } from "./environment.ts";
 import type { Session, SessionOptions, SessionReport, Stop } from "./gateway.ts";
 import { listen } from "./listener.ts";
 import { createMeter, type Meter, type MeterParts } from "./meter.ts";
-import { readRecording } from "./recording.ts";
-import { createReplay } from "./replay.ts";
+import { readRecording } from "./replay/recording.ts";
+import { createReplay } from "./replay/replay.ts";
 
 /** With no `reach`, the trial has no model, and the session is only its clock. */
 export async function openSession(

@@ -5,9 +5,9 @@
 import { promisify } from "node:util";
 import { gunzip, gzip } from "node:zlib";
 import PQueue from "p-queue";
-import type { Failure } from "./attempt.ts";
-import type { Json } from "./json.ts";
-import type { Usage } from "./protocols/protocol.ts";
+import type { Json } from "../json.ts";
+import type { Usage } from "../protocols/protocol.ts";
+import type { Failure } from "../upstream/attempt.ts";
 import type { Tape } from "./tape.ts";
 
 /** A request as replay compares it. The pieces are JSON texts, so that equal ones need no second look. */

@@ -2,11 +2,11 @@
 import type { Readable } from "node:stream";
 import { createParser } from "eventsource-parser";
 import type { Dispatcher } from "undici";
-import { messageOf } from "../../domain/problem.ts";
-import { countOf, type Json, objectOf, parseObject, stringOf } from "./json.ts";
-import type { Protocol, StreamEvent, Streaming } from "./protocols/protocol.ts";
-import type { Provider, Target } from "./settings.ts";
-import { BLANK_TAPE, createTaper, type Tape } from "./tape.ts";
+import { messageOf } from "../../../domain/problem.ts";
+import { countOf, type Json, objectOf, parseObject, stringOf } from "../json.ts";
+import type { Protocol, StreamEvent, Streaming } from "../protocols/protocol.ts";
+import { BLANK_TAPE, createTaper, type Tape } from "../replay/tape.ts";
+import type { Provider, Target } from "../settings.ts";
 
 export interface Outbound {
   target: Target;

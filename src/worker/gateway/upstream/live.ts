@@ -1,8 +1,9 @@
 /** A trial's calls to providers: retried with the agent's clock stopped, and blamed on whoever caused a failure. */
+
+import { type Call, forward } from "../call.ts";
+import type { Clock } from "../clock.ts";
+import type { Json } from "../json.ts";
 import type { Attempt, Failure, OnEvent } from "./attempt.ts";
-import { type Call, forward } from "./call.ts";
-import type { Clock } from "./clock.ts";
-import type { Json } from "./json.ts";
 import { isOverload, isTurnedDown, type Providers } from "./providers.ts";
 
 export interface Live {

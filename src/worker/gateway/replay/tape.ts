@@ -3,7 +3,7 @@
  * outside the JavaScript heap: as strings, they would be most of a busy worker's memory.
  */
 import { deflateRawSync, inflateRawSync } from "node:zlib";
-import type { StreamEvent } from "./protocols/protocol.ts";
+import type { StreamEvent } from "../protocols/protocol.ts";
 
 /** Plain JSON, so that a recording can hold it. */
 export interface Tape {

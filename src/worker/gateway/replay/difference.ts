@@ -1,7 +1,7 @@
 /** The first thing in which two requests differ, noise aside, in words that fit on a line of a report. */
-import { isObject, objectOf, stringOf } from "./json.ts";
+import { isObject, objectOf, stringOf } from "../json.ts";
+import type { Part } from "../protocols/protocol.ts";
 import { compareTexts, type Rule, rulesFor } from "./noise.ts";
-import type { Part } from "./protocols/protocol.ts";
 import type { Seen } from "./recording.ts";
 
 export interface Comparison {

@@ -2,11 +2,11 @@
  * Answers from a recording while requests equal its own. Whether a call is replayed depends on the request alone and
  * never on the recorded answer, so a replayed answer is as fair a draw from the model as a live one.
  */
-import type { Replayed } from "../../domain/trial.ts";
+import type { Replayed } from "../../../domain/trial.ts";
+import { parseObject } from "../json.ts";
+import type { Usage } from "../protocols/protocol.ts";
 import { type Comparison, differenceOf } from "./difference.ts";
-import { parseObject } from "./json.ts";
 import { policyRules } from "./noise.ts";
-import type { Usage } from "./protocols/protocol.ts";
 import type { RecordedCall, Recording, Seen } from "./recording.ts";
 import { BLANK_TAPE } from "./tape.ts";
 

@@ -3,10 +3,10 @@
  * could cause is the provider's only if a small request of the gateway's own fails too.
  */
 import { setTimeout as sleep } from "node:timers/promises";
+import type { Protocol } from "../protocols/protocol.ts";
+import { NATIVE } from "../protocols/routes.ts";
+import type { GatewaySettings, Target } from "../settings.ts";
 import { type Attempt, attempt, type Failure, failed, type OnEvent, type Outbound } from "./attempt.ts";
-import type { Protocol } from "./protocols/protocol.ts";
-import { NATIVE } from "./protocols/routes.ts";
-import type { GatewaySettings, Target } from "./settings.ts";
 
 export interface Providers {
   once(outbound: Outbound, signal: AbortSignal, onEvent?: OnEvent): Promise<Attempt>;

@@ -1,8 +1,8 @@
 /** The WebSocket to the provider that stands behind an agent's, so that what it saves in time is measured. */
 import { once } from "node:events";
 import { WebSocket } from "ws";
+import { type Json, omit } from "../json.ts";
 import { type Attempt, createReader, headersOf, type OnEvent, type Outbound, urlOf } from "./attempt.ts";
-import { type Json, omit } from "./json.ts";
 
 export interface Link {
   /** Gives nothing where the provider has no WebSocket. `short` is the request as the agent sent it. */

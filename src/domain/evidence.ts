@@ -16,6 +16,8 @@ export interface TrialRequest {
   follows?: number;
   /** Errors in a row that led to this request. */
   retries?: number;
+  /** One of those errors may have been tied to how the trial would have ended. */
+  erred?: boolean;
   course?: Course;
 }
 
@@ -25,6 +27,10 @@ export interface Course {
   confirming: boolean;
   /** Stored base trials no longer count. */
   storedAside: boolean;
+  /** Nothing more is replayed, and the pairs so far no longer count. */
+  uncoupled?: boolean;
+  /** Pairs showed a fall that live trials did not, so a pass now is a second chance. */
+  refuted?: boolean;
   /** The information at the first look that covered the suite, which sets the boundary for a pass. */
   firstLook?: number;
   /** What the round before showed. */

@@ -8,7 +8,7 @@ import type { Transcript } from "./transcript.ts";
 import type { Spend, TrialResult } from "./trial.ts";
 
 /** Raised whenever a change to Benchgate can change a trial's result, which retires stored trials. */
-export const TRIAL_FORMAT = 1;
+export const TRIAL_FORMAT = 2;
 
 /** The part of a trial's conditions that a worker brings. A job runs only on a worker whose host equals its own. */
 export interface Host {
@@ -53,11 +53,20 @@ export interface TrialSpec {
   limits: Limits;
   access: Access;
   judge?: string;
-  /** Dollars reserved for this trial. Where this is under `limits.usd`, reaching it is an `allowance` fault. */
+  /** The most that the judge's call can cost. */
+  judgeUsd?: number;
+  /** Dollars reserved for this trial. Where this is under `mostUsdOf`, reaching it is an `allowance` fault. */
   allowanceUsd: number;
   /** The policy's patterns for noise. */
   mask: string[];
   replay?: { recording: Digest; calls?: number };
+  /** A recording of base's, from which the gateway makes a control when a call fails. */
+  control?: Digest;
+}
+
+/** What must be reserved for a trial. */
+export function mostUsdOf({ model, access, limits, judgeUsd = 0 }: Omit<TrialSpec, "allowanceUsd">): number {
+  return (model || access.models.length > 0 ? limits.usd : 0) + judgeUsd;
 }
 
 /** What a person reads to understand a trial. All of it is untrusted text. */

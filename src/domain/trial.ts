@@ -1,3 +1,5 @@
+import type { Ending } from "./ending.ts";
+
 export type Side = "base" | "head";
 export const SIDES: readonly Side[] = ["base", "head"];
 
@@ -17,10 +19,41 @@ export interface Measures {
   firstEditS?: number;
 }
 
-/** What was really sent to a provider. An unpriced model is charged at the gateway's assumed price. */
+/**
+ * What was really sent to a provider, controls included. An unpriced model is charged at the gateway's assumed price,
+ * and a call that was cut off at the most that it could have cost.
+ */
 export interface Spend {
   tokens: number;
   usd: number;
+}
+
+export const NO_SPEND: Spend = { tokens: 0, usd: 0 };
+
+export function addSpend(a: Spend, b: Spend = NO_SPEND): Spend {
+  return { tokens: a.tokens + b.tokens, usd: a.usd + b.usd };
+}
+
+/** The version that a provider named in an answer. One host can name it differently at each endpoint. */
+export interface ModelVersion {
+  /** `provider/model`. */
+  model: string;
+  endpoint: string;
+  version: string;
+}
+
+/** The last version that was named for each model and endpoint. */
+export function latestVersions(all: ModelVersion[]): ModelVersion[] {
+  const named = all.filter(({ version }) => version);
+  return [...new Map(named.map((each) => [`${each.model} ${each.endpoint}`, each])).values()];
+}
+
+/** A model that a worker is waiting for. */
+export interface Outage {
+  model: string;
+  cause: string;
+  /** When the worker gives up, in milliseconds since 1970. */
+  untilMs: number;
 }
 
 /** How far a coupled trial followed its recording. */
@@ -29,14 +62,26 @@ export interface Replayed {
   calls: number;
   /** The first thing that differed, as a short text. Absent when the trial followed the recording to its end. */
   difference?: string;
+  /** The kinds of difference that were taken for noise, such as `date in the system prompt`. */
+  noise?: string[];
 }
 
-/** How the agent's process ended. */
-export type Ending = "exited" | "timeout" | "memory" | "processes" | "disk" | "output" | "tokens";
-
-/** Why a trial is an `error`. Only Benchgate says this. */
+/**
+ * Why a trial is an `error`. Only Benchgate says this. `outage` is a provider that was seen to be down for base too,
+ * and has come back. `replay` is a trial that could not go live after what it had replayed.
+ */
 export interface Fault {
-  kind: "provider" | "judge" | "setup" | "sandbox" | "unmet-need" | "allowance" | "worker" | "recorded";
+  kind:
+    | "provider"
+    | "outage"
+    | "replay"
+    | "judge"
+    | "setup"
+    | "sandbox"
+    | "unmet-need"
+    | "allowance"
+    | "worker"
+    | "recorded";
   message: string;
 }
 
@@ -52,6 +97,8 @@ export interface TrialResult {
   judgePaid?: Spend;
   /** The version that the provider said had answered. */
   modelVersion?: string;
+  /** Of every model that the agent or the judge called. */
+  versions?: ModelVersion[];
   replayed?: Replayed;
 }
 

@@ -1,6 +1,6 @@
 import type { Problem } from "./problem.ts";
 import type { Interval, ScorecardRow } from "./scorecard.ts";
-import type { Fault, Side, Spend } from "./trial.ts";
+import type { Fault, Side, Spend, TrialResult } from "./trial.ts";
 
 /** Worst first. */
 export const VERDICT_KINDS = ["regression", "error", "tradeoff", "inconclusive", "pass"] as const;
@@ -8,26 +8,40 @@ export type VerdictKind = (typeof VERDICT_KINDS)[number];
 
 export type LimitedFigure = "cost" | "tokens" | "latency" | "tool-calls";
 
+/** One of head's trials that did not end normally. */
+export interface BadEnding extends Pick<TrialResult, "ending" | "exitCode"> {
+  task: string;
+  output: string;
+}
+
 /** What the trials showed. */
 export type GateReason =
   | { kind: "within-tolerance" }
   | { kind: "gain" }
   | { kind: "pass-rate-fell" }
   | { kind: "task-broken"; tasks: string[]; critical: string[]; blocks: boolean }
-  /** `increase` and `limit` are shares. */
-  | { kind: "over-limit"; figure: LimitedFigure; increase: number; limit: number }
+  /** `increase` and `limit` are shares. A rise from zero has no `increase`. */
+  | { kind: "over-limit"; figure: LimitedFigure; increase?: number; limit: number }
+  /** The shares of trials in which the agent crashed, hung or hit a limit. It blocks once it is `certain`. */
+  | { kind: "bad-endings"; base: number; head: number; certain: boolean; example?: BadEnding }
   /** `more` estimates what a decision would still take. */
   | { kind: "too-little-evidence"; ranOut?: "usd" | "trials" | "minutes" | "repeats"; more?: Estimate }
   /** A total is over its limit, by no more than chance could explain. */
-  | { kind: "limit-in-doubt"; figure: LimitedFigure; increase: number; limit: number }
+  | { kind: "limit-in-doubt"; figure: LimitedFigure; increase?: number; limit: number }
   /** A limit was not applied, since this side has no figures for it. */
   | { kind: "limit-unmeasured"; figure: LimitedFigure; side: Side }
+  /** Only the other side's model has a price, so the limit on cost was applied to tokens. */
+  | { kind: "cost-unknown"; side: Side }
   /** These tasks lack a result on one side or both. */
   | { kind: "results-missing"; tasks: string[] }
   /** Critical tasks that head has not shown to work, and that are not shown to be broken. */
   | { kind: "critical-in-doubt"; tasks: string[] }
   | { kind: "too-many-errors"; fault?: Fault }
+  /** The verdict depends on whether the errors that one side has over the other were failures. */
+  | { kind: "one-sided-errors"; fault?: Fault }
   | { kind: "nothing-passes" }
+  /** Base passes almost nothing, or under half of what it did in its `stored` trials. Both are shares. */
+  | { kind: "base-collapsed"; rate: number; stored?: number }
   /** Fresh base trials disagreed with the stored ones, which were then set aside. */
   | { kind: "stale-baseline"; stored: number; fresh: number }
   /** Every head trial followed its recording to the end. */

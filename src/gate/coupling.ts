@@ -1,6 +1,7 @@
 /** Which tasks to couple, and with which recordings. No outcome plays a part in either choice. */
-import type { Evidence, Trial, TrialRequest } from "../domain/evidence.ts";
+import type { Course, Evidence, Trial, TrialRequest } from "../domain/evidence.ts";
 import { isGraded, isTwin } from "./ledger.ts";
+import { trustOf } from "./trust.ts";
 
 /** A pair that parts from a stored recording pays for the rest twice, so past a half it costs more than no pair. */
 const MOST_LIVE_SHARE = 0.5;
@@ -13,7 +14,7 @@ export interface Coupling {
   nextPair(task: string): Pick<TrialRequest, "side" | "task" | "replay" | "purpose">;
 }
 
-export function couplingOf({ coupling, rules, trials }: Evidence): Coupling {
+export function couplingOf({ coupling, rules, trials }: Evidence, course: Course): Coupling {
   const used = new Set<number>();
   const differsAtOnce = new Set<string>();
   let [replays, live] = [0, 0];
@@ -31,9 +32,10 @@ export function couplingOf({ coupling, rules, trials }: Evidence): Coupling {
   }
   const liveShare = replays && live / replays;
   const pays = allowed && liveShare <= MOST_LIVE_SHARE;
+  const trusts = trustOf(trials, course);
   const unused = pays ? unusedRecordings(trials, used) : new Map<string, number[]>();
   return {
-    couples: (task) => pays && !differsAtOnce.has(task),
+    couples: (task) => pays && !differsAtOnce.has(task) && trusts(task),
     liveShare,
     nextPair(task) {
       const of = unused.get(task)?.pop();

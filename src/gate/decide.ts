@@ -3,20 +3,23 @@ import type { Course, Decision, Evidence } from "../domain/evidence.ts";
 import type { Side } from "../domain/trial.ts";
 import type { Finding, GateReason, Outlook } from "../domain/verdict.ts";
 import { neverDiffered } from "./coupling.ts";
-import { countError } from "./errors.ts";
+import { endingsOf } from "./endings.ts";
+import { countError, lastFault } from "./errors.ts";
 import { findingOf, intervalErrors } from "./finding.ts";
 import { recordsOf, type TaskRecord, viewOf } from "./ledger.ts";
+import { limitsUnmeasured } from "./limits.ts";
 import { nextMove, withoutQuarantined } from "./move.ts";
 import { stillToPay, withSpent } from "./outlook.ts";
 import { contrastOf, passRateOf } from "./rate.ts";
 import { risksOf } from "./risks.ts";
 import type { Ruling } from "./ruling.ts";
+import { trustOf } from "./trust.ts";
 import { staleness } from "./watch-rate.ts";
 
 export function decide(given: Evidence): Decision {
   const evidence = withoutQuarantined(given);
   const move = nextMove(evidence);
-  const records = move.records ?? recordsOf(evidence.tasks, evidence.trials);
+  const records = move.records ?? recordsOf(evidence.tasks, evidence.trials, trustOf(evidence.trials, move.course));
   if ("ruling" in move) return { kind: "done", finding: explain(evidence, records, move.course, move.ruling) };
   return { kind: "run", requests: move.requests, outlook: outlookOf(evidence, records, move.course) };
 }
@@ -54,13 +57,18 @@ function explain(evidence: Evidence, records: readonly TaskRecord[], course: Cou
     const difference = side === "head" && request && result?.replayed?.difference;
     if (difference && !differences.has(task)) differences.set(task, difference);
   }
-  const reasons = ruling.reasons.map(
-    (reason): GateReason =>
-      reason.kind === "too-little-evidence" && !reason.more && tasks.length > 0
-        ? { ...reason, more: stillToPay(evidence, records, course) }
-        : reason,
-  );
-  const stale = course.storedAside && staleness(records, risksOf(rules));
+  const reasons = ruling.reasons.map((reason): GateReason => {
+    if (reason.kind === "one-sided-errors") return { ...reason, fault: lastFault(trials) };
+    const lacksEstimate = reason.kind === "too-little-evidence" && !reason.more && tasks.length > 0;
+    return lacksEstimate ? { ...reason, more: stillToPay(evidence, records, course) } : reason;
+  });
+  const has = (kind: GateReason["kind"]): boolean => reasons.some((reason) => reason.kind === kind);
+  const samples = records.map(viewOf(course));
+  // Crashes are the likely cause of whatever blocks, even where they would not block by themselves.
+  const endings = ruling.verdict === "regression" && !has("bad-endings") && endingsOf(samples, risksOf(rules));
+  if (endings) reasons.push(endings);
+  if (designOf(evidence) === "sequential") reasons.push(...limitsUnmeasured(records, samples, rules));
+  const stale = course.storedAside && !has("base-collapsed") && staleness(records, risksOf(rules));
   if (stale) reasons.push({ kind: "stale-baseline", ...stale });
   if (ruling.verdict === "pass" && neverDiffered(trials)) reasons.push({ kind: "change-not-exercised" });
   const [design, view, trace] = [designOf(evidence), viewOf(course), traceOf(evidence, course)];

@@ -3,17 +3,12 @@ import type { TrialRequest } from "../domain/evidence.ts";
 import type { GateRules } from "../domain/gate-rules.ts";
 import { SIDES } from "../domain/trial.ts";
 import type { GateReason } from "../domain/verdict.ts";
+import { onSoundBase } from "./baseline.ts";
 import { breakageOf } from "./broken.ts";
-import {
-  freshOnly,
-  interleavedOnly,
-  isCompared,
-  passesOf,
-  type Sample,
-  type TaskRecord,
-  withStored,
-} from "./ledger.ts";
-import { costMeasure, limitsOf, momentsOf, overLimit, riseOf } from "./limits.ts";
+import { endingsOf } from "./endings.ts";
+import { withErrorsAsFailures } from "./errors.ts";
+import { freshOnly, isCompared, passesOf, type Sample, type TaskRecord, withStored } from "./ledger.ts";
+import { costMeasure, limitsOf, limitsUnmeasured, overLimit, riseOf, samplesFor } from "./limits.ts";
 import { criticalValue } from "./normal.ts";
 import { sumOf } from "./numbers.ts";
 import { type Contrast, contrastOf, standardError } from "./rate.ts";
@@ -22,6 +17,7 @@ import {
   type Established,
   NOTHING_ESTABLISHED,
   NOTHING_PASSES,
+  ONE_SIDED_ERRORS,
   passesNothing,
   type Ruling,
   rulingOf,
@@ -29,20 +25,53 @@ import {
 } from "./ruling.ts";
 import { USUAL_ERRORS } from "./scorecard.ts";
 
-export function fixedRuling(records: readonly TaskRecord[], samples: readonly Sample[], rules: GateRules): Ruling {
+/** `recounted` has each error as a failure. A verdict must hold both ways, so that errors help neither side. */
+export function fixedRuling(
+  records: readonly TaskRecord[],
+  recounted: readonly TaskRecord[] | undefined,
+  view: (record: TaskRecord) => Sample,
+  rules: GateRules,
+): Ruling {
   const risks = risksOf(rules);
+  const samples = records.map(view);
   const contrast = contrastOf(samples, risks.tolerance);
   if (passesNothing(contrast)) return NOTHING_PASSES;
+  const rule = (change?: number): Ruling =>
+    onSoundBase(
+      rulingOn(records, samples, contrast && { ...contrast, change: change ?? contrast.change }, rules),
+      contrast,
+      records,
+      risks,
+    );
+  const ruling = rule();
+  const other = recounted && contrastOf(recounted.map(view), risks.tolerance);
+  if (!contrast || !other || ruling.verdict === "inconclusive") return ruling;
+  const helpHead = other.change < contrast.change;
+  if (helpHead === (ruling.verdict === "regression")) return ruling;
+  const { verdict, reasons } = rule(other.change);
+  const gains = (all: GateReason[]): boolean => all.some(({ kind }) => kind === "gain");
+  if (verdict === ruling.verdict && (gains(reasons) || !gains(ruling.reasons))) return ruling;
+  return { ...ONE_SIDED_ERRORS, ...(verdict === "inconclusive" && { verdict }) };
+}
+
+function rulingOn(
+  records: readonly TaskRecord[],
+  samples: readonly Sample[],
+  contrast: Contrast | undefined,
+  rules: GateRules,
+): Ruling {
+  const risks = risksOf(rules);
   const rate = contrast ? rateOf(contrast, samples, risks) : "open";
-  const limits = limitReasons(records, samples, rules);
-  const overLimits = limits.filter(({ kind }) => kind === "over-limit");
+  const endings = endingsOf(samples, risks);
+  const limits = [...(endings ? [endings] : []), ...limitReasons(records, samples, rules)];
+  const overLimits = limits.filter((reason) => reason.kind === "over-limit" || (reason === endings && endings.certain));
   const { broken, rechecks } = breakageOf(records, risks.broken);
   const missing = records.filter((_, index) => !isCompared(samples[index] as Sample)).map(({ name }) => name);
   const unproven = [...missing, ...rechecks.map(({ task }) => task)].filter((task) => rules.critical.includes(task));
 
-  const doubts = limits.filter(({ kind }) => kind === "limit-in-doubt");
+  const doubts = limits.filter((reason) => !overLimits.includes(reason));
   if (unproven.length > 0) doubts.unshift({ kind: "critical-in-doubt", tasks: unproven });
-  const notes = limits.filter(({ kind }) => kind === "limit-unmeasured");
+  const notes = limitsUnmeasured(records, samples, rules);
   if (missing.length > 0) (rate === "open" ? doubts : notes).push({ kind: "results-missing", tasks: missing });
   else if (rate === "open") {
     const more = contrast && { trials: trialsLacking(contrast, samples, risks) };
@@ -58,16 +87,8 @@ function limitReasons(records: readonly TaskRecord[], samples: readonly Sample[]
   const limits = limitsOf(rules, costMeasure(records));
   const errors = criticalValue(risksOf(rules).limits / limits.length);
   return limits.flatMap((limit): GateReason[] => {
-    const { figure, measure, increase } = limit;
-    const compared = figure === "latency" ? records.map(interleavedOnly) : samples;
-    const rise = riseOf(compared, measure);
-    if (!rise) {
-      const [side, other] = SIDES.filter((side) =>
-        compared.every((sample) => momentsOf(sample[side], measure).count === 0),
-      );
-      return side && !other && compared.some(isCompared) ? [{ kind: "limit-unmeasured", figure, side }] : [];
-    }
-    if (rise.total <= Math.log1p(increase)) return [];
+    const rise = riseOf(samplesFor(limit, records, samples), limit.measure);
+    if (!rise || rise.total <= Math.log1p(limit.increase)) return [];
     const over = overLimit(limit, rise);
     return [rise.total > errors * Math.sqrt(rise.variance) ? over : { ...over, kind: "limit-in-doubt" }];
   });
@@ -109,7 +130,8 @@ export function fixedStep(
   repeats: number,
   confirming: boolean,
 ): Step {
-  const samples = records.map(confirming ? freshOnly : withStored);
+  const view = confirming ? freshOnly : withStored;
+  const samples = records.map(view);
   const requests: TrialRequest[] = [];
   const course = { confirming, storedAside: confirming };
   for (let round = 0; round < repeats; round++)
@@ -120,11 +142,11 @@ export function fixedStep(
           requests.push({ side, task: name, round: confirming ? repeats + round : round, course });
       }
   if (requests.length > 0) return { course, requests, standing: NOTHING_ESTABLISHED };
-  const ruling = fixedRuling(records, samples, rules);
+  const ruling = fixedRuling(records, withErrorsAsFailures(records), view, rules);
   if (confirming || records.every(({ stored }) => stored.length === 0)) return { course, ruling };
   // The rule for a broken task reads only fresh base trials, so it is asked what the stored ones would show.
   const trusted = records.map((record) => ({ ...record, stored: [], fresh: [...withStored(record).base] }));
-  const blocks = ruling.verdict === "regression" || ruling.verdict === "tradeoff";
+  const blocks = ruling.verdict !== "pass" && ruling.verdict !== "inconclusive";
   const needsFresh = blocks || breakageOf(trusted, risksOf(rules).broken).broken.length > 0;
   return needsFresh ? fixedStep(records, rules, repeats, true) : { course, ruling };
 }

@@ -7,7 +7,6 @@ import { findingOf } from "./finding.ts";
 import { fixedRuling } from "./fixed.ts";
 import { emptyRecord, freshOnly, type Observation, type TaskRecord } from "./ledger.ts";
 import { sumOf } from "./numbers.ts";
-import { contrastOf } from "./rate.ts";
 import type { Ruling } from "./ruling.ts";
 import { untestedTimes } from "./scorecard-trials.ts";
 
@@ -33,31 +32,20 @@ export function judgeTrials(trials: Record<Side, readonly RecordedTrial[]>, rule
     const graded = sumOf(records, (record) => freshOnly(record)[side].length);
     return exceedsErrorShare(count, count + graded) || (count > 0 && graded === 0);
   });
-  const ruling = spoiled ? TOO_MANY_ERRORS : rulingDespiteErrors(records, errors, rules);
+  const ruling = spoiled ? TOO_MANY_ERRORS : fixedRuling(records, recounted(records, errors), freshOnly, rules);
   const basis = { rules, tasks: records, records, view: freshOnly, errors, differences: new Map(), trace: [] };
   const finding = findingOf(ruling, { ...basis, design: "fixed" });
   return { ...finding, scorecard: [...finding.scorecard, ...untestedTimes(records.map(freshOnly))] };
 }
 
-/**
- * Recorded errors were not retried, and another tool may log an agent's crash as one. So where counting them as
- * failures moves the change by over half the tolerance, a verdict or a gain must hold both ways.
- */
-function rulingDespiteErrors(
+/** Recorded errors were not retried, and another tool may log an agent's crash as one. So each is one more failure. */
+function recounted(
   records: readonly TaskRecord[],
   errors: ReadonlyMap<string, Record<Side, number>>,
-  rules: GateRules,
-): Ruling {
-  const ruling = fixedRuling(records, records.map(freshOnly), rules);
-  if (errors.size === 0) return ruling;
-  const recounted = records.map((record) => {
+): TaskRecord[] | undefined {
+  if (errors.size === 0) return undefined;
+  return records.map((record) => {
     const failures = (side: Side): Observation[] => Array(errors.get(record.name)?.[side] ?? 0).fill(FAILURE);
     return { ...record, fresh: record.fresh.concat(failures("base")), head: record.head.concat(failures("head")) };
   });
-  const tolerance = rules.tolerance / 100;
-  const changeOf = (all: readonly TaskRecord[]): number => contrastOf(all.map(freshOnly), tolerance)?.change ?? 0;
-  if (Math.abs(changeOf(recounted) - changeOf(records)) <= tolerance / 2) return ruling;
-  const other = fixedRuling(recounted, recounted.map(freshOnly), rules);
-  const gains = ({ reasons }: Ruling): boolean => reasons.some(({ kind }) => kind === "gain");
-  return other.verdict === ruling.verdict && (gains(other) || !gains(ruling)) ? ruling : TOO_MANY_ERRORS;
 }

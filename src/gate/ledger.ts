@@ -9,7 +9,11 @@
 import type { Course, Evidence, Trial } from "../domain/evidence.ts";
 import type { Side, TrialResult } from "../domain/trial.ts";
 
-export type Observation = Pick<TrialResult, "outcome" | "measures">;
+export interface Observation extends Pick<TrialResult, "outcome" | "measures" | "ending" | "exitCode"> {
+  /** It is the retry of a trial that ended in an error. */
+  erred?: boolean;
+}
+
 export type Pair = Record<Side, Observation>;
 
 /** One task's evidence: trials that are independent of each other, and coupled pairs. */
@@ -49,19 +53,29 @@ export function recordingOf(trial: Trial): number | undefined {
   return trial.side === "head" && trial.result?.replayed?.calls ? trial.request?.replay?.of : undefined;
 }
 
-export function recordsOf(tasks: Evidence["tasks"], trials: readonly Trial[]): TaskRecord[] {
+function observationOf({ request, origin, result }: Trial & { result: TrialResult }): Observation {
+  return (request ?? origin)?.erred ? { ...result, erred: true } : result;
+}
+
+/** A task that `trusts` refuses gets no pairs. */
+export function recordsOf(
+  tasks: Evidence["tasks"],
+  trials: readonly Trial[],
+  trusts: (task: string) => boolean,
+): TaskRecord[] {
   const records = new Map(tasks.map(({ name }) => [name, emptyRecord(name)]));
   const partners = partnersOf(trials);
   const unmatched = new Map<string, (Trial & { result: TrialResult })[]>();
   for (const trial of trials) {
     const record = records.get(trial.task);
     if (!record || !isGraded(trial) || isTwin(trial)) continue;
-    const { side, request, result } = trial;
+    const { side, request } = trial;
+    const result = observationOf(trial);
     const recording = recordingOf(trial);
     if (recording !== undefined) {
       const partner = partners.get(recording);
-      if (partner?.result)
-        record.pairs.push({ base: partner.result, head: result, fresh: partner.request !== undefined });
+      if (partner && isGraded(partner) && trusts(trial.task))
+        record.pairs.push({ base: observationOf(partner), head: result, fresh: partner.request !== undefined });
     } else if ((request ?? trial.origin)?.purpose === "recheck") {
       if (request || side === "head") record.rechecks[side].push(result);
     } else {
@@ -98,9 +112,17 @@ function interleave<Graded extends Trial & { result: TrialResult }>(
   else if (first.side === trial.side) waiting.push(trial);
   else {
     const [base, head] = trial.side === "head" ? [first, trial] : [trial, first];
-    record.interleaved.push({ base: base.result, head: head.result });
+    record.interleaved.push({ base: observationOf(base), head: observationOf(head) });
     waiting.shift();
   }
+}
+
+export function mapPair<Kind extends Pair>(pair: Kind, map: (trial: Observation) => Observation): Kind {
+  return { ...pair, base: map(pair.base), head: map(pair.head) };
+}
+
+export function mapSample({ base, head, pairs }: Sample, map: (trial: Observation) => Observation): Sample {
+  return { base: base.map(map), head: head.map(map), pairs: pairs.map((pair) => mapPair(pair, map)) };
 }
 
 export function withStored({ stored, fresh, head, pairs }: TaskRecord): Sample {

@@ -1,8 +1,8 @@
 /** The rules on what the suite costs in all. Rises are natural logarithms of head's total over base's. */
 import type { GateRules } from "../domain/gate-rules.ts";
-import type { Measures } from "../domain/trial.ts";
+import { type Measures, SIDES, type Side } from "../domain/trial.ts";
 import type { GateReason, LimitedFigure } from "../domain/verdict.ts";
-import type { Observation, Sample, TaskRecord } from "./ledger.ts";
+import { interleavedOnly, isCompared, type Observation, type Sample, type TaskRecord } from "./ledger.ts";
 import { sumOf } from "./numbers.ts";
 
 /** Until trials say otherwise, one trial's figure is taken to vary by half its mean. It has the weight of one trial. */
@@ -26,6 +26,11 @@ export interface Rise {
 
 /** Dollars where nearly all of each side's trials that used tokens have a price, and tokens otherwise. */
 export function costMeasure(records: readonly TaskRecord[]): "costUsd" | "tokens" {
+  const { base, head } = pricingOf(records);
+  return base.usd + head.usd > 0 && isPriced(base) && isPriced(head) ? "costUsd" : "tokens";
+}
+
+function pricingOf(records: readonly TaskRecord[]): Record<Side, Pricing> {
   const [base, head] = [newPricing(), newPricing()];
   for (const record of records) {
     for (const trial of record.stored) addPricing(base, trial);
@@ -33,9 +38,10 @@ export function costMeasure(records: readonly TaskRecord[]): "costUsd" | "tokens
     for (const trial of record.head) addPricing(head, trial);
     for (const pair of record.pairs) addPricing(head, pair.head);
   }
-  const isPriced = ({ priced, unpriced }: Pricing): boolean => unpriced <= MOST_UNPRICED * (priced + unpriced);
-  return base.usd > 0 && isPriced(base) && isPriced(head) ? "costUsd" : "tokens";
+  return { base, head };
 }
+
+const isPriced = ({ priced, unpriced }: Pricing): boolean => unpriced <= MOST_UNPRICED * (priced + unpriced);
 
 type Pricing = Record<"priced" | "unpriced" | "usd", number>;
 
@@ -60,7 +66,44 @@ export function limitsOf(rules: GateRules, measure: "costUsd" | "tokens"): Limit
 }
 
 export function overLimit({ figure, increase }: Limit, rise: Rise): Extract<GateReason, { kind: "over-limit" }> {
-  return { kind: "over-limit", figure, increase: Math.expm1(rise.total), limit: increase };
+  return {
+    kind: "over-limit",
+    figure,
+    ...(rise.total < Infinity && { increase: Math.expm1(rise.total) }),
+    limit: increase,
+  };
+}
+
+/** Times compare only between trials that ran side by side. */
+export function samplesFor(
+  { figure }: Limit,
+  records: readonly TaskRecord[],
+  samples: readonly Sample[],
+): readonly Sample[] {
+  return figure === "latency" ? records.map(interleavedOnly) : samples;
+}
+
+/** What only one side has figures for. */
+export function limitsUnmeasured(
+  records: readonly TaskRecord[],
+  samples: readonly Sample[],
+  rules: GateRules,
+): GateReason[] {
+  const pricing = pricingOf(records);
+  const [unpriced, alsoUnpriced] = SIDES.filter((side) => !isPriced(pricing[side]));
+  const isOnePriced = unpriced && !alsoUnpriced && pricing.base.priced + pricing.head.priced > 0;
+  const unmeasured = limitsOf(rules, costMeasure(records)).flatMap((limit): GateReason[] => {
+    const compared = samplesFor(limit, records, samples).filter(isCompared);
+    const isMeasured = (trial: Observation): boolean => trial.measures[limit.measure] !== undefined;
+    const [side, other] = SIDES.filter(
+      (side) =>
+        !compared.some(
+          (sample) => sample[side].some(isMeasured) || sample.pairs.some((pair) => isMeasured(pair[side])),
+        ),
+    );
+    return side && !other ? [{ kind: "limit-unmeasured", figure: limit.figure, side }] : [];
+  });
+  return isOnePriced && unmeasured.length === 0 ? [{ kind: "cost-unknown", side: unpriced }] : unmeasured;
 }
 
 export interface Moments {
@@ -105,11 +148,12 @@ function taskCost(sample: Sample, measure: keyof Measures): TaskCost | undefined
   return { base: baseSum / count, head: headSum / count, moments: { base, head }, pairs, count };
 }
 
-/** Absent where either side's total is zero or was not measured. */
+/** Absent where head's total is zero, or either side's was not measured. A rise from zero is infinite and certain. */
 export function riseOf(samples: readonly Sample[], measure: keyof Measures): Rise | undefined {
   const tasks = samples.map((sample) => taskCost(sample, measure)).filter((task) => task !== undefined);
   const [base, head] = [sumOf(tasks, (task) => task.base), sumOf(tasks, (task) => task.head)];
-  if (base === 0 || head === 0) return undefined;
+  if (head === 0) return undefined;
+  if (base === 0) return { total: Infinity, variance: 0, typical: Infinity };
   const typical =
     sumOf(tasks, (task) => task.head / levelOf(task, 1)) / sumOf(tasks, (task) => task.base / levelOf(task, 1));
   const variation = variationOf(tasks, typical);

@@ -11,6 +11,7 @@ import { followUps } from "./follow-ups.ts";
 import { recordsOf, type TaskRecord } from "./ledger.ts";
 import { NOTHING_ESTABLISHED, type Ruling, rulingOf } from "./ruling.ts";
 import { sequentialStep } from "./sequential.ts";
+import { trustOf } from "./trust.ts";
 
 /** `records` is there where every trial was sorted already. */
 export type Move = { course: Course; records?: TaskRecord[] } & ({ ruling: Ruling } | { requests: TrialRequest[] });
@@ -38,12 +39,12 @@ export function nextMove(evidence: Evidence): Move {
   if (unfinished && !ranOut) return { course, requests: owed };
 
   const counted = unfinished ? finishedRounds(trials, owed) : trials;
-  const records = recordsOf(tasks, counted);
+  const records = recordsOf(tasks, counted, trustOf(counted, course));
   const step =
     repeats === undefined
       ? sequentialStep({ ...evidence, trials: counted }, records, round + 1, course)
       : fixedStep(records, rules, repeats, course.confirming);
-  if ("ruling" in step || !ranOut) return { ...step, records };
+  if ("ruling" in step || !ranOut) return step.course.uncoupled === course.uncoupled ? { ...step, records } : step;
   return { course, ruling: rulingOf(step.standing, rules, { kind: "too-little-evidence", ranOut }) };
 }
 

@@ -13,7 +13,7 @@ const USUAL_INFORMATION = 3;
 const OVERTIME = 1.5;
 
 export function stillToPay(evidence: Evidence, records: readonly TaskRecord[], course: Course): Estimate {
-  const field = fieldOf(evidence, records);
+  const field = fieldOf(evidence, records, course);
   const samples = records.map(viewOf(course));
   const cells = rateCells(field, samples, course.storedAside);
   const price = priceOf(evidence);

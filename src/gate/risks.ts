@@ -10,6 +10,7 @@ export interface Risks {
   collapse: number;
   broken: number;
   limits: number;
+  endings: number;
 }
 
 export function risksOf({ tolerance, falseBlockRate }: GateRules): Risks {
@@ -17,7 +18,8 @@ export function risksOf({ tolerance, falseBlockRate }: GateRules): Risks {
     tolerance: tolerance / 100,
     rate: 0.8 * falseBlockRate,
     collapse: 0.08 * falseBlockRate,
-    broken: 0.08 * falseBlockRate,
-    limits: 0.04 * falseBlockRate,
+    broken: 0.07 * falseBlockRate,
+    limits: 0.035 * falseBlockRate,
+    endings: 0.015 * falseBlockRate,
   };
 }

@@ -14,8 +14,8 @@ function cheapFirst({ records, measure, seed }: Field): number[] {
   return [...keys.keys()].sort((a, b) => (keys[a] ?? 0) - (keys[b] ?? 0));
 }
 
-function pairOrder({ coupling }: Field, task: string, count = 1): Order {
-  return coupling.couples(task)
+function pairOrder({ coupling }: Field, task: string, count = 1, live = false): Order {
+  return !live && coupling.couples(task)
     ? { task, base: 0, head: 0, pairs: count }
     : { task, base: count, head: count, pairs: 0 };
 }
@@ -33,17 +33,20 @@ export function coverOrders(field: Field, samples: readonly Sample[], most = Num
   return orders.length > 1.5 * most ? orders.slice(0, most) : orders;
 }
 
+export const livePairsOf = ({ interleaved }: TaskRecord): number => interleaved.length;
+
 export function pairsOf({ interleaved, pairs }: TaskRecord): number {
   return interleaved.length + pairs.length;
 }
 
-/** This many pairs, from the tasks that have run side by side the least. */
-export function sideBySideOrders(field: Field, count: number): Order[] {
+/** This many pairs, from the tasks that have run side by side the least. With `live`, coupled pairs do not count. */
+export function sideBySideOrders(field: Field, count: number, live = false): Order[] {
   const records = cheapFirst(field).flatMap((index) => field.records[index] ?? []);
+  const countOf = live ? livePairsOf : pairsOf;
   return records
-    .sort((a, b) => pairsOf(a) - pairsOf(b))
+    .sort((a, b) => countOf(a) - countOf(b))
     .slice(0, count)
-    .map(({ name }, rank) => pairOrder(field, name, Math.ceil((count - rank) / records.length)));
+    .map(({ name }, rank) => pairOrder(field, name, Math.ceil((count - rank) / records.length), live));
 }
 
 /** Each task's first trials come before any task's second, and a task's two sides are next to each other. */

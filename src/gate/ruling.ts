@@ -9,7 +9,7 @@ export interface Ruling {
   reasons: GateReason[];
 }
 
-/** What the three rules have established. */
+/** What the rules have established. `overLimits` includes the rule on endings. */
 export interface Established {
   rate: "fell" | "held" | "gained" | "open";
   broken: string[];
@@ -26,6 +26,8 @@ export function passesNothing(contrast: Contrast | undefined): boolean {
 }
 
 export const NOTHING_PASSES: Ruling = { verdict: "error", reasons: [{ kind: "nothing-passes" }] };
+
+export const ONE_SIDED_ERRORS: Ruling = { verdict: "error", reasons: [{ kind: "one-sided-errors" }] };
 
 /** `lacking` is given where the evidence cannot support a pass. */
 export function rulingOf({ rate, broken, overLimits }: Established, rules: GateRules, lacking?: GateReason): Ruling {

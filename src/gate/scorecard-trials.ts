@@ -1,6 +1,6 @@
 /** The scorecard of two sides' trials on one suite. */
 import type { ScorecardRow } from "../domain/scorecard.ts";
-import type { Measures, Side } from "../domain/trial.ts";
+import { type Measures, SIDES, type Side } from "../domain/trial.ts";
 import type { Observation, Sample } from "./ledger.ts";
 import { type Contrast, intervalOf, standardError } from "./rate.ts";
 import { compareFigure, type Figure, rowOf, SAME_TASKS } from "./scorecard.ts";
@@ -36,7 +36,9 @@ export function scorecardOf(
     if (!groups || measure !== FIGURES[index - 1]?.measure)
       groups = groupsOf(figure.unit === "seconds" ? interleaved : samples, measure);
     const least = figure.unit === "seconds" ? contrast.tasks * LEAST_TIMED_SHARE : 0;
-    if (groups.base.length > least)
+    // An agent with no model has zeros here, which say nothing.
+    const isUsed = SIDES.some((side) => groups?.[side].some((values) => values.some(Boolean)));
+    if (groups.base.length > least && (isUsed || figure.unit === "count"))
       rows.push(compareFigure({ ...figure, better: "lower" }, groups, SAME_TASKS, errors));
   }
   return rows;

@@ -1,9 +1,12 @@
 /** One look of the sequential gate: what the finished rounds establish, and which round to run if that is not enough. */
 import type { Course, Evidence } from "../domain/evidence.ts";
+import { onSoundBase } from "./baseline.ts";
 import { informationOf, nextInformation, SEQUENTIAL_ERRORS } from "./boundaries.ts";
 import { type Breakage, breakageOf } from "./broken.ts";
 import { hasCollapsed, pairsToShow } from "./collapse.ts";
 import { couplingOf } from "./coupling.ts";
+import { lookAtEndings } from "./endings.ts";
+import { lastFault, withErrorsAsFailures } from "./errors.ts";
 import { followUps } from "./follow-ups.ts";
 import { freshOnly, isCompared, type Sample, type TaskRecord, viewOf } from "./ledger.ts";
 import { costMeasure } from "./limits.ts";
@@ -11,10 +14,13 @@ import { sumOf } from "./numbers.ts";
 import { type Field, type Order, ordersToCut, rateCells } from "./placement.ts";
 import { type Contrast, contrastOf, passRateOf } from "./rate.ts";
 import { type Risks, risksOf } from "./risks.ts";
-import { BATCH, coverOrders, pairsOf, requestsOf, sideBySideOrders, withLiveBaseFirst } from "./rounds.ts";
-import { type Established, NOTHING_ESTABLISHED, NOTHING_PASSES, passesNothing, rulingOf, type Step } from "./ruling.ts";
+import { BATCH, coverOrders, livePairsOf, pairsOf, requestsOf, sideBySideOrders, withLiveBaseFirst } from "./rounds.ts";
+import { type Established, NOTHING_ESTABLISHED, ONE_SIDED_ERRORS, rulingOf, type Step } from "./ruling.ts";
+import { hasReplayFailed } from "./trust.ts";
+import { despiteErrors } from "./watch-errors.ts";
 import { type LimitsLook, lookAtLimits } from "./watch-limits.ts";
 import { leansOnStored, lookAtRate, mayGain, staleness } from "./watch-rate.ts";
+import { recheckLive } from "./watch-replay.ts";
 
 /** A drop of this many standard errors on part of the suite makes the next tasks run side by side. */
 const ALARM = 1.5;
@@ -28,11 +34,11 @@ interface Look {
   samples: Sample[];
 }
 
-export function fieldOf(evidence: Evidence, records: readonly TaskRecord[]): Field {
+export function fieldOf(evidence: Evidence, records: readonly TaskRecord[], course: Course): Field {
   const { rules, seed } = evidence;
   return {
     records,
-    coupling: couplingOf(evidence),
+    coupling: couplingOf(evidence, course),
     measure: costMeasure(records),
     tolerance: rules.tolerance / 100,
     seed,
@@ -49,7 +55,23 @@ export function sequentialStep(
   // Times compare only between trials that ran side by side.
   const aside = before.storedAside || evidence.rules.maxLatencyIncrease !== undefined || staleness(records, risks);
   const course = aside ? { ...before, confirming: true, storedAside: true } : before;
-  return stepFrom({ evidence, field: fieldOf(evidence, records), risks, round }, course);
+  const look = { evidence, field: fieldOf(evidence, records, course), risks, round };
+  return !course.uncoupled && hasReplayFailed(evidence.trials) ? stepUncoupled(look, course) : stepFrom(look, course);
+}
+
+/** Goes on from the live trials alone. */
+function stepUncoupled(look: Omit<Look, "course" | "samples">, before: Course): Step {
+  const course = { ...before, uncoupled: true, firstLook: undefined };
+  const records = look.field.records.map((record) => ({ ...record, pairs: [] }));
+  return stepFrom({ ...look, field: fieldOf(look.evidence, records, course) }, course);
+}
+
+/** What must still be done before a fall in the pass rate may block, if replay had a part in it. */
+function bearingOut(look: Look, standing: Established): Step | undefined {
+  const rechecks = recheckLive(look.field.records, look.risks);
+  if (rechecks === "refuted")
+    return stepUncoupled(look, { ...look.course, confirming: true, storedAside: true, refuted: true });
+  return rechecks.length > 0 ? runRound(look, [], rechecks, standing) : undefined;
 }
 
 function stepFrom(given: Omit<Look, "course" | "samples">, before: Course): Step {
@@ -68,8 +90,11 @@ function stepFrom(given: Omit<Look, "course" | "samples">, before: Course): Step
     course.firstLook ??= informationOf(contrast, risks.tolerance);
     return weigh(look, contrast, collapsed);
   }
-  if (!collapsed) return runRound(look, opening(look, contrast), [], NOTHING_ESTABLISHED);
-  return { course, ruling: rulingOf({ ...NOTHING_ESTABLISHED, rate: "fell" }, evidence.rules) };
+  const recount = collapsed ? withErrorsAsFailures(records) : undefined;
+  if (!collapsed || (recount && !hasCollapsed(recount, recount.map(freshOnly), risks)))
+    return runRound(look, opening(look, contrast), [], NOTHING_ESTABLISHED);
+  const ruling = rulingOf({ ...NOTHING_ESTABLISHED, rate: "fell" }, evidence.rules);
+  return bearingOut(look, NOTHING_ESTABLISHED) ?? { course, ruling };
 }
 
 function seenOf(contrast: Contrast, { trials, rules }: Evidence): Course["seen"] {
@@ -99,11 +124,18 @@ function limitsLook({ evidence, field, course, samples }: Look): LimitsLook {
 function weigh(look: Look, contrast: Contrast, collapsed: boolean): Step {
   const { evidence, field, risks, course } = look;
   const { records } = field;
-  const seen = collapsed ? "fell" : lookAtRate(contrast, records, course, risks);
+  const plain = collapsed ? "fell" : lookAtRate(contrast, records, course, risks);
+  const seen = despiteErrors(plain, contrast, records, course, risks);
   const { broken, rechecks } = breakageOf(records, risks.broken);
   const limits = limitsLook(look);
-  const rate = seen === "confirm" || seen === "unseen" ? "open" : seen;
-  const standing: Established = { rate, broken, overLimits: limits.over };
+  const endings = lookAtEndings(records, look.samples, risks);
+  const rate = seen === "fell" || seen === "held" || seen === "gained" ? seen : "open";
+  // A total that rests on replayed calls is measured again with none.
+  const isReplayed = limits.over.length > 0 && records.some((record) => record.pairs.length > 0);
+  const overLimits = [...(typeof endings === "object" ? [endings] : []), ...(isReplayed ? [] : limits.over)];
+  const standing: Established = { rate, broken, overLimits };
+  const unconfirmed = rate === "fell" && bearingOut(look, { ...standing, rate: "open" });
+  if (unconfirmed) return unconfirmed;
   const ruling = rulingOf(standing, evidence.rules);
   const pairs = sumOf(records, pairsOf);
   const blocksUnlessGain = ruling.verdict === "regression";
@@ -121,11 +153,16 @@ function weigh(look: Look, contrast: Contrast, collapsed: boolean): Step {
   if (blocksUnlessGain && !gainInSight) return conclude();
   if (seen === "confirm") return stepFrom(look, { ...course, confirming: true, storedAside: true });
   if (blocksUnlessGain) return run(rateOrders(look, contrast));
+  if (isReplayed) return stepUncoupled(look, course);
+  if (seen === "one-sided" && lastFault(evidence.trials)) return { course, ruling: ONE_SIDED_ERRORS };
+  if (endings === "open")
+    return run(sideBySideOrders(field, Math.max(BATCH, Math.ceil(sumOf(records, livePairsOf) / 2)), true));
   if (limits.confirm) return stepFrom(look, { ...course, confirming: true });
   if (seen === "unseen") return run(sideBySideOrders(field, Math.max(BATCH, Math.ceil(pairs / 2))));
   if (limits.open && (limits.open.alarming || rate !== "open")) return run(limits.open.orders());
   if (rate === "open") return run(rateOrders(look, contrast));
-  return passesNothing(contrast) ? { course, ruling: NOTHING_PASSES } : conclude();
+  const sound = onSoundBase(ruling, contrast, records, risks);
+  return sound === ruling ? conclude() : { course, ruling: sound };
 }
 
 function rateOrders({ field, samples, course }: Look, contrast: Contrast): Order[] {

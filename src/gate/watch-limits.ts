@@ -1,8 +1,8 @@
 /** What one look makes of the limits on cost, latency and tool calls, once every task has run. */
 import type { GateRules } from "../domain/gate-rules.ts";
 import type { GateReason } from "../domain/verdict.ts";
-import { interleavedOnly, type Sample } from "./ledger.ts";
-import { type Limit, limitsOf, overLimit, type Rise, riseOf } from "./limits.ts";
+import type { Sample } from "./ledger.ts";
+import { type Limit, limitsOf, overLimit, type Rise, riseOf, samplesFor } from "./limits.ts";
 import { criticalValue } from "./normal.ts";
 import { type Field, type Order, ordersToCut, totalCells } from "./placement.ts";
 import { MISS_RATE, risksOf } from "./risks.ts";
@@ -27,7 +27,7 @@ export function lookAtLimits(
   const limits = limitsOf(rules, field.measure);
   const look: LimitsLook = { over: [], confirm: false };
   for (const limit of limits) {
-    const compared = limit.figure === "latency" ? field.records.map(interleavedOnly) : samples;
+    const compared = samplesFor(limit, field.records, samples);
     const rise = riseOf(compared, limit.measure);
     const state = rise ? stateOf(rise, limit, risksOf(rules).limits / limits.length) : "within";
     if (!rise || state === "within") continue;

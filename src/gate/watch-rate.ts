@@ -61,7 +61,8 @@ export function lookAtRate(contrast: Contrast, records: readonly TaskRecord[], c
 }
 
 /** Stored trials that look stale gave no real first chance. */
-function isSecondChance(records: readonly TaskRecord[], { storedAside }: Course, risks: Risks): boolean {
+function isSecondChance(records: readonly TaskRecord[], { storedAside, refuted }: Course, risks: Risks): boolean {
+  if (refuted) return true;
   return storedAside && records.some(({ stored }) => stored.length > 0) && !staleness(records, risks, 1.5);
 }
 

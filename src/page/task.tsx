@@ -1,7 +1,8 @@
 import type { JSX } from "preact";
 import { useRef } from "preact/hooks";
+import type { Ending } from "../domain/ending.ts";
 import type { TrialDetail } from "../domain/job.ts";
-import { type Ending, SIDES, type Side } from "../domain/trial.ts";
+import { SIDES, type Side } from "../domain/trial.ts";
 import { count, dollars, passes, seconds, tokens } from "../report/figures.ts";
 import { taskQuery } from "../report/finding.ts";
 import { type GridRow, tellingPair } from "../report/grid.ts";

@@ -42,9 +42,8 @@ function wordings(finding: Finding, reader: Reader): Wording[] {
 /** What decided one target, with whatever in its rows would otherwise seem to contradict that. */
 function gistOf(finding: Finding): string {
   const gist = wordings(finding, "pull")[0]?.gist ?? "see the report";
-  const [first] = finding.reasons;
   const broken = finding.tasks.filter((task) => task.movement === "broken").length;
-  if (finding.verdict === "tradeoff" && first?.kind === "over-limit") return `more tasks pass, but ${gist}`;
+  if (finding.verdict === "tradeoff") return `more tasks pass, but ${gist}`;
   if (finding.verdict !== "pass") return gist;
   if (broken > 0) return `${gist}, but ${count(broken, "task")} broke`;
   const unexercised = finding.reasons.slice(1).some((reason) => reason.kind === "change-not-exercised");

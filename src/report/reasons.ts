@@ -1,4 +1,6 @@
 /** Each reason's wording, once, for every output. */
+
+import { describeEnding } from "../domain/ending.ts";
 import { describeProblem } from "../domain/problem.ts";
 import type { Fault } from "../domain/trial.ts";
 import type { Finding, LimitedFigure, Reason } from "../domain/verdict.ts";
@@ -49,6 +51,8 @@ const FIGURES: Record<LimitedFigure, { noun: string; key: string }> = {
 
 const FAULT_MENDS: Record<Fault["kind"], Line> = {
   provider: ["Check the model provider's status, key and rate limit"],
+  outage: ["Wait until the model provider is steady again"],
+  replay: line`Set ${code("coupling.enabled")} to false`,
   judge: ["Check the judge model's provider, key and rate limit"],
   setup: line`Mend the task's ${code("setup")}`,
   sandbox: line`Run ${code("benchgate doctor")} where the trials run and mend what it finds`,
@@ -78,6 +82,8 @@ export function wordingOf(reason: Reason, context: Context): Wording {
       return taskBroken(reason, context);
     case "over-limit":
       return overLimit(reason, context);
+    case "bad-endings":
+      return badEndings(reason, reader);
     case "too-little-evidence":
       return tooLittleEvidence(reason, reader);
     case "limit-in-doubt":
@@ -86,6 +92,11 @@ export function wordingOf(reason: Reason, context: Context): Wording {
       return {
         gist: `${reason.side}'s ${FIGURES[reason.figure].noun} was not measured`,
         detail: line`No trial of ${reason.side} measured its ${FIGURES[reason.figure].noun}, so ${code(FIGURES[reason.figure].key)} was not applied.`,
+      };
+    case "cost-unknown":
+      return {
+        gist: `${reason.side}'s cost is not known`,
+        detail: line`No price is known for ${reason.side}'s trials, so ${code("gate.maxCostIncrease")} was applied to tokens, which do not show a dearer model.`,
       };
     case "results-missing":
       return {
@@ -104,8 +115,17 @@ export function wordingOf(reason: Reason, context: Context): Wording {
         gist: "too many trials ended in an error",
         detail: line`${count(finding.errors.base, "trial")} of base and ${String(finding.errors.head)} of head ended in a fault that was not the agent's, so they count neither way.`,
         evidence: reason.fault && log(reason.fault.message),
-        next: line`${FAULT_MENDS[reason.fault?.kind ?? (reader === "judge" ? "recorded" : "worker")]}, then ${AGAIN[reader]}.`,
+        next: mendFault(reason.fault, reader),
       };
+    case "one-sided-errors":
+      return {
+        gist: "errors fell on one side",
+        detail: line`${count(finding.errors.base, "trial")} of base and ${String(finding.errors.head)} of head ended in an error. Had they been failures the verdict would differ, so these trials cannot give one.`,
+        evidence: reason.fault && log(reason.fault.message),
+        next: line`See whether the change brings these errors on. If not: ${mendFault(reason.fault, reader)}`,
+      };
+    case "base-collapsed":
+      return baseCollapsed(reason, reader);
     case "nothing-passes":
       return {
         gist: "neither side passes any task",
@@ -177,6 +197,39 @@ function byPoints({ passRate }: Finding): string {
   return passRate ? ` by ${tenths(Math.abs(passRate.change))} points` : "";
 }
 
+function mendFault(fault: Fault | undefined, reader: Reader): Line {
+  return line`${FAULT_MENDS[fault?.kind ?? (reader === "judge" ? "recorded" : "worker")]}, then ${AGAIN[reader]}.`;
+}
+
+function baseCollapsed({ rate, stored }: Of<"base-collapsed">, reader: Reader): Wording {
+  const before = stored === undefined ? "" : `, where its stored trials passed ${percent(stored)}`;
+  const lasting =
+    stored === undefined
+      ? ""
+      : line` If the fall is lasting, the stored trials expire after ${code("gate.storedDays")}.`;
+  return {
+    gist: "base itself has collapsed",
+    detail: [
+      `Base passed only ${percent(rate)} of its trials${before}. Any head would look as good as that, so it supports no pass.`,
+    ],
+    next: line`Read base's failed trials, and fix the cause in the model's provider, the tasks or base. Then ${AGAIN[reader]}.${lasting}`,
+  };
+}
+
+function badEndings({ base, head, certain, example }: Of<"bad-endings">, reader: Reader): Wording {
+  const shown = example && line` On ${code(example.task)} it ${describeEnding(example)}. The end of its output:`;
+  return {
+    gist: certain ? "head crashes, hangs or hits a limit more often" : "head may crash, hang or hit a limit more often",
+    detail: line`The agent crashed, hung or hit a limit in ${percent(head)} of head's trials and ${percent(base)} of base's.${shown ?? ""}`,
+    evidence: example && log(example.output),
+    next: certain ? line`Make the agent end normally and ${AFTER_MENDING[reader]}.` : moreTrials(reader),
+  };
+}
+
+function describeRise(increase: number | undefined): string {
+  return increase === undefined ? "rose from zero" : `rose by ${percent(increase)}`;
+}
+
 function mendTasks({ reader }: Context): Line {
   return reader === "judge"
     ? line`${INSPECT.judge}, and mend the agent.`
@@ -203,8 +256,8 @@ function overLimit({ figure, increase, limit }: Of<"over-limit">, { finding, rea
   const choice = finding.verdict === "tradeoff" ? "Decide whether the gain is worth it. If not, bring" : "Bring";
   const raise = reader === "pull" ? "" : line`, or raise ${code(key)}`;
   return {
-    gist: `${noun} rose by ${percent(increase)}`,
-    detail: line`The suite's ${noun} rose by ${percent(increase)}, and ${code(key)} allows ${roundPercent(limit)}.`,
+    gist: `${noun} ${describeRise(increase)}`,
+    detail: line`The suite's ${noun} ${describeRise(increase)}, and ${code(key)} allows ${roundPercent(limit)}.`,
     next: line`${choice} the ${noun} down${raise}.`,
   };
 }
@@ -213,7 +266,7 @@ function limitInDoubt({ figure, increase, limit }: Of<"limit-in-doubt">, reader:
   const { noun, key } = FIGURES[figure];
   return {
     gist: `${noun} may be over the limit`,
-    detail: line`The suite's ${noun} rose by ${percent(increase)}, and ${code(key)} allows ${roundPercent(limit)}. These trials are too few to rule out chance.`,
+    detail: line`The suite's ${noun} ${describeRise(increase)}, and ${code(key)} allows ${roundPercent(limit)}. These trials are too few to rule out chance.`,
     next: moreTrials(reader),
   };
 }

@@ -88,7 +88,9 @@ async function models(names: string[], allows: (model: string) => boolean): Prom
   const refused = names.find((name) => !allows(name));
   if (refused) throw new Error(`${refused} is not in BENCHGATE_ALLOWED_MODELS. Add it, or name another.`);
   const gateway = createGateway({ ...gatewaySettingsFrom(process.env), retryMs: 0 });
-  const answers = names.map(async (name) => `${name} answers as ${await gateway.probe(name).catch(mend(MODEL_MEND))}`);
+  const answers = names.map(
+    async (name) => `${name} answers as ${(await gateway.probe(name).catch(mend(MODEL_MEND))) || name}`,
+  );
   return (await Promise.all(answers).finally(() => gateway.close())).join("\n");
 }
 

@@ -1,25 +1,26 @@
 /** Answers one checked request, from the recording or from the provider, within the trial's caps. */
 import { randomUUID } from "node:crypto";
-import type { Fault, Spend } from "../../domain/trial.ts";
+import type { Fault } from "../../domain/trial.ts";
 import type { Books } from "./books.ts";
 import type { Cap } from "./budget.ts";
-import { type Call, deliver, forward, seenOf } from "./call.ts";
-import type { Clock } from "./clock.ts";
+import { type Call, deliver, forward } from "./call.ts";
 import { estimatedUsage, type Pricer } from "./prices.ts";
-import type { Usage } from "./protocols/protocol.ts";
 import type { Refusal } from "./refusal.ts";
+import { playInTime } from "./replay/pacing.ts";
 import type { RecordedCall } from "./replay/recording.ts";
-import type { Replay } from "./replay/replay.ts";
-import { eventsOn } from "./replay/tape.ts";
-import type { Failure } from "./upstream/attempt.ts";
+import type { Replay, Take } from "./replay/replay.ts";
+import { leastUsage, measuredUsage, mostUsage, wasCutOff } from "./upstream/bill.ts";
+import type { Blame } from "./upstream/blame.ts";
 import type { Live, Sent } from "./upstream/live.ts";
 
 export interface Answering {
   books: Books;
-  clock: Clock;
   live: Live;
+  blame: Blame;
   price: Pricer;
   replay?: Replay;
+  /** Aborted once the agent has ended. */
+  ended: AbortSignal;
   /** Ends the trial, and gives what to tell the agent. */
   end(cause: Cap | Fault): Refusal;
   hasEnded(): boolean;
@@ -27,19 +28,19 @@ export interface Answering {
   note(message: string): void;
 }
 
-/** What is set aside for an answer whose request gives no limit. */
-const USUAL_MAX_OUTPUT = 32_000;
 /** A stream is held against the caps once in this many characters. */
 const CHECK_EVERY = 256;
 
-export async function answer(trial: Answering, call: Call): Promise<void> {
-  const { budget } = trial.books;
-  const { least, most } = boundsOf(trial.price, call);
-  trial.books.open(call);
-  if (budget.capPassed(least, false)) throw trial.end("limit");
-  const recorded = trial.replay?.take(seenOf(call));
-  if (recorded) return answerFrom(trial, call, recorded);
-  const release = await budget.reserve(least, most);
+export async function answer(trial: Answering, asked: Call): Promise<void> {
+  const { books, price, replay } = trial;
+  const least = price(asked.target, leastUsage(asked));
+  books.open(asked);
+  if (books.budget.capPassed(least, false)) throw trial.end("limit");
+  const take = replay?.take(asked);
+  if (take) return answerFrom(trial, asked, take);
+  const call = replay?.goLive(asked) ?? asked;
+  if (typeof call === "string") throw trial.end({ kind: "replay", message: call });
+  const release = await books.budget.reserve(least, price(call.target, mostUsage(call)));
   if (typeof release === "string") throw trial.end(release);
   try {
     if (trial.hasEnded()) throw trial.end("limit");
@@ -56,29 +57,13 @@ export function warmUp({ books }: Answering, call: Call): void {
   deliver(call, reply, 0);
 }
 
-/** A call may start if `least` fits, which leaves out one answer; it runs beside others only if `most` does. */
-function boundsOf(price: Pricer, { target, protocol, prompt, size }: Call): { least: Spend; most: Spend } {
-  const oneAnswer = protocol.work === "generates" ? prompt.maxOutput || USUAL_MAX_OUTPUT : 0;
-  const answers = Math.max(1, prompt.choices);
-  // Text can be twice as dense in tokens as usual, and what looks like an attachment can be text.
-  const densest = 2 * (size.characters + size.attached);
-  return {
-    least: price(target, { ...estimatedUsage(size.characters, 0), output: oneAnswer * (answers - 1) }),
-    most: price(target, { ...estimatedUsage(densest, 0), output: oneAnswer * answers }),
-  };
-}
-
-function answerFrom(trial: Answering, call: Call, recorded: RecordedCall): void {
-  const { reply, events, failure, waitMs } = recorded;
-  // An agent that no longer streams waits for the whole answer.
-  const firstTokenMs =
-    !call.stream && events.length > 0 ? Math.max(recorded.firstTokenMs, waitMs) : recorded.firstTokenMs;
-  trial.books.enter(call, { ...recorded, firstTokenMs });
-  trial.clock.jump(waitMs);
-  if (trial.clock.timedOut) return;
-  for (const event of eventsOn(events)) forward(call, event);
-  if (failure) reject(trial, call, failure);
-  else deliver(call, reply, events.length);
+async function answerFrom(trial: Answering, call: Call, take: Take): Promise<void> {
+  const { failure, events } = take.answer;
+  trial.books.enterReplayed(call, take);
+  if (!failure) trial.blame.answered(call);
+  else if (events.length > 0) trial.blame.suspect({ request: call, failure, how: "dropped" });
+  await playInTime(take.answer, call.atMs, trial.ended, (event) => forward(call, event));
+  finish(trial, call, take.answer);
 }
 
 function sendLive({ books, live, price, end }: Answering, call: Call): Promise<Sent> {
@@ -91,41 +76,37 @@ function sendLive({ books, live, price, end }: Answering, call: Call): Promise<S
     else checked = generated;
     return !cap;
   };
-  return live.send(
-    call,
-    protocol.endpoint === "responses" ? books.history.candidates(body, expanded) : [body],
-    mayGoOn,
-  );
+  return live.send(call, protocol.endpoint === "responses" ? books.history.outbound(body, expanded) : body, mayGoOn);
 }
 
 function settle(trial: Answering, call: Call, sent: Sent): void {
-  const { reply, events, failure, waitMs, firstTokenMs } = sent;
+  const { books, replay } = trial;
+  const { reply, events, failure, durationMs, firstTokenMs } = sent;
   if (sent.fault) throw trial.end({ kind: "provider", message: sent.fault });
-  const paid = usageOf(call, sent);
-  const answered = { reply, events, failure, usage: paid, waitMs, firstTokenMs };
-  if (!failure) {
-    trial.books.enter(call, { ...answered, usage: trial.replay?.warmed(seenOf(call), paid) ?? paid }, paid);
-    deliver(call, reply, events.length);
-  } else if (events.length > 0 || sent.cutOff) {
-    trial.books.count(call, answered, paid);
-    if (failure.status && call.stream) call.outlet.endStream();
-    else call.outlet.cut();
-  } else if (!call.outlet.hungUp.aborted) {
-    trial.books.enter(call, answered, paid);
-    reject(trial, call, failure);
-  }
+  const usage = measuredUsage(call, sent);
+  const answered = { reply, events, failure, usage, durationMs, firstTokenMs };
+  const isRejected = failure && events.length === 0;
+  if (!failure) books.enterLive(call, { ...answered, usage: replay?.warmed(call, usage) ?? usage });
+  else if (sent.cutOff || (isRejected && sent.abandoned)) {
+    if (wasCutOff(sent)) books.count(call, answered);
+    return call.outlet.cut();
+  } else if (isRejected && replay?.isBehind(call))
+    // Only a trial that is live from its first call can show whether the agent would have been refused.
+    throw trial.end({
+      kind: "replay",
+      message: `A request that held replayed answers was refused. ${failure.message}`,
+    });
+  else books.enterLive(call, answered);
+  finish(trial, call, answered);
 }
 
-function reject({ note }: Answering, { outlet }: Call, { status, body, message }: Failure): void {
-  note(`The provider rejected a request. ${message}`);
-  outlet.whole(status || 502, body);
-}
-
-/** The provider's own count where it finished, and otherwise no less than what crossed the wire. */
-function usageOf({ protocol, size }: Call, { reply, generated, failure }: Sent): Usage {
-  const { usage, text, reasoning, toolCalls } = protocol.answer(reply);
-  if (usage && !failure) return usage;
-  const written = text.length + reasoning.length + (toolCalls.length > 0 ? JSON.stringify(toolCalls).length : 0);
-  const estimated = estimatedUsage(size.characters, generated || written);
-  return usage ? { ...usage, output: Math.max(usage.output, estimated.output) } : estimated;
+/** Ends a call whose events, if it had any, have been forwarded. */
+function finish({ note }: Answering, call: Call, ending: Pick<RecordedCall, "reply" | "events" | "failure">): void {
+  const { reply, events, failure } = ending;
+  if (!failure) deliver(call, reply, events.length);
+  else if (events.length === 0) {
+    note(`The provider rejected a request. ${failure.message}`);
+    call.outlet.whole(failure.status || 502, failure.body);
+  } else if (failure.status && call.stream) call.outlet.endStream();
+  else call.outlet.cut();
 }

@@ -2,9 +2,12 @@
  * A trial's caps. Calls run side by side only while the dearest that they can all turn out still fits, so concurrency
  * never adds to what a lone call can overshoot: the rest of one answer.
  */
-import type { Spend } from "../../domain/trial.ts";
+import { addSpend, NO_SPEND, type Spend } from "../../domain/trial.ts";
 
-/** `limit` is the agent's doing; `allowance` is the assessment's or the day's money running out. */
+/**
+ * `limit` is the agent's doing. `allowance` is the money that was reserved for the trial running out, which controls
+ * and calls that were cut off also draw on.
+ */
 export type Cap = "limit" | "allowance";
 
 export interface Budget {
@@ -13,21 +16,19 @@ export interface Budget {
   capPassed(more: Spend, live: boolean): Cap | undefined;
   /** Waits for room for a live call. Gives the function that frees the room, or the cap that leaves none. */
   reserve(least: Spend, most: Spend): Promise<Cap | (() => void)>;
-  charge(measured: Spend, paid?: Spend): void;
+  measure(used: Spend): void;
+  pay(charged: Spend): void;
 }
 
-const NOTHING: Spend = { tokens: 0, usd: 0 };
-
 export function createBudget(limits: Spend, allowanceUsd: number): Budget {
-  let measured = NOTHING;
-  let paid = NOTHING;
+  let measured = NO_SPEND;
+  let paid = NO_SPEND;
   const inFlight = new Set<Spend>();
   const waiting: (() => void)[] = [];
 
   function capPassed(more: Spend, live: boolean): Cap | undefined {
     if (measured.tokens + more.tokens > limits.tokens || measured.usd + more.usd > limits.usd) return "limit";
-    if (!live || paid.usd + more.usd <= allowanceUsd) return undefined;
-    return allowanceUsd < limits.usd ? "allowance" : "limit";
+    return live && paid.usd + more.usd > allowanceUsd ? "allowance" : undefined;
   }
 
   return {
@@ -36,7 +37,7 @@ export function createBudget(limits: Spend, allowanceUsd: number): Budget {
     },
     capPassed,
     async reserve(least, most) {
-      while (inFlight.size > 0 && capPassed([...inFlight].reduce(plus, most), true))
+      while (inFlight.size > 0 && capPassed([...inFlight].reduce(addSpend, most), true))
         await new Promise<void>((wake) => waiting.push(wake));
       const cap = capPassed(least, true);
       if (cap) return cap;
@@ -47,13 +48,11 @@ export function createBudget(limits: Spend, allowanceUsd: number): Budget {
         for (const wake of waiting.splice(0)) wake();
       };
     },
-    charge(moreMeasured, morePaid = NOTHING) {
-      measured = plus(measured, moreMeasured);
-      paid = plus(paid, morePaid);
+    measure(used) {
+      measured = addSpend(measured, used);
+    },
+    pay(charged) {
+      paid = addSpend(paid, charged);
     },
   };
-}
-
-function plus(a: Spend, b: Spend): Spend {
-  return { tokens: a.tokens + b.tokens, usd: a.usd + b.usd };
 }

@@ -1,4 +1,4 @@
-/** The time that an agent would have taken with no backoff and no replay. Its timeout runs on this clock too. */
+/** The time that an agent would have taken with no backoff. Its timeout runs on this clock too. */
 export interface Clock {
   start(timeoutS: number): void;
   elapsedS(atMs?: number): number;
@@ -6,7 +6,6 @@ export interface Clock {
   pause(): () => void;
   /** Moves ahead, or back by a negative time. */
   jump(ms: number): void;
-  readonly timedOut: boolean;
   /** No timeout comes after this. */
   end(): void;
 }
@@ -50,9 +49,6 @@ export function createClock(onTimeout: () => void): Clock {
       };
     },
     jump,
-    get timedOut() {
-      return timeoutMs !== undefined && shownAt(Date.now()) >= timeoutMs;
-    },
     end() {
       timeoutMs = undefined;
       clearTimeout(timer);

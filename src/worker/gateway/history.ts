@@ -2,15 +2,15 @@
  * What a Responses request may refer to by id. The gateway keeps it, because replayed answers are unknown to the
  * provider, and because a trial must not reach what others have stored under the operator's key.
  */
-import { isObject, type Json, listOf, objectOf, objectsOf, omit, stringOf } from "./json.ts";
+import { isObject, type Json, listOf, objectOf, objectsOf, stringOf } from "./json.ts";
 import { itemsOf } from "./protocols/responses.ts";
 import { Refusal } from "./refusal.ts";
 
 export interface History {
   /** The request with all that it refers to written out. */
   expand(body: Json): Json;
-  /** The bodies to offer the provider, each only if it rejects the one before. */
-  candidates(body: Json, expanded: Json): Json[];
+  /** The request as it is, unless it refers to something that the provider cannot recall. */
+  outbound(body: Json, expanded: Json): Json;
   /** `held` says whether the provider can recall this answer by its id. */
   remember(expanded: Json, reply: Json, held: boolean): void;
 }
@@ -46,18 +46,11 @@ export function createHistory(): History {
         );
       return { ...body, input: [...earlier.map((item) => JSON.parse(item)), ...itemsOf(body.input).map(resolve)] };
     },
-    candidates(body, expanded) {
+    outbound(body, expanded) {
       const refersAway =
         conversations.get(body.previous_response_id)?.held === false ||
         listOf(body.input).some((item) => isReference(item) && isForeign(item));
-      const first = refersAway ? expanded : body;
-      const isLost = (item: unknown): boolean => isForeign(item) && isBareReasoning(item);
-      if (!listOf(first.input).some(isLost)) return [first];
-      // An item keeps its id only with the reasoning that led to it.
-      const input = listOf(expanded.input)
-        .filter((item) => !isLost(item))
-        .map((item) => (isForeign(item) && objectOf(item).type !== "reasoning" ? omit(objectOf(item), ["id"]) : item));
-      return [first, { ...expanded, input }];
+      return refersAway ? expanded : body;
     },
     remember(expanded, reply, held) {
       const output = objectsOf(reply.output);
@@ -69,9 +62,4 @@ export function createHistory(): History {
 
 function isReference(item: unknown): item is Json {
   return isObject(item) && (item.type === "item_reference" || (item.type == null && !item.role && "id" in item));
-}
-
-/** Reasoning that the provider has to look up by its id, and may have stored nowhere. */
-function isBareReasoning(item: unknown): boolean {
-  return isObject(item) && item.type === "reasoning" && !item.encrypted_content;
 }

@@ -43,3 +43,19 @@ export function nestsDeeperThan(value: unknown, levels: number): boolean {
   if (typeof value !== "object" || value === null) return false;
   return levels === 0 || Object.values(value).some((inner) => nestsDeeperThan(inner, levels - 1));
 }
+
+/** A copy with each string mapped, except under the members that `keeps` accepts. */
+export function mapStrings<Value>(
+  root: Value,
+  map: (text: string, path: string[]) => string,
+  keeps?: (value: unknown, key: string) => boolean,
+): Value {
+  const visit = (value: unknown, path: string[]): unknown => {
+    if (keeps?.(value, path.at(-1) ?? "")) return value;
+    if (typeof value === "string") return map(value, path);
+    if (Array.isArray(value)) return value.map((inner, index) => visit(inner, [...path, String(index)]));
+    if (!isObject(value)) return value;
+    return Object.fromEntries(Object.entries(value).map(([key, inner]) => [key, visit(inner, [...path, key])]));
+  };
+  return visit(root, []) as Value;
+}

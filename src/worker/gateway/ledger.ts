@@ -1,13 +1,15 @@
 /** A trial's answered calls, as its measures and its transcript. */
 import { randomUUID } from "node:crypto";
 import type { Transcript, TranscriptStep } from "../../domain/transcript.ts";
-import type { Measures } from "../../domain/trial.ts";
+import { latestVersions, type Measures, type ModelVersion } from "../../domain/trial.ts";
 import type { Cost } from "./prices.ts";
 import { type Answer, type Part, plainText, type Usage } from "./protocols/protocol.ts";
 
 export interface Entry {
   /** `provider/model`. */
   model: string;
+  /** The protocol's path. */
+  endpoint: string;
   /** Absent for embeddings, which count in the totals and are no step of the conversation. */
   parts?: Part[];
   answer: Answer;
@@ -21,7 +23,7 @@ export interface Ledger {
   add(entry: Entry): void;
   /** Tells what a request said that no answer followed. */
   addUnanswered(parts: Part[]): void;
-  report(): { measures: Measures; modelVersion?: string; transcript?: Transcript };
+  report(): { measures: Measures; modelVersion?: string; versions: ModelVersion[]; transcript?: Transcript };
 }
 
 const ATIF_VERSION = "ATIF-v1.8";
@@ -53,6 +55,9 @@ export function createLedger(model: string | undefined, isPriced: boolean): Ledg
           firstTokenS: medianMs === undefined ? undefined : medianMs / 1000,
         },
         modelVersion: entries.findLast((entry) => entry.model === model && entry.answer.version)?.answer.version,
+        versions: latestVersions(
+          entries.map(({ model, endpoint, answer }) => ({ model, endpoint, version: answer.version })),
+        ),
         transcript:
           steps.all.length === 0
             ? undefined

@@ -1,3 +1,4 @@
+import { NO_SPEND } from "../../domain/trial.ts";
 import { createClock } from "./clock.ts";
 import { agentEnvironment } from "./environment.ts";
 import type { Session, SessionOptions, SessionReport, Stop } from "./gateway.ts";
@@ -5,6 +6,7 @@ import { listen } from "./listener.ts";
 import { createMeter, type Meter, type MeterParts } from "./meter.ts";
 import { readRecording } from "./replay/recording.ts";
 import { createReplay } from "./replay/replay.ts";
+import { accountOf } from "./settings.ts";
 
 /** With no `reach`, the trial has no model, and the session is only its clock. */
 export async function openSession(
@@ -20,16 +22,17 @@ export async function openSession(
   if (!reach) {
     const close = async (): Promise<SessionReport> => {
       clock.end();
-      return { measures: {}, paid: { tokens: 0, usd: 0 }, refusals: [] };
+      return { measures: { tokens: 0, costUsd: 0 }, paid: NO_SPEND, versions: [], refusals: [] };
     };
     return { ...timing, environment: () => ({}), close };
   }
 
   const { mask, places = {}, socketPath } = options;
+  const origin = { places, account: accountOf(reach.targets) };
   const replay =
     options.replay &&
-    createReplay(await readRecording(options.replay.recording), { mask, places, calls: options.replay.calls });
-  const meter = createMeter(options, { ...reach, clock, replay, stop });
+    createReplay(await readRecording(options.replay.recording), { ...origin, mask, calls: options.replay.calls });
+  const meter = createMeter(options, { ...reach, clock, replay, origin, stop });
   const silence = createSilence(options, stop);
   const serve: Meter["serve"] = (incoming, outlet) => {
     silence.end();

@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { digestOfValue } from "../../domain/digest.ts";
 import { InputError } from "../../domain/problem.ts";
 import { parseObject } from "./json.ts";
 
@@ -23,7 +24,7 @@ export interface GatewaySettings {
   providers: Provider[];
   /** By `provider/model`. The key `*` is what a model with no price counts against caps. */
   prices: Record<string, Rates>;
-  /** How long an outage is retried. */
+  /** How long an outage is waited out. */
   retryMs: number;
 }
 
@@ -79,7 +80,7 @@ const KNOWN: Record<string, Known> = {
 export function gatewaySettingsFrom(env: Environment): GatewaySettings {
   const named = Object.keys(env).flatMap((name) => /^BENCHGATE_PROVIDER_(\w+)_URL$/.exec(name)?.[1] ?? []);
   const names = new Set([...Object.keys(KNOWN), ...named.map(providerName)]);
-  const retryS = Number(env.BENCHGATE_RETRY_SECONDS || 30);
+  const retryS = Number(env.BENCHGATE_RETRY_SECONDS || 1800);
   if (!(retryS >= 0 && retryS <= 3600)) throw new InputError("BENCHGATE_RETRY_SECONDS must be from 0 to 3600.");
   return {
     providers: [...names].flatMap((name) => providerFrom(env, name) ?? []),
@@ -91,6 +92,11 @@ export function gatewaySettingsFrom(env: Environment): GatewaySettings {
 /** A host's `providers`. No secret is in it. */
 export function providerUrls({ providers }: GatewaySettings): Record<string, string> {
   return Object.fromEntries(providers.map(({ name, url }) => [name, url]));
+}
+
+/** Changes with any of these providers' keys. It is too short to tell a key from the many that would give the same. */
+export function accountOf(targets: Target[]): string {
+  return digestOfValue(targets.map(({ provider }) => provider.key ?? "")).slice(0, 8);
 }
 
 export function targetOf({ providers }: GatewaySettings, name: string): Target {

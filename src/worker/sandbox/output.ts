@@ -6,6 +6,7 @@ import { STARTED } from "./shell.ts";
 
 const KEPT_START = 16 * 1024;
 const KEPT_END = 48 * 1024;
+export const MAX_EXCERPT_BYTES: number = KEPT_START + KEPT_END;
 
 const idle: string[] = [];
 /** As large as a pipe can be made. */
@@ -63,18 +64,18 @@ export function createExcerpt(): Excerpt {
   let dropped = 0;
   const trim = (): void => {
     const all = Buffer.concat(chunks);
-    dropped += held - KEPT_START - KEPT_END;
+    dropped += held - MAX_EXCERPT_BYTES;
     chunks = [all.subarray(0, KEPT_START), all.subarray(-KEPT_END)];
-    held = KEPT_START + KEPT_END;
+    held = MAX_EXCERPT_BYTES;
   };
   return {
     add(chunk) {
       chunks.push(chunk);
       held += chunk.length;
-      if (held > 4 * (KEPT_START + KEPT_END)) trim();
+      if (held > 4 * MAX_EXCERPT_BYTES) trim();
     },
     text() {
-      if (dropped === 0 && held <= KEPT_START + KEPT_END) return Buffer.concat(chunks).toString();
+      if (dropped === 0 && held <= MAX_EXCERPT_BYTES) return Buffer.concat(chunks).toString();
       trim();
       return chunks.join(`\n[${dropped} bytes left out]\n`);
     },

@@ -1,8 +1,9 @@
 /** The agent's part of a trial, from its environment to its end. */
+
 import { mkdirSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
+import type { Ending } from "../../domain/ending.ts";
 import type { TrialSpec } from "../../domain/job.ts";
-import type { Ending } from "../../domain/trial.ts";
 import type { Session, Stop } from "../gateway/gateway.ts";
 import { outputOf } from "./endings.ts";
 import type { Scene } from "./scene.ts";

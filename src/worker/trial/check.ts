@@ -1,9 +1,9 @@
 /** Verifies a task with no agent, to prove the task itself. */
+import { describeEnding } from "../../domain/ending.ts";
 import type { JobContext } from "../../domain/job.ts";
 import type { Transcript } from "../../domain/transcript.ts";
 import type { Fault, Outcome } from "../../domain/trial.ts";
 import type { Ran } from "../sandbox/sandbox.ts";
-import { describeEnding } from "./endings.ts";
 import { FaultError, faultOf } from "./fault.ts";
 import { unpackedTask } from "./inputs.ts";
 import { heldToThreshold, openScene, silentTranscript } from "./marking.ts";

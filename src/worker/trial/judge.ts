@@ -2,8 +2,11 @@
 import { z } from "zod";
 import { messageOf } from "../../domain/problem.ts";
 import type { TaskSpec } from "../../domain/task.ts";
-import type { Spend } from "../../domain/trial.ts";
-import type { Gateway, Question } from "../gateway/gateway.ts";
+import type { ModelVersion } from "../../domain/trial.ts";
+import type { Asking, Question } from "../gateway/ask.ts";
+import type { Gateway } from "../gateway/gateway.ts";
+import { parseObject } from "../gateway/json.ts";
+import { MAX_EXCERPT_BYTES } from "../sandbox/output.ts";
 import { FaultError } from "./fault.ts";
 
 const MAX_DIFF_CHARACTERS = 100_000;
@@ -16,11 +19,11 @@ export interface Work {
   ending?: string;
 }
 
-export interface Judge {
+export interface Judge extends Asking {
   gateway: Gateway;
   model: string;
-  signal: AbortSignal;
-  charge(paid: Spend): void;
+  /** Told which version of the model answered. */
+  answered(version: ModelVersion): void;
 }
 
 const gradeSchema = z.object({ reason: z.string().default(""), score: z.number().min(0).max(1) });
@@ -28,31 +31,47 @@ const gradeSchema = z.object({ reason: z.string().default(""), score: z.number()
 type Grade = z.infer<typeof gradeSchema>;
 
 /**
- * A judge that gives no grade is at fault only if it cannot grade empty work either. Otherwise the work itself
- * derailed it, or made the provider refuse, and an agent could turn any failure into an error that way.
+ * A judge that gives no grade is at fault only if its provider is, or it cannot grade empty work either. Otherwise the
+ * work itself derailed it, or made the provider refuse, and an agent could turn any failure into an error that way.
  */
 export async function grade(judge: Judge, task: TaskSpec, work: Work): Promise<Grade> {
-  const tryWork = (): Promise<Grade | undefined> => ask(judge, questionOf(task, work)).catch(() => undefined);
-  const proveJudge = (): Promise<Grade> =>
-    ask(judge, questionOf(task, { diff: "", answer: "" })).catch((error) => {
-      throw new FaultError("judge", `The judge ${judge.model} gave no grade: ${messageOf(error)}`);
-    });
   for (let tries = 0; tries < 2; tries++) {
-    const given = await tryWork();
-    if (given) return given;
-    await proveJudge();
+    const given = await ask(judge, questionOf(task, work));
+    if (typeof given !== "string") return given;
+    const control = await ask(judge, questionOf(task, { diff: "", answer: "" }));
+    if (typeof control === "string") throw noGrade(judge, control);
   }
   return { score: 0, reason: "The judge grades other work, but twice gave no grade for this." };
 }
 
-async function ask({ gateway, model, signal, charge }: Judge, question: Question): Promise<Grade> {
-  const { text, paid } = await gateway.ask(model, question, signal);
-  charge(paid);
-  try {
-    return gradeSchema.parse(JSON.parse(text.slice(text.indexOf("{"), text.lastIndexOf("}") + 1)));
-  } catch {
-    throw new Error(`its answer holds no score from 0 to 1: ${JSON.stringify(text.slice(0, 200))}`);
-  }
+/** The most that grading the largest work for this task can cost. */
+export function mostUsdToGrade(gateway: Gateway, model: string, task: TaskSpec): Promise<number> {
+  const work = {
+    diff: "x".repeat(MAX_DIFF_CHARACTERS),
+    answer: "x".repeat(MAX_EXCERPT_BYTES),
+    ending: "x".repeat(100),
+  };
+  return gateway.mostUsdOf(model, questionOf(task, work));
+}
+
+/** The grade, or why there is none. */
+async function ask(judge: Judge, question: Question): Promise<Grade | string> {
+  const asked = await judge.gateway.ask(judge.model, question, judge).catch((error) => {
+    throw noGrade(judge, messageOf(error));
+  });
+  if ("refused" in asked) return asked.refused;
+  if ("fault" in asked)
+    throw asked.fault.kind === "allowance"
+      ? new FaultError("allowance", asked.fault.message)
+      : noGrade(judge, asked.fault.message);
+  const { text, version } = asked;
+  judge.answered(version);
+  const given = gradeSchema.safeParse(parseObject(text.slice(text.indexOf("{"), text.lastIndexOf("}") + 1)));
+  return given.data ?? `its answer holds no score from 0 to 1: ${JSON.stringify(text.slice(0, 200))}`;
+}
+
+function noGrade({ model }: Judge, cause: string): FaultError {
+  return new FaultError("judge", `The judge ${model} gave no grade: ${cause}`);
 }
 
 /** The exam's words are the system prompt. The agent's are JSON strings, out of which no text can break. */

@@ -1,4 +1,5 @@
 import { digestOfValue } from "../../domain/digest.ts";
+import { describeEnding } from "../../domain/ending.ts";
 import { type JobContext, TRIAL_FORMAT } from "../../domain/job.ts";
 import { readFolder } from "../../formats/archive.ts";
 import { type Manager, managerOf, managersFor } from "../../formats/recipe.ts";
@@ -6,7 +7,6 @@ import { readProject } from "../../formats/workspaces.ts";
 import { provideAll } from "../build/managers.ts";
 import { BuildFailed, createSteps, pathWith } from "../build/steps.ts";
 import type { Mount, Ran } from "../sandbox/sandbox.ts";
-import { describeEnding } from "./endings.ts";
 import { FaultError } from "./fault.ts";
 import { unpacked } from "./inputs.ts";
 import type { Exercise, Workshop } from "./scene.ts";

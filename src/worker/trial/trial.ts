@@ -1,16 +1,18 @@
 /** One build on one task, once. */
+
 import { readFile } from "node:fs/promises";
-import type { JobContext, TrialReport, TrialSpec } from "../../domain/job.ts";
+import type { Digest } from "../../domain/digest.ts";
+import { describeEnding, endedNormally } from "../../domain/ending.ts";
+import { type JobContext, mostUsdOf, type TrialReport, type TrialSpec } from "../../domain/job.ts";
 import { messageOf } from "../../domain/problem.ts";
-import type { Spend } from "../../domain/trial.ts";
+import { addSpend, type Fault, latestVersions } from "../../domain/trial.ts";
 import type { Gateway, Session, SessionReport } from "../gateway/gateway.ts";
 import { excerptOf } from "../sandbox/output.ts";
 import { scratchPath } from "../sandbox/scratch.ts";
 import { type AgentRun, runAgent } from "./agent.ts";
-import { describeEnding, endedNormally } from "./endings.ts";
 import { FaultError, faultOf } from "./fault.ts";
 import { unpackedBuild } from "./inputs.ts";
-import { grade } from "./judge.ts";
+import { grade, type Judge } from "./judge.ts";
 import { heldToThreshold, openScene, silentTranscript } from "./marking.ts";
 import type { Scene, Verification, Workshop } from "./scene.ts";
 
@@ -37,9 +39,15 @@ export async function runTrial(
     await attempt(workshop, { gateway, spec, context, report });
   } catch (error) {
     context.signal.throwIfAborted();
-    if (report.result.outcome === "error") report.result.fault = faultOf(error);
+    if (report.result.outcome === "error") report.result.fault = faultIn(spec, error);
   }
   return report;
+}
+
+/** Money that runs out is the budget's end only if the trial was given less than it may need. */
+function faultIn(spec: TrialSpec, error: unknown): Fault {
+  const fault = faultOf(error);
+  return fault.kind === "allowance" && spec.allowanceUsd >= mostUsdOf(spec) ? { ...fault, kind: "judge" } : fault;
 }
 
 async function attempt(workshop: Workshop, trial: Trial): Promise<void> {
@@ -80,6 +88,7 @@ async function play(trial: Trial, scene: Scene, agentDir: string, socketPath: st
     record(report, wire);
     if (wire.paid.tokens > 0) context.spent?.(wire.paid);
   }
+  context.signal.throwIfAborted();
   if (wire.fault) throw new FaultError(wire.fault.kind, wire.fault.message);
   // The trial has been paid for, and counts without its recording.
   if (wire.recording) report.recording = await context.blobs.put(wire.recording).catch(() => undefined);
@@ -95,20 +104,21 @@ async function openSession(
   socketPath?: string,
   places?: Record<string, string>,
 ): Promise<Session> {
-  const { model, access, limits, allowanceUsd, mask } = spec;
-  const replay = spec.replay && {
-    ...spec.replay,
-    recording: await readFile(await context.blobs.path(spec.replay.recording)),
-  };
-  const options = { model, access, limits, allowanceUsd, mask, replay, socketPath, places, spent: context.spent };
+  const { model, access, limits, mask, control } = spec;
+  const { blobs, signal, spent } = context;
+  const read = async (recording: Digest): Promise<Buffer> => readFile(await blobs.path(recording));
+  const replay = spec.replay && { ...spec.replay, recording: await read(spec.replay.recording) };
+  const allowanceUsd = Math.min(spec.allowanceUsd, limits.usd);
+  const terms = { model, access, limits, allowanceUsd, mask, replay, socketPath, places, signal, spent };
+  const options = { ...terms, control: control === undefined ? undefined : () => read(control) };
   return gateway.open(options).catch((error) => {
     throw new FaultError("provider", messageOf(error));
   });
 }
 
 function record({ result, detail }: TrialReport, wire: SessionReport): void {
-  const { measures, paid, modelVersion, replayed, transcript, refusals } = wire;
-  Object.assign(result, { measures: { ...measures, ...result.measures }, paid, modelVersion, replayed });
+  const { measures, paid, modelVersion, versions, replayed, transcript, refusals } = wire;
+  Object.assign(result, { measures: { ...measures, ...result.measures }, paid, modelVersion, versions, replayed });
   detail.transcript = transcript;
   detail.agentOutput += refusals.map((refusal) => `\n[Gateway: ${refusal}]`).join("");
 }
@@ -117,18 +127,21 @@ function record({ result, detail }: TrialReport, wire: SessionReport): void {
 async function judged({ gateway, spec, context, report }: Trial, verified: Verification): Promise<Verification> {
   if (!spec.task.spec.rubric || !spec.judge || !verified.passed) return verified;
   const { result, detail } = report;
-  const charge = (paid: Spend): void => {
-    result.judgePaid = sum(paid, result.judgePaid);
-    context.spent?.(sum(result.paid, result.judgePaid));
-  };
-  const { ending = "stopped", exitCode } = result;
-  const badEnding = endedNormally(result) ? undefined : `The agent ${describeEnding({ ending, exitCode })}.`;
+  const badEnding = endedNormally(result) ? undefined : `The agent ${describeEnding(result)}.`;
   const work = { diff: detail.diff, answer: detail.reply ?? "", ending: badEnding };
-  const judge = { gateway, model: spec.judge, signal: context.signal, charge };
+  const judge: Judge = {
+    gateway,
+    model: spec.judge,
+    signal: context.signal,
+    leftUsd: () => spec.allowanceUsd - addSpend(result.paid, result.judgePaid).usd,
+    pay(charged) {
+      result.judgePaid = addSpend(charged, result.judgePaid);
+      context.spent?.(addSpend(result.paid, result.judgePaid));
+    },
+    answered(version) {
+      result.versions = latestVersions([...(result.versions ?? []), version]);
+    },
+  };
   const { score, reason } = await grade(judge, spec.task.spec, work);
   return { passed: true, score, output: `${verified.output}\n[Judge: ${reason}]\n`.trimStart() };
-}
-
-function sum(a: Spend, b: Spend = { tokens: 0, usd: 0 }): Spend {
-  return { tokens: a.tokens + b.tokens, usd: a.usd + b.usd };
 }

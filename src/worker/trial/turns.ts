@@ -1,9 +1,10 @@
 /** Gives an agent a task's prompts. */
+
 import type { Agent } from "../../domain/agent.ts";
+import { describeEnding, endedNormally } from "../../domain/ending.ts";
 import { createExcerpt } from "../sandbox/output.ts";
 import type { Cell, Command, Ran } from "../sandbox/sandbox.ts";
 import type { Talk } from "./acp.ts";
-import { describeEnding, endedNormally } from "./endings.ts";
 
 export type Driver = (cell: Cell, command: Command, prompts: string[]) => Promise<Ran>;
 

@@ -1,5 +1,5 @@
 /** OpenAI Chat Completions. */
-import { countOf, isObject, type Json, listOf, objectOf, objectsOf, omit, parseObject, stringOf } from "../json.ts";
+import { countOf, isObject, type Json, listOf, objectOf, objectsOf, parseObject, stringOf } from "../json.ts";
 import { HOSTED_ELSEWHERE, UNSEEN, usageOf } from "./openai.ts";
 import { argumentsOf, halves, keysSet, type Part, type Protocol, plainText, type StreamEvent } from "./protocol.ts";
 
@@ -18,12 +18,11 @@ export const chat: Protocol = {
   path: () => "/chat/completions",
   work: "generates",
   prompt: (body) => ({
-    parameters: omit(body, [...UNSEEN, "messages", "tools"]),
-    tools: listOf(body.tools),
     parts: listOf(body.messages).map(partOf),
     maxOutput: Math.max(countOf(body.max_completion_tokens), countOf(body.max_tokens)),
     choices: countOf(body.n),
   }),
+  unseen: UNSEEN,
   hosted: (body) => [
     ...keysSet(body, HOSTED_ELSEWHERE),
     ...(body.web_search_options ? ["web_search"] : []),
@@ -51,13 +50,14 @@ export const chat: Protocol = {
         }),
     };
   },
-  question: (system, prompt, maxTokens) => ({
+  question: (system, prompt, maxTokens, like) => ({
     messages: [
       { role: "system", content: system },
       { role: "user", content: prompt },
     ],
-    max_completion_tokens: maxTokens,
+    [like?.max_tokens ? "max_tokens" : "max_completion_tokens"]: maxTokens,
   }),
+  continued: (body, content) => ({ ...body, messages: [...listOf(body.messages), { role: "user", content }] }),
   streaming: {
     fold,
     unfold,
@@ -72,9 +72,7 @@ export const chat: Protocol = {
 
 function partOf(message: unknown): Part {
   if (!isObject(message)) return { role: "user", value: message };
-  // An SDK writes a field that has no value as null in one mode, and leaves it out in another.
-  const value = Object.fromEntries(Object.entries(message).filter(([, field]) => field !== null));
-  return { role: ROLES.get(message.role) ?? "user", value, callId: stringOf(message.tool_call_id) };
+  return { role: ROLES.get(message.role) ?? "user", value: message, callId: stringOf(message.tool_call_id) };
 }
 
 /** It copies no object with a spread, each of which leaves garbage in Node 20's old generation. */

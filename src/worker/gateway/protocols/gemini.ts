@@ -12,11 +12,6 @@ export const gemini: Protocol = {
   prompt(body) {
     const config = objectOf(body.generationConfig ?? body.generation_config);
     return {
-      parameters: omit(body, [...SYSTEM, "model", "contents", "tools"]),
-      tools: listOf(body.tools).flatMap((tool) => {
-        const { functionDeclarations, ...others } = objectOf(tool);
-        return functionDeclarations && Object.keys(others).length === 0 ? listOf(functionDeclarations) : [tool];
-      }),
       parts: [
         ...SYSTEM.flatMap((key) => listOf(body[key]).flatMap(partsOf)).map(
           (part): Part => ({ ...part, role: "system" }),
@@ -27,6 +22,8 @@ export const gemini: Protocol = {
       choices: countOf(Number(config.candidateCount ?? config.candidate_count)),
     };
   },
+  // Calls and results are paired by name and order; their ids are often the agent's own random ones.
+  unseen: /^contents\.\d+\.parts\.\d+\.function(Call|Response)\.id$/,
   hosted: (body) =>
     [...keysSet(body, ["cachedContent", "cached_content"]), ...objectsOf(body.tools).flatMap(Object.keys)]
       .map((name) => name.replace(/[A-Z]/g, (capital) => `_${capital.toLowerCase()}`))
@@ -51,6 +48,7 @@ export const gemini: Protocol = {
     contents: [{ role: "user", parts: [{ text }] }],
     generationConfig: { maxOutputTokens },
   }),
+  continued: (body, text) => ({ ...body, contents: [...listOf(body.contents), { role: "user", parts: [{ text }] }] }),
   streaming: {
     fold,
     unfold: (reply) => [{ data: JSON.stringify(reply) }],
@@ -75,21 +73,19 @@ export function geminiEmbeddings(method: string): Protocol {
     endpoint: "embeddings",
     path: (model) => `/models/${model}:${method}`,
     work: "reads",
-    prompt: (value) => ({ parameters: {}, tools: [], parts: [{ role: "user", value }], maxOutput: 0, choices: 0 }),
+    prompt: (value) => ({ parts: [{ role: "user", value }], maxOutput: 0, choices: 0 }),
     question: (_system, text) => ({ content: { parts: [{ text }] } }),
+    continued: (body) => body,
     streaming: undefined,
   };
 }
 
-/** Calls and results are paired by name and order; their ids are often the agent's own random ones. */
 function partsOf(message: unknown): Part[] {
   if (!isObject(message) || listOf(message.parts).length === 0) return [{ role: "user", value: message }];
   return listOf(message.parts).map((part) => {
-    const key = ["functionCall", "functionResponse"].find((name) => isObject(objectOf(part)[name]));
-    const call = objectOf(key && objectOf(part)[key]);
-    const content = key ? { ...objectOf(part), [key]: omit(call, ["id"]) } : part;
-    const value = { ...omit(message, ["parts"]), content };
-    if (key === "functionResponse") return { role: "tool", value, callId: stringOf(call.id) };
+    const value = { content: part };
+    const result = objectOf(part).functionResponse;
+    if (isObject(result)) return { role: "tool", value, callId: stringOf(result.id) };
     return { role: message.role === "model" ? "assistant" : "user", value };
   });
 }

@@ -1,5 +1,5 @@
 /** Anthropic Messages. */
-import { countOf, isObject, type Json, listOf, objectOf, objectsOf, omit, parseObject, stringOf } from "../json.ts";
+import { countOf, isObject, type Json, listOf, objectOf, objectsOf, parseObject, stringOf } from "../json.ts";
 import { HOSTED_ELSEWHERE } from "./openai.ts";
 import {
   halves,
@@ -19,8 +19,6 @@ export const messages: Protocol = {
   path: () => "/messages",
   work: "generates",
   prompt: (body) => ({
-    parameters: omit(body, ["model", "stream", "metadata", "system", "messages", "tools"]),
-    tools: listOf(body.tools),
     parts: [
       ...listOf(body.system).map((value): Part => ({ role: "system", value })),
       ...listOf(body.messages).flatMap(partsOf),
@@ -28,6 +26,7 @@ export const messages: Protocol = {
     maxOutput: countOf(body.max_tokens),
     choices: 0,
   }),
+  unseen: /^metadata\./,
   hosted(body) {
     const added = objectsOf(body.messages)
       .flatMap((message) => objectsOf(message.content))
@@ -53,6 +52,7 @@ export const messages: Protocol = {
     };
   },
   question: (system, content, maxTokens) => ({ system, messages: [{ role: "user", content }], max_tokens: maxTokens }),
+  continued: (body, content) => ({ ...body, messages: [...listOf(body.messages), { role: "user", content }] }),
   streaming: { fold, unfold, isLast: (_event, data) => data.type === "message_stop" },
 };
 

@@ -1,18 +1,8 @@
 /** What OpenAI's endpoints share, and the simplest of them. */
-import { countOf, isObject, type Json, listOf, objectOf, omit, stringOf } from "../json.ts";
+import { countOf, isObject, type Json, listOf, objectOf, stringOf } from "../json.ts";
 import type { Protocol, Usage } from "./protocol.ts";
 
-/** Fields that change neither the answer nor its price. */
-export const UNSEEN: readonly string[] = [
-  "model",
-  "stream",
-  "stream_options",
-  "store",
-  "user",
-  "metadata",
-  "client_metadata",
-  "safety_identifier",
-];
+export const UNSEEN: RegExp = /^(user|metadata|client_metadata|safety_identifier|prompt_cache_key)(\.|$)/;
 
 export function usageOf(usage: unknown, input: string, output: string): Usage | undefined {
   if (!isObject(usage)) return undefined;
@@ -42,13 +32,8 @@ export const embeddings: Protocol = {
   endpoint: "embeddings",
   path: () => "/embeddings",
   work: "reads",
-  prompt: (body) => ({
-    parameters: omit(body, [...UNSEEN, "input"]),
-    tools: [],
-    parts: [{ role: "user", value: listOf(body.input) }],
-    maxOutput: 0,
-    choices: 0,
-  }),
+  prompt: (body) => ({ parts: [{ role: "user", value: listOf(body.input) }], maxOutput: 0, choices: 0 }),
+  unseen: UNSEEN,
   hosted: (body) => HOSTED_ELSEWHERE.filter((key) => key in body),
   outbound: (body, model): Json => ({ ...body, model }),
   answer: (reply) => ({
@@ -59,4 +44,5 @@ export const embeddings: Protocol = {
     toolCalls: [],
   }),
   question: (_system, input) => ({ input }),
+  continued: (body) => body,
 };

@@ -9,19 +9,22 @@ export interface Protocol {
   /** Whether a call generates text, only reads it, or only counts it for free. */
   work: "generates" | "reads" | "counts";
   prompt(body: Json): Prompt;
+  /** Matches the dotted paths of the fields that the model never sees, such as a session's id. */
+  unseen: RegExp;
   /** The names of what the request asks the provider to run, fetch or recall. */
   hosted(body: Json): string[];
   /** The body that the provider gets. */
   outbound(body: Json, model: string, stream: boolean): Json;
   answer(reply: Json): Answer;
-  question?(system: string, prompt: string, maxTokens: number): Json;
+  /** A request of the gateway's own. It names its limit on tokens as the request `like` does. */
+  question(system: string, prompt: string, maxTokens: number, like?: Json): Json;
+  /** The request with one more user message. */
+  continued(body: Json, text: string): Json;
   streaming?: Streaming;
 }
 
-/** All of a request that can change its answer or its price. */
+/** What a request asks of the model. */
 export interface Prompt {
-  parameters: Json;
-  tools: unknown[];
   parts: Part[];
   /** The most tokens that one answer may have; 0 where the request does not say. */
   maxOutput: number;

@@ -1,5 +1,5 @@
 /** OpenAI Responses. A request gets here with what it refers to by id already written out. */
-import { countOf, isObject, type Json, listOf, objectOf, objectsOf, omit, stringOf } from "../json.ts";
+import { countOf, isObject, type Json, listOf, objectOf, objectsOf, stringOf } from "../json.ts";
 import { HOSTED_ELSEWHERE, UNSEEN, usageOf } from "./openai.ts";
 import {
   argumentsOf,
@@ -20,8 +20,6 @@ export const responses: Protocol = {
   path: () => "/responses",
   work: "generates",
   prompt: (body) => ({
-    parameters: omit(body, [...UNSEEN, "instructions", "input", "tools"]),
-    tools: listOf(body.tools),
     parts: [
       ...listOf(body.instructions).map((value): Part => ({ role: "system", value })),
       ...itemsOf(body.input).map(partOf),
@@ -29,6 +27,7 @@ export const responses: Protocol = {
     maxOutput: countOf(body.max_output_tokens),
     choices: 0,
   }),
+  unseen: new RegExp(String.raw`${UNSEEN.source}|^input\.\d+\.(id$|internal_chat_message_metadata_passthrough)`),
   hosted: (body) => [
     ...keysSet(body, [...HOSTED_ELSEWHERE, "background", "conversation", "prompt"]),
     ...[body, ...objectsOf(body.input)].flatMap(hostedTools),
@@ -54,6 +53,7 @@ export const responses: Protocol = {
     };
   },
   question: (instructions, input, maxTokens) => ({ instructions, input, max_output_tokens: maxTokens, store: false }),
+  continued: (body, content) => ({ ...body, input: [...itemsOf(body.input), { role: "user", content }] }),
   streaming: { fold, unfold, isLast: (_event, data) => ENDINGS.includes(stringOf(data.type)) },
 };
 
@@ -66,10 +66,9 @@ export function itemsOf(input: unknown): unknown[] {
 function partOf(item: unknown): Part {
   if (!isObject(item)) return { role: "user", value: item };
   const type = stringOf(item.type ?? "message");
-  const value = { ...omit(item, ["id", "internal_chat_message_metadata_passthrough"]), type };
-  if (type.endsWith("_output")) return { role: "tool", value, callId: stringOf(item.call_id) };
-  if (item.role === "system" || item.role === "developer") return { role: "system", value };
-  return { role: item.role === "user" ? "user" : "assistant", value };
+  if (type.endsWith("_output")) return { role: "tool", value: item, callId: stringOf(item.call_id) };
+  if (item.role === "system" || item.role === "developer") return { role: "system", value: item };
+  return { role: item.role === "user" ? "user" : "assistant", value: item };
 }
 
 function hostedTools(holder: Json): string[] {

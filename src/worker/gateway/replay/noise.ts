@@ -1,74 +1,62 @@
 /**
- * Text that differs between two runs of one agent by the clock or by chance. Each rule is tied to its context, or to
- * the time of the run, so that a number or a date which is content still counts.
+ * Text that may differ between two runs of one agent by the clock or by chance. Each rule is tied to its context, or to
+ * the time of the run, so that a number or a date which is content still counts. A rule only proposes: a replay names
+ * the rules that it relied on, and the gate trusts it once base has been seen to need them too.
  */
 import { createContext, Script } from "node:vm";
+import { DATES, followsTheClock, MONTH, type Sent, TIME, UNIX_TIME } from "./dates.ts";
 
 export interface Rule {
+  name: string;
   pattern: RegExp;
   /** Whether it holds outside tool results too. */
   inPrompts?: boolean;
   /** Whether the model may quote such a value back, as it does a path or a process's id. */
   quoted?: boolean;
-  /** For a date: when it is. It is noise only near the time of its own run. */
-  timeOf?(value: string): number;
-}
-
-/** A text and the time at which it was sent. */
-export interface Sent {
-  text: string;
-  atMs: number;
+  /** Whether a value may stand for the recorded one. Default: any may. */
+  allows?(recorded: Sent, live: Sent): boolean;
 }
 
 const NUMBER = String.raw`\d{1,9}(?:\.\d{1,12})?`;
 const SPAN = String.raw`(?:\d{1,4}m ?)?${NUMBER} ?(?:[mµn]?s|secs?|seconds?|milliseconds?)\b`;
-const MONTH = "(?:Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)[a-z]{0,6}";
-const WEEKDAY = "(?:(?:Mon|Tue|Wed|Thu|Fri|Sat|Sun)[a-z]{0,6},? )?";
-const TIME = String.raw`\d{1,2}:\d\d(?::\d\d(?:\.\d{1,9})?)?`;
-/** Wide enough for any time zone and for a date with no time. */
-const NEAR_MS = 38 * 3_600_000;
 
 /** The value is what follows `context`. It is looked for first, since that is far quicker than the reverse. */
 const after = (context: string, value: string): RegExp => new RegExp(`(?=${value})(?<=${context})${value}`, "gm");
-const date = (pattern: string): Rule => ({
-  pattern: new RegExp(String.raw`\b${pattern}(?!\d)`, "g"),
-  inPrompts: true,
-  quoted: true,
-  timeOf: Date.parse,
-});
 
 const RULES: Rule[] = [
-  date(String.raw`\d{4}-\d\d-\d\d(?:[T ]${TIME}(?:Z| ?[+-]\d\d:?\d\d)?)?`),
-  date(String.raw`${WEEKDAY}${MONTH} {1,2}\d{1,2},? (?:${TIME} [A-Z]{3} )?\d{4}(?:,? ${TIME}(?: [AP]M)?)?`),
-  date(String.raw`${WEEKDAY}\d{1,2} ${MONTH} \d{4}(?: ${TIME})?`),
-  date(String.raw`\d{1,2}/\d{1,2}/\d{4}(?:, ${TIME}(?: [AP]M)?)?`),
-  { pattern: /\b\d{10}(?:\d{3})?\b/g, timeOf: (value) => Number(value.padEnd(13, "0")) },
-  // File times in a long listing.
-  { pattern: after("^[-dl][-rwxsStT]{9}.{1,80} ", String.raw`${MONTH} {1,2}\d{1,2} \d\d:\d\d`) },
+  ...DATES.map((pattern) => ({ name: "date", pattern, inPrompts: true, quoted: true, allows: followsTheClock })),
+  { name: "Unix time", pattern: UNIX_TIME, allows: followsTheClock },
+  { name: "file time", pattern: after("^[-dl][-rwxsStT]{9}.{1,80} ", String.raw`${MONTH} {1,2}\d{1,2} \d\d:\d\d`) },
   // Durations, as agents' shells and test runners print them.
-  { pattern: after(String.raw`\b(?:Wall time|Time|Duration|Elapsed|[Tt]ook|real|user|sys):?\s{1,12}`, SPAN) },
+  { name: "wall time", pattern: after(String.raw`\bWall time:?\s{1,12}`, SPAN) },
   {
+    name: "labelled duration",
+    pattern: after(String.raw`\b(?:Time|Duration|Elapsed|[Tt]ook|real|user|sys):?\s{1,12}`, SPAN),
+  },
+  {
+    name: "duration of a command",
     pattern: after(
       String.raw`\b(?:passed|failed|[Dd]one|[Ff]inished|[Cc]ompleted|[Bb]uilt|tests?|packages?|date) in `,
       SPAN,
     ),
   },
-  {
-    pattern: after(
-      String.raw`^\s{0,40}(?:[✔✖✓✗×▶]|--- (?:PASS|FAIL):|\d{1,6} passing).{0,300}[( ]`,
-      `${SPAN}(?=\\)?$)`,
-    ),
-  },
-  { pattern: after(String.raw`^(?:ok|FAIL) {0,2}\t\S{1,200}\t`, SPAN) },
-  { pattern: after(String.raw`(?:^\s{0,40}(?:[#ℹ] )?duration_ms:?|"(?:duration|wall_time)_seconds":) ?`, NUMBER) },
-  { pattern: after("^ {1,4}Start at {1,3}", TIME) },
-  { pattern: after("^ {1,4}Duration .{0,200}[a-z] ", SPAN) },
+  ...[
+    after(String.raw`^\s{0,40}(?:[✔✖✓✗×▶]|--- (?:PASS|FAIL):|\d{1,6} passing).{0,300}[( ]`, `${SPAN}(?=\\)?$)`),
+    after(String.raw`^(?:ok|FAIL) {0,2}\t\S{1,200}\t`, SPAN),
+    after(String.raw`(?:^\s{0,40}(?:[#ℹ] )?duration_ms:?|"(?:duration|wall_time)_seconds":) ?`, NUMBER),
+    after("^ {1,4}Start at {1,3}", TIME),
+    after("^ {1,4}Duration .{0,200}[a-z] ", SPAN),
+  ].map((pattern) => ({ name: "duration of tests", pattern })),
   // What agents' shells say of the output, and of the process.
-  { pattern: after("^Chunk ID: ", "[0-9a-f]{4,32}") },
-  { pattern: after("^Original token count: ", String.raw`\d{1,9}`) },
-  { pattern: after(String.raw`(?:running with session ID |\bPG?IDs?:? |\(node:)`, String.raw`\d{1,9}`), quoted: true },
-  // The random part of a temporary file's name.
+  { name: "chunk id", pattern: after("^Chunk ID: ", "[0-9a-f]{4,32}") },
+  { name: "token count", pattern: after("^Original token count: ", String.raw`\d{1,9}`) },
   {
+    name: "process id",
+    pattern: after(String.raw`(?:running with session ID |\bPG?IDs?:? |\(node:)`, String.raw`\d{1,9}`),
+    quoted: true,
+  },
+  {
+    name: "temporary name",
     pattern: after(
       String.raw`/(?:tmp|\.npm/_logs)/(?:[\w./-]{0,100}[-_./])?`,
       String.raw`(?:[0-9a-f][0-9a-f-]{7,63}\b|\d{4}-\d\d-\d\dT[\d_]{12}Z)`,
@@ -77,6 +65,7 @@ const RULES: Rule[] = [
     quoted: true,
   },
   {
+    name: "temporary name",
     pattern: after(
       String.raw`/tmp/[\w.-]{0,60}[-_.]`,
       String.raw`(?![a-z]{6}\b)(?:[A-Za-z0-9]{6}|[A-Za-z0-9]{10})(?![\w.-])`,
@@ -91,11 +80,18 @@ export function rulesFor(isToolResult: boolean, policy: Rule[]): Rule[] {
 }
 
 export function policyRules(mask: string[]): Rule[] {
-  return mask.map((pattern) => ({ pattern: new RegExp(pattern, "gm"), quoted: true }));
+  return mask.map((pattern) => ({ name: `mask ${pattern}`, pattern: new RegExp(pattern, "gm"), quoted: true }));
+}
+
+/** A value that a rule found in both texts, and that differs between them. */
+export interface Masked {
+  rule: Rule;
+  recorded: string;
+  live: string;
 }
 
 export type Likeness =
-  | { same: true; renamed: [recorded: string, live: string][] }
+  | { same: true; masked: Masked[] }
   /** The two texts with their noise made equal. */
   | { same: false; recorded: string; live: string };
 
@@ -104,16 +100,25 @@ export function compareTexts(recorded: Sent, live: Sent, rules: Rule[]): Likenes
   if (!before || !now) return { same: false, recorded: recorded.text, live: live.text };
   if (before.rest !== now.rest || before.found.length !== now.found.length)
     return { same: false, recorded: before.rest, live: now.rest };
-  const renamed: [string, string][] = [];
+  const masked: Masked[] = [];
   for (const [index, { rule, value }] of before.found.entries()) {
     const other = now.found[index];
     if (other?.value === value) continue;
-    if (other?.rule !== rule || !isOfItsTime(rule, value, recorded) || !isOfItsTime(rule, other.value, live))
+    if (other?.rule !== rule || rule.allows?.({ ...recorded, text: value }, { ...live, text: other.value }) === false)
       return { same: false, recorded: value, live: other?.value ?? "" };
-    // A short value would be found in places that have nothing to do with it.
-    if (rule.quoted && value.length >= 4) renamed.push([value, other.value]);
+    masked.push({ rule, recorded: value, live: other.value });
   }
-  return { same: true, renamed };
+  return { same: true, masked };
+}
+
+/**
+ * Whether two values of a field that the model never sees, such as a session's id, are the same kind of value. A
+ * provider that took one then takes the other, since its limits on length are powers of two.
+ */
+export function haveOneForm(recorded: unknown, live: unknown): boolean {
+  const formOf = (value: unknown): string =>
+    [typeof value, String(value).replace(/[\w-]+/g, "a"), Math.ceil(Math.log2(String(value).length))].join();
+  return ["string", "number"].includes(typeof live) && formOf(recorded) === formOf(live);
 }
 
 function mask(text: string, rules: Rule[]): { rest: string; found: { rule: Rule; value: string }[] } {
@@ -125,10 +130,6 @@ function mask(text: string, rules: Rule[]): { rest: string; found: { rule: Rule;
       return value && "⁂";
     });
   return { rest, found };
-}
-
-function isOfItsTime(rule: Rule, value: string, { atMs }: Sent): boolean {
-  return !rule.timeOf || Math.abs(rule.timeOf(value) - atMs) <= NEAR_MS;
 }
 
 let watchdog: { script: Script; context: { work?: () => unknown } } | undefined;

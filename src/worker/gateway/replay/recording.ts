@@ -1,6 +1,6 @@
 /**
  * A trial's model calls, as gzipped lines of JSON. Each request repeats the conversation so far, so a piece of it is
- * written once and then named by its number.
+ * written once and then named by its number. The last line is the `Origin`.
  */
 import { promisify } from "node:util";
 import { gunzip, gzip } from "node:zlib";
@@ -8,34 +8,34 @@ import PQueue from "p-queue";
 import type { Json } from "../json.ts";
 import type { Usage } from "../protocols/protocol.ts";
 import type { Failure } from "../upstream/attempt.ts";
+import { mapPieces, type Seen } from "./seen.ts";
 import type { Tape } from "./tape.ts";
-
-/** A request as replay compares it. The pieces are JSON texts, so that equal ones need no second look. */
-export interface Seen<Piece = string> {
-  /** The protocol's path. */
-  endpoint: string;
-  model: string;
-  parameters: Piece;
-  tools: Piece;
-  parts: Piece[];
-}
 
 export interface RecordedCall<Piece = string> {
   seen: Seen<Piece>;
   /** When the request was made, which tells the dates that are noise. */
   atMs: number;
+  /** What a control is chosen by. `opens` says that the request holds no earlier answer. */
+  prompt: { characters: number; maxOutput: number; opens: boolean };
   reply: Json;
   events: Tape;
-  /** Set where the provider rejected the request. */
+  /** Set where the provider rejected the request, or broke its answer off. */
   failure?: Failure;
   usage: Usage;
-  /** The agent's time that went on this call, less what it shared with others. */
-  waitMs: number;
+  /** How long the agent waited, not counting the provider's outages. */
+  durationMs: number;
   firstTokenMs: number;
 }
 
-export interface Recording {
+/** Where the calls were made. */
+export interface Origin {
   places: Record<string, string>;
+  /** Tells one set of providers' keys from another, and gives none of them away. */
+  account: string;
+}
+
+export interface Recording extends Origin {
+  /** In the order in which they began. */
   calls: RecordedCall[];
 }
 
@@ -43,7 +43,7 @@ export interface Recorder {
   add(call: RecordedCall): void;
   /** Characters of requests held in memory. */
   readonly size: number;
-  bytes(): Promise<Uint8Array>;
+  bytes(origin: Origin): Promise<Uint8Array>;
 }
 
 type Line = { pieces: string[]; call: RecordedCall<number> };
@@ -59,10 +59,10 @@ function compress(text: string): Promise<Buffer> {
   return compressing.add(async () => Buffer.from(await promisify(gzip)(text, { level: 1 })));
 }
 
-export function createRecorder(places: Record<string, string>): Recorder {
+export function createRecorder(): Recorder {
   const numbers = new Map<string, number>();
   const batches: Promise<Buffer>[] = [];
-  let lines = `${JSON.stringify(places)}\n`;
+  let lines = "";
   let size = 0;
   return {
     add(call) {
@@ -82,21 +82,18 @@ export function createRecorder(places: Record<string, string>): Recorder {
     get size() {
       return size;
     },
-    bytes: async () => Buffer.concat(await Promise.all([...batches, compress(lines)])),
+    bytes: async (origin) => Buffer.concat(await Promise.all([...batches, compress(lines + JSON.stringify(origin))])),
   };
 }
 
 export async function readRecording(bytes: Uint8Array): Promise<Recording> {
-  const [places = "", ...lines] = (await promisify(gunzip)(bytes)).toString().trimEnd().split("\n");
+  const lines = (await promisify(gunzip)(bytes)).toString().split("\n");
+  const origin: Origin = JSON.parse(lines.pop() ?? "");
   const known: string[] = [];
   const calls = lines.map((text) => {
     const { pieces, call }: Line = JSON.parse(text);
     for (const piece of pieces) known.push(piece);
     return { ...call, seen: mapPieces(call.seen, (number) => known[number] ?? "") };
   });
-  return { places: JSON.parse(places), calls };
-}
-
-function mapPieces<From, To>(seen: Seen<From>, map: (piece: From) => To): Seen<To> {
-  return { ...seen, parameters: map(seen.parameters), tools: map(seen.tools), parts: seen.parts.map(map) };
+  return { ...origin, calls: calls.sort((a, b) => a.atMs - b.atMs) };
 }

@@ -5,6 +5,11 @@
 import { deflateRawSync, inflateRawSync } from "node:zlib";
 import type { StreamEvent } from "../protocols/protocol.ts";
 
+export interface TimedEvent extends StreamEvent {
+  /** Since the request was sent. */
+  atMs: number;
+}
+
 /** Plain JSON, so that a recording can hold it. */
 export interface Tape {
   length: number;
@@ -17,7 +22,7 @@ export const BLANK_TAPE: Tape = { length: 0, packed: [] };
 const BATCH_BYTES = 16_384;
 const QUICKLY = { level: 1, windowBits: 11, memLevel: 4, chunkSize: 1024 };
 
-export function createTaper(): { readonly length: number; add(event: StreamEvent): void; finish(): Tape } {
+export function createTaper(): { readonly length: number; add(event: TimedEvent): void; finish(): Tape } {
   const batch = Buffer.allocUnsafe(BATCH_BYTES);
   const packed: string[] = [];
   let [length, used] = [0, 0];
@@ -45,6 +50,6 @@ export function createTaper(): { readonly length: number; add(event: StreamEvent
   };
 }
 
-export function eventsOn({ packed }: Tape): StreamEvent[] {
+export function eventsOn({ packed }: Tape): TimedEvent[] {
   return JSON.parse(`[${packed.map((batch) => inflateRawSync(Buffer.from(batch, "base64"))).join("")}]`);
 }

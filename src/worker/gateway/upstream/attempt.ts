@@ -23,8 +23,8 @@ export interface Failure {
   message: string;
   body: string;
   retryAfterMs?: number;
-  /** The provider dropped an answer that it had begun. */
-  brokeOff?: boolean;
+  /** No connection was made, so the provider never had the request. */
+  unsent?: boolean;
 }
 
 export interface Attempt {
@@ -34,6 +34,7 @@ export interface Attempt {
   events: Tape;
   /** Characters of text, reasoning and tool calls in those events. */
   generated: number;
+  durationMs: number;
   failure?: Failure;
 }
 
@@ -54,6 +55,14 @@ export async function attempt(
   onEvent?: OnEvent,
 ): Promise<Attempt> {
   const { target, protocol } = outbound;
+  const startedAt = Date.now();
+  const whole = (reply: Json, failure?: Failure): Attempt => ({
+    reply,
+    events: BLANK_TAPE,
+    generated: 0,
+    durationMs: Date.now() - startedAt,
+    failure,
+  });
   const url = urlOf(outbound);
   try {
     const { statusCode, headers, body } = await dispatcher.request({
@@ -68,15 +77,25 @@ export async function attempt(
       signal,
     });
     if (statusCode === 200 && protocol.streaming && headers["content-type"]?.includes("text/event-stream"))
-      return await readStream(body, createReader(target.provider, protocol.streaming, onEvent));
+      return await readStream(body, createReader(target.provider, protocol.streaming, startedAt, onEvent));
     const text = withoutKey(target.provider, await body.text());
     const reply = parseObject(text);
-    if (statusCode !== 200) return failed({ ...failureOf(statusCode, text), retryAfterMs: retryAfterOf(headers) });
-    if (!reply) return failed(failureOf(0, `the answer is not JSON: ${text}`));
-    return { reply, events: BLANK_TAPE, generated: 0, failure: failureIn(reply) };
+    if (statusCode !== 200) return whole({}, { ...failureOf(statusCode, text), retryAfterMs: retryAfterOf(headers) });
+    if (!reply) return whole({}, failureOf(0, `the answer is not JSON: ${text}`));
+    return whole(reply, failureIn(reply));
   } catch (error) {
-    return failed(failureOf(0, withoutKey(target.provider, messageOf(error) || stringOf(objectOf(error).code))));
+    const cause = withoutKey(target.provider, messageOf(error) || stringOf(objectOf(error).code));
+    return whole({}, { ...failureOf(0, cause), unsent: failedToConnect(error) });
   }
+}
+
+function failedToConnect(error: unknown): boolean {
+  const { syscall, code } = objectOf(error);
+  return (
+    error instanceof AggregateError ||
+    code === "UND_ERR_CONNECT_TIMEOUT" ||
+    /^(connect|getaddrinfo)$/.test(stringOf(syscall))
+  );
 }
 
 export function urlOf({ target, protocol, stream }: Outbound): URL {
@@ -102,12 +121,12 @@ export interface Reader {
   done: Promise<Attempt>;
 }
 
-export function createReader(provider: Provider, streaming: Streaming, onEvent?: OnEvent): Reader {
+export function createReader(provider: Provider, streaming: Streaming, startedAt: number, onEvent?: OnEvent): Reader {
   const sofar = { reply: {}, generated: 0 };
   const taper = createTaper();
   let resolve: ((whole: Attempt) => void) | undefined;
   const finish = (failure?: Failure): void => {
-    resolve?.({ ...sofar, events: taper.finish(), failure });
+    resolve?.({ ...sofar, events: taper.finish(), durationMs: Date.now() - startedAt, failure });
     resolve = undefined;
   };
   return {
@@ -122,13 +141,13 @@ export function createReader(provider: Provider, streaming: Streaming, onEvent?:
       // An error that comes first is held back, so that the call can still be retried.
       if (failure && taper.length === 0) return finish(failure);
       sofar.generated += streaming.fold(sofar.reply, parsed);
-      taper.add(event);
+      taper.add({ name, data: event.data, atMs: Date.now() - startedAt });
       onEvent?.(event, sofar.generated);
       if (failure || streaming.isLast(event, parsed)) finish(failure);
     },
     end(error) {
       const cause = error ? withoutKey(provider, messageOf(error)) : "it ended early";
-      const failure = { ...failureOf(0, `the stream broke off: ${cause}`), brokeOff: taper.length > 0 };
+      const failure = failureOf(0, `the stream broke off: ${cause}`);
       finish(!error && streaming.isWhole?.(sofar.reply) ? undefined : failure);
     },
   };
@@ -161,7 +180,7 @@ function failureOf(status: number, body: string): Failure {
 }
 
 export function failed(failure: Failure): Attempt {
-  return { reply: {}, events: BLANK_TAPE, generated: 0, failure };
+  return { reply: {}, events: BLANK_TAPE, generated: 0, durationMs: 0, failure };
 }
 
 function retryAfterOf(headers: Record<string, unknown>): number | undefined {

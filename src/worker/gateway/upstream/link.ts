@@ -39,7 +39,7 @@ export function createLink(): Link {
       const open = !refused && (await connect(outbound, signal));
       if (!open || !protocol.streaming) return undefined;
       const body = latestId && short.previous_response_id === latestId ? short : outbound.body;
-      const reader = createReader(target.provider, protocol.streaming, onEvent);
+      const reader = createReader(target.provider, protocol.streaming, Date.now(), onEvent);
       const read = (data: Buffer): void => reader.read({ data: data.toString() });
       const end = (): void => reader.end(new Error("the WebSocket closed"));
       open.on("message", read).on("close", end);

@@ -1,113 +1,104 @@
-/** A trial's calls to providers: retried with the agent's clock stopped, and blamed on whoever caused a failure. */
-
+/** A trial's calls to providers, retried with the agent's clock stopped. */
 import { type Call, forward } from "../call.ts";
 import type { Clock } from "../clock.ts";
 import type { Json } from "../json.ts";
-import type { Attempt, Failure, OnEvent } from "./attempt.ts";
-import { isOverload, isTurnedDown, type Providers } from "./providers.ts";
+import type { Attempt, OnEvent } from "./attempt.ts";
+import type { Blame } from "./blame.ts";
+import { isOverload } from "./failures.ts";
+import type { Payer } from "./payer.ts";
+import type { Persisted, Providers } from "./providers.ts";
 
 export interface Live {
-  /** Offers `bodies` in turn. An answer is read to its end even if the agent hangs up, since it is paid for. */
-  send(call: Call, bodies: Json[], mayGoOn: (generated: number) => boolean): Promise<Sent>;
-  /** Starts no further attempt, and after a grace cuts off those that are running. */
-  end(): void;
-  /** Once all calls have settled: why the provider is to blame for one that the agent never got an answer to. */
-  lastFault(): Promise<string | undefined>;
+  /** An answer is read to its end even if the agent hangs up, since it is paid for. */
+  send(call: Call, body: Json, mayGoOn: (generated: number) => boolean): Promise<Sent>;
 }
 
-export interface Sent extends Attempt {
-  /** The gateway broke it off, so the provider will not say what it cost. */
+export interface LiveParts {
+  providers: Providers;
+  payer: Payer;
+  blame: Blame;
+  clock: Clock;
+  /** No attempt starts after this. */
+  ended: AbortSignal;
+  /** Cuts off the attempts that are running. */
+  graceOver: AbortSignal;
+}
+
+export interface Sent extends Persisted {
+  /** The gateway broke it off. */
   cutOff: boolean;
-  /** Set where the provider is to blame for `failure`. */
-  fault?: string;
+  /** The agent had left before anybody was blamed for `failure`. */
+  abandoned: boolean;
   firstTokenMs: number;
-  /** The agent's time that went on this call, less what it shared with others. */
-  waitMs: number;
 }
 
-const GRACE_MS = 5000;
+/** A silence that took less than this share of a trial is not why its time ran out. */
+const NOTABLE_SILENCE = 0.1;
 
-export function createLive(providers: Providers, clock: Clock): Live {
-  const ended = new AbortController();
-  const cuts = new Set<AbortController>();
-  const beginWaiting = createWaiting(clock);
-  /** Rejections that were found to be the agent's. Finding that out costs tokens, so it is done once for each. */
-  const convicted = new Set<string>();
-  /** The latest failure that no answer has followed. An agent may give up while the gateway still retries. */
-  let trouble: [Call, Failure] | undefined;
-
-  async function blame(call: Call, failure: Failure): Promise<string | undefined> {
-    const kind = `${call.target.name} ${call.protocol.path("", false)} ${failure.status}`;
-    if (convicted.has(kind)) return undefined;
-    const fault = await providers.blame(call, failure);
-    if (!fault && [403, 404, 405, 501].includes(failure.status)) convicted.add(kind);
-    return fault;
-  }
-
-  async function send(call: Call, bodies: Json[], mayGoOn: (generated: number) => boolean): Promise<Sent> {
-    ended.signal.throwIfAborted();
+export function createLive({ providers, payer, blame, clock, ended, graceOver }: LiveParts): Live {
+  async function send(call: Call, body: Json, mayGoOn: (generated: number) => boolean): Promise<Sent> {
+    ended.throwIfAborted();
     const cut = new AbortController();
-    const wanted = AbortSignal.any([call.outlet.hungUp, ended.signal]);
+    const signal = AbortSignal.any([cut.signal, graceOver]);
+    const wanted = AbortSignal.any([call.outlet.hungUp, ended]);
     const stream = relay(call, mayGoOn, cut);
     const excuses = createExcuses(clock);
-    const stopWaiting = beginWaiting();
-    const once = (): Promise<Attempt> => offer(providers, call, bodies, cut.signal, stream.begin());
-    const onWait = (failure: Failure, wastedMs: number): (() => void) => {
-      trouble = [call, failure];
-      return excuses.pause(wastedMs);
+    const once = async (): Promise<Attempt> => {
+      const [outbound, onEvent] = [{ ...call, body }, stream.begin()];
+      const overSocket = await call.link?.send(outbound, call.body, signal, onEvent);
+      return overSocket ?? providers.once(outbound, signal, onEvent);
     };
 
-    cuts.add(cut);
-    const result = await providers.retrying(call.target, once, { wanted, onWait });
-    cuts.delete(cut);
-    const cutOff = cut.signal.aborted;
-    const failure = result.failure && cutOff ? { ...result.failure, brokeOff: false } : result.failure;
-    const sent = { ...result, cutOff, firstTokenMs: stream.firstTokenMs() };
-    trouble = failure && [call, failure];
-    let fault: string | undefined;
-    // A stream that broke is the agent's to send again, and is a fault only if nothing is answered after it.
-    if (failure && result.events.length === 0 && !wanted.aborted) {
-      trouble = undefined;
-      fault = await blame(call, failure).finally(clock.pause());
+    const errand = { target: call.target, send: () => payer(call, once), wanted, onWait: excuses.pause };
+    const result = await providers.persist({ ...errand, ...blame.judging(call) });
+    const { failure, fault, sawOutage, events } = result;
+    const sent = { ...result, cutOff: signal.aborted, abandoned: wanted.aborted, firstTokenMs: stream.firstTokenMs() };
+    const trouble = failure && { request: { ...call, body: call.expanded }, failure, sawOutage };
+    if (!trouble) blame.answered(call);
+    else if (fault) return sent;
+    else if (sent.cutOff) {
+      const isSilent = !cut.signal.aborted && stream.silentMs() > NOTABLE_SILENCE * 1000 * clock.elapsedS();
+      if (isSilent || sawOutage) blame.suspect({ ...trouble, how: "silent" });
+    } else if (events.length > 0 || sent.abandoned)
+      blame.suspect({ ...trouble, how: events.length > 0 ? "dropped" : "left" });
+    else {
+      blame.convict(call, trouble.failure);
+      // Otherwise an agent could buy time with a request that it knows to fail.
+      if (!sawOutage && !isOverload(trouble.failure)) sent.durationMs += excuses.takeBack();
     }
-    // Otherwise an agent could buy time with a request that it knows to fail.
-    if (failure && !fault && !isOverload(failure)) excuses.takeBack();
-    return { ...sent, fault, waitMs: stopWaiting() };
+    return sent;
   }
 
-  return {
-    send,
-    end() {
-      ended.abort();
-      for (const cut of cuts) setTimeout(() => cut.abort(), GRACE_MS).unref();
-    },
-    lastFault: async () => trouble && (await blame(...trouble)),
-  };
+  return { send };
 }
 
-/** Passes events on to the agent, and times the first token of the latest attempt. */
+/** Passes events on to the agent, and times the latest attempt. */
 function relay(
   call: Call,
   mayGoOn: (generated: number) => boolean,
   cut: AbortController,
-): { begin(): OnEvent; firstTokenMs(): number } {
+): { begin(): OnEvent; firstTokenMs(): number; silentMs(): number } {
   let startedAt = performance.now();
+  let heardAt = startedAt;
   let firstTokenAt: number | undefined;
   return {
     begin() {
       startedAt = performance.now();
+      heardAt = startedAt;
       return (event, generated) => {
-        if (generated > 0) firstTokenAt ??= performance.now();
+        heardAt = performance.now();
+        if (generated > 0) firstTokenAt ??= heardAt;
         if (mayGoOn(generated)) forward(call, event);
         else cut.abort();
       };
     },
     firstTokenMs: () => (firstTokenAt ?? performance.now()) - startedAt,
+    silentMs: () => performance.now() - heardAt,
   };
 }
 
-/** The time that one call's failed attempts and backoff were taken off the agent's clock. */
-function createExcuses(clock: Clock): { pause(wastedMs: number): () => void; takeBack(): void } {
+/** The time that one call's failed attempts, controls and backoff were taken off the agent's clock. */
+function createExcuses(clock: Clock): { pause(wastedMs: number): () => void; takeBack(): number } {
   let excusedMs = 0;
   return {
     pause(wastedMs) {
@@ -119,36 +110,9 @@ function createExcuses(clock: Clock): { pause(wastedMs: number): () => void; tak
         resume();
       };
     },
-    takeBack: () => clock.jump(excusedMs),
+    takeBack() {
+      clock.jump(excusedMs);
+      return excusedMs;
+    },
   };
-}
-
-/** Shares out the time in which any call was open, so that calls which overlapped do not count it twice in replay. */
-function createWaiting(clock: Clock): () => () => number {
-  let open = 0;
-  let sinceS = 0;
-  return () => {
-    if (open++ === 0) sinceS = clock.elapsedS();
-    return () => {
-      open--;
-      const fromS = sinceS;
-      sinceS = clock.elapsedS();
-      return Math.max(0, sinceS - fromS) * 1000;
-    };
-  };
-}
-
-async function offer(
-  providers: Providers,
-  call: Call,
-  bodies: Json[],
-  signal: AbortSignal,
-  onEvent: OnEvent,
-): Promise<Attempt> {
-  const [body = call.body, ...others] = bodies;
-  const outbound = { ...call, body };
-  const result =
-    (await call.link?.send(outbound, call.body, signal, onEvent)) ?? (await providers.once(outbound, signal, onEvent));
-  const rejected = result.failure && result.events.length === 0 && isTurnedDown(result.failure);
-  return rejected && others.length > 0 ? offer(providers, call, others, signal, onEvent) : result;
 }

@@ -1,140 +1,142 @@
 /**
- * Retries, and whose fault a failure is. A request can be built to make a provider fail, so a failure that a request
- * could cause is the provider's only if a small request of the gateway's own fails too.
+ * Retries, and whose fault a failure is. That is learnt by trying: a failure is the request's only if a control is
+ * answered and the request then fails again. While the control fails too, the provider is down and is waited for.
  */
 import { setTimeout as sleep } from "node:timers/promises";
-import type { Protocol } from "../protocols/protocol.ts";
-import { NATIVE } from "../protocols/routes.ts";
 import type { GatewaySettings, Target } from "../settings.ts";
 import { type Attempt, attempt, type Failure, failed, type OnEvent, type Outbound } from "./attempt.ts";
+import { describeFailure, isOverload, isTransient, PAYMENT_REQUIRED } from "./failures.ts";
+import type { Outages } from "./outages.ts";
 
 export interface Providers {
   once(outbound: Outbound, signal: AbortSignal, onEvent?: OnEvent): Promise<Attempt>;
-  /** Repeats `send` until it is answered, rejected, has begun to stream, or patience or `wanted` ends. */
-  retrying(target: Target, send: () => Promise<Attempt>, waiter: Waiter): Promise<Attempt>;
-  /** Why the provider is to blame for a failure, or nothing where the request is. */
-  blame(outbound: Outbound, failure: Failure): Promise<string | undefined>;
-  /** A small request, in the first protocol that the model does not turn down. */
-  probe(target: Target, first?: Protocol): Promise<[Attempt, Protocol]>;
+  /** Repeats a request until it is answered, has begun to stream, is found to be at fault, or patience ends. */
+  persist(errand: Errand): Promise<Persisted>;
   close(): Promise<void>;
 }
 
-export interface Waiter {
+export interface Errand {
+  target: Target;
+  send(): Promise<Attempt>;
+  /** Sends a control, and says whether that has been answered before. Without one, `send` is the control. */
+  control?(): Promise<Attempt & { proven: boolean }>;
+  /** Whether `send` has been answered before. It matters only where that is the control. */
+  proven?: boolean;
+  /** Whether a failure is already known to be the request's. */
+  isKnown?(failure: Failure): boolean;
   wanted: AbortSignal;
   /** Told of a wait, and of the time that the attempt before it wasted. Gives a function to call when the wait ends. */
-  onWait?(failure: Failure, wastedMs: number): () => void;
+  onWait?(wastedMs: number): () => void;
+}
+
+export interface Persisted extends Attempt {
+  /** Why the provider is to blame for `failure`. */
+  fault?: string;
+  /** Whether a control failed at any time. */
+  sawOutage: boolean;
 }
 
 export type OnBackoff = (provider: string, untilMs: number) => void;
 
 const HELD: Failure = { status: 429, message: "it has asked all workers to wait", body: "" };
-const PROBE_MS = 20_000;
-const DOWN_FOR_MS = 60_000;
-/** Troubles of the operator's account that some providers report as a bad request. */
-const ACCOUNT = /credit balance|usage limits|billing|API.key|location is not supported/i;
+/** Most transient failures end sooner than this, so no control is paid for before it. Rate limits last a minute. */
+const BRIEF_MS = 5000;
+const RATE_LIMIT_MS = 60_000;
+/** A transient failure is the request's only after this long, and after this many answered controls in between. */
+const PERSISTENT_MS = 30_000;
+const CONTROLS_FOR_TRANSIENT = 3;
+const LONGEST_BACKOFF_MS = 8000;
 
 export async function connectProviders(
-  settings: GatewaySettings,
+  { retryMs }: GatewaySettings,
   holds: Map<string, number>,
+  outages: Outages,
   onBackoff?: OnBackoff,
 ): Promise<Providers> {
   const { Agent, EnvHttpProxyAgent } = await import("undici");
   const [direct, proxied] = [new Agent(), new EnvHttpProxyAgent()];
-  /** Once patience has run out, later calls get one attempt, so an outage does not cost it for every trial. */
-  const downUntil = new Map<string, number>();
 
-  const once: Providers["once"] = (outbound, signal, onEvent) =>
-    attempt(outbound.target.provider.url.startsWith("https:") ? proxied : direct, outbound, signal, onEvent);
+  function backOff({ provider }: Target, failure: Failure, tries: number, untilMs: number): number {
+    const usualMs = Math.min(250 * 2 ** tries, LONGEST_BACKOFF_MS) * (1 + Math.random() / 2);
+    const waitMs = Math.max(0, Math.min(untilMs - Date.now(), failure.retryAfterMs || usualMs));
+    if (waitMs > 0 && isOverload(failure)) {
+      const heldUntilMs = Math.ceil(Date.now() + waitMs);
+      holdUntil(holds, provider.name, heldUntilMs);
+      onBackoff?.(provider.name, heldUntilMs);
+    }
+    return waitMs;
+  }
 
-  async function retrying(target: Target, send: () => Promise<Attempt>, waiter: Waiter): Promise<Attempt> {
-    const { name } = target.provider;
-    let last = failed(HELD);
-    let [waitMs, wastedMs, firstFailedAt] = [0, 0, 0];
+  async function persist(errand: Errand): Promise<Persisted> {
+    const { target, wanted } = errand;
+    let last: Persisted = { ...failed(HELD), sawOutage: false };
+    /** Since when the request has been failing, and since when it has while no control did. */
+    let [failingSince, aloneSince] = [Infinity, Infinity];
+    let [waitMs, answeredControls] = [0, 0];
     for (let tries = 0; ; tries++) {
-      waitMs = Math.max(waitMs, (holds.get(name) ?? 0) - Date.now());
-      if (waitMs > 0 && !(await wait(waiter, waitMs, last.failure ?? HELD, wastedMs))) return last;
-      const startedAt = Date.now();
-      const { failure, ...result } = await send();
-      if (!failure) downUntil.delete(target.name);
-      if (!failure || result.events.length > 0 || !mayPass(failure)) return { ...result, failure };
-      last = { ...result, failure };
-      wastedMs = Date.now() - startedAt;
-      firstFailedAt ||= Date.now();
-      // Rate limits are counted by the minute, so they get longer.
-      const leftMs = firstFailedAt + settings.retryMs * (failure.status === 429 ? 2 : 1) - Date.now();
-      if (leftMs <= 0 || Date.now() < (downUntil.get(target.name) ?? 0)) return last;
-      waitMs = Math.min(leftMs, failure.retryAfterMs || Math.min(250 * 2 ** tries, 8000) * (1 + Math.random() / 2));
-      if (isOverload(failure)) {
-        const untilMs = Math.ceil(Date.now() + waitMs);
-        holdUntil(holds, name, untilMs);
-        onBackoff?.(name, untilMs);
+      waitMs = Math.max(waitMs, (holds.get(target.provider.name) ?? 0) - Date.now());
+      if (waitMs > 0 || tries > 0) {
+        const resume = errand.onWait?.(last.durationMs);
+        await sleep(waitMs, undefined, { signal: wanted }).catch(() => {});
+        resume?.();
+        if (wanted.aborted) return last;
       }
-    }
-  }
+      last = { ...(await errand.send()), sawOutage: last.sawOutage };
+      const { failure } = last;
+      if (!failure && tries > 0) outages.end(target.name);
+      if (!failure || last.events.length > 0 || wanted.aborted || errand.isKnown?.(failure)) return last;
 
-  async function probe(target: Target, first?: Protocol): Promise<[Attempt, Protocol]> {
-    const tried: [Attempt, Protocol][] = [];
-    for (const protocol of new Set([
-      ...(first?.work === "generates" ? [first] : []),
-      ...NATIVE[target.provider.dialect],
-    ])) {
-      const body = protocol.question?.("Answer in one word.", "Say OK.", 64) ?? {};
-      const result = await once({ target, protocol, body, stream: false, headers: {} }, AbortSignal.timeout(PROBE_MS));
-      if (!result.failure || !isTurnedDown(result.failure)) return [result, protocol];
-      tried.push([result, protocol]);
-    }
-    return tried[0] as [Attempt, Protocol];
-  }
+      const now = Date.now();
+      const transient = isTransient(failure);
+      const hasControls =
+        failure.status !== PAYMENT_REQUIRED && answeredControls >= (transient ? CONTROLS_FOR_TRANSIENT : 1);
+      const persistentAt = aloneSince + (transient ? Math.min(retryMs, PERSISTENT_MS) : 0);
+      if (hasControls && now >= persistentAt) {
+        outages.end(target.name);
+        return last;
+      }
+      failingSince = Math.min(failingSince, outages.note(target.name, describeFailure(target, failure)));
+      aloneSince = Math.min(aloneSince, now);
+      const briefUntil = failingSince + Math.min(retryMs, failure.status === 429 ? RATE_LIMIT_MS : BRIEF_MS);
+      if (hasControls || (transient && now < briefUntil)) {
+        waitMs = backOff(target, failure, tries, hasControls ? persistentAt : briefUntil);
+        continue;
+      }
 
-  async function blame({ target, protocol }: Outbound, failure: Failure): Promise<string | undefined> {
-    if (isMalformed(failure)) return undefined;
-    const proof = isOverload(failure) || failure.brokeOff ? failure : (await probe(target, protocol))[0].failure;
-    if (!proof || isMalformed(proof)) return undefined;
-    if (Date.now() >= (downUntil.get(target.name) ?? 0)) downUntil.set(target.name, Date.now() + DOWN_FOR_MS);
-    return describeFailure(target, proof);
+      const seen = await controlFor(errand, failure);
+      if (!seen.failure) {
+        outages.end(target.name);
+        answeredControls++;
+        waitMs = transient ? backOff(target, failure, tries, aloneSince + Math.min(retryMs, PERSISTENT_MS)) : 0;
+        continue;
+      }
+      [last.sawOutage, answeredControls, aloneSince] = [true, 0, Infinity];
+      if (Date.now() >= failingSince + retryMs || !mayEnd(seen.failure, seen.proven))
+        return { ...last, fault: describeFailure(target, seen.failure) };
+      waitMs = backOff(target, failure, tries, failingSince + retryMs);
+    }
   }
 
   return {
-    once,
-    retrying,
-    blame,
-    probe,
+    once: (outbound, signal, onEvent) =>
+      attempt(outbound.target.provider.url.startsWith("https:") ? proxied : direct, outbound, signal, onEvent),
+    persist: (errand) => outages.during(errand.target.name, persist(errand)),
     close: async () => void (await Promise.all([direct.destroy(), proxied.destroy()])),
   };
 }
 
+async function controlFor(errand: Errand, failure: Failure): Promise<{ failure?: Failure; proven?: boolean }> {
+  // The account's balance is never a request's fault, however much it asks for.
+  if (!errand.control || failure.status === PAYMENT_REQUIRED) return { failure, proven: errand.proven };
+  const resume = errand.onWait?.(0);
+  return errand.control().finally(resume);
+}
+
+/** Whether waiting could help. It does not with a wrong key or model, but a spent budget can be raised. */
+function mayEnd(failure: Failure, proven = false): boolean {
+  return isTransient(failure) || failure.status === PAYMENT_REQUIRED || (proven && failure.status === 400);
+}
+
 export function holdUntil(holds: Map<string, number>, provider: string, untilMs: number): void {
   holds.set(provider, Math.max(untilMs, holds.get(provider) ?? 0));
-}
-
-export function describeFailure({ name, provider }: Target, { message }: Failure): string {
-  return `${name} did not answer at ${provider.url}: ${message}`;
-}
-
-/** Whether the host lacks the protocol, or the model does not speak it. */
-export function isTurnedDown({ status }: Failure): boolean {
-  return [400, 403, 404, 405, 501].includes(status);
-}
-
-/** A request that is over a whole minute's quota gets a 429 however long it waits. */
-function isMalformed({ status, message }: Failure): boolean {
-  if (status === 429) return /request too large/i.test(message);
-  return [400, 413, 422].includes(status) && !ACCOUNT.test(message);
-}
-
-export function isOverload(failure: Failure): boolean {
-  return [429, 503, 529].includes(failure.status) && !isMalformed(failure);
-}
-
-function mayPass(failure: Failure): boolean {
-  const { status, body } = failure;
-  if (isMalformed(failure) || body.includes("insufficient_quota")) return false;
-  return [0, 408, 409, 429].includes(status) || (status >= 500 && status !== 501);
-}
-
-async function wait({ wanted, onWait }: Waiter, ms: number, failure: Failure, wastedMs: number): Promise<boolean> {
-  const resume = onWait?.(failure, wastedMs);
-  const lasted = await sleep(ms, true, { signal: wanted }).catch(() => false);
-  resume?.();
-  return lasted;
 }

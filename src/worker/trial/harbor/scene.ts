@@ -2,15 +2,16 @@
  * A Harbor task. The files are kept after each step, and every step is verified only when the agent has ended,
  * so that no step's tests are ever in the agent's container.
  */
+
 import { existsSync } from "node:fs";
 import { posix } from "node:path";
+import { describeEnding } from "../../../domain/ending.ts";
 import type { HarborSpec, HarborStep } from "../../../domain/harbor.ts";
 import { quote } from "../../../domain/shell.ts";
 import type { Transcript } from "../../../domain/transcript.ts";
 import type { Image } from "../../sandbox/container-run.ts";
 import { type Layers, layersOn } from "../../sandbox/images.ts";
 import type { Cell, Ran } from "../../sandbox/sandbox.ts";
-import { describeEnding } from "../endings.ts";
 import { FaultError } from "../fault.ts";
 import { overlayMount, scriptCall } from "../overlay.ts";
 import type { OpenScene, Scene, Verification } from "../scene.ts";

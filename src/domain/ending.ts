@@ -1,0 +1,27 @@
+/** How a command's process ended. */
+
+export type Ending = "exited" | "timeout" | "memory" | "processes" | "disk" | "output" | "tokens";
+
+export interface Ended {
+  /** `stopped` is a command that Benchgate ended for a reason of its own. */
+  ending?: Ending | "stopped";
+  exitCode?: number;
+}
+
+const ENDINGS: Record<Exclude<Ending, "exited"> | "stopped", string> = {
+  timeout: "ran out of time",
+  memory: "went over limits.memoryMb",
+  processes: "went over limits.processes",
+  disk: "went over limits.diskMb",
+  output: "went over limits.outputMb",
+  tokens: "went over limits.tokens or limits.usd",
+  stopped: "was stopped",
+};
+
+export function endedNormally({ ending, exitCode }: Ended): boolean {
+  return ending === "exited" && exitCode === 0;
+}
+
+export function describeEnding({ ending = "stopped", exitCode }: Ended): string {
+  return ending === "exited" ? `exited with ${exitCode}` : ENDINGS[ending];
+}

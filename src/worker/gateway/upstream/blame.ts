@@ -1,0 +1,101 @@
+/** Whether the provider is why one trial went without an answer. */
+import type { Fault } from "../../../domain/trial.ts";
+import type { RecordedCall } from "../replay/recording.ts";
+import type { Attempt, Failure } from "./attempt.ts";
+import type { Sized } from "./bill.ts";
+import { type Control, controlLike, controlOfBase, sendControl, smallControl } from "./control.ts";
+import { describeFailure, isTransient } from "./failures.ts";
+import type { Payer } from "./payer.ts";
+import type { Errand, Providers } from "./providers.ts";
+
+export interface Blame {
+  /** What `persist` needs to judge a failure of this request. */
+  judging(request: Sized): Pick<Errand, "control" | "isKnown">;
+  answered(request: Sized): void;
+  /** The request was found to be at fault. */
+  convict(request: Sized, failure: Failure): void;
+  /** The request went unanswered, and nobody has been blamed yet. An answer to it later clears that. */
+  suspect(trouble: Trouble): void;
+  /** Once the agent has ended: the provider's fault, if any. An outage is waited out first. */
+  conclude(): Promise<Fault | undefined>;
+}
+
+export interface Trouble {
+  request: Sized;
+  failure: Failure;
+  /** The provider `dropped` a stream; the agent `left` during retries; the provider was `silent` to the trial's end. */
+  how: "dropped" | "left" | "silent";
+  sawOutage?: boolean;
+}
+
+export interface BlameParts {
+  providers: Providers;
+  payer: Payer;
+  /** The calls of one of base's trials. */
+  baseCalls(): Promise<RecordedCall[]>;
+  signal: AbortSignal;
+}
+
+/** An agent may reword a request that it sends again. A much shorter one is another request. */
+const SAME_SIZE = 0.9;
+
+export function createBlame({ providers, payer, baseCalls, signal }: BlameParts): Blame {
+  /** A control costs tokens, so a refusal is looked into once. The numbers in its message may change. */
+  const convicted = new Set<string>();
+  const keyOf = ({ target, protocol }: Sized, { status, body }: Failure): string =>
+    [target.name, protocol.path("", false), status, body.replace(/\w*\d\w*/g, "")].join();
+  let troubles: Trouble[] = [];
+  let largestAnswered = 0;
+
+  const send = (request: Sized, timeout: AbortSignal = signal): Promise<Attempt> =>
+    payer(request, () => providers.once(request, AbortSignal.any([signal, timeout])));
+
+  /** How long a large request takes is known only from base's, so with none a silence is held against a small one. */
+  async function controlFor(request: Sized, how?: Trouble["how"]): Promise<Control> {
+    const ofBase = controlOfBase(request, await baseCalls(), largestAnswered);
+    return ofBase ?? (how === "silent" ? smallControl(request.target, [request.protocol]) : controlLike(request));
+  }
+
+  const judging: Blame["judging"] = (request) => ({
+    async control() {
+      const control = await controlFor(request);
+      return { ...(await sendControl(control, send)), proven: control.proven };
+    },
+    isKnown: (failure) => convicted.has(keyOf(request, failure)),
+  });
+
+  async function faultOf({ request, failure, how, sawOutage }: Trouble): Promise<Fault | undefined> {
+    const { target } = request;
+    const message = describeFailure(target, failure);
+    const control = await controlFor(request, how);
+    let attempts = 0;
+    const again = (): Promise<Attempt> => sendControl(control, send).finally(() => attempts++);
+    const { fault } = await providers.persist({ target, send: again, proven: control.proven, wanted: signal });
+    if (fault) return { kind: "provider", message: fault };
+    if (sawOutage || attempts > 1) return { kind: "outage", message };
+    if (how === "silent") return undefined;
+    if (how === "dropped") return isTransient(failure) ? { kind: "provider", message } : undefined;
+    const resent = await providers.persist({ ...judging(request), target, send: () => send(request), wanted: signal });
+    return resent.failure && resent.events.length === 0 && !resent.fault ? undefined : { kind: "provider", message };
+  }
+
+  return {
+    judging,
+    answered({ target, size }) {
+      largestAnswered = Math.max(largestAnswered, size.characters);
+      troubles = troubles.filter(
+        ({ request }) => request.target !== target || size.characters < SAME_SIZE * request.size.characters,
+      );
+    },
+    convict(request, failure) {
+      if (!isTransient(failure)) convicted.add(keyOf(request, failure));
+    },
+    suspect(trouble) {
+      troubles = [
+        ...troubles.filter(({ request }) => request.size.characters > trouble.request.size.characters),
+        trouble,
+      ];
+    },
+    conclude: async () => (troubles[0] && !signal.aborted ? faultOf(troubles[0]) : undefined),
+  };
+}

@@ -15,7 +15,8 @@ async function threeRounds(model = "claude-opus-5-5") {
   const clients = await start({ script });
   const tools = [...claudeBody.tools, { name: "clock", input_schema: { type: "object" } }];
   const body = structuredClone({ ...claudeBody, model, tools, system: "Be brief.", thinking: { type: "adaptive" } });
-  for (const _ of [1, 2, 3]) body.messages = withResult(body.messages, await clients.claude.create(body));
+  for (const _ of [1, 2, 3])
+    body.messages = withResult(body.messages, await clients.claude.stream(body).finalMessage());
   return { ...clients, body };
 }
 

@@ -117,7 +117,8 @@ function streamOf(block: OutputBlock): { empty: object; deltas: object[] } {
         empty: { thinking: "", signature: "" },
         deltas: [
           ...deltas("thinking_delta", "thinking", block.thinking),
-          ...deltas("signature_delta", "signature", block.signature),
+          // A signature comes in one piece: clients keep only the last.
+          { type: "signature_delta", signature: block.signature },
         ],
       };
   }

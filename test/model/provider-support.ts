@@ -72,3 +72,9 @@ export async function connect(provider, key = "key") {
       socket.send(JSON.stringify({ type: "response.create", ...responseBody, store: false, ...body }));
     });
 }
+
+export async function eventsOf(stream) {
+  const events = [];
+  for await (const event of stream) events.push(event);
+  return events;
+}

@@ -96,6 +96,17 @@ describe("the Responses WebSocket", () => {
     expect(await ask(next)).toBe("previous_response_not_found");
   });
 
+  it("refuses items that the previous response holds already, and then forgets that response", async () => {
+    const { provider } = await start();
+    const ask = await connect(provider);
+    const first = await ask({});
+    await ask({ previous_response_id: first.id, input: [...first.output, outputFor(first)] });
+    expect(provider.rejections()).toEqual([expect.stringContaining("Item ids must be unique")]);
+    expect(await ask({ previous_response_id: first.id, input: [outputFor(first)] })).toBe(
+      "previous_response_not_found",
+    );
+  });
+
   it("checks the key, and lasts an hour", async () => {
     const { provider } = await start();
     await expect(connect(provider, "other")).rejects.toThrow("401");
@@ -205,6 +216,7 @@ describe("the prompt cache", () => {
     return {
       advance: (minutes) => clients.provider.advance(minutes * MINUTE),
       claude: billed((change) => clients.claude.create({ ...claudeBody, ...change })),
+      gemini: billed((change) => clients.gemini.generateContent({ ...geminiBody, ...change })),
       openai: billed((change) =>
         clients.openai.responses.create({ ...responseBody, instructions: longText(2000), ...change }),
       ),
@@ -232,6 +244,17 @@ describe("the prompt cache", () => {
     const { claude } = await billing();
     expect((await claude({ system: [text(2000)] })).cacheWrite).toBe(0);
     expect((await claude({ system: [text(2000, "5m")], model: "claude-haiku-4-5" })).cacheWrite).toBe(0);
+  });
+
+  it.each([
+    ["claude-opus-5-5", 512],
+    ["claude-sonnet-4-6", 1024],
+    ["claude-opus-4-7", 2048],
+    ["claude-haiku-4-5", 4096],
+  ])("caches a prefix for %s from %i tokens", async (model, minimum) => {
+    const { claude } = await billing();
+    const writes = async (words) => (await claude({ model, tools: [], system: [text(words, "5m")] })).cacheWrite > 0;
+    expect([await writes(minimum - 50), await writes(minimum)]).toEqual([false, true]);
   });
 
   it.each([
@@ -265,6 +288,37 @@ describe("the prompt cache", () => {
     expect(input - cacheRead).toBeLessThan(140);
     advance(60);
     expect((await openai(body)).cacheRead > 0).toBe(lasts);
+  });
+
+  it("shares OpenAI's prefix only from 1,024 tokens, and under one prompt_cache_key", async () => {
+    const { openai } = await billing();
+    const short = { instructions: longText(900) };
+    for (const body of [short, { prompt_cache_key: "a" }]) await openai(body);
+    const hits = async (body) => (await openai(body)).cacheRead > 0;
+    expect([await hits(short), await hits({ prompt_cache_key: "b" }), await hits({ prompt_cache_key: "a" })]).toEqual([
+      false,
+      false,
+      true,
+    ]);
+  });
+
+  it("keeps Gemini's prefix from 4,096 tokens", async () => {
+    const { gemini } = await billing();
+    const hits = async (words) => {
+      await gemini({ contents: longText(words) });
+      return (await gemini({ contents: longText(words) })).cacheRead > 0;
+    };
+    expect([await hits(3900), await hits(4200)]).toEqual([false, true]);
+  });
+
+  it("writes only GPT-5.6's marked prefixes in explicit mode", async () => {
+    const { openai } = await billing();
+    const body = { model: "gpt-5.6", prompt_cache_options: { mode: "explicit" } };
+    expect((await openai(body)).cacheWrite).toBe(0);
+    const content = [{ type: "input_text", text: "Rules.", prompt_cache_breakpoint: { mode: "explicit" } }];
+    const { input, cacheWrite } = await openai({ ...body, input: [{ role: "user", content }, ...hello] });
+    expect(cacheWrite).toBeGreaterThan(2000);
+    expect(cacheWrite).toBeLessThan(input);
   });
 
   it("charges for GPT-5.6's implicit breakpoint, and keeps it for half an hour", async () => {

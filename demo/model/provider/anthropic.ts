@@ -31,6 +31,7 @@ const MINIMUM_PREFIX: [RegExp, number][] = [
 const ERROR_TYPES: Record<number, string> = {
   400: "invalid_request_error",
   401: "authentication_error",
+  402: "billing_error",
   404: "not_found_error",
   429: "rate_limit_error",
   529: "overloaded_error",
@@ -82,6 +83,7 @@ export const anthropic: Protocol = {
         minimum: MINIMUM_PREFIX.find(([pattern]) => pattern.test(model))?.[1] ?? 0,
         lookback: LOOKBACK_BLOCKS,
       },
+      maxOutput: body.max_tokens,
       stream: body.stream === true,
       silent: body.max_tokens === 0,
       whole: (answer) => messageOf(answer, presentation),

@@ -2,6 +2,8 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { messageOf } from "../../../src/domain/problem.ts";
 import { type Account, accountOf } from "./account.ts";
+import { type Balance, demandCredit, OutOfCredit } from "./balance.ts";
+import { type Controls, follow, type Outage, type Totals } from "./controls.ts";
 import { type Answer, inputText, type Script, type Usage } from "./conversation.ts";
 import { createPromptCache } from "./prompt-cache.ts";
 import { type Accepted, type Incoming, Refusal, type Vendor } from "./protocol.ts";
@@ -30,45 +32,18 @@ export interface Delivery {
   bytes: number;
 }
 
-type Totals = Usage & {
-  /** Requests that the script answered. */
-  requests: number;
-  /** Requests that got an error status. */
-  refused: number;
-  bytes: number;
-};
-
-interface Outage {
-  /** 429 comes with `retry-after`. */
-  status: number;
-  /** Requests that are answered before the outage starts. Default: none. */
-  after?: number;
-  /** Requests that fail. Default: all, until `fail()` is called with nothing. */
-  times?: number;
-  retryAfterS?: number;
-}
-
 export interface Desk {
   /** Gives the key's account, or throws the Refusal that a wrong key earns. */
   checkKey(vendor: Vendor, request: Omit<Incoming, "body">): Account;
   /** Throws the Refusal of an outage that is under way. */
   checkOutage(): void;
   answer(accepted: Accepted, account: Account, delivery: Delivery): Promise<Answer>;
+  /** Counts a stream, and says whether it is to be cut off. */
+  dropsStream(): boolean;
   /** Counts a request that ends in an error. A script that throws is the provider's own failure. */
   refuse(error: unknown): Refusal;
   now(): number;
   controls: Controls;
-}
-
-export interface Controls {
-  totals(): Totals;
-  /** Why each invalid request was rejected. A correct client leaves this empty. */
-  rejections(): string[];
-  fail(outage?: Outage): void;
-  /** Takes this key and no other. It is another account, with its own signatures, stored responses and prompt cache. */
-  useKey(key: string): void;
-  /** Moves on the clock of caches and WebSockets. It moves at no other time, so a slow machine bills the same as a fast one. */
-  advance(ms: number): void;
 }
 
 export function createDesk({ script, apiKey, contextTokens = 1_000_000, delayMs, onAnswer }: DeskOptions): Desk {
@@ -77,10 +52,15 @@ export function createDesk({ script, apiKey, contextTokens = 1_000_000, delayMs,
   const rejections: string[] = [];
   let key = apiKey;
   let clock = 0;
-  let outage: Required<Outage> | undefined;
+  let outage: Outage | undefined;
+  let fails = follow();
+  let drops = follow();
+  let balance: Balance | undefined;
+  let version: string | undefined;
   const usePrompt = createPromptCache(() => clock);
   const count = (more: Partial<Totals>): void => {
     for (const [name, amount] of Object.entries(more)) totals[name as keyof Totals] += amount;
+    if (balance) balance.tokens -= (more.input ?? 0) + (more.output ?? 0);
   };
 
   return {
@@ -89,11 +69,11 @@ export function createDesk({ script, apiKey, contextTokens = 1_000_000, delayMs,
       return accountOf(key);
     },
     checkOutage() {
-      if (!outage || outage.after-- > 0 || outage.times-- <= 0) return;
+      if (!outage || !fails()) return;
       const message = outage.status === 429 ? "Rate limit reached." : "The service is unavailable.";
       throw Object.assign(new Refusal(message, outage.status), { retryAfterS: outage.retryAfterS });
     },
-    async answer({ conversation, blocks, cache, silent }, account, { route, bytes }) {
+    async answer({ conversation, blocks, cache, silent, maxOutput }, account, { route, bytes }) {
       const size = blocks.reduce((sum, { text }) => sum + tokensOf(text), 0);
       if (size > contextTokens)
         throw new Refusal(
@@ -101,6 +81,7 @@ export function createDesk({ script, apiKey, contextTokens = 1_000_000, delayMs,
           400,
           "context_length_exceeded",
         );
+      if (balance) demandCredit(balance, size, silent ? 0 : maxOutput);
       const { text = "", reasoning = "", calls = [], iterations = [] } = silent ? {} : await script(conversation);
       const written = [reasoning, text, ...calls.map((call) => `${call.name}\n${inputText(call)}`)];
       const usage: Usage = {
@@ -113,15 +94,25 @@ export function createDesk({ script, apiKey, contextTokens = 1_000_000, delayMs,
       const id = account.newId();
       const issued = calls.map((call, at) => ({ ...call, id: `${id}${at}` }));
       const createdS = Math.floor(Date.now() / 1000);
-      const answer = { id, model: conversation.model, createdS, text, reasoning, calls: issued, usage, iterations };
+      const answer = {
+        id,
+        model: version ?? conversation.model,
+        createdS,
+        text,
+        reasoning,
+        calls: issued,
+        usage,
+        iterations,
+      };
       onAnswer?.({ conversation, answer, route, bytes });
       if (delayMs) await sleep(delayMs(usage), undefined, { ref: false });
       return answer;
     },
+    dropsStream: () => drops(),
     refuse(error) {
       const refusal = error instanceof Refusal ? error : new Refusal(messageOf(error), 500);
       totals.refused += 1;
-      if (refusal.status === 400) rejections.push(refusal.message);
+      if (refusal.status === 400 && !(refusal instanceof OutOfCredit)) rejections.push(refusal.message);
       return refusal;
     },
     now: () => clock,
@@ -129,7 +120,17 @@ export function createDesk({ script, apiKey, contextTokens = 1_000_000, delayMs,
       totals: () => ({ ...totals }),
       rejections: () => [...rejections],
       fail(next) {
-        outage = next && { after: 0, times: Number.POSITIVE_INFINITY, retryAfterS: 1, ...next };
+        outage = next;
+        fails = follow(next);
+      },
+      dropStreams(schedule) {
+        drops = follow(schedule);
+      },
+      setBalance(next) {
+        balance = next && { ...next };
+      },
+      setModelVersion(next) {
+        version = next;
       },
       useKey(next) {
         key = next;

@@ -8,6 +8,11 @@ const PLACEHOLDERS = ["skip_thought_signature_validator", "context_engineering_i
   Buffer.from(text).toString("base64"),
 ]);
 
+/** From Gemini 3, the first call of each step since the user last spoke must come back with its signature. */
+export function needsSignatures(model: string): boolean {
+  return !/gemini-[12]\b/.test(model);
+}
+
 /** A signature that is sent must be the account's own, even where none is required. */
 export function demandValidSignature(signature: string | undefined, account: Account): void {
   demand(!signature || PLACEHOLDERS.includes(signature) || account.verify(signature), "Corrupted thought signature.");

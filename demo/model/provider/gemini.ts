@@ -2,7 +2,7 @@
 import { z } from "zod";
 import type { Account } from "./account.ts";
 import type { Answer, IssuedCall, JsonSchema, Message, Tool } from "./conversation.ts";
-import { demandSignature, demandValidSignature } from "./gemini-signatures.ts";
+import { demandSignature, demandValidSignature, needsSignatures } from "./gemini-signatures.ts";
 import { MINUTE } from "./prompt-cache.ts";
 import {
   demand,
@@ -79,7 +79,9 @@ const requestSchema = z.strictObject({
   toolConfig: z
     .looseObject({ functionCallingConfig: z.looseObject({ mode: z.string().optional() }).optional() })
     .optional(),
-  generationConfig: z.looseObject({ thinkingConfig: thinkingSchema.optional() }).optional(),
+  generationConfig: z
+    .looseObject({ thinkingConfig: thinkingSchema.optional(), maxOutputTokens: z.int().positive().optional() })
+    .optional(),
 });
 
 export const gemini: Protocol = {
@@ -94,7 +96,7 @@ export const gemini: Protocol = {
       : [];
     const messages = [...system, ...messagesOf(body.contents)];
     const thinking = body.generationConfig?.thinkingConfig;
-    const isOld = /^gemini-[12]\b/.test(model);
+    const isOld = !needsSignatures(model);
     demandUnique(
       declarations.map(({ name }) => name),
       "Function names",
@@ -118,6 +120,7 @@ export const gemini: Protocol = {
         (text) => ({ text }),
       ),
       cache: { scope: model, minimum: isOld ? 2048 : 4096, keepMs: KEEP_MS, step: 1 },
+      maxOutput: body.generationConfig?.maxOutputTokens,
       stream: streams && url.searchParams.get("alt") === "sse",
       whole: (answer) => (streams ? [whole(answer)] : whole(answer)),
       events: (answer) => [{ data: whole(answer) }],
@@ -125,7 +128,6 @@ export const gemini: Protocol = {
   },
 };
 
-/** From Gemini 3, the first call of each step since the user last spoke must come back with its signature. */
 function demandSignedCalls(contents: Content[]): void {
   const spoke = contents.findLastIndex(
     ({ role, parts }) => role === "user" && !parts.some((part) => part.functionResponse),

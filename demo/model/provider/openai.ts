@@ -63,7 +63,7 @@ export const commonSchema = z.object({
 type Common = z.infer<typeof commonSchema>;
 
 /** 505 for gpt-5.5, so that gpt-5.10 sorts after gpt-5.9; 0 for another family. */
-function generationOf(model: string): number {
+export function generationOf(model: string): number {
   const [, major = 0, minor = 0] = /^gpt-(\d+)(?:\.(\d+))?/.exec(model) ?? [];
   return Number(major) * 100 + Number(minor);
 }

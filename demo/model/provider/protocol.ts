@@ -20,6 +20,8 @@ export interface Accepted {
   conversation: Conversation;
   blocks: Block[];
   cache: CacheRule;
+  /** The most tokens that the answer may hold, if the request says. */
+  maxOutput?: number;
   stream: boolean;
   /** Set for a request that only fills the cache. */
   silent?: boolean;

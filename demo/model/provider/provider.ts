@@ -6,16 +6,20 @@ import { buffer } from "node:stream/consumers";
 import { WebSocketServer } from "ws";
 import { anthropic } from "./anthropic.ts";
 import { chat } from "./chat.ts";
-import { type Controls, createDesk, type Desk, type DeskOptions } from "./desk.ts";
+import type { Controls } from "./controls.ts";
+import { createDesk, type Desk, type DeskOptions } from "./desk.ts";
 import { embeddings } from "./embeddings.ts";
 import { gemini } from "./gemini.ts";
+import type { Host } from "./hosts.ts";
 import { openai } from "./openai.ts";
 import { type Incoming, jsonOf, type Protocol, Refusal, type StreamEvent } from "./protocol.ts";
-import { type Memory, responses } from "./responses.ts";
+import { type ResponsesService, responses } from "./responses.ts";
 import { serveSocket } from "./responses-socket.ts";
 
 export interface ProviderOptions extends DeskOptions {
   port?: number;
+  /** The service that answers Chat Completions and Responses. By default the model's name decides. */
+  host?: Host;
 }
 
 export interface Provider extends Controls {
@@ -26,8 +30,8 @@ export interface Provider extends Controls {
 
 export async function startProvider(options: ProviderOptions): Promise<Provider> {
   const desk = createDesk(options);
-  const stored: Memory = new Map();
-  const protocols = [chat, responses(stored), embeddings, anthropic, gemini];
+  const service: ResponsesService = { stored: new Map(), host: options.host };
+  const protocols = [chat(options.host), responses(service), embeddings, anthropic, gemini];
   const server = createServer((request, response) => serve(desk, protocols, request, response));
   // A client's idle connection must outlive its longest tool call, or its next request races the close.
   server.keepAliveTimeout = 0;
@@ -35,7 +39,7 @@ export async function startProvider(options: ProviderOptions): Promise<Provider>
   server.on("upgrade", (request, socket, start) => {
     const refusal = refusalToUpgrade(desk, request);
     if (refusal) socket.on("error", () => {}).end(`HTTP/1.1 ${refusal.status} Refused\r\ncontent-length: 0\r\n\r\n`);
-    else sockets.handleUpgrade(request, socket, start, (client) => serveSocket(desk, stored, client, headOf(request)));
+    else sockets.handleUpgrade(request, socket, start, (client) => serveSocket(desk, service, client, headOf(request)));
   });
   await once(server.listen(options.port ?? 0, "127.0.0.1"), "listening");
   return {
@@ -79,7 +83,7 @@ async function serve(
     desk.checkOutage();
     const accepted = protocol.accept({ ...head, body: jsonOf(bytes) }, account);
     const answer = await desk.answer(accepted, account, { route: head.url.pathname, bytes: bytes.length });
-    if (accepted.stream) sendEvents(response, accepted.events(answer));
+    if (accepted.stream) sendEvents(response, accepted.events(answer), desk.dropsStream());
     else sendJson(response, 200, accepted.whole(answer));
   } catch (error) {
     const refusal = desk.refuse(error);
@@ -92,11 +96,17 @@ function sendJson(response: ServerResponse, status: number, body: object): void 
   response.writeHead(status, { "content-type": "application/json" }).end(JSON.stringify(body));
 }
 
-function sendEvents(response: ServerResponse, events: StreamEvent[]): void {
+function sendEvents(response: ServerResponse, events: StreamEvent[], drops: boolean): void {
   response.writeHead(200, { "content-type": "text/event-stream", "cache-control": "no-cache" });
-  for (const { event, data } of events)
-    response.write(
+  const texts = events.map(
+    ({ event, data }) =>
       `${event ? `event: ${event}\n` : ""}data: ${typeof data === "string" ? data : JSON.stringify(data)}\n\n`,
-    );
+  );
+  if (drops) {
+    const whole = texts.join("");
+    response.write(whole.slice(0, whole.length / 2), () => response.destroy());
+    return;
+  }
+  for (const text of texts) response.write(text);
   response.end();
 }

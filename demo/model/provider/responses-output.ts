@@ -1,6 +1,7 @@
 /** OpenAI Responses: an answer as a response, and a response as the events that stream it. */
 import type { Account } from "./account.ts";
 import { type Answer, inputText, type Tool } from "./conversation.ts";
+import { type Host, ownUsageOf } from "./hosts.ts";
 import type { StreamEvent } from "./protocol.ts";
 import type { ResponsesBody } from "./responses.ts";
 import { reasoningIdOf } from "./responses-items.ts";
@@ -18,7 +19,13 @@ export interface ResponseObject extends Record<string, unknown> {
   output: OutputItem[];
 }
 
-export function responseOf(body: ResponsesBody, tools: Tool[], answer: Answer, account: Account): ResponseObject {
+export function responseOf(
+  body: ResponsesBody,
+  tools: Tool[],
+  answer: Answer,
+  account: Account,
+  host: Host,
+): ResponseObject {
   const { usage } = answer;
   return {
     id: `resp_${answer.id}`,
@@ -36,6 +43,7 @@ export function responseOf(body: ResponsesBody, tools: Tool[], answer: Answer, a
       output_tokens: usage.output,
       output_tokens_details: { reasoning_tokens: usage.reasoning },
       total_tokens: usage.input + usage.output,
+      ...ownUsageOf(host, usage),
     },
   };
 }

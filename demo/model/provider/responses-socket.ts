@@ -5,11 +5,19 @@ import type { Desk } from "./desk.ts";
 import { openai } from "./openai.ts";
 import { HOUR } from "./prompt-cache.ts";
 import { type Incoming, jsonOf, parseBody, Refusal } from "./protocol.ts";
-import { acceptResponse, type Memory } from "./responses.ts";
+import { acceptResponse, type Memory, type ResponsesService } from "./responses.ts";
+
+/** The WebSocket close code. */
+const INTERNAL_ERROR = 1011;
 
 const eventSchema = z.looseObject({ type: z.literal("response.create"), generate: z.boolean().optional() });
 
-export function serveSocket(desk: Desk, stored: Memory, socket: WebSocket, head: Omit<Incoming, "body">): void {
+export function serveSocket(
+  desk: Desk,
+  service: ResponsesService,
+  socket: WebSocket,
+  head: Omit<Incoming, "body">,
+): void {
   const recent: Memory = new Map();
   const openedAt = desk.now();
 
@@ -21,11 +29,14 @@ export function serveSocket(desk: Desk, stored: Memory, socket: WebSocket, head:
       desk.checkOutage();
       const { type: _, generate, ...body } = parseBody(eventSchema, jsonOf(bytes));
       const accepted = {
-        ...acceptResponse({ ...body, stream: true }, account, stored, recent),
+        ...acceptResponse({ ...body, stream: true }, account, service, recent),
         silent: generate === false,
       };
       const answer = await desk.answer(accepted, account, { route: "websocket", bytes: bytes.length });
-      for (const { data } of accepted.events(answer)) socket.send(JSON.stringify(data));
+      const events = accepted.events(answer);
+      const drops = desk.dropsStream();
+      for (const { data } of drops ? events.slice(0, events.length / 2) : events) socket.send(JSON.stringify(data));
+      if (drops) socket.close(INTERNAL_ERROR);
     } catch (error) {
       const refusal = desk.refuse(error);
       recent.clear();

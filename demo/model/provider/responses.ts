@@ -2,6 +2,7 @@
 import { z } from "zod";
 import type { Account } from "./account.ts";
 import { type Answer, inputOf, type Message, type Tool } from "./conversation.ts";
+import { type Host, hostOf } from "./hosts.ts";
 import {
   blocksOf,
   cachingOf,
@@ -83,12 +84,28 @@ export type ResponsesBody = z.infer<typeof requestSchema>;
 /** The conversation up to the end of each response that can be continued, by its account and id. */
 export type Memory = Map<string, Item[]>;
 
-export function responses(stored: Memory): Protocol {
-  return { vendor: openai, path: /\/responses$/, accept: ({ body }, account) => acceptResponse(body, account, stored) };
+/** What the HTTP endpoint and every WebSocket share. */
+export interface ResponsesService {
+  stored: Memory;
+  /** With none, the model's name decides. */
+  host?: Host;
+}
+
+export function responses(service: ResponsesService): Protocol {
+  return {
+    vendor: openai,
+    path: /\/responses$/,
+    accept: ({ body }, account) => acceptResponse(body, account, service),
+  };
 }
 
 /** `recent` is a WebSocket's own memory. It holds only the latest response, stored or not. */
-export function acceptResponse(request: unknown, account: Account, stored: Memory, recent?: Memory): Accepted {
+export function acceptResponse(
+  request: unknown,
+  account: Account,
+  { stored, host }: ResponsesService,
+  recent?: Memory,
+): Accepted {
   const body = parseBody(requestSchema, request);
   const items = [...earlierItems(body, account, stored, recent), ...body.input];
   demandCommonRules(body, body.reasoning?.effort);
@@ -105,7 +122,7 @@ export function acceptResponse(request: unknown, account: Account, stored: Memor
   const prompt = [...instructions, ...items];
 
   const respond = (answer: Answer): ResponseObject => {
-    const response = responseOf(body, tools, answer, account);
+    const response = responseOf(body, tools, answer, account, hostOf(body.model, host));
     const all = [...items, ...response.output.map((item) => itemSchema.parse(item))];
     if (body.store !== false) stored.set(keyOf(account, response.id), all);
     recent?.clear();
@@ -123,6 +140,7 @@ export function acceptResponse(request: unknown, account: Account, stored: Memor
       ...body.tools.map((tool) => ({ text: JSON.stringify(tool) })),
       ...prompt.flatMap(blocksOfItem),
     ]),
+    maxOutput: body.max_output_tokens ?? undefined,
     stream: body.stream === true,
     whole: respond,
     events: (answer) => eventsOf(respond(answer)),

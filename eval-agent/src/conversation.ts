@@ -18,6 +18,17 @@ export interface AssistantMessage {
   calls: ToolCall[];
   /** The reply as its provider gave it, with any signed reasoning, which must go back unchanged. */
   native?: unknown[];
+  chatReasoning?: ChatReasoning;
+}
+
+/** Reasoning that came over Chat Completions. Unlike `native`, it is still needed after the prompt has changed. */
+export interface ChatReasoning {
+  /** The model that gave it. */
+  model: string;
+  /** Fields of the message. */
+  message: { reasoning_content?: string; reasoning_details?: { type: string; [field: string]: unknown }[] };
+  /** Fields of each call, in order. */
+  calls: { extra_content?: unknown }[];
 }
 
 export interface ToolMessage {

@@ -55,7 +55,9 @@ function promptTokens(agent: Agent): number {
   const { last, messages } = agent.conversation;
   const counted = last?.tokens && last.messages ? last : undefined;
   const added = withoutReasoning(messages.slice(counted?.messages));
-  const bare = added.map((message) => (message.role === "assistant" ? message : message.text));
+  const bare = added.map((message) =>
+    message.role === "assistant" ? { ...message, chatReasoning: undefined } : message.text,
+  );
   return (counted?.tokens ?? estimateTokens(requestOf(agent, []))) + estimateTokens(bare);
 }
 

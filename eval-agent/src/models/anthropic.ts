@@ -56,9 +56,14 @@ function thinkingOf({
   effort,
   profile,
 }: ModelChoice): Pick<Anthropic.MessageStreamParams, "thinking" | "output_config"> {
-  if (!effort || effort === "none") return {};
+  if (!effort) return {};
+  if (effort === "none" && profile.thinksByDefault !== "always")
+    return profile.thinksByDefault ? { thinking: { type: "disabled" } } : {};
   if (profile.reasoning === "budget") return { thinking: { type: "enabled", budget_tokens: THINKING_BUDGETS[effort] } };
-  return { thinking: { type: "adaptive" }, output_config: { effort: effort === "minimal" ? "low" : effort } };
+  return {
+    thinking: { type: "adaptive" },
+    output_config: { effort: effort === "none" || effort === "minimal" ? "low" : effort },
+  };
 }
 
 function roleOf({ role }: Message): "user" | "assistant" {

@@ -1,6 +1,7 @@
 import OpenAI from "openai";
 import type { ChatCompletionMessageParam } from "openai/resources/chat/completions";
 import type { Message, ToolCall } from "../conversation.ts";
+import { type ReasoningDelta, reasoningFor, reasoningOf } from "./chat-reasoning.ts";
 import { BrokenReply, type Connection, type ModelChoice, type Reply, unbroken } from "./model.ts";
 import { cacheFields } from "./openai-cache.ts";
 
@@ -14,7 +15,7 @@ export function connect(choice: ModelChoice): Connection {
       const stream = await client.chat.completions.create(
         {
           model: choice.name,
-          messages: [{ role: "system", content: system }, ...messages.map(toWire)],
+          messages: [{ role: "system", content: system }, ...messages.map((message) => toWire(choice, message))],
           ...(tools.length > 0 && { tools: tools.map((tool) => ({ type: "function", function: tool })) }),
           reasoning_effort: choice.effort,
           ...cacheFields(choice, system),
@@ -23,27 +24,36 @@ export function connect(choice: ModelChoice): Connection {
         },
         { signal },
       );
-      return collect(unbroken(stream), onText);
+      return collect(choice.name, unbroken(stream), onText);
     },
   };
 }
 
-function toWire(message: Message): ChatCompletionMessageParam {
+function toWire(choice: ModelChoice, message: Message): ChatCompletionMessageParam {
   if (message.role === "user") return { role: "user", content: message.text };
   if (message.role === "tool") return { role: "tool", tool_call_id: message.call.id, content: message.text };
-  if (message.calls.length === 0) return { role: "assistant", content: message.text };
+  const reasoning = reasoningFor(choice, message);
+  if (message.calls.length === 0) return { role: "assistant", content: message.text, ...reasoning.message };
   return {
     role: "assistant",
     content: message.text || null,
-    tool_calls: message.calls.map(({ id, ...call }) => ({ id, type: "function", function: call })),
+    ...reasoning.message,
+    tool_calls: message.calls.map(({ id, ...call }, at) => ({
+      id,
+      type: "function",
+      function: call,
+      ...reasoning.calls[at],
+    })),
   };
 }
 
 async function collect(
+  model: string,
   stream: AsyncIterable<OpenAI.ChatCompletionChunk>,
   onText: (text: string) => void,
 ): Promise<Reply> {
   const calls = new Map<number, ToolCall>();
+  const deltas: ReasoningDelta[] = [];
   let text = "";
   let finish: string | undefined;
   let usage: OpenAI.CompletionUsage | undefined;
@@ -51,6 +61,7 @@ async function collect(
     const choice = chunk.choices?.[0];
     usage = chunk.usage ?? usage;
     finish = choice?.finish_reason ?? finish;
+    if (choice?.delta) deltas.push(choice.delta);
     if (choice?.delta?.content) {
       text += choice.delta.content;
       onText(choice.delta.content);
@@ -67,7 +78,12 @@ async function collect(
   for (const [index, call] of calls) call.id ||= `call_${index}`;
   if (!finish) throw new BrokenReply();
   return {
-    message: { role: "assistant", text, calls: [...calls.values()] },
+    message: {
+      role: "assistant",
+      text,
+      calls: [...calls.values()],
+      chatReasoning: reasoningOf(model, deltas, [...calls.keys()]),
+    },
     usage: {
       input: usage?.prompt_tokens ?? 0,
       cached: usage?.prompt_tokens_details?.cached_tokens ?? 0,

@@ -1,7 +1,7 @@
 import { InputError } from "../errors.ts";
 import type { Settings } from "../settings.ts";
 import { cacheTerms } from "./cache.ts";
-import type { Connection, Model, ModelChoice } from "./model.ts";
+import type { Connection, Effort, Model, ModelChoice } from "./model.ts";
 import { type Profile, profileOf } from "./profiles.ts";
 
 type Protocol = Profile["protocol"];
@@ -33,8 +33,22 @@ export function chooseModel(given: string, settings: Settings, mayPause: boolean
   const protocol = settings.protocol ?? (isNative ? own.protocol : provider ? spoken[0] : "chat");
   // Another server may know this model by name, but not its cheaper sibling.
   const profile = { ...own, protocol, subagentModel: isNative ? own.subagentModel : undefined };
-  const effort = profile.reasoning === "none" ? undefined : (settings.effort ?? (isNative ? own.effort : undefined));
+  const effort = effortOf(name, profile, settings.effort, isNative);
   return { name, profile, effort, cache: cacheTerms(profile, settings, mayPause), websocket: settings.websocket };
+}
+
+function effortOf(name: string, profile: Profile, asked: Effort | undefined, isNative: boolean): Effort | undefined {
+  if (profile.reasoning === "none") return undefined;
+  // A router, whose names hold a slash, reaches the model through Responses.
+  if (profile.protocol === "chat" && profile.chatToolsNeedNoEffort && !name.includes("/")) {
+    // Another server may do the same, so only OpenAI's own is known to refuse.
+    if (isNative && asked && asked !== "none")
+      throw new InputError(
+        `${name} takes tools over Chat Completions only with --effort none. Use --protocol responses.`,
+      );
+    return asked ?? "none";
+  }
+  return asked ?? (isNative ? profile.effort : undefined);
 }
 
 export async function connect(choice: ModelChoice): Promise<Model> {

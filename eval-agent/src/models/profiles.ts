@@ -20,6 +20,12 @@ export interface Profile {
   effort?: Effort;
   /** How the model is told to reason: by a named level, by a number of tokens, or not at all. */
   reasoning: "level" | "budget" | "none";
+  /** For a model that thinks unless it is told not to: whether it can be told so. */
+  thinksByDefault?: "unless-disabled" | "always";
+  /** Set where Chat Completions takes tools only with an effort of `none`. */
+  chatToolsNeedNoEffort?: boolean;
+  /** Set where each earlier reply must come with `reasoning_content`, even one that another model gave. */
+  needsReasoningContent?: boolean;
   contextTokens: number;
   subagentModel?: string;
   /** `breakpoints` where the client marks what to cache; `automatic` where the provider caches every prefix. */
@@ -67,7 +73,12 @@ const FAMILIES: Family[] = [
       [/-pro/, { effort: "high" }],
       [
         /^gpt-(5\.([6-9]|\d\d)|[6-9])/,
-        { caching: "breakpoints", retention: { keepMs: 30 * MINUTE, writePrice: 1.25 }, extendedRetention: undefined },
+        {
+          caching: "breakpoints",
+          retention: { keepMs: 30 * MINUTE, writePrice: 1.25 },
+          extendedRetention: undefined,
+          chatToolsNeedNoEffort: true,
+        },
       ],
       [/-(mini|nano|luna)/, { subagentModel: undefined }],
     ],
@@ -87,6 +98,8 @@ const FAMILIES: Family[] = [
     },
     checkpoints: [
       [/^claude-\w+-4(-[0-5])?(-\d{8})?$/, { prompt: "structured", reasoning: "budget", effort: undefined }],
+      [/^claude-[a-z]+-[5-9](-|$)/, { thinksByDefault: "unless-disabled" }],
+      [/^claude-(fable|mythos|(opus|sonnet)-(5-[5-9]|[6-9]))/, { thinksByDefault: "always" }],
       [/haiku/, { subagentModel: undefined }],
     ],
   },
@@ -106,6 +119,11 @@ const FAMILIES: Family[] = [
       [/^gemini-2\.0/, { reasoning: "none" }],
       [/-lite/, { subagentModel: undefined }],
     ],
+  },
+  {
+    pattern: /^deepseek-(v\d|reasoner|flash)/,
+    profile: { ...GENERIC, family: "deepseek", needsReasoningContent: true },
+    checkpoints: [],
   },
 ];
 

@@ -3,9 +3,10 @@ import { type Selectable, sql } from "kysely";
 import type { Claim, JobResult } from "../../domain/desk.ts";
 import type { JobSpec } from "../../domain/job.ts";
 import type { Spend } from "../../domain/trial.ts";
-import { charge } from "./ledger.ts";
+import { chargeClaim, countDelivery, recordClaim } from "./claims.ts";
 import type { Account } from "./schema.ts";
 import type { Db, Tables } from "./store.ts";
+import { wasCutShort } from "./trials.ts";
 
 type JobRow = Selectable<Tables["jobs"]>;
 
@@ -30,8 +31,19 @@ export function isOpen(job: JobStatus | undefined): job is JobStatus {
   return job !== undefined && OPEN.includes(job.state);
 }
 
-/** Records a job as queued, in place of whatever had its id, and returns which attempt this is. */
+/** What an unfinished job was asked to do. */
+export async function specOf(db: Db, id: string): Promise<JobSpec | undefined> {
+  const row = await db.selectFrom("jobs").select("spec").where("id", "=", id).executeTakeFirst();
+  return (row && JSON.parse(row.spec)) ?? undefined;
+}
+
+/**
+ * Records a job as queued, in place of whatever had its id, and returns which attempt this is. A trial's result is
+ * kept, since a late one can arrive while its job waits to be sent again.
+ */
 export async function recordJob(db: Db, id: string, account: Account, spec: JobSpec): Promise<number> {
+  const known = await readJob(db, id);
+  if (known?.result?.kind === "trial" && !wasCutShort(known.result)) return known.attempts;
   const fresh = {
     ...account,
     state: "queued" as const,
@@ -60,43 +72,56 @@ export async function claimJob(db: Db, { job, token }: Claim): Promise<JobSpec |
     .where((row) => row.or([row("state", "=", "queued"), row.and({ state: "running", token })]))
     .returning("spec")
     .executeTakeFirst();
-  return row && JSON.parse(row.spec);
+  if (!row) return undefined;
+  await recordClaim(db, { job, token });
+  return JSON.parse(row.spec);
 }
 
-/** Charges what a running job has spent so far. Returns whether its result is still wanted. */
-export function renewJob(db: Db, claim: Claim, spent?: Spend): Promise<boolean> {
-  return db.transaction().execute(async (tx) => {
-    const row = await rowOf(tx, claim.job);
-    if (!row || row.token !== claim.token || row.state === "done") return false;
-    if (spent && spent.tokens > row.charged_tokens) {
-      await charge(tx, row, uncharged(row, claim, spent));
-      await tx
-        .updateTable("jobs")
-        .set({ charged_usd: spent.usd, charged_tokens: spent.tokens })
-        .where("id", "=", claim.job)
-        .execute();
-    }
-    return row.state === "running";
-  });
+/** Charges what a claim has spent so far, even if it was given up on. Returns whether its result is still wanted. */
+export async function renewJob(db: Db, { job, token }: Claim, spent?: Spend): Promise<boolean> {
+  if (spent) await db.transaction().execute((tx) => chargeClaim(tx, { job, token }, spent));
+  const row = await db.selectFrom("jobs").select(["state", "token"]).where("id", "=", job).executeTakeFirst();
+  return row?.state === "running" && row.token === token;
 }
 
-/** The first result wins, even from a claim that was given up on: it has been paid for. Returns whether this was it. */
+/**
+ * Every claim's result is charged. The first to arrive becomes the job's, even from a claim that was given up on,
+ * since it has been paid for. Returns whether this was it.
+ */
 export function finishJob(db: Db, claim: Claim, result: JobResult): Promise<boolean> {
   return db.transaction().execute(async (tx) => {
-    const row = await rowOf(tx, claim.job);
-    if (!row || row.state === "done") return false;
-    if (result.kind === "trial") {
-      const { paid, judgePaid } = result.result;
-      const total = { usd: paid.usd + (judgePaid?.usd ?? 0), tokens: paid.tokens + (judgePaid?.tokens ?? 0) };
-      await charge(tx, row, uncharged(row, claim, total));
-    }
-    await tx
+    if (!(await receive(tx, claim, result))) return false;
+    const { numUpdatedRows } = await tx
       .updateTable("jobs")
       .set({ state: "done", result: JSON.stringify(result), spec: "null", finished_at: Date.now() })
       .where("id", "=", claim.job)
-      .execute();
-    return true;
+      .where("state", "!=", "done")
+      .executeTakeFirstOrThrow();
+    return numUpdatedRows > 0;
   });
+}
+
+/** Charges a result that is not to be kept, and drops the job if this claim still had it. Returns whether it did. */
+export function discardResult(db: Db, claim: Claim, result: JobResult): Promise<boolean> {
+  return db.transaction().execute(async (tx) => {
+    await receive(tx, claim, result);
+    const { numUpdatedRows } = await tx
+      .updateTable("jobs")
+      .set({ state: "dropped" })
+      .where((row) => row.and({ id: claim.job, token: claim.token, state: "running" }))
+      .executeTakeFirstOrThrow();
+    return numUpdatedRows > 0;
+  });
+}
+
+/** Charges a result, and returns whether it is new. One that arrives again must not finish a later run of its job. */
+async function receive(tx: Db, claim: Claim, result: JobResult): Promise<boolean> {
+  if (result.kind === "trial") {
+    const { paid, judgePaid } = result.result;
+    const total = { usd: paid.usd + (judgePaid?.usd ?? 0), tokens: paid.tokens + (judgePaid?.tokens ?? 0) };
+    await chargeClaim(tx, claim, total);
+  }
+  return !(await countDelivery(tx, claim)).isRepeat;
 }
 
 /** Gives up on unfinished jobs, which frees what they had reserved. */
@@ -120,18 +145,4 @@ export async function countFinishedTrials(db: Db, assessment: string): Promise<n
     .where("id", "like", "trial-%")
     .executeTakeFirstOrThrow();
   return count;
-}
-
-type Charged = Account & Pick<JobRow, "state" | "token" | "charged_usd" | "charged_tokens">;
-
-function rowOf(db: Db, id: string): Promise<Charged | undefined> {
-  return db
-    .selectFrom("jobs")
-    .select(["assessment", "repository", "pull", "state", "token", "charged_usd", "charged_tokens"])
-    .where("id", "=", id)
-    .executeTakeFirst();
-}
-
-function uncharged(row: Charged, { token }: Claim, total: Spend): Spend {
-  return row.token === token ? { usd: total.usd - row.charged_usd, tokens: total.tokens - row.charged_tokens } : total;
 }

@@ -63,7 +63,7 @@ export interface AssessmentTables {
     /** How often it has been sent out. */
     attempts: number;
     reserved_usd: number;
-    /** What the current claim has been charged so far. */
+    /** What the current claim has been charged so far, and so no longer reserves. */
     charged_usd: number;
     charged_tokens: number;
     /** The JobResult. */

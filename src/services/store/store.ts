@@ -4,11 +4,12 @@ import { CompiledQuery, Kysely, type Migration, Migrator, type SqliteDatabase, S
 import Libsql from "libsql";
 import { InputError, messageOf } from "../../domain/problem.ts";
 import { type BlobFolder, openBlobFolder } from "./blobs.ts";
+import { type ClaimTables, claimTables } from "./claims.ts";
 import { type PullTables, pullTables } from "./pulls-schema.ts";
 import { type RelayTables, relayTables } from "./relays.ts";
 import { type AssessmentTables, assessmentTables } from "./schema.ts";
 
-export type Tables = AssessmentTables & PullTables & RelayTables;
+export type Tables = AssessmentTables & ClaimTables & PullTables & RelayTables;
 export type Db = Kysely<Tables>;
 
 /** Applied in the order of their names. One that has been released is never edited. */
@@ -16,6 +17,7 @@ const MIGRATIONS: Record<string, Migration> = {
   "001-assessments": assessmentTables,
   "002-pulls": pullTables,
   "003-relays": relayTables,
+  "004-claims": claimTables,
 };
 
 /** The record of everything: one SQLite file and a folder of blobs. */

@@ -1,0 +1,52 @@
+import { readFileSync } from "node:fs";
+import { join } from "node:path";
+import { sql } from "kysely";
+import Libsql from "libsql";
+import { expect, it, onTestFinished } from "vitest";
+import { runningAssessments } from "../../src/services/store/assessments.ts";
+import { finishJob } from "../../src/services/store/jobs.ts";
+import { spendOf } from "../../src/services/store/ledger.ts";
+import { openStore } from "../../src/services/store/store.ts";
+import { trialsOfAssessment } from "../../src/services/store/trials.ts";
+import { scratch } from "../support/scratch.ts";
+
+/** The release's store, opened by this version, beside each of its tables' rows as they were. */
+async function upgraded() {
+  const dir = scratch();
+  const old = new Libsql(join(dir, "benchgate.db"));
+  old.exec(readFileSync(new URL("release-0.1.0.sql", import.meta.url), "utf8"));
+  const tables = old.prepare("select name from sqlite_schema where type = 'table' and name not like 'kysely%'").all();
+  const before = Object.fromEntries(tables.map(({ name }) => [name, old.prepare(`select * from ${name}`).all()]));
+  old.close();
+  const { db, close } = await openStore(dir);
+  onTestFinished(close);
+  return { db, before };
+}
+
+it("keeps every row of the release's store, and can read its assessments and trials", async () => {
+  const { db, before } = await upgraded();
+  for (const [table, rows] of Object.entries(before))
+    expect(await db.selectFrom(table).selectAll().execute(), table).toMatchObject(rows);
+  expect((await sql`pragma integrity_check`.execute(db)).rows).toEqual([{ integrity_check: "ok" }]);
+  expect(await runningAssessments(db)).toMatchObject([{ stage: "benchmarking", pull: { number: 2 } }]);
+  const trials = await trialsOfAssessment(db, before.assessments.find(({ stage }) => stage === "done").id);
+  const outcomes = trials.flatMap(({ side, finished }) => (finished ? `${side} ${finished.result.outcome}` : []));
+  expect(new Set(outcomes)).toEqual(new Set(["base passed", "head failed"]));
+});
+
+it("charges nothing again that the release had charged", async () => {
+  const { db, before } = await upgraded();
+  const done = before.jobs.filter(({ state }) => state === "done");
+  for (const { id, token, result } of done) await finishJob(db, { job: id, token }, JSON.parse(result));
+  expect(await db.selectFrom("ledger").selectAll().execute()).toEqual(before.ledger);
+
+  const running = before.jobs.find(({ state }) => state === "running");
+  const earlier = await spendOf(db, running.assessment);
+  const paid = { usd: running.charged_usd + 1, tokens: running.charged_tokens + 100 };
+  const result = { kind: "trial", result: { outcome: "passed", measures: {}, paid } };
+  expect(await finishJob(db, { job: running.id, token: running.token }, result)).toBe(true);
+  expect(await spendOf(db, running.assessment)).toEqual({
+    usd: expect.closeTo(earlier.usd + 1, 9),
+    tokens: earlier.tokens + 100,
+  });
+});

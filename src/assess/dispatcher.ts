@@ -4,11 +4,22 @@
  * A job that is waited for is put in the queue again and again until a worker claims it, so an emptied queue only
  * delays it. A claim lasts while its worker's heartbeats name it. A result is in the store before it is acknowledged.
  */
-import type { JobDesk, JobResult } from "../domain/desk.ts";
+import type { Claim, Heartbeat, JobDesk, JobResult } from "../domain/desk.ts";
+import type { Digest } from "../domain/digest.ts";
 import type { Log } from "../domain/log.ts";
 import { messageOf } from "../domain/problem.ts";
 import type { Queue } from "../services/queue/queue.ts";
-import { claimJob, dropJobs, finishJob, isOpen, readJob, renewJob } from "../services/store/jobs.ts";
+import { MissingBlobError } from "../services/store/blobs.ts";
+import {
+  claimJob,
+  discardResult,
+  dropJobs,
+  finishJob,
+  isOpen,
+  readJob,
+  renewJob,
+  specOf,
+} from "../services/store/jobs.ts";
 import type { Store } from "../services/store/store.ts";
 import { createFleet, type Fleet } from "./fleet.ts";
 
@@ -26,7 +37,10 @@ export interface Sending {
 export interface Dispatcher {
   desk: JobDesk;
   fleet: Fleet;
-  /** The result of a recorded job, or nothing if it was lost or dropped. An abort ends the wait, not the job. */
+  /**
+   * The result of a recorded job, or nothing if it was lost or dropped. An abort ends the wait, not the job. Rejects
+   * with a MissingBlobError if a trial could not be run for want of its build or task.
+   */
   deliver(sending: Sending, signal: AbortSignal): Promise<JobResult | undefined>;
   /** How many jobs are queued and how many running. */
   load(): { queued: number; running: number };
@@ -37,12 +51,15 @@ interface Waiter extends Sending {
   /** Ticks since its worker last named it. Counting ticks, not time, keeps a stalled server from blaming workers. */
   silence: number;
   settle(result: JobResult | undefined): void;
+  fail(error: unknown): void;
 }
 
 export function createDispatcher(store: Store, queue: Queue, log: Log, leaseMs: number = LEASE_MS): Dispatcher {
   const { db } = store;
   const fleet = createFleet();
   const waiters = new Map<string, Waiter>();
+  /** Reports of spend that the store could not take, by token. A claim that has ended makes no further report. */
+  const uncharged = new Map<string, Heartbeat["running"][number]>();
 
   function send({ job, lane, attempt }: Sending): void {
     queue
@@ -67,7 +84,24 @@ export function createDispatcher(store: Store, queue: Queue, log: Log, leaseMs: 
     else if (!waiter.claimed) send(waiter);
   }
 
+  /** Whether the claim's result is still wanted. A full disk must not make a live worker look dead. */
+  function renew(claim: Heartbeat["running"][number]): Promise<boolean> {
+    return renewJob(db, claim, claim.spent).catch(() => {
+      if (claim.spent) uncharged.set(claim.token, claim);
+      return true;
+    });
+  }
+
+  /** The build or task that the store lacks, if a trial ended in a fault of its worker's. */
+  async function missingInput({ job }: Claim, result: JobResult): Promise<Digest | undefined> {
+    const spec = result.kind === "trial" && result.result.fault?.kind === "worker" && (await specOf(db, job));
+    return spec && spec.kind === "trial" ? (await store.blobs.missing([spec.build, spec.task.digest]))[0] : undefined;
+  }
+
   const timer = setInterval(() => {
+    const owed = [...uncharged.values()];
+    uncharged.clear();
+    for (const claim of owed) void renew(claim);
     for (const waiter of waiters.values())
       tend(waiter).catch((error) => log.error({ job: waiter.job, error: messageOf(error) }, "could not follow a job"));
   }, TICK_MS);
@@ -78,8 +112,7 @@ export function createDispatcher(store: Store, queue: Queue, log: Log, leaseMs: 
       const backoff = fleet.hear(beat);
       const stop: string[] = [];
       for (const claim of beat.running) {
-        // A full disk must not make a live worker look dead.
-        if (await renewJob(db, claim, claim.spent).catch(() => true)) heardOf(claim.job);
+        if (await renew(claim)) heardOf(claim.job);
         else stop.push(claim.token);
       }
       return { stop, backoff };
@@ -90,7 +123,13 @@ export function createDispatcher(store: Store, queue: Queue, log: Log, leaseMs: 
       return spec;
     },
     async finish(claim, result) {
-      if (await finishJob(db, claim, result)) waiters.get(claim.job)?.settle(result);
+      const missing = await missingInput(claim, result);
+      if (!missing) {
+        if (await finishJob(db, claim, result)) waiters.get(claim.job)?.settle(result);
+        return;
+      }
+      // Trying the trial again cannot help, and a stored error would count against its comparison.
+      if (await discardResult(db, claim, result)) waiters.get(claim.job)?.fail(new MissingBlobError(missing));
     },
   };
 
@@ -101,16 +140,17 @@ export function createDispatcher(store: Store, queue: Queue, log: Log, leaseMs: 
         if (waiters.get(sending.job) === waiter) waiters.delete(sending.job);
         signal.removeEventListener("abort", abort);
       };
-      const abort = (): void => {
-        leave();
-        reject(signal.reason);
-      };
+      const abort = (): void => waiter.fail(signal.reason);
       const waiter: Waiter = {
         ...sending,
         silence: 0,
         settle(result) {
           leave();
           resolve(result);
+        },
+        fail(error) {
+          leave();
+          reject(error);
         },
       };
       waiters.set(sending.job, waiter);

@@ -1,4 +1,4 @@
-import { faultOf, type JobResult, laneOf } from "../domain/desk.ts";
+import { blobsOf, faultOf, type JobResult, laneOf } from "../domain/desk.ts";
 import type { JobSpec } from "../domain/job.ts";
 import { finishJob, isOpen, readJob } from "../services/store/jobs.ts";
 import type { Run } from "./workbench.ts";
@@ -14,12 +14,17 @@ export interface JobOrder {
   record(): Promise<number | undefined>;
 }
 
-/** Sees a job through: takes its stored result, waits on if it is already out, and sends it again if it gets lost. */
+/**
+ * Sees a job through: takes its stored result, waits on if it is already out, and sends it again if it gets lost.
+ * Rejects with a MissingBlobError if a trial's build or task is gone, which only the caller can make again.
+ */
 export async function seeThrough(run: Run, order: JobOrder): Promise<JobResult | undefined> {
   const { store, dispatcher } = run.bench;
   for (let losses = 0; losses < MAX_LOSSES; losses++) {
     run.signal.throwIfAborted();
     const known = await readJob(store.db, order.id);
+    // `reuses` asks whether the build is still kept. Hashing it here first keeps that from blocking the process.
+    if (known?.result?.kind === "build") await store.blobs.missing(blobsOf(known.result));
     if (known?.result && order.reuses(known.result)) return known.result;
     const attempt = isOpen(known) ? known.attempts : await order.record();
     if (attempt === undefined) return undefined;
@@ -29,5 +34,6 @@ export async function seeThrough(run: Run, order: JobOrder): Promise<JobResult |
   }
   const fault = faultOf(order.kind, `Workers went silent ${MAX_LOSSES} times while running this ${order.kind}.`);
   await finishJob(store.db, { job: order.id, token: "" }, fault);
-  return fault;
+  // A late result may have arrived first.
+  return (await readJob(store.db, order.id))?.result ?? fault;
 }

@@ -8,8 +8,11 @@ import { closeSync, createReadStream, lstatSync, mkdirSync, openSync, symlinkSyn
 import { readdir, readFile, readlink, stat } from "node:fs/promises";
 import { dirname, join, posix } from "node:path";
 import { Header, type HeaderData, Parser, type ReadEntry } from "tar";
+import type { Digest } from "../domain/digest.ts";
 import type { FileEntry } from "../domain/files.ts";
+import type { Blobs } from "../domain/job.ts";
 import { InputError, messageOf } from "../domain/problem.ts";
+import { digestOfFile } from "./file-checks.ts";
 
 const BLOCK = 512;
 const MAX_BYTES = 8 * 1024 ** 3;
@@ -184,4 +187,14 @@ export async function unpack(tarPath: string, dir: string): Promise<void> {
   } finally {
     for (const fd of open) closeSync(fd);
   }
+}
+
+/** Unpacks a blob. It throws an InputError only for what the blob rightly holds, never because it is lost or damaged. */
+export async function unpackBlob(blobs: Blobs, digest: Digest, dir: string): Promise<void> {
+  const tarPath = await blobs.path(digest).catch((error) => {
+    throw new Error(messageOf(error));
+  });
+  await unpack(tarPath, dir).finally(async () => {
+    if ((await digestOfFile(tarPath)) !== digest) throw new Error(`Blob ${digest} was damaged while it was read.`);
+  });
 }

@@ -20,13 +20,13 @@ export function workerApi(desk: JobDesk, blobs: BlobFolder, token: string): Hono
     .post("/claim", limited, async (c) => c.json({ spec: await desk.claim(await c.req.json()) }))
     .post("/finish", limited, async (c) => {
       const { claim, result } = await c.req.json<{ claim: Claim; result: JobResult }>();
-      const missing = blobsOf(result).filter((digest) => !blobs.has(digest));
+      const missing = await blobs.missing(blobsOf(result));
       if (missing.length === 0) await desk.finish(claim, result);
       return c.json({ missing });
     })
     .get(BLOB, async (c) => {
       const digest = c.req.param("digest");
-      if (!blobs.has(digest)) return c.text(`Blob ${digest} is no longer kept`, 404);
+      if ((await blobs.missing([digest])).length > 0) return c.notFound();
       return c.body(Readable.toWeb(createReadStream(await blobs.path(digest))) as ReadableStream);
     })
     .put(BLOB, async (c) => {

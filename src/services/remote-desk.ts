@@ -2,19 +2,27 @@
  * The server's job desk, as a worker on another machine sees it.
  *
  * A result is written to the worker's own disk before it is sent, and removed once the server has taken it, so it
- * survives the death of either.
+ * survives the death of either. So is the spend in a heartbeat that the server did not answer.
  */
-import { createReadStream, mkdirSync, readdirSync, readFileSync } from "node:fs";
-import { rename, rm, writeFile } from "node:fs/promises";
-import { join } from "node:path";
+import { createReadStream } from "node:fs";
+import { basename, join } from "node:path";
 import type { Readable } from "node:stream";
 import pRetry from "p-retry";
 import { Agent, type Dispatcher, request } from "undici";
-import { type Claim, DESK_PATH, type JobDesk, type JobResult, type Orders } from "../domain/desk.ts";
+import {
+  type Claim,
+  DESK_PATH,
+  faultOf,
+  type Heartbeat,
+  type JobDesk,
+  type JobResult,
+  type Orders,
+} from "../domain/desk.ts";
 import { type Digest, digestOf } from "../domain/digest.ts";
 import type { JobSpec } from "../domain/job.ts";
 import { InputError } from "../domain/problem.ts";
-import { type BlobFolder, openBlobFolder } from "./store/blobs.ts";
+import { openOutbox } from "./outbox.ts";
+import { type BlobFolder, MissingBlobError, openBlobFolder } from "./store/blobs.ts";
 
 const DOWNLOAD_PATIENCE_MS = 10 * 60_000;
 
@@ -22,6 +30,8 @@ interface Parcel {
   claim: Claim;
   result: JobResult;
 }
+
+type Running = Heartbeat["running"][number];
 
 export interface RemoteDesk extends JobDesk {
   /** The blobs that this worker has fetched or made. */
@@ -34,14 +44,10 @@ export interface RemoteDesk extends JobDesk {
 export function openRemoteDesk(serverUrl: string, token: string, dir: string): RemoteDesk {
   const dispatcher = new Agent({ headersTimeout: 60_000, bodyTimeout: 60_000, connectTimeout: 5000 });
   const cache = openBlobFolder(join(dir, "blobs"));
-  const outbox = join(dir, "outbox");
-  mkdirSync(outbox, { recursive: true });
-  const fileOf = ({ token }: Claim): string => join(outbox, `${token}.json`);
-  const unsent = new Map<string, Parcel>();
-  for (const name of readdirSync(outbox).filter((name) => name.endsWith(".json"))) {
-    const parcel: Parcel = JSON.parse(readFileSync(join(outbox, name), "utf8"));
-    unsent.set(parcel.claim.token, parcel);
-  }
+  const results = openOutbox<Parcel>(join(dir, "outbox"));
+  const unsent = new Map(results.found);
+  const spends = openOutbox<Running>(join(dir, "unreported"));
+  const unreported = new Map(spends.found);
   const downloads = new Map<Digest, Promise<unknown>>();
 
   async function call(
@@ -60,7 +66,8 @@ export function openRemoteDesk(serverUrl: string, token: string, dir: string): R
       throw new InputError(
         `${serverUrl} serves no workers of this version. Check BENCHGATE_SERVER_URL, and that the server has REDIS_URL.`,
       );
-    throw new (reply.statusCode === 404 ? InputError : Error)(`The server answered ${reply.statusCode}: ${text}`);
+    if (reply.statusCode === 404 && method === "GET") throw new MissingBlobError(basename(path));
+    throw new Error(`The server answered ${reply.statusCode}: ${text}`);
   }
 
   async function post<Reply>(path: string, message: object): Promise<Reply> {
@@ -72,19 +79,49 @@ export function openRemoteDesk(serverUrl: string, token: string, dir: string): R
     if (got !== digest) throw new Error(`Blob ${digest} arrived damaged`);
   }
 
-  async function send(parcel: Parcel): Promise<void> {
-    unsent.delete(parcel.claim.token);
+  async function send({ claim, result }: Parcel): Promise<void> {
+    unsent.delete(claim.token);
     try {
       for (;;) {
-        const { missing } = await post<{ missing: Digest[] }>("/finish", parcel);
-        if (missing.length === 0) return await rm(fileOf(parcel.claim), { force: true });
-        for (const digest of missing)
-          await (await call("PUT", `/blobs/${digest}`, createReadStream(await cache.path(digest)))).dump();
+        const { missing } = await post<{ missing: Digest[] }>("/finish", { claim, result });
+        if (missing.length === 0) return await results.remove(claim.token);
+        const lost = await cache.missing(missing);
+        if (lost.length > 0) result = without(lost, result);
+        else for (const digest of missing) await upload(digest);
       }
     } catch (error) {
-      unsent.set(parcel.claim.token, parcel);
+      unsent.set(claim.token, { claim, result });
       throw error;
     }
+  }
+
+  async function upload(digest: Digest): Promise<void> {
+    await (await call("PUT", `/blobs/${digest}`, createReadStream(await cache.path(digest)))).dump();
+  }
+
+  /** Spend that went unreported is sent with every heartbeat until one is answered, even after its job has ended. */
+  async function report(beat: Heartbeat): Promise<Orders> {
+    const owed = [...unreported.values()];
+    const orders = await post<Orders>("/heartbeat", { ...beat, running: [...owed, ...beat.running] }).catch(
+      async (error) => {
+        await Promise.all(beat.running.map(keepUnreported));
+        throw error;
+      },
+    );
+    for (const claim of owed) {
+      if (unreported.get(claim.token) !== claim) continue;
+      unreported.delete(claim.token);
+      await spends.remove(claim.token);
+    }
+    return orders;
+  }
+
+  /** Heartbeats can fail out of order, so a lower total never replaces a higher one. */
+  async function keepUnreported(claim: Running): Promise<void> {
+    const { usd = 0, tokens = 0 } = unreported.get(claim.token)?.spent ?? {};
+    if (!claim.spent || (claim.spent.usd <= usd && claim.spent.tokens <= tokens)) return;
+    unreported.set(claim.token, claim);
+    await spends.save(claim.token, claim);
   }
 
   return {
@@ -93,12 +130,12 @@ export function openRemoteDesk(serverUrl: string, token: string, dir: string): R
       put: cache.put,
       putFile: cache.putFile,
       async path(digest) {
-        if (!cache.has(digest) && !downloads.has(digest)) {
+        if ((await cache.missing([digest])).length > 0 && !downloads.has(digest)) {
           const patient = pRetry(() => download(digest), {
             retries: Number.POSITIVE_INFINITY,
             maxTimeout: 2000,
             maxRetryTime: DOWNLOAD_PATIENCE_MS,
-            shouldRetry: ({ error }) => !(error instanceof InputError),
+            shouldRetry: ({ error }) => !(error instanceof InputError || error instanceof MissingBlobError),
             unref: true,
           });
           downloads.set(
@@ -111,21 +148,24 @@ export function openRemoteDesk(serverUrl: string, token: string, dir: string): R
       },
     },
     async heartbeat(beat) {
-      const orders = await post<Orders>("/heartbeat", beat);
+      const orders = await report(beat);
       // One that fails goes back among the unsent, for the next heartbeat.
       for (const parcel of [...unsent.values()]) send(parcel).catch(() => {});
       return orders;
     },
     claim: async (claim) => (await post<{ spec?: JobSpec }>("/claim", claim)).spec,
     async finish(claim, result) {
-      const file = fileOf(claim);
-      // With a full disk the result can still be sent from memory.
-      await writeFile(`${file}.partial`, JSON.stringify({ claim, result }), { flush: true })
-        .then(() => rename(`${file}.partial`, file))
-        .catch(() => {});
+      await results.save(claim.token, { claim, result });
       await send({ claim, result });
     },
     greet: () => post("/claim", { job: "", token: "" }),
     close: () => dispatcher.destroy(),
   };
+}
+
+/** A result whose blobs were damaged before they could be sent. A trial counts without them; a build is made again. */
+function without(lost: Digest[], result: JobResult): JobResult {
+  if (result.kind !== "trial") return faultOf(result.kind, "The build was damaged on its worker's disk.");
+  const kept = (digest?: Digest): Digest | undefined => (digest && lost.includes(digest) ? undefined : digest);
+  return { ...result, detail: kept(result.detail), recording: kept(result.recording) };
 }

@@ -1,8 +1,13 @@
-import { readFileSync } from "node:fs";
+import { readFileSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
 import { expect, it, vi } from "vitest";
+import { faultOf } from "../../src/domain/desk.ts";
 import { listen } from "../../src/server/listen.ts";
 import { workerApi } from "../../src/server/worker-api.ts";
 import { openRemoteDesk } from "../../src/services/remote-desk.ts";
+import { claimJob, readJob, recordJob } from "../../src/services/store/jobs.ts";
+import { spendOf } from "../../src/services/store/ledger.ts";
+import { filesIn, flip } from "../support/damage.ts";
 import { scratch } from "../support/scratch.ts";
 import { closers, HOST, order, passed, signal, workbench } from "./bench.ts";
 
@@ -62,4 +67,88 @@ it("passes one worker's backoff on to the others", async () => {
   const { remote } = await served();
   await remote().heartbeat(beat({ openai: 60_000 }));
   expect((await remote().heartbeat(beat())).backoff.openai).toBeGreaterThan(0);
+});
+
+const CLAIM = { job: "job-1", token: "t" };
+
+async function servedWithClaim() {
+  const bench = await served();
+  const { db } = bench.store;
+  await recordJob(
+    db,
+    CLAIM.job,
+    { assessment: "a", repository: "acme/agent", pull: 1 },
+    { ...order(), allowanceUsd: 5 },
+  );
+  await claimJob(db, CLAIM);
+  return { ...bench, db };
+}
+
+it("fetches a blob again when its own copy is damaged, and gives up at once when the server's is too", async () => {
+  const { remote, store } = await served();
+  const { blobs } = remote();
+  const digest = await store.blobs.put(Buffer.from("source"));
+  flip(await blobs.path(digest));
+  expect(readFileSync(await blobs.path(digest), "utf8")).toBe("source");
+  for (const file of [await blobs.path(digest), await store.blobs.path(digest)]) flip(file);
+  await expect(blobs.path(digest)).rejects.toThrow("damaged");
+});
+
+it.each([
+  ["a trial without its detail", (detail) => ({ ...passed(1), detail }), passed(1)],
+  [
+    "an error for a build",
+    (digest) => ({ kind: "build", outcome: "built", build: { digest } }),
+    expect.objectContaining({ outcome: "error" }),
+  ],
+])("delivers %s when the blob was damaged before it could be sent", async (_, resultWith, delivered) => {
+  const { remote, db } = await servedWithClaim();
+  const desk = remote();
+  const digest = await desk.blobs.put(Buffer.from("bytes"));
+  flip(await desk.blobs.path(digest));
+  await desk.finish(CLAIM, resultWith(digest));
+  expect((await readJob(db, CLAIM.job)).result).toEqual(delivered);
+});
+
+it.each([
+  ["cut short", (text) => text.slice(0, 50)],
+  ["changed", (text) => text.replace("passed", "failed")],
+])("sets an unsent result aside that was %s", async (_, damage) => {
+  const { remote, state } = await servedWithClaim();
+  const dir = scratch();
+  state.down = true;
+  await expect(remote(dir).finish(CLAIM, passed(1))).rejects.toThrow("503");
+  const [file] = filesIn(dir);
+  writeFileSync(file, damage(readFileSync(file, "utf8")));
+  remote(dir);
+  expect(filesIn(dir)).toEqual([`${file}.damaged`]);
+});
+
+it("delivers a result that version 0.1.0 left unsent", async () => {
+  const { remote, db } = await servedWithClaim();
+  const dir = scratch({ [join("outbox", "t.json")]: JSON.stringify({ claim: CLAIM, result: passed(1) }) });
+  await remote(dir).heartbeat(beat());
+  await vi.waitFor(async () => expect((await readJob(db, CLAIM.job)).result).toEqual(passed(1)), 10_000);
+});
+
+it("reports what a job spent while the server was away, even after the worker has restarted", async () => {
+  const { remote, db, state } = await servedWithClaim();
+  const dir = scratch();
+  state.down = true;
+  const running = [{ ...CLAIM, spent: { usd: 3, tokens: 0 } }];
+  await expect(remote(dir).heartbeat({ ...beat(), running })).rejects.toThrow("503");
+  state.down = false;
+  await remote(dir).heartbeat(beat());
+  expect([await spendOf(db, "a"), filesIn(dir)]).toEqual([{ usd: 3, tokens: 0 }, []]);
+});
+
+it("charges a trial whose build is gone, stores no error for it, and tells the assessment", async () => {
+  const { store, launcher, work } = await served();
+  const [build, task] = [await store.blobs.put(Buffer.from("build")), await store.blobs.put(Buffer.from("task"))];
+  flip(await store.blobs.path(build));
+  work(() => faultOf("trial", "No build.", { usd: 1, tokens: 100 }));
+  const launched = (await launcher("a")).launch("trial-1", { ...order(), build, task: { digest: task } }, signal);
+  await expect(launched).rejects.toThrow(build);
+  expect(await readJob(store.db, "trial-1")).toMatchObject({ state: "dropped", result: undefined });
+  expect((await spendOf(store.db, "a")).usd).toBe(1);
 });

@@ -7,6 +7,7 @@ import type { Log } from "../domain/log.ts";
 import { messageOf } from "../domain/problem.ts";
 import type { Task } from "../domain/task.ts";
 import type { Spend } from "../domain/trial.ts";
+import { withCheckedInputs } from "./trial/inputs.ts";
 
 const HEARTBEAT_MS = 1000;
 
@@ -79,7 +80,7 @@ export async function startWorker(
   async function perform(spec: JobSpec, context: JobContext): Promise<JobResult> {
     if (spec.kind === "build") return { kind: "build", ...(await workshop.runBuild(spec, context)) };
     if (spec.kind === "survey") return { kind: "survey", unmet: await workshop.unmetNeeds(spec.tasks) };
-    const { result, detail, recording } = await workshop.runTrial(spec, context);
+    const { result, detail, recording } = await withCheckedInputs(spec, context, workshop.runTrial);
     // A result is worth more than its transcript, so it survives a failure to keep that.
     const kept = await context.blobs.put(Buffer.from(JSON.stringify(detail))).catch((error) => {
       log.warn({ error: messageOf(error) }, "could not keep a trial's detail");
@@ -101,21 +102,23 @@ export async function startWorker(
         log.error({ job: claim.job, error: messageOf(error) }, "a job could not be run");
         return faultOf(spec.kind, messageOf(error), mine.spent);
       });
-      if (result) await handIn(claim, result, signal);
-      else if (mine.spent) await beat();
+      const isTaken = result !== undefined && (await handIn(claim, result, signal));
+      // A job that was stopped has still been paid for.
+      if (!isTaken && mine.spent) await beat();
     } finally {
       running.delete(claim.token);
     }
   }
 
-  /** A result that has been paid for is offered until it is taken, or no longer wanted. */
-  async function handIn(claim: Claim, result: JobResult, signal: AbortSignal): Promise<void> {
+  /** A result that has been paid for is offered until it is taken, or no longer wanted. Returns whether it was taken. */
+  async function handIn(claim: Claim, result: JobResult, signal: AbortSignal): Promise<boolean> {
     for (let tries = 0; ; tries++) {
       try {
-        return await desk.finish(claim, result);
+        await desk.finish(claim, result);
+        return true;
       } catch (error) {
         if (tries === 0) log.warn({ job: claim.job, error: messageOf(error) }, "a result was not taken; trying on");
-        await sleep(HEARTBEAT_MS, undefined, { signal });
+        if (!(await sleep(HEARTBEAT_MS, true, { signal }).catch(() => false))) return false;
       }
     }
   }

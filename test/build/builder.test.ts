@@ -3,6 +3,7 @@ import { join } from "node:path";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { startVerdaccio } from "../../demo/verdaccio.ts";
 import { limitsSchema } from "../../src/domain/limits.ts";
+import { InputError } from "../../src/domain/problem.ts";
 import { packFiles, readFolder } from "../../src/formats/archive.ts";
 import { openBlobFolder } from "../../src/services/store/blobs.ts";
 import { createBuilder } from "../../src/worker/build/builder.ts";
@@ -10,6 +11,7 @@ import { buildTwice } from "../../src/worker/build/twice.ts";
 import { createPackages } from "../../src/worker/gateway/packages/packages.ts";
 import { packageSettingsFrom } from "../../src/worker/gateway/packages/settings.ts";
 import { openSandbox } from "../../src/worker/sandbox/open.ts";
+import { filesIn, flip } from "../support/damage.ts";
 import { describeWith } from "../support/needs.ts";
 import { scratch } from "../support/scratch.ts";
 import { addPackage, asText, builderFor, entriesOf, inFrontOf, npm, runBin, SANDBOX, serve } from "./support.ts";
@@ -241,6 +243,41 @@ describe("the registry", () => {
     registry.requests.splice(0);
     expect((await cached(locked)).build).toEqual(first.build);
     expect(registry.requests).toEqual([]);
+  });
+});
+
+describe("damage is never the commit's failure", () => {
+  test.each([
+    ["cannot be fetched", () => Promise.reject(new InputError("The server refuses this worker."))],
+    ["is damaged as it is read", async () => join(scratch({ tar: "no tar".repeat(200) }), "tar")],
+  ])("when the source %s", async (_, path) => {
+    const builder = createBuilder({ sandbox: await openSandbox(SANDBOX) });
+    const spec = { kind: "build", source: "0".repeat(64), agent: { path: "." }, limits: limitsSchema.parse({}) };
+    const result = await builder.runBuild(spec, { blobs: { path }, signal: new AbortController().signal });
+    expect(result.outcome).toBe("error");
+  });
+
+  test("in the package cache", async () => {
+    const cacheDir = scratch();
+    const cached = await builderFor({ BENCHGATE_BUILD_REGISTRY: verdaccio.url }, SANDBOX, cacheDir);
+    const first = await cached(locked);
+    for (const file of filesIn(join(cacheDir, "downloads"))) flip(file, 20);
+    expect(await cached(locked)).toMatchObject({ outcome: "built", build: first.build });
+  });
+
+  test("in a package manager, before a build or during it", async () => {
+    await addPackage(verdaccio, { name: "pnpm", version: "9.9.9", bin: "own.sh" }, { "own.sh": "#!/bin/sh\necho 1" });
+    const cacheDir = scratch();
+    const damage = () => flip(filesIn(join(cacheDir, "managers"), "own.sh")[0], 10);
+    const registry = await inFrontOf(verdaccio, ({ url }) => void (url === "/tool" && damage()));
+    const cached = await builderFor({ BENCHGATE_BUILD_REGISTRY: registry.url }, SANDBOX, cacheDir);
+    const outcomeOf = async (command) =>
+      (await cached({ "package.json": { packageManager: "pnpm@9.9.9" } }, { build: command })).outcome;
+    expect(await outcomeOf("pnpm install")).toBe("built");
+    damage();
+    expect(await outcomeOf("pnpm install")).toBe("built");
+    expect(await outcomeOf("npm view tool; pnpm install")).toBe("error");
+    expect(await outcomeOf("pnpm install")).toBe("built");
   });
 });
 

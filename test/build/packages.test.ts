@@ -1,12 +1,14 @@
-import { readFileSync } from "node:fs";
+import { copyFileSync, existsSync, readFileSync, writeFileSync } from "node:fs";
 import { request } from "node:http";
 import { connect } from "node:net";
 import { connect as connectTls } from "node:tls";
 import fc from "fast-check";
 import { expect, onTestFinished, test } from "vitest";
+import { copyBody } from "../../src/worker/gateway/packages/cache.ts";
 import { createPackages } from "../../src/worker/gateway/packages/packages.ts";
 import { routeOf } from "../../src/worker/gateway/packages/route.ts";
 import { packageSettingsFrom } from "../../src/worker/gateway/packages/settings.ts";
+import { BYTE_DAMAGE } from "../support/damage.ts";
 import { scratch } from "../support/scratch.ts";
 import { serve } from "./support.ts";
 
@@ -91,6 +93,28 @@ test("tarballs are kept, lists of versions are kept while new enough, and reposi
   expect(await downloads("one", 0)).toBe(0);
   expect(await downloads("one", Date.now() + 1000)).toBe(1);
   expect(await downloads("other", 0)).toBe(2);
+});
+
+test.each([
+  ...Object.entries(BYTE_DAMAGE),
+  ["replaced by another", (file, other) => copyFileSync(other, file)],
+  [
+    "kept by version 0.1.0, with no hash",
+    (file) => writeFileSync(file, "a body of more than forty bytes, and no more"),
+  ],
+])("a cached tarball that was %s is not copied, and is downloaded again", async (_, damage) => {
+  const registry = await echo();
+  const session = await gateway({ BENCHGATE_BUILD_REGISTRY: registry.url })();
+  const paths = ["/a/-/a-1.0.0.tgz", "/b/-/b-1.0.0.tgz"];
+  for (const path of paths) await session.ask(path);
+  const [file, other] = paths.map((path) => session.cachedTarball(new URL(path, registry.url).href));
+  const copy = `${scratch()}/copy`;
+  await copyBody(file, copy);
+  expect(readFileSync(copy, "utf8")).toBe(paths[0]);
+  damage(file, other);
+  await copyBody(file, copy);
+  expect(existsSync(copy)).toBe(false);
+  expect([(await session.ask(paths[0])).text, session.outage()]).toEqual([paths[0], undefined]);
 });
 
 test("a download that breaks off is an outage until it succeeds, and is never served in part", async () => {

@@ -8,13 +8,13 @@ import { digestOfValue } from "../../domain/digest.ts";
 import type { BuildResult, BuildSpec, JobContext } from "../../domain/job.ts";
 import { InputError, messageOf } from "../../domain/problem.ts";
 import { quote } from "../../domain/shell.ts";
-import { readTar, unpack } from "../../formats/archive.ts";
+import { readTar, unpackBlob } from "../../formats/archive.ts";
 import type { Packages } from "../gateway/packages/packages.ts";
 import { removeTree } from "../sandbox/folders.ts";
 import type { Mount, Sandbox } from "../sandbox/sandbox.ts";
 import { scratchFolder } from "../sandbox/scratch.ts";
 import { GIT_STAMP, SOURCE_DATE_EPOCH } from "./git-stamp.ts";
-import { provideAll } from "./managers.ts";
+import { assertUndamaged, provideAll } from "./managers.ts";
 import { warmNpmCache } from "./npm-cache.ts";
 import type { Order } from "./packer/main.ts";
 import type { BuildPlan } from "./packer/plan.ts";
@@ -69,7 +69,7 @@ async function runBuild(parts: Parts, spec: BuildSpec, { blobs, signal }: JobCon
   const site: Site = { ...parts, spec, steps, source, desk, deniedHosts: [] };
   const told = (): Pick<BuildResult, "log" | "deniedHosts"> => ({ log: steps.log(), deniedHosts: site.deniedHosts });
   try {
-    await unpack(await blobs.path(spec.source), source.host);
+    await unpackBlob(blobs, spec.source, source.host);
     await mkdir(desk.host);
     await copyFile(PACKER, join(desk.host, "packer.mjs"));
     const order: Order = { agent: spec.agent, scopes: parts.packages.scopes };
@@ -107,18 +107,19 @@ async function runCommand(site: Site, plan: BuildPlan): Promise<void> {
   try {
     const { tools, env } = await provideAll(managers, cacheDir, steps, session);
     steps.note(`$ ${command}`);
-    await steps.run({
+    const step: Step = {
       mounts: [site.source],
       prepare: (home) => warmNpmCache(home, tarballs, session),
       script: () => [NODE_HEADERS, GIT_STAMP, ...credentials.map(standIn), command].join("\n"),
       session,
       env: { ...ENVIRONMENT, ...env },
       tools,
-    });
+    };
+    await steps.run(step).finally(() => assertUndamaged(tools));
   } catch (error) {
     failure = error;
     // The registry may have been hiding a new version, so the next try asks it afresh.
-    if (marker) await rm(marker, { force: true });
+    if (marker) await rm(marker, { recursive: true, force: true });
   }
   const outage = session.outage();
   site.deniedHosts = session.deniedHosts();
@@ -146,6 +147,7 @@ function deniedHint(command: string, hosts: string[]): string {
 /** Every version that a lockfile names was published by then, so no list of versions fetched since is too old for it. */
 async function firstSeen(marker: string): Promise<number> {
   await mkdir(dirname(marker), { recursive: true });
-  await writeFile(marker, "", { flag: "a" });
-  return (await stat(marker)).mtimeMs;
+  await writeFile(marker, "", { flag: "wx" }).catch(() => {});
+  // Unlike its mtime, a file's ctime cannot be set back.
+  return (await stat(marker)).ctimeMs;
 }

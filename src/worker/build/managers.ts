@@ -2,13 +2,11 @@
  * Package managers, fetched once for each version. A commit chooses only the version: each is installed in a cell
  * that holds nothing of the commit, and builds see it read-only.
  */
-import { randomUUID } from "node:crypto";
-import { existsSync } from "node:fs";
-import { mkdir, rename } from "node:fs/promises";
+import { mkdir } from "node:fs/promises";
 import { join } from "node:path";
 import { isBerry, type Manager } from "../../formats/recipe.ts";
+import { assertSealed, sealedTree } from "../cache/sealed.ts";
 import type { PackageSession } from "../gateway/packages/packages.ts";
-import { removeTree } from "../sandbox/folders.ts";
 import type { Mount } from "../sandbox/sandbox.ts";
 import { BuildFailed, type Steps } from "./steps.ts";
 
@@ -48,25 +46,21 @@ async function provide(manager: Manager, dir: string, steps: Steps, session: Pac
     steps.note(`packageManager in package.json must name an exact version of ${name}, not "${version}".`);
     throw new BuildFailed();
   }
-  const mount = { host: join(dir, `${name}@${version}`), at: `/benchgate-tools/${name}` };
-  if (existsSync(mount.host)) return mount;
-
-  const partial = { ...mount, host: join(dir, `partial-${randomUUID()}`), writable: true };
+  const at = `/benchgate-tools/${name}`;
   const spec = `${name === "bun" ? BUN : isBerry(manager) ? "@yarnpkg/cli-dist" : name}@${version}`;
   const install = `npm install --prefix . --loglevel error ${spec} >/dev/null`;
-  await mkdir(partial.host, { recursive: true });
-  try {
+  const host = await sealedTree(join(dir, `${name}@${version}-${steps.owner ?? "own"}`), async (files) => {
+    await mkdir(files);
     await steps.run({
-      mounts: [partial],
+      mounts: [{ host: files, at, writable: true }],
       session,
       script: () => (name === "bun" ? `${install} && ${LINK_BUN}` : install),
     });
-    await rename(partial.host, mount.host).catch((error) => {
-      // Another build got there first.
-      if (!existsSync(mount.host)) throw error;
-    });
-  } finally {
-    await removeTree(partial.host);
-  }
-  return mount;
+  });
+  return { host, at };
+}
+
+/** Call it once the command has ended, however it ended. What it did with a damaged manager is not its own doing. */
+export async function assertUndamaged(tools: Mount[]): Promise<void> {
+  for (const { host } of tools) await assertSealed(host);
 }

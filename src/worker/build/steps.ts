@@ -26,7 +26,7 @@ export interface Step {
   tools?: Mount[];
 }
 
-export interface Steps {
+export interface Steps extends Pick<Sandbox, "owner"> {
   run(step: Step): Promise<void>;
   note(line: string): void;
   /** The end of what was printed. */
@@ -63,7 +63,7 @@ export function createSteps(sandbox: Sandbox, given: Limits, signal: AbortSignal
     }
   }
 
-  return { run, note, log: () => log };
+  return { owner: sandbox.owner, run, note, log: () => log };
 }
 
 export function pathWith(tools: Mount[], cell: Cell): string {

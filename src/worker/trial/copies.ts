@@ -1,4 +1,5 @@
-/** Gives each trial its own copy of a workspace. */
+/** Gives each trial its own copy of a workspace, or of a build. */
+import { stampOfTree } from "../cache/tree-checks.ts";
 import { removeTree, removeTrees } from "../sandbox/folders.ts";
 import { scratchPath } from "../sandbox/scratch.ts";
 import { copyTree } from "./tree.ts";
@@ -11,15 +12,29 @@ const GATHER_MS = 500;
 export interface Copies {
   /** A new copy of `original`, which is the caller's to discard. */
   take(original: string): Promise<string>;
+  /** A copy of `original` that nobody else has until it is given back. It is lent again only if it is unchanged. */
+  borrow(original: string): Promise<{ folder: string; giveBack(): void }>;
   /** Removes a tree while other work goes on. */
   discard(folder: string): void;
   close(): Promise<void>;
 }
 
+interface Stamped {
+  folder: string;
+  /** As it was when it was made. */
+  stamp: string;
+}
+
+/** A copy that waits for a trial. */
+interface Spare {
+  original: string;
+  made: Promise<Stamped | undefined>;
+}
+
 /** A large workspace's next copy is made while a trial runs, which mostly waits for its model. */
 export function createCopies(): Copies {
   const closing = new AbortController();
-  const spares = new Map<string, Promise<string | undefined>>();
+  const spares: Spare[] = [];
   const large = new Set<string>();
   const chores = new Set<Promise<unknown>>();
 
@@ -49,33 +64,43 @@ export function createCopies(): Copies {
     }
   }
 
-  function drop(original: string): void {
-    inBackground(Promise.resolve(spares.get(original)).then((spare) => (spare ? removeTree(spare) : undefined)));
-    spares.delete(original);
+  async function stampedCopy(original: string): Promise<Stamped> {
+    const folder = await copy(original);
+    return { folder, stamp: await stampOfTree(folder) };
   }
 
-  function makeSpare(original: string): void {
-    if (spares.has(original)) return;
-    const [oldest] = spares.keys();
-    if (oldest && spares.size >= MAX_SPARES) drop(oldest);
-    spares.set(
-      original,
-      copy(original).catch(() => undefined),
-    );
+  function drop({ made }: Spare): void {
+    inBackground(made.then((spare) => spare && removeTree(spare.folder)));
+  }
+
+  function keep(spare: Spare): void {
+    spares.push(spare);
+    for (const oldest of spares.splice(0, spares.length - MAX_SPARES)) drop(oldest);
+  }
+
+  async function takeSpare(original: string): Promise<Stamped | undefined> {
+    const index = spares.findIndex((spare) => spare.original === original);
+    const spare = index < 0 ? undefined : await spares.splice(index, 1)[0]?.made;
+    if (!spare || (await stampOfTree(spare.folder)) === spare.stamp) return spare;
+    discard(spare.folder);
+    return undefined;
   }
 
   return {
     async take(original) {
-      const spare = spares.get(original);
-      spares.delete(original);
-      const taken = (await spare) ?? (await copy(original));
-      if (large.has(original)) makeSpare(original);
+      const taken = (await takeSpare(original))?.folder ?? (await copy(original));
+      if (large.has(original) && !spares.some((spare) => spare.original === original))
+        keep({ original, made: stampedCopy(original).catch(() => undefined) });
       return taken;
+    },
+    async borrow(original) {
+      const lent = (await takeSpare(original)) ?? (await stampedCopy(original));
+      return { folder: lent.folder, giveBack: () => keep({ original, made: Promise.resolve(lent) }) };
     },
     discard,
     async close() {
       closing.abort();
-      for (const original of spares.keys()) drop(original);
+      for (const spare of spares.splice(0)) drop(spare);
       for (sweep(); chores.size; sweep()) await Promise.all(chores);
     },
   };

@@ -1,40 +1,78 @@
-/** A trial's build and task, unpacked into the cache. */
+/** A trial's build and task, unpacked into the cache. Each is checked before the trial, and again after it. */
 import { lutimesSync, mkdirSync } from "node:fs";
 import type { Digest } from "../../domain/digest.ts";
-import type { JobContext } from "../../domain/job.ts";
-import { unpack } from "../../formats/archive.ts";
+import type { JobContext, TrialReport, TrialSpec } from "../../domain/job.ts";
+import { unpackBlob } from "../../formats/archive.ts";
+import { assertSealed } from "../cache/sealed.ts";
 import { handOver } from "../sandbox/folders.ts";
+import type { Fill } from "./cache.ts";
+import { faultOf } from "./fault.ts";
 import type { Workshop } from "./scene.ts";
 import { listTree } from "./tree.ts";
 
 /** An agent that lists its files sees the same times on every worker. */
 const FILE_TIME = new Date("2020-01-01T00:00:00Z");
 
-export function unpackedBuild(workshop: Workshop, digest: Digest, context: JobContext): Promise<string> {
-  return unpacked(workshop, `build-${digest}`, context, async (files) =>
-    unpack(await context.blobs.path(digest), files),
+interface TrialContext extends JobContext {
+  /** What the trial has been given so far. Only `withCheckedInputs` sets it. */
+  inputs?: { trees: Set<string>; borrowed: { giveBack(): void }[] };
+}
+
+/**
+ * Runs a trial so that no damaged file decides it. If a cached tree changed while the trial used it, the outcome is an
+ * error. If its recording is lost, it runs live.
+ */
+export async function withCheckedInputs(
+  spec: TrialSpec,
+  context: JobContext,
+  runTrial: (spec: TrialSpec, context: TrialContext) => Promise<TrialReport>,
+): Promise<TrialReport> {
+  const canReplay = spec.replay && (await context.blobs.path(spec.replay.recording).catch(() => undefined));
+  const inputs: TrialContext["inputs"] = { trees: new Set(), borrowed: [] };
+  const report = await runTrial(canReplay ? spec : { ...spec, replay: undefined }, { ...context, inputs }).finally(
+    () => {
+      for (const copy of inputs.borrowed) copy.giveBack();
+    },
   );
+  if (report.result.outcome === "error") return report;
+  try {
+    for (const tree of inputs.trees) await assertSealed(tree);
+    return report;
+  } catch (error) {
+    const { measures, paid, judgePaid } = report.result;
+    return { result: { outcome: "error", fault: faultOf(error), measures, paid, judgePaid }, detail: report.detail };
+  }
+}
+
+/** With no sandbox nothing keeps an agent from writing to its build, so each trial has a copy to itself. */
+export async function unpackedBuild(workshop: Workshop, digest: Digest, context: TrialContext): Promise<string> {
+  const { blobs, inputs } = context;
+  const build = await unpacked(workshop, `build-${digest}`, context, (files) => unpackBlob(blobs, digest, files));
+  if (workshop.sandbox.kind !== "none" || !inputs) return build;
+  const copy = await workshop.copies.borrow(build);
+  inputs.borrowed.push(copy);
+  return copy.folder;
 }
 
 /** It always has a `workspace`. */
 export function unpackedTask(workshop: Workshop, digest: Digest, context: JobContext): Promise<string> {
   return unpacked(workshop, `task-${digest}`, context, async (files) => {
-    await unpack(await context.blobs.path(digest), files);
+    await unpackBlob(context.blobs, digest, files);
     mkdirSync(`${files}/workspace`, { recursive: true });
     for (const path of (await listTree(files)).keys()) lutimesSync(`${files}/${path}`, FILE_TIME, FILE_TIME);
   });
 }
 
-/** The cache keeps its own time on each of its folders, so files go one level down. */
 export async function unpacked(
   { cache, sandbox }: Workshop,
   key: string,
-  { signal }: JobContext,
-  fill: (files: string, signal: AbortSignal) => Promise<void>,
+  { signal, inputs }: TrialContext,
+  fill: Fill,
 ): Promise<string> {
-  const folder = await cache(`${key}-${sandbox.owner ?? "own"}`, signal, async (partial, wanted) => {
-    await fill(`${partial}/files`, wanted);
-    await handOver(`${partial}/files`, sandbox.owner);
+  const tree = await cache(`${key}-${sandbox.owner ?? "own"}`, signal, async (files, wanted) => {
+    await fill(files, wanted);
+    await handOver(files, sandbox.owner);
   });
-  return `${folder}/files`;
+  inputs?.trees.add(tree);
+  return tree;
 }

@@ -1,10 +1,12 @@
+import { dirname } from "node:path";
 import { digestOfValue } from "../../domain/digest.ts";
 import { type JobContext, TRIAL_FORMAT } from "../../domain/job.ts";
 import { readFolder } from "../../formats/archive.ts";
 import { type Manager, managerOf, managersFor } from "../../formats/recipe.ts";
 import { readProject } from "../../formats/workspaces.ts";
-import { provideAll } from "../build/managers.ts";
+import { assertUndamaged, provideAll } from "../build/managers.ts";
 import { BuildFailed, createSteps, pathWith } from "../build/steps.ts";
+import { assertSealed } from "../cache/sealed.ts";
 import type { Mount, Ran } from "../sandbox/sandbox.ts";
 import { describeEnding } from "./endings.ts";
 import { FaultError } from "./fault.ts";
@@ -17,7 +19,7 @@ const SHOWN_CHARACTERS = 2000;
 /** A workspace is at one path in set-up, trial and verifier, since tools such as venv write that path down. */
 export const workspaceMount = (host: string): Mount => ({ host, at: "/workspace", writable: true });
 
-/** The files that each trial of a task starts from: `workspace`, after the task's `setup` if it has one. */
+/** The files that each trial of a task starts from: the unpacked task's `workspace`, after its `setup` if any. */
 export async function startingFiles(
   workshop: Workshop,
   exercise: Exercise,
@@ -31,6 +33,7 @@ export async function startingFiles(
   const key = `setup-${digestOfValue([repository, task.digest, script, host])}`;
   return unpacked(workshop, key, context, async (files, signal) => {
     await copyTree(workspace, files, signal);
+    await assertSealed(dirname(workspace));
     await setUp(workshop, exercise, script, workspaceMount(files), signal);
   });
 }
@@ -57,6 +60,7 @@ async function setUp(
     const variables = { ...registry.env(cell), ...env, PATH: pathWith(tools, cell) };
     const command = { script, cwd: cell.pathOf(mount), env: variables, timeoutS: limits.buildMinutes * 60 };
     ran = await cell.run({ ...command, signal }).finally(() => cell.close());
+    await assertUndamaged(tools);
   } catch (error) {
     if (!(error instanceof BuildFailed)) throw error;
     const cause = registry.outage() ?? steps.log().slice(-SHOWN_CHARACTERS).trimEnd();

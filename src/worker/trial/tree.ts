@@ -78,7 +78,7 @@ async function listIfSmall(root: string): Promise<Listing | undefined> {
 }
 
 /** Copies a folder of the cache to `to`, which must not exist, with its modes, times and owner. */
-export async function copyTree(from: string, to: string, signal: AbortSignal): Promise<"small" | "large"> {
+export async function copyTree(from: string, to: string, signal?: AbortSignal): Promise<"small" | "large"> {
   const listing = await listIfSmall(from);
   if (!listing) return execute("cp", ["-RPp", "--", from, to], { signal }).then(() => "large");
   const entries = [["", lstatSync(from)] as const, ...listing].filter(([, stats]) => !isSpecial(stats));

@@ -20,7 +20,7 @@ export interface PackageSession {
   mount: Mount;
   /** Points package managers, and other tools that download, at the gateway. */
   env(cell: Cell): Record<string, string>;
-  /** The gateway's own copy, if it has one. No sandbox may write to it. */
+  /** The gateway's own copy, if it has one, for `copyBody`. No sandbox may write to it. */
   cachedTarball(url: string): string | undefined;
   deniedHosts(): string[];
   /** Why something that was asked for could not be had. Even a command that exits with 0 may then have left it out. */

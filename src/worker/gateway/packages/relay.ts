@@ -1,6 +1,5 @@
 /** Answers one sandbox's requests. Nothing that it sends goes upstream but a URL and the media types it accepts. */
 import { existsSync } from "node:fs";
-import { open } from "node:fs/promises";
 import type { IncomingMessage, ServerResponse } from "node:http";
 import { join } from "node:path";
 import { pipeline } from "node:stream/promises";
@@ -8,7 +7,7 @@ import pRetry from "p-retry";
 import { type Dispatcher, fetch, type RequestInit, type Response } from "undici";
 import { digestOf } from "../../../domain/digest.ts";
 import { messageOf } from "../../../domain/problem.ts";
-import { isFresh, save } from "./cache.ts";
+import { isFresh, save, withSaved } from "./cache.ts";
 import type { Handlers } from "./listener.ts";
 import { type Route, routeOf } from "./route.ts";
 import type { PackageSettings } from "./settings.ts";
@@ -17,6 +16,7 @@ const MAX_DOWNLOAD_BYTES = 8 * 1024 ** 3;
 /** A command that ends while it has been kept waiting this long has given up on the answer. */
 const SLOW_MS = 25_000;
 const MAX_DENIED_HOSTS = 20;
+const HUNG_UP = new Set(["ERR_STREAM_PREMATURE_CLOSE", "ERR_STREAM_UNABLE_TO_PIPE", "ABORT_ERR"]);
 const ANYTHING = "*/*";
 const SHORT_METADATA = "application/vnd.npm.install-v1+json";
 
@@ -101,13 +101,17 @@ export function createRelay({ settings, dispatcher, cacheDir, since, signal }: R
     const fresh = await isFresh(file, route.tarball ? 0 : since);
     const status = fresh ? 200 : await retrying(route.url, () => download(route, accept, file));
     if (status !== 200) return refuse(response, status, `The registry answered ${status}.`);
-    const handle = await open(file);
-    response.writeHead(200, {
-      "content-type": route.tarball ? "application/octet-stream" : "application/json",
-      "content-length": (await handle.stat()).size,
+    await withSaved(file, ({ size, body }) => {
+      const type = route.tarball ? "application/octet-stream" : "application/json";
+      return pass(body, response.writeHead(200, { "content-type": type, "content-length": size }));
     });
-    // A client that hangs up is no outage.
-    await pipeline(handle.createReadStream({ highWaterMark: 1024 * 1024 }), response, { signal }).catch(() => {});
+  }
+
+  /** A client that hangs up is no outage. */
+  function pass(body: AsyncIterable<Uint8Array>, response: ServerResponse): Promise<void> {
+    return pipeline(body, response, { signal }).catch((error) => {
+      if (!HUNG_UP.has(error.code)) throw error;
+    });
   }
 
   /** A redirect goes back to the client, whose next request is routed like any other. */
@@ -116,9 +120,7 @@ export function createRelay({ settings, dispatcher, cacheDir, since, signal }: R
     const answer = await retrying(url, () => get(url, { method: request.method, headers, redirect: "manual" }));
     const passed = [...answer.headers].filter(([name]) => name === "content-type" || name === "location");
     response.writeHead(answer.status, Object.fromEntries(passed));
-    await pipeline(bodyOf(answer), response, { signal }).catch((error) => {
-      if (error.code !== "ERR_STREAM_PREMATURE_CLOSE") throw error;
-    });
+    await pass(bodyOf(answer), response);
   }
 
   async function request(url: URL, request: IncomingMessage, response: ServerResponse): Promise<void> {

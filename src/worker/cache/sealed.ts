@@ -1,0 +1,79 @@
+/**
+ * Trees that are made once and then only read, and that show when they have been damaged.
+ *
+ * A tree is kept at `FOLDER/STAMP/files`, where STAMP is the stamp that it had when it was made. So there is no second
+ * record to keep in step, and a tree that is made again has a new path, which nothing mistakes for the damaged one.
+ */
+import { randomUUID } from "node:crypto";
+import { mkdirSync, readdirSync, renameSync } from "node:fs";
+import { basename, dirname, join } from "node:path";
+import { removeTree } from "../sandbox/folders.ts";
+import { scratchFolder } from "../sandbox/scratch.ts";
+import { copyTree } from "../trial/tree.ts";
+import { digestOfTree, stampOfTree } from "./tree-checks.ts";
+
+const FILES = "files";
+
+/** Writes a tree at `files`, which does not exist yet. */
+type Fill = (files: string) => Promise<void>;
+
+/** The undamaged tree in `folder`, made first if there is none. Several processes may share the folder. */
+export async function sealedTree(folder: string, fill: Fill): Promise<string> {
+  for (const name of await namesIn(folder)) {
+    const files = join(folder, name, FILES);
+    if (await isSealed(files)) return files;
+    // Another process may be removing it too.
+    await removeTree(join(folder, name)).catch(() => {});
+  }
+  return make(folder, fill);
+}
+
+/** Throws if a tree from `sealedTree` has changed in any way, even if the change was undone. */
+export async function assertSealed(files: string): Promise<void> {
+  if (!(await isSealed(files)))
+    throw new Error(`The cached files in ${dirname(dirname(files))} were damaged while in use. They are made again.`);
+}
+
+async function isSealed(files: string): Promise<boolean> {
+  return basename(dirname(files)) === (await stampOfTree(files));
+}
+
+async function namesIn(folder: string): Promise<string[]> {
+  try {
+    return readdirSync(folder);
+  } catch (error) {
+    if (["ENOTDIR", "EACCES"].includes((error as NodeJS.ErrnoException).code ?? "")) await removeTree(folder);
+    return [];
+  }
+}
+
+/** A tree is made and stamped outside the data folder, so that damage there cannot become part of its stamp. */
+async function make(folder: string, fill: Fill): Promise<string> {
+  const made = scratchFolder();
+  const copied = join(dirname(folder), `partial-${randomUUID()}`);
+  try {
+    await fill(join(made, FILES));
+    mkdirSync(dirname(folder), { recursive: true, mode: 0o700 });
+    try {
+      return moveInto(folder, made, await stampOfTree(join(made, FILES)));
+    } catch (error) {
+      if ((error as NodeJS.ErrnoException).code !== "EXDEV") throw error;
+    }
+    // The data folder is on another file system.
+    mkdirSync(copied);
+    await copyTree(join(made, FILES), join(copied, FILES));
+    const stamp = await stampOfTree(join(copied, FILES));
+    if ((await digestOfTree(join(copied, FILES))) !== (await digestOfTree(join(made, FILES))))
+      throw new Error(`The files for ${folder} were damaged while they were copied there.`);
+    return moveInto(folder, copied, stamp);
+  } finally {
+    await Promise.all([removeTree(made), removeTree(copied)]);
+  }
+}
+
+/** Moving the folder above `files` leaves the stamp of `files` as it is. */
+function moveInto(folder: string, parent: string, stamp: string): string {
+  mkdirSync(folder, { recursive: true });
+  renameSync(parent, join(folder, stamp));
+  return join(folder, stamp, FILES);
+}

@@ -53,12 +53,12 @@ export function judgeExternally(
     const relays = await relaysOf(store.db, key);
     const batches = relays.flatMap(({ result }): Batch[] => {
       const { trials } = JSON.parse(result ?? "{}");
-      return trials && judgeTrials(trials, test.rules).verdict !== "error" ? [trials] : [];
+      return trials && isUsable(trials, test.rules) ? [trials] : [];
     });
     const stored = batches.flatMap(({ base, head }) => [...base, ...head]).length;
     standing.relayed = { run: 0, stored, errors: 0 };
-    const sofar = batches.length > 0 && findingOf(batches, test.rules);
-    if (sofar && sofar.verdict !== "inconclusive") return sofar;
+    const sofar = batches.length > 0 && judgeLook(batches, test.rules);
+    if (sofar && sofar.verdict !== "inconclusive" && sofar.verdict !== "error") return sofar;
 
     const relay = relays.find(isAwaited) ?? (await openRelay(run, key, test));
     await countTry(store.db, relay);
@@ -66,13 +66,21 @@ export function judgeExternally(
     const batch = await resultOf(run, relay, test);
     const all = [...batch.base, ...batch.head];
     standing.relayed = { run: all.length, stored, errors: all.filter(({ outcome }) => outcome === "error").length };
-    return findingOf([...batches, batch], test.rules);
+    // Results that later looks leave out must not get a look of their own, which nothing would count.
+    return isUsable(batch, test.rules) ? judgeLook([...batches, batch], test.rules) : judgeTrials(batch, test.rules);
   });
 }
 
-/** Each further look at the same builds gets half the false-block rate of the one before. */
-function findingOf(batches: Batch[], rules: GateRules): Finding {
-  const falseBlockRate = rules.falseBlockRate / 2 ** (batches.length - 1);
+function isUsable(batch: Batch, rules: GateRules): boolean {
+  return judgeTrials(batch, rules).verdict !== "error";
+}
+
+/**
+ * Judges all the results so far. The first look gets half the false-block rate and each further one half of what is
+ * left, so that any number of them together stay within it.
+ */
+export function judgeLook(batches: Batch[], rules: GateRules): Finding {
+  const falseBlockRate = rules.falseBlockRate / 2 ** batches.length;
   return judgeTrials(
     bySide((side) => batches.flatMap((batch) => batch[side])),
     { ...rules, falseBlockRate },

@@ -1,11 +1,14 @@
 import { readFileSync } from "node:fs";
 import { execa } from "execa";
+import fc from "fast-check";
 import { afterAll, beforeAll, expect, it, vi } from "vitest";
 import { parse } from "yaml";
 import { localActions } from "../../demo/github/actions.ts";
 import { startDaemon } from "../../demo/process.ts";
 import { policyFile, shellAgent } from "../../demo/small-agents.ts";
 import { startStandIns } from "../../demo/stand-ins.ts";
+import { judgeLook } from "../../src/assess/external.ts";
+import { gateSchema } from "../../src/domain/gate-rules.ts";
 import { packFiles } from "../../src/formats/archive.ts";
 import { describeWith } from "../support/needs.ts";
 import { scratch } from "../support/scratch.ts";
@@ -18,6 +21,19 @@ const csv = (headPasses) => {
   );
   return `agent,task,passed\n${rows.join("\n")}\n`;
 };
+
+it("any number of looks together stay within the false-block rate", () => {
+  const trials = [{ task: "one", outcome: "passed", measures: {} }];
+  const rates = fc.double({ min: 0.001, max: 0.25, noNaN: true });
+  const property = fc.property(rates, fc.integer({ min: 1, max: 20 }), (falseBlockRate, looks) => {
+    const rules = gateSchema.parse({ falseBlockRate });
+    let spent = 0;
+    for (let look = 1; look <= looks; look++)
+      spent += judgeLook(Array(look).fill({ base: trials, head: trials }), rules).method.falseBlockRate;
+    expect(spent).toBeLessThan(falseBlockRate);
+  });
+  fc.assert(property, { seed: 1, numRuns: 30 });
+});
 
 describeWith(["bubblewrap", "curl", "jq"], "an external runner", () => {
   let actions, standIns, server;
@@ -91,6 +107,23 @@ describeWith(["bubblewrap", "curl", "jq"], "an external runner", () => {
     await pull.comment("/benchgate run");
     await pull.until(({ conclusion }) => conclusion === "failure");
     expect(runsOf()).toHaveLength(1);
+  });
+
+  it("takes no look at a run with too many errors, and goes on from the others", async () => {
+    const pull = await labelled({ policy: { gate: { falseBlockRate: 0.04 } } });
+    const runGives = async (index, rows, title) => {
+      const run = await vi.waitUntil(() => runsOf()[index], 60_000);
+      await relay(run, { "results/trials.csv": `agent,task,passed,failure_mode\n${rows.join("\n")}\n` });
+      return pull.until((check) => check.conclusion && title.test(check.title));
+    };
+    const rows = (count, base, head) =>
+      Array.from({ length: count }, (_, i) => `base,task-${i},${base}\nhead,task-${i},${head}`);
+    await runGives(0, [...rows(2, "1,", "1,"), ...rows(2, "0,", "0,")], /inconclusive/i);
+    await pull.press("more");
+    await runGives(1, rows(2, "1,", "0,infra:down"), /error/i);
+    await pull.press("run");
+    const { summary } = await runGives(2, rows(2, "1,", "1,"), /inconclusive/i);
+    expect(summary).toContain("at most 1% of the time");
   });
 
   it("is believed only with the token of its own run", async () => {

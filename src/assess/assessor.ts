@@ -3,6 +3,7 @@ import { isAbsolute } from "node:path";
 import PQueue from "p-queue";
 import type { Assessment, AssessmentRequest } from "../domain/assessment.ts";
 import type { Exam } from "../domain/exam.ts";
+import { TRIAL_FORMAT } from "../domain/job.ts";
 import {
   isRunning,
   latestAssessment,
@@ -52,7 +53,9 @@ export function createAssessor(parts: Omit<Office, "save">): Assessor {
   function begin(assessment: Assessment, exam?: Exam): void {
     if (closed || attended.has(assessment.id)) return;
     const stop = new AbortController();
-    const ended = attend({ ...parts, save }, structuredClone(assessment), stop.signal, exam);
+    // One that is resumed after an upgrade goes on with trials of the present format alone.
+    const current = { ...structuredClone(assessment), trialFormat: TRIAL_FORMAT };
+    const ended = attend({ ...parts, save }, current, stop.signal, exam);
     attended.set(assessment.id, { stop, ended: ended.finally(() => attended.delete(assessment.id)) });
   }
 
@@ -76,6 +79,7 @@ export function createAssessor(parts: Omit<Office, "save">): Assessor {
         stage: "building",
         startedAt: Math.max(Date.now(), (latest?.startedAt ?? 0) + 1),
         budget: policy.budget,
+        trialFormat: TRIAL_FORMAT,
         progress: { trials: { run: 0, stored: 0, errors: 0 }, spend: { tokens: 0, usd: 0 } },
         published: [],
       };

@@ -1,4 +1,5 @@
 import type { Budget } from "./gate-rules.ts";
+import { TRIAL_FORMAT } from "./job.ts";
 import type { Published } from "./publish.ts";
 import type { Outlook, Tally, Verdict } from "./verdict.ts";
 
@@ -29,8 +30,15 @@ export interface Assessment extends AssessmentRequest {
   budget: Budget;
   /** The kind of worker that it runs on, once one is chosen. */
   lane?: string;
+  /** The `TRIAL_FORMAT` that it last ran under. Absent from records of format 1. */
+  trialFormat?: number;
   progress: Tally & { outlook?: Outlook };
   published: Published[];
   /** Present once the stage is `done`. */
   verdict?: Verdict;
+}
+
+/** Whether Benchgate has since changed how trials run, so that this assessment's trials no longer count. */
+export function isOutdated({ trialFormat = 1 }: Assessment): boolean {
+  return trialFormat < TRIAL_FORMAT;
 }

@@ -1,13 +1,21 @@
 /** The words of a check run, which its pull request's comment repeats. */
-import type { Assessment } from "../domain/assessment.ts";
-import { type Button, type CheckState, conclusionOf, type ExamEdit, isAcceptable } from "../domain/check.ts";
+import { type Assessment, isOutdated } from "../domain/assessment.ts";
+import {
+  type Button,
+  type CheckState,
+  conclusionOf,
+  type Decided,
+  type ExamEdit,
+  isAcceptable,
+} from "../domain/check.ts";
 import { POLICY_PATH } from "../domain/policy.ts";
 import { type AnsweredCommand, LABEL } from "../domain/pull.ts";
 import type { PullRules } from "../domain/pull-rules.ts";
 import { ACCEPT, editNotes, holdOf, problemLog, RUN, refusalNote } from "./check-notes.ts";
-import { type CommentOptions, commentBody, headline } from "./comment.ts";
+import { type CommentOptions, commentBody, headline, standing } from "./comment.ts";
 import { type Block, code, type Line, line, log, names, paragraph } from "./document.ts";
 import { shortSha } from "./figures.ts";
+import { changeBlocks, reasonBlocks, taskBlocks } from "./finding.ts";
 import { toMarkdown } from "./markdown.ts";
 
 export interface CheckContext {
@@ -44,6 +52,7 @@ export function checkWords(state: CheckState, context: CheckContext): CheckWords
   if (assessment) {
     const acceptance = state.kind === "accepted" ? state.acceptance : undefined;
     const options: CommentOptions = { reportUrl, acceptance, advisory, notes, hold: edit && holdOf(edit) };
+    if (blocksOnOutdatedTrials(state)) return wordsOf(outdatedWording(state.assessment, options), notes);
     return { title: headline(assessment, options), summary: commentBody(assessment, options) };
   }
   const wording = wordingOf(state, context);
@@ -52,6 +61,22 @@ export function checkWords(state: CheckState, context: CheckContext): CheckWords
     ...(waived ? [line`This does not block the merge: the policy is advisory.`] : []),
     ...notes,
   ]);
+}
+
+function blocksOnOutdatedTrials(state: CheckState): state is { kind: "verdict"; assessment: Decided } {
+  return state.kind === "verdict" && state.assessment.verdict.verdict !== "pass" && isOutdated(state.assessment);
+}
+
+/** The verdict's own next step would rest on trials that no longer count. */
+function outdatedWording(assessment: Decided, options: CommentOptions): Wording {
+  const { verdict } = assessment;
+  const accept = options.advisory ? "" : line` To merge as it is, a maintainer can comment ${ACCEPT}.`;
+  return {
+    title: headline(assessment, options),
+    why: line`${standing(assessment, options) ?? ""} An earlier version of Benchgate reached this verdict, and its trials no longer count.`,
+    evidence: [...reasonBlocks(verdict, "pull"), ...changeBlocks(verdict), ...taskBlocks(verdict, options.reportUrl)],
+    next: line`Comment ${RUN}, or press ${{ strong: "Run" }} on the check, to have this commit assessed again.${accept}`,
+  };
 }
 
 export function wordsOf({ title, why, evidence, next }: Wording, notes: Line[] = []): CheckWords {
@@ -155,9 +180,10 @@ const BUTTONS: Record<Button["identifier"], Omit<Button, "identifier">> = {
 
 export function buttonsOf(state: CheckState): Button[] {
   const verdict = state.kind === "verdict" ? state.assessment.verdict.verdict : undefined;
+  const outdated = blocksOnOutdatedTrials(state);
   const offered: Record<Button["identifier"], boolean> = {
-    run: verdict === "error" || ["cancelled", "needs-approval", "needs-label"].includes(state.kind),
-    more: verdict === "inconclusive",
+    run: outdated || verdict === "error" || ["cancelled", "needs-approval", "needs-label"].includes(state.kind),
+    more: verdict === "inconclusive" && !outdated,
     accept: isAcceptable(state),
   };
   return (["run", "more", "accept"] as const)

@@ -2,6 +2,7 @@
  * Who may do what. A command is carried out before its answer is saved, and each step is safe to repeat, so a crash
  * in between neither loses nor doubles it.
  */
+import { isOutdated } from "../domain/assessment.ts";
 import { checkStateOf, type Decided, isAcceptable, isDecided, mayRun } from "../domain/check.ts";
 import { type Answer, type Command, LABEL, type Pull } from "../domain/pull.ts";
 import { hasRole, type Role } from "../domain/pull-rules.ts";
@@ -81,13 +82,10 @@ async function run(parts: Parts, api: RepositoryApi, kind: "run" | "more", scene
 }
 
 /** Whether assessing again could end otherwise without being a second roll of the same dice. */
-async function mayChange(
-  { commits }: Parts,
-  { repository, exam, verdict }: Decided,
-  { reading }: Scene,
-): Promise<boolean> {
+async function mayChange({ commits }: Parts, decided: Decided, { reading }: Scene): Promise<boolean> {
+  const { repository, exam, verdict } = decided;
   const untried = verdict.verdict !== "pass" && verdict.trials.run + verdict.trials.stored === 0;
-  if (verdict.verdict === "error" || untried) return true;
+  if (verdict.verdict === "error" || untried || isOutdated(decided)) return true;
   return (await commits.examAt(repository, exam)).digest !== reading.commits?.examDigest;
 }
 

@@ -1,6 +1,7 @@
 import { randomUUID } from "node:crypto";
 import PQueue from "p-queue";
 import { budgetSchema } from "../../src/domain/gate-rules.ts";
+import { TRIAL_FORMAT } from "../../src/domain/job.ts";
 import {
   isRunning,
   latestAssessment,
@@ -63,6 +64,7 @@ export function scriptedAssessor({ db }) {
         stage: "building",
         startedAt: Math.max(Date.now(), (latest?.startedAt ?? 0) + 1),
         budget: budgetSchema.parse({}),
+        trialFormat: TRIAL_FORMAT,
         progress: { trials: { run: 0, stored: 0, errors: 0 }, spend: { tokens: 0, usd: 0 } },
         published: [],
       });

@@ -17,10 +17,13 @@ export interface BuildOrder {
   /** The folders that hold answers. */
   suites: string[];
   limits: Limits;
+  /** Asks for a further build of the same source, made later than the build with this digest. */
+  after?: Digest;
 }
 
 /** The build of a commit. The same source is built once, however many assessments want it; only a failure is retried. */
-export async function buildOf(run: Run, { commit, exam, agent, suites, limits }: BuildOrder): Promise<BuildResult> {
+export async function buildOf(run: Run, order: BuildOrder): Promise<BuildResult> {
+  const { commit, exam, agent, suites, limits, after } = order;
   const { store, repositoryOf, exclusive } = run.bench;
   const { repository } = run.account;
   let source: Digest;
@@ -34,7 +37,7 @@ export async function buildOf(run: Run, { commit, exam, agent, suites, limits }:
     return { outcome: "failed", log: error.message, deniedHosts: [] };
   }
   const inputs = { repository, source, agent: { path: agent.path, build: agent.build } };
-  const id = `build-${digestOfValue({ ...inputs, host: { ...run.host, providers: {} }, TRIAL_FORMAT })}`;
+  const id = `build-${digestOfValue({ ...inputs, host: { ...run.host, providers: {} }, TRIAL_FORMAT, after })}`;
   const spec: BuildSpec = { kind: "build", ...inputs, limits };
   const reuses = (result: JobResult): boolean =>
     result.kind === "build" && result.outcome === "built" && store.blobs.has(result.build.digest);

@@ -1,12 +1,12 @@
-import picomatch from "picomatch";
 import { type Exam, type Target, type TargetPlan, targetsOf, tasksToRun } from "../domain/exam.ts";
 import type { FileEntry, Tree } from "../domain/files.ts";
 import { isWithin } from "../domain/paths.ts";
 import { POLICY_PATH, type Policy, policySchema } from "../domain/policy.ts";
 import { InputError, type Problem } from "../domain/problem.ts";
+import { pathMatcher } from "../formats/path-patterns.ts";
 import { readSuite, taskFolders } from "../formats/suite.ts";
 import { filesUnder } from "../formats/suite-attempt.ts";
-import { agentPackageName, agentPaths } from "../formats/workspaces.ts";
+import { agentPackageName } from "../formats/workspaces.ts";
 import { readYaml } from "../formats/yaml.ts";
 
 export type Loaded<T> = { kind: "absent" } | { kind: "unusable"; problems: Problem[] } | ({ kind: "ok" } & T);
@@ -53,7 +53,7 @@ export async function examOf(tree: Tree, policy: Policy, source: string = POLICY
   // An external runner's suite is in a format of its own. It is still kept out of builds.
   const external = policy.runner === "external";
   for (const plan of targetsOf(policy)) {
-    const { name, subject, suite } = plan;
+    const { name, subject, suite, paths } = plan;
     if (isWithin(suite, subject.agent.path))
       throw new InputError([
         {
@@ -64,7 +64,6 @@ export async function examOf(tree: Tree, policy: Policy, source: string = POLICY
     if (!external) suites.set(suite, suites.get(suite) ?? (await suiteIn(tree, suite)));
     const chosen = external ? [] : readSuite(suite, suites.get(suite) ?? [], plan.selection, source);
     for (const { task, archive } of chosen) archives.set(task.digest, archive);
-    const paths = plan.paths ?? [...(await agentPaths(tree, subject.agent.path)), POLICY_PATH];
     const packageName = await agentPackageName(tree, subject.agent.path);
     targets.push({
       name,
@@ -104,23 +103,7 @@ function mismatches(policy: Policy, targets: Target[], suites: FileEntry[][]): s
   ];
 }
 
-/** The targets whose gated paths are among `changed`. */
-export function touchedTargets<T extends Required<Pick<TargetPlan, "paths">>>(targets: T[], changed: string[]): T[] {
-  return targets.filter(({ paths }) => {
-    // A plain folder name stands for all that is in it, and `!` takes paths back out.
-    const widen = (pattern: string): string[] => [pattern, `${pattern}/**`];
-    const tidy = (pattern: string): string => pattern.replace(/^!?\.?\/|^!|\/$/g, "");
-    const [gated, ignore] = [false, true].map((negated) =>
-      paths
-        .filter((pattern) => pattern.startsWith("!") === negated)
-        .map(tidy)
-        .flatMap(widen),
-    );
-    const matches = picomatch(gated?.length || paths.length === 0 ? (gated ?? []) : ["**"], {
-      dot: true,
-      ignore,
-      flags: "s",
-    });
-    return changed.some((path) => matches(path));
-  });
+/** The targets whose own `paths` match one of `changed`. */
+export function touchedTargets<T extends Pick<TargetPlan, "paths">>(targets: T[], changed: string[]): T[] {
+  return targets.filter(({ paths = [] }) => changed.some(pathMatcher(paths)));
 }

@@ -4,7 +4,9 @@ import { digestOfValue } from "../domain/digest.ts";
 import { type Exam, type Target, targetsOf } from "../domain/exam.ts";
 import { POLICY_PATH } from "../domain/policy.ts";
 import type { Problem } from "../domain/problem.ts";
-import type { GitRepository } from "../services/git/repository.ts";
+import type { Side } from "../domain/trial.ts";
+import { type Effect, readEffects } from "../formats/build-inputs.ts";
+import type { CommitTree, GitRepository } from "../services/git/repository.ts";
 import { loadPolicy, touchedTargets } from "./exam.ts";
 import { type BySide, bySide } from "./stored.ts";
 
@@ -13,8 +15,11 @@ export interface Match {
   subjects: BySide<Subject>;
 }
 
+/** The changed paths that alter what a target would run, and those that may. A target's own `paths` replace these. */
+export type Reach = Record<Exclude<Effect, "none">, string[]>;
+
 export interface Plan {
-  matches: Match[];
+  matches: (Match & Reach)[];
   /** The folders that are removed before a build. */
   suites: BySide<string[]>;
 }
@@ -25,31 +30,59 @@ export interface Plan {
  */
 export async function planOf(
   git: GitRepository,
-  request: AssessmentRequest,
-  exam: Exam,
+  request: Pick<AssessmentRequest, Side>,
+  exam: Pick<Exam, "targets">,
   ownPolicies: boolean,
 ): Promise<Plan | { problems: Problem[] }> {
-  const load = (commit: string) => (ownPolicies ? loadPolicy(git.tree(commit)) : ({ kind: "absent" } as const));
-  const loaded = { base: await load(request.base), head: await load(request.head) };
-  const changed = await git.changedPaths(request.base, request.head);
+  const trees = bySide((side) => git.tree(request[side]));
+  const load = (side: Side) => (ownPolicies ? loadPolicy(trees[side]) : ({ kind: "absent" } as const));
+  const [base, head, changed] = await Promise.all([
+    load("base"),
+    load("head"),
+    git.changedPaths(request.base, request.head),
+  ]);
+  const loaded = { base, head };
   if (loaded.head.kind === "unusable" && changed.includes(POLICY_PATH)) return loaded.head;
   const own = bySide((side) => {
     const policy = loaded[side];
     return policy.kind === "ok" ? targetsOf(policy.policy) : [];
   });
 
-  const all = exam.targets.map((target) => ({
-    target,
-    paths: target.paths,
-    subjects: bySide((side) => (own[side].find(({ name }) => name === target.name) ?? target).subject),
-  }));
-  const touched = touchedTargets(all, changed);
-  const differs = ({ subjects }: (typeof all)[number]): boolean =>
-    digestOfValue(subjects.base) !== digestOfValue(subjects.head);
-  const due = all.filter((match) => touched.includes(match) || differs(match));
-  return {
-    // Someone asked for this assessment, so a change outside every gated path is still measured.
-    matches: due.length > 0 ? due : all,
-    suites: bySide((side) => [...new Set([...exam.targets, ...own[side]].map(({ suite }) => suite))]),
-  };
+  const suites = bySide((side) => [...new Set([...exam.targets, ...own[side]].map(({ suite }) => suite))]);
+  const all = await Promise.all(
+    exam.targets.map(async (target) => {
+      const subjects = bySide((side) => (own[side].find(({ name }) => name === target.name) ?? target).subject);
+      return { target, subjects, ...(await reachOf({ target, subjects }, { trees, suites, changed })) };
+    }),
+  );
+  const touched = touchedTargets(exam.targets, changed);
+  const due = all.filter(
+    ({ target, certain, possible }) => touched.includes(target) || certain.length + possible.length > 0,
+  );
+  // Someone asked for this assessment, so a change that reaches no target is still measured.
+  return { matches: due.length > 0 ? due : all, suites };
+}
+
+interface Step {
+  trees: BySide<CommitTree>;
+  suites: BySide<string[]>;
+  changed: string[];
+}
+
+async function reachOf({ target, subjects }: Match, { trees, suites, changed }: Step): Promise<Reach> {
+  // Whatever `paths` says, a new `agent` or `model` is a change to the agent.
+  if (digestOfValue(subjects.base) !== digestOfValue(subjects.head)) return { certain: [POLICY_PATH], possible: [] };
+  if (target.paths) return { certain: [], possible: [] };
+  const effectsOn = async (side: Side): Promise<(path: string) => Effect> =>
+    readEffects({ tree: trees[side], links: await trees[side].links(), suites: suites[side] }, subjects[side].agent);
+  const [onBase, onHead] = await Promise.all([effectsOn("base"), effectsOn("head")]);
+  const reach: Reach = { certain: [], possible: [] };
+  for (const path of changed) {
+    const before = onBase(path);
+    const effect = before === onHead(path) ? before : "possible";
+    if (effect !== "none") reach[effect].push(path);
+  }
+  // A folder that the policy newly calls a suite is taken out of head's build.
+  const movesSuite = digestOfValue(suites.base) !== digestOfValue(suites.head);
+  return movesSuite ? { ...reach, possible: [...new Set([POLICY_PATH, ...reach.possible])] } : reach;
 }

@@ -1,7 +1,8 @@
 import type { Command } from "commander";
 import { createAssessor } from "../assess/assessor.ts";
+import { createBuildDiffer } from "../assess/build-diff.ts";
 import { createDispatcher, type Dispatcher } from "../assess/dispatcher.ts";
-import { createExclusive } from "../assess/workbench.ts";
+import { createExclusive, type Workbench } from "../assess/workbench.ts";
 import type { Host } from "../domain/job.ts";
 import { InputError } from "../domain/problem.ts";
 import { createDispatch } from "../server/external/dispatch.ts";
@@ -50,16 +51,19 @@ export async function startService(env: NodeJS.ProcessEnv, sandbox?: Host["sandb
     workshop && (await employ(workshop, dispatcher.desk, queue, settings.BENCHGATE_CONCURRENCY, log, dataDir));
   const github = createGitHubAccess(serverSettings, store);
   const { apiUrl, publicUrl } = serverSettings;
-  const assessor = createAssessor({
+  const bench: Workbench = {
     store,
     dispatcher,
     log,
     repositoryOf: github.repositoryOf,
     exclusive: createExclusive(),
-    publisher: registry && createPublisher(registry),
-    dispatch: createDispatch(github, publicUrl),
     caps: capsOf(settings),
     allowsModel: allowsModelOf(settings),
+  };
+  const assessor = createAssessor({
+    ...bench,
+    publisher: registry && createPublisher(registry),
+    dispatch: createDispatch(github, publicUrl),
     patienceMs: PATIENCE_MS,
   });
   const routes = [
@@ -70,6 +74,7 @@ export async function startService(env: NodeJS.ProcessEnv, sandbox?: Host["sandb
     settings: serverSettings,
     store,
     assessor,
+    diffBuilds: createBuildDiffer(bench),
     github,
     log,
     routes,

@@ -1,5 +1,6 @@
 /** What a pull request's check says: one pure function from facts to a state, and one from a state to a conclusion. */
 import type { Assessment } from "./assessment.ts";
+import { type BuildDiff, isFinal } from "./build-diff.ts";
 import type { Problem } from "./problem.ts";
 import type { Verdict } from "./verdict.ts";
 
@@ -28,6 +29,12 @@ export interface Acceptance {
 
 export type Decided = Assessment & { verdict: Verdict };
 
+/** Changed paths that may reach the build, with what building both sides has shown so far. */
+export interface Uncertain {
+  paths: string[];
+  diff?: BuildDiff;
+}
+
 export interface CheckFacts {
   /** The default branch's. */
   policy: { kind: "absent" | "ok" } | { kind: "unusable"; problems: Problem[]; mended: boolean };
@@ -43,13 +50,17 @@ export interface CheckFacts {
   draft: boolean;
   /** False for a fork's commit that no writer has approved. */
   approved: boolean;
-  /** The gated paths that it touches. */
+  /** The changed paths that need a verdict whatever the builds show. */
   gated: string[];
+  /** Only where none is `gated`. */
+  uncertain?: Uncertain;
   edit?: ExamEdit;
 }
 
 export type CheckState =
-  | { kind: "no-policy" | "waved-through" | "policy-mended" | "draft" | "needs-approval" | "not-needed" }
+  | { kind: "no-policy" | "waved-through" | "policy-mended" | "draft" | "needs-approval" }
+  /** `built` says that it took the builds to tell. */
+  | { kind: "not-needed"; built: boolean }
   | { kind: "accepted"; acceptance: Acceptance; assessment?: Decided }
   | { kind: "policy-unusable"; problems: Problem[] }
   | { kind: "verdict"; assessment: Decided }
@@ -59,6 +70,9 @@ export type CheckState =
   /** With no assessment, it waits for one to start. */
   | { kind: "running"; assessment?: Assessment }
   | { kind: "needs-label"; gated: string[] }
+  | { kind: "comparing-builds" }
+  /** It needs the label too. With no diff, it is a fork's commit that may not be built. */
+  | { kind: "may-change-agent"; uncertain: Uncertain }
   /** The commits are still being fetched, or cannot be. */
   | { kind: "reading" }
   | { kind: "unreadable"; cause: string }
@@ -78,7 +92,7 @@ export function mayRun({ labelled, draft, approved, cancelledBy }: CheckFacts): 
 
 /** The first row that fits wins. */
 export function checkStateOf(facts: CheckFacts): CheckState {
-  const { policy, acceptance, latest, earlier, cancelledBy, labelled, gated, edit } = facts;
+  const { policy, acceptance, latest, earlier, cancelledBy, labelled, gated, uncertain, edit } = facts;
   const live = latest?.stage === "done" || latest?.stage === "cancelled" ? undefined : latest;
   const decided = isDecided(latest) ? latest : earlier;
   const held = edit && edit.problems.length + edit.weakenings.length > 0 ? edit : undefined;
@@ -97,7 +111,19 @@ export function checkStateOf(facts: CheckFacts): CheckState {
   if (labelled && !facts.approved) return { kind: "needs-approval" };
   if (labelled) return { kind: "running", assessment: live };
   if (gated.length > 0) return { kind: "needs-label", gated };
-  return held ? { kind: "held", edit: held } : { kind: "not-needed" };
+  if (uncertain && !uncertain.diff && facts.approved) return { kind: "comparing-builds" };
+  if (uncertain && uncertain.diff?.kind !== "same") return { kind: "may-change-agent", uncertain };
+  return held ? { kind: "held", edit: held } : { kind: "not-needed", built: uncertain !== undefined };
+}
+
+export function asksForLabel({ kind }: CheckState): boolean {
+  return kind === "needs-label" || kind === "may-change-agent";
+}
+
+/** Whether both sides should be built. After a setback that goes on, though the check asks for the label meanwhile. */
+export function wantsBuilds(state: CheckState): boolean {
+  const diff = state.kind === "may-change-agent" ? state.uncertain.diff : undefined;
+  return state.kind === "comparing-builds" || (diff !== undefined && !isFinal(diff));
 }
 
 /** Nothing while the check is in progress. */
@@ -110,6 +136,7 @@ function blockingConclusionOf(state: CheckState): Conclusion | undefined {
   switch (state.kind) {
     case "running":
     case "reading":
+    case "comparing-builds":
       return undefined;
     case "accepted":
     case "policy-mended":

@@ -9,14 +9,13 @@ export interface TargetPlan {
   subject: Subject;
   suite: string;
   selection?: TaskSelection;
+  /** The patterns of the gated paths. With none, whatever changes the build is gated. */
   paths?: string[];
 }
 
-export interface Target extends Pick<TargetPlan, "name" | "subject" | "suite"> {
+export interface Target extends Pick<TargetPlan, "name" | "subject" | "suite" | "paths"> {
   /** Quarantined tasks included. */
   tasks: Task[];
-  /** The patterns of the gated paths, with the default filled in. */
-  paths: string[];
   /** The name of the agent's package, or of the nearest one above it. */
   packageName?: string;
 }

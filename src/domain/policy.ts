@@ -11,6 +11,14 @@ export const POLICY_PATH = ".github/benchgate.yml";
 
 const globs = z.array(z.string().min(1));
 
+const pathsSchema = z.array(
+  z
+    .string()
+    .min(1)
+    .max(4096)
+    .refine((pattern) => pattern !== "!", 'put a path after the "!", as in "!docs"'),
+);
+
 const selectionSchema = z
   .strictObject({
     categories: z.array(z.string()).optional().describe("Run the tasks of these categories."),
@@ -25,7 +33,7 @@ const targetSchema = z.strictObject({
   env: environmentSchema.optional().describe("Added to the agent's env."),
   suite: repositoryPathSchema.optional(),
   tasks: selectionSchema.optional(),
-  paths: globs.optional().describe("A PR runs this target only if it touches one of these."),
+  paths: pathsSchema.optional().describe("A PR runs this target only if it touches one of these."),
 });
 
 const externalSchema = z.strictObject({
@@ -41,7 +49,9 @@ export const policySchema = z.strictObject({
   model: modelSchema.optional(),
   suite: repositoryPathSchema.describe("The folder of tasks."),
   tasks: selectionSchema.optional(),
-  paths: globs.optional().describe("A PR that touches one of these needs the label."),
+  paths: pathsSchema
+    .optional()
+    .describe("A PR that touches one of these needs the label. Default: what changes the build."),
   targets: z
     .record(z.string().regex(/^[\w.-]{1,40}$/, "use up to 40 letters, digits, dots and dashes"), targetSchema)
     .optional()

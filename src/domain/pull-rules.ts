@@ -20,7 +20,7 @@ const watchSchema = z.strictObject({
 /** The policy's keys that only the App reads. */
 export const pullRulesShape = {
   mode: z.enum(["blocking", "advisory"]).default("blocking").describe("`advisory` reports and never blocks."),
-  autoLabel: z.boolean().default(false).describe("Label PRs that touch a gated path, unless they come from a fork."),
+  autoLabel: z.boolean().default(false).describe("Label PRs that need the label, unless they come from a fork."),
   quietSeconds: z.number().min(0).max(600).default(20).describe("How long after a push its assessment starts."),
   acceptRole: z.enum(["write", "maintain", "admin"]).default("maintain").describe("The least role that may accept."),
   mergeQueue: z.enum(["pass", "assess"]).default("pass").describe("`assess` also benchmarks each merge group."),

@@ -15,6 +15,10 @@ export interface PullId {
   group?: string;
 }
 
+export const idOf = ({ repository, number, group }: PullId): PullId => ({ repository, number, group });
+
+export const nameOf = ({ repository, number, group }: PullId): string => `${repository}#${group ?? number}`;
+
 /** An open pull request as GitHub shows it. */
 export interface Pull extends PullId {
   head: string;

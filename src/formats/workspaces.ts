@@ -119,32 +119,6 @@ function siblingsOf(agent: Package, members: Package[], packages: Package[]): Pa
   return visit(agent);
 }
 
-/** Patterns for what can change an agent's build: its folder, its siblings', and what decides what is installed. */
-export async function agentPaths(tree: Tree, agentPath: string): Promise<string[]> {
-  const project = await readProject(tree, agentPath);
-  const literal = (path: string): string => path.replace(/[*?[\]{}()!+|\\]/g, "\\$&");
-  const folders = project ? [project.agent, ...project.siblings].map(({ folder }) => folder) : [agentPath];
-  if (folders.includes(".")) return ["**"];
-  const files = project ? installFiles(project) : [];
-  const patches = project && patchFolder(project);
-  return [...folders.concat(patches ?? []).map((folder) => `${literal(folder)}/**`), ...files.map(literal)];
-}
-
-/** Unlike pnpm's and Yarn's, bun's lockfile stays the same when a patch changes. */
-function installFiles({ root, lockfile }: Project): string[] {
-  const names = [
-    "package.json",
-    ...(lockfile?.path.endsWith("pnpm-lock.yaml") ? [PNPM_WORKSPACE] : []),
-    ...Object.values(root.manifest.patchedDependencies ?? {}),
-  ];
-  return [...names.map((name) => posix.join(root.folder, name)), ...(lockfile ? [lockfile.path] : [])];
-}
-
-function patchFolder({ root: { folder, manifest } }: Project): string | undefined {
-  const wanted = { ...manifest.dependencies, ...manifest.devDependencies };
-  return "patch-package" in wanted ? posix.join(folder, "patches") : undefined;
-}
-
 export async function agentPackageName(tree: Tree, agentPath: string): Promise<string | undefined> {
   return (await readProject(tree, agentPath))?.agent.manifest.name;
 }

@@ -1,12 +1,14 @@
 /** The words of a check run, which its pull request's comment repeats. */
 import { type Assessment, isOutdated } from "../domain/assessment.ts";
 import {
+  asksForLabel,
   type Button,
   type CheckState,
   conclusionOf,
   type Decided,
   type ExamEdit,
   isAcceptable,
+  type Uncertain,
 } from "../domain/check.ts";
 import { POLICY_PATH } from "../domain/policy.ts";
 import { type AnsweredCommand, LABEL } from "../domain/pull.ts";
@@ -90,6 +92,36 @@ export function wordsOf({ title, why, evidence, next }: Wording, notes: Line[] =
   return { title, summary: toMarkdown(blocks) };
 }
 
+const ADD_LABEL: Pick<Wording, "title" | "next"> = {
+  title: `Add the label ${LABEL}`,
+  next: line`Add the label ${code(LABEL)}, or ask someone with write access to.`,
+};
+
+function uncertainWording({ paths, diff }: Uncertain): Omit<Wording, "title"> {
+  const doubt = line`This pull request changes files that may go into the agent's build: ${names(paths)}.`;
+  const retried = "Benchgate goes on trying, and this check will change when it succeeds.";
+  switch (diff?.kind) {
+    case "different":
+      return {
+        why: line`This pull request changes the agent, so it needs a verdict. Its build differs from its base's in ${names(diff.files)}.`,
+      };
+    case "failed":
+      return {
+        why: line`${doubt} ${diff.side === "head" ? "It" : "Its base"} does not build, so the two cannot be compared.`,
+        evidence: [log(diff.log)],
+      };
+    case "no-worker":
+      return { why: line`${doubt} No worker is running to build it. ${retried}` };
+    case "error":
+      return { why: line`${doubt} A fault kept it from being built. ${retried}`, evidence: [log(diff.message)] };
+    default:
+      return {
+        why: line`${doubt} It comes from a fork, so it is not built until someone with write access approves this very commit.`,
+        next: line`Read the change. Then add the label ${code(LABEL)}, or approve it in a review, after which it needs the label only if the agent changes.`,
+      };
+  }
+}
+
 function wordingOf(state: CheckState, { head, rules }: CheckContext): Wording {
   const commit = code(shortSha(head));
   switch (state.kind) {
@@ -141,14 +173,20 @@ function wordingOf(state: CheckState, { head, rules }: CheckContext): Wording {
       };
     case "needs-label":
       return {
-        title: `Add the label ${LABEL}`,
+        ...ADD_LABEL,
         why: line`This pull request changes gated paths, so it needs a verdict: ${names(state.gated)}.`,
-        next: line`Add the label ${code(LABEL)}, or ask someone with write access to.`,
       };
+    case "comparing-builds":
+      return {
+        title: "Comparing the builds",
+        why: line`Benchgate is building ${commit} and its base, to see whether the agent changes. That calls no model. If it does change, it needs the label ${code(LABEL)}, which can be added now.`,
+      };
+    case "may-change-agent":
+      return { ...ADD_LABEL, ...uncertainWording(state.uncertain) };
     case "not-needed":
       return {
         title: "Not needed",
-        why: line`This pull request changes no gated path. The label ${code(LABEL)} has it assessed all the same.`,
+        why: line`This pull request ${state.built ? "builds the same agent as its base" : "changes no gated path"}. The label ${code(LABEL)} has it assessed all the same.`,
       };
     case "reading":
       return { title: "Fetching the commits", why: line`Benchgate is finding out what ${commit} changes.` };
@@ -182,7 +220,7 @@ export function buttonsOf(state: CheckState): Button[] {
   const verdict = state.kind === "verdict" ? state.assessment.verdict.verdict : undefined;
   const outdated = blocksOnOutdatedTrials(state);
   const offered: Record<Button["identifier"], boolean> = {
-    run: outdated || verdict === "error" || ["cancelled", "needs-approval", "needs-label"].includes(state.kind),
+    run: outdated || verdict === "error" || asksForLabel(state) || ["cancelled", "needs-approval"].includes(state.kind),
     more: verdict === "inconclusive" && !outdated,
     accept: isAcceptable(state),
   };

@@ -1,10 +1,12 @@
 import { Hono } from "hono";
 import { HTTPException } from "hono/http-exception";
 import type { Assessor } from "../assess/assessor.ts";
+import type { DiffBuilds } from "../assess/build-diff.ts";
 import { createExclusive } from "../assess/workbench.ts";
 import type { Log } from "../domain/log.ts";
 import { messageOf } from "../domain/problem.ts";
 import type { Store } from "../services/store/store.ts";
+import { createBuildDiffs } from "./build-diffs.ts";
 import type { Commits } from "./commits.ts";
 import { decisionsOf } from "./decisions.ts";
 import type { GitHubAccess } from "./github/access.ts";
@@ -22,6 +24,7 @@ export interface AppOptions {
   settings: ServerSettings;
   store: Store;
   assessor: Assessor;
+  diffBuilds: DiffBuilds;
   github: GitHubAccess;
   log: Log;
   /** Mounted at the root, after the App's own routes. Each limits the size of its own requests. */
@@ -46,6 +49,7 @@ export async function createApp(options: AppOptions, commits: Commits, publicUrl
     settings,
     db: store.db,
     assessor,
+    buildDiffs: createBuildDiffs(options.diffBuilds, store.db, log),
     github,
     commits,
     log,
@@ -58,6 +62,7 @@ export async function createApp(options: AppOptions, commits: Commits, publicUrl
   const sweeper = createSweeper(parts, reconciler, watcher);
   const metrics = createMetrics(parts, {
     pulls_pending: { help: "Pull requests that are due to be looked at.", read: reconciler.size },
+    build_diffs_pending: { help: "Pull requests whose builds are still to be compared.", read: parts.buildDiffs.size },
     ...options.gauges,
   });
 
@@ -94,7 +99,7 @@ export async function createApp(options: AppOptions, commits: Commits, publicUrl
     idle: () => sweeper.idle().then(reconciler.idle).then(watcher.idle),
     async close() {
       metrics.close();
-      await Promise.all([sweeper.close(), reconciler.close(), watcher.close()]);
+      await Promise.all([sweeper.close(), reconciler.close(), watcher.close(), parts.buildDiffs.close()]);
     },
   };
 }

@@ -2,12 +2,15 @@
  * What commits say. All of it is read from the clone, where no list of files is cut short and a rename shows both
  * names, and is remembered by SHA, since it cannot change.
  */
-import { type Loaded, loadExam, loadPolicy, touchedTargets } from "../assess/exam.ts";
+import { type Loaded, loadExam, loadPolicy } from "../assess/exam.ts";
+import { type Plan, planOf } from "../assess/plan.ts";
+import type { BuildInputs } from "../domain/build-diff.ts";
 import type { CheckFacts, ExamEdit } from "../domain/check.ts";
 import { digestOfValue } from "../domain/digest.ts";
 import { isWithin } from "../domain/paths.ts";
 import { POLICY_PATH } from "../domain/policy.ts";
 import { DEFAULT_PULL_RULES, type PullRules } from "../domain/pull-rules.ts";
+import { pathMatcher } from "../formats/path-patterns.ts";
 import type { GitRepository } from "../services/git/repository.ts";
 import { createMemo } from "./memo.ts";
 import { type ExamOutline, policyWeakenings, taskWeakenings } from "./weakening.ts";
@@ -15,7 +18,13 @@ import { type ExamOutline, policyWeakenings, taskWeakenings } from "./weakening.
 /** `digest` is equal for two commits whose exams are. */
 export type ExamAt = Loaded<{ exam: ExamOutline }> & { rules: PullRules; digest: string };
 
-export type Change = Pick<CheckFacts, "policy" | "gated" | "edit">;
+export interface Change extends Pick<CheckFacts, "policy" | "gated" | "edit"> {
+  /** Present where no gated path is touched, but only the builds can tell whether `paths` change the agent. */
+  uncertain?: { paths: string[]; inputs: BuildInputs };
+}
+
+/** How many changed paths a check names. */
+const MAX_NAMED = 5;
 
 export interface Commits {
   examAt(repository: string, commit: string): Promise<ExamAt>;
@@ -49,8 +58,12 @@ export function createCommits(repositoryOf: (repository: string) => GitRepositor
       }),
     changeOf: (repository, exam, base, head) =>
       changes(`${repository} ${exam.digest} ${base} ${head}`, async () => {
-        const changed = await repositoryOf(repository).changedPaths(base, head);
-        return readChange(exam, changed, () => Promise.all([examAt(repository, base), examAt(repository, head)]));
+        const clone = repositoryOf(repository);
+        return readChange(exam, {
+          changed: await clone.changedPaths(base, head),
+          sides: () => Promise.all([examAt(repository, base), examAt(repository, head)]),
+          plan: (outline) => planOf(clone, { base, head }, outline, true),
+        });
       }),
   };
 }
@@ -70,27 +83,33 @@ async function readExam(clone: GitRepository, commit: string): Promise<ExamAt> {
   return { ...loaded, rules: alone.kind === "ok" ? alone.policy : DEFAULT_PULL_RULES, digest: digestOfValue(loaded) };
 }
 
-type Sides = () => Promise<[base: ExamAt, head: ExamAt]>;
+/** From a base to a head. What takes more reading is read only when asked for. */
+interface Step {
+  changed: string[];
+  sides(): Promise<[base: ExamAt, head: ExamAt]>;
+  plan(exam: ExamOutline): ReturnType<typeof planOf>;
+}
 
 function isExamPath({ targets }: ExamOutline, path: string): boolean {
   return path === POLICY_PATH || targets.some(({ suite }) => isWithin(suite, path));
 }
 
-async function readChange(exam: ExamAt, changed: string[], sides: Sides): Promise<Change> {
+async function readChange(exam: ExamAt, step: Step): Promise<Change> {
+  const { changed, sides } = step;
   if (exam.kind === "absent") return { policy: { kind: "absent" }, gated: [] };
   if (exam.kind === "unusable") {
     const [base, head] = await sides();
     const mended = base.kind !== "ok" && head.kind === "ok" && changed.every((path) => isExamPath(head.exam, path));
     return { policy: { kind: "unusable", problems: exam.problems, mended }, gated: [] };
   }
-  const gated = gatedAmong(exam.exam, changed);
-  if (!changed.some((path) => isExamPath(exam.exam, path))) return { policy: { kind: "ok" }, gated };
+  const gating = await gatingOf(exam.exam, step);
+  if (!changed.some((path) => isExamPath(exam.exam, path))) return { policy: { kind: "ok" }, ...gating };
   const [base, head] = await sides();
   // Whatever `paths` says, a new `agent` or `model` is a change to the agent.
   const redefines = changed.includes(POLICY_PATH) && subjectsOf(head) !== subjectsOf(base.kind === "ok" ? base : exam);
   return {
     policy: { kind: "ok" },
-    gated: redefines && head.kind === "ok" ? [...new Set([...gated, POLICY_PATH])] : gated,
+    ...(redefines && head.kind === "ok" ? { gated: [...new Set([...gating.gated, POLICY_PATH])] } : gating),
     edit: editOf(exam.exam, changed, base, head),
   };
 }
@@ -99,13 +118,26 @@ function subjectsOf(at: ExamAt): string | undefined {
   return at.kind === "ok" ? digestOfValue(at.exam.targets.map(({ subject }) => subject)) : undefined;
 }
 
-/** Halving keeps a pull request of many files, few of them gated, from compiling the patterns once for each. */
-function gatedAmong(exam: ExamOutline, paths: string[], most = 5): string[] {
-  if (most === 0 || touchedTargets(exam.targets, paths).length === 0) return [];
-  if (paths.length === 1) return paths;
-  const half = paths.length >> 1;
-  const first = gatedAmong(exam, paths.slice(0, half), most);
-  return [...first, ...gatedAmong(exam, paths.slice(half), most - first.length)];
+async function gatingOf(exam: ExamOutline, step: Step): Promise<Pick<Change, "gated" | "uncertain">> {
+  const listed = exam.targets.flatMap(({ paths = [] }) => step.changed.filter(pathMatcher(paths)));
+  if (listed.length > 0 || exam.targets.every(({ paths }) => paths)) return { gated: firstOf(listed) };
+  const plan = await step.plan(exam);
+  // Head's policy is unusable, so nothing says how to build its agent.
+  if ("problems" in plan) return { gated: [POLICY_PATH] };
+  const gated = firstOf(plan.matches.flatMap(({ certain }) => certain));
+  return gated.length > 0 ? { gated } : { gated, uncertain: uncertaintyOf(exam, plan) };
+}
+
+function uncertaintyOf({ policy: { limits } }: ExamOutline, { matches, suites }: Plan): Change["uncertain"] {
+  const reached = matches.filter(({ possible }) => possible.length > 0);
+  if (reached.length === 0) return undefined;
+  const agents = new Map(reached.map(({ subjects: { head } }) => [digestOfValue(head.agent), head.agent]));
+  const paths = firstOf(reached.flatMap(({ possible }) => possible));
+  return { paths, inputs: { agents: [...agents.values()], suites, limits } };
+}
+
+function firstOf(paths: string[]): string[] {
+  return [...new Set(paths)].slice(0, MAX_NAMED);
 }
 
 function editOf(current: ExamOutline, changed: string[], base: ExamAt, head: ExamAt): ExamEdit {

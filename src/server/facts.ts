@@ -1,9 +1,11 @@
 /** Gathers what a pull request's check depends on. Nothing here writes, so the sweep can ask as well. */
-import type { CheckFacts } from "../domain/check.ts";
+import type { CheckFacts, Uncertain } from "../domain/check.ts";
+import { digestOfValue } from "../domain/digest.ts";
 import type { AnsweredCommand, CommandKind, Pull } from "../domain/pull.ts";
 import { DEFAULT_PULL_RULES, type PullRules } from "../domain/pull-rules.ts";
 import { earlierVerdict, readPullRecord } from "../services/store/pulls.ts";
 import { commandsOn } from "../services/store/pulls-commands.ts";
+import type { Question } from "./build-diffs.ts";
 import type { Change } from "./commits.ts";
 import type { RepositoryApi } from "./github/access.ts";
 import { readHasPolicy, readTip } from "./github/reads.ts";
@@ -36,6 +38,8 @@ export async function examCommitOf(
 export interface Reading extends Change {
   rules: PullRules;
   commits?: { base: string; exam: string; examDigest: string };
+  /** What the builds must answer, where the change is `uncertain`. */
+  question?: Question;
 }
 
 /** `pinnedBase` is a merge group's parent, which stays its base as the groups ahead of it merge. */
@@ -48,7 +52,10 @@ export async function readingOf(
   const base = await commits.mergeBase(repository, pinnedBase ?? (await tips(baseBranch)), head);
   const examAt = await commits.examAt(repository, exam);
   const change = await commits.changeOf(repository, examAt, base, head);
-  return { ...change, rules: examAt.rules, commits: { base, exam, examDigest: examAt.digest } };
+  const asked = change.uncertain && { repository, head, base, ...change.uncertain.inputs };
+  // The key leaves out the exam's commit, or each push to the default branch would ask anew for every pull request.
+  const question = asked && { key: digestOfValue(asked), request: { ...asked, exam } };
+  return { ...change, rules: examAt.rules, commits: { base, exam, examDigest: examAt.digest }, question };
 }
 
 export interface Scene {
@@ -67,9 +74,11 @@ export async function sceneOf(parts: Parts, pull: Pull, reading: Reading): Promi
   const commands = await commandsOn(db, repository, head);
   const granted = commands.filter(({ answer }) => answer === "granted");
   const last = granted.findLast(({ kind }) => STARTING_OR_STOPPING.includes(kind));
+  const uncertain = await uncertainOf(parts, pull, reading);
   const facts: CheckFacts = {
     policy,
     gated,
+    uncertain,
     edit,
     wavedThrough: false,
     acceptance: acceptanceAmong(granted, commits?.base),
@@ -79,9 +88,19 @@ export async function sceneOf(parts: Parts, pull: Pull, reading: Reading): Promi
     labelled: pull.labelled,
     draft: pull.draft,
     approved: !pull.fork || granted.some(({ kind }) => APPROVING.includes(kind)),
-    ...(pull.group && (await groupFacts(parts, pull, reading))),
+    ...(pull.group && (await groupFacts(parts, pull, reading, uncertain))),
   };
   return { pull, reading, facts, commands };
+}
+
+async function uncertainOf(
+  { db }: Parts,
+  pull: Pull,
+  { uncertain, question }: Reading,
+): Promise<Uncertain | undefined> {
+  if (!uncertain) return undefined;
+  const builds = (await readPullRecord(db, pull))?.builds;
+  return { paths: uncertain.paths, diff: builds?.key === question?.key ? builds?.diff : undefined };
 }
 
 function acceptanceAmong(commands: AnsweredCommand[], mergeBase: string | undefined): CheckFacts["acceptance"] {
@@ -92,11 +111,17 @@ function acceptanceAmong(commands: AnsweredCommand[], mergeBase: string | undefi
 }
 
 /** A group is its last pull request on top of those ahead, so that one's acceptance covers it, or it could never merge. */
-async function groupFacts({ db }: Parts, { repository, number }: Pull, reading: Reading): Promise<Partial<CheckFacts>> {
+async function groupFacts(
+  { db }: Parts,
+  { repository, number }: Pull,
+  reading: Reading,
+  { diff }: Partial<Uncertain> = {},
+): Promise<Partial<CheckFacts>> {
   const own = await readPullRecord(db, { repository, number });
   return {
     wavedThrough: reading.policy.kind !== "ok" || reading.rules.mergeQueue === "pass",
-    labelled: reading.gated.length > 0,
+    // Nobody can label a group, so it is assessed wherever a pull request would be asked for the label.
+    labelled: reading.gated.length > 0 || (diff !== undefined && diff.kind !== "same"),
     acceptance: own && acceptanceAmong(await commandsOn(db, repository, own.head), own.base),
     edit: undefined,
   };

@@ -2,6 +2,7 @@ import type { Assessor } from "../assess/assessor.ts";
 import type { Exclusive } from "../assess/workbench.ts";
 import type { Log } from "../domain/log.ts";
 import type { Db } from "../services/store/store.ts";
+import type { BuildDiffs } from "./build-diffs.ts";
 import type { Commits } from "./commits.ts";
 import type { GitHubAccess } from "./github/access.ts";
 import type { Memo } from "./memo.ts";
@@ -12,6 +13,7 @@ export interface Parts {
   settings: ServerSettings;
   db: Db;
   assessor: Assessor;
+  buildDiffs: BuildDiffs;
   github: GitHubAccess;
   commits: Commits;
   log: Log;

@@ -4,7 +4,16 @@
  * It may be cut off at any line and run again. The record is saved before the work that it describes, so whatever was
  * started can be found and ended; and it is marked as settled last, so the sweep takes up whatever was not finished.
  */
-import { CHECK_NAME, type Check, type CheckState, checkStateOf, worstOf } from "../domain/check.ts";
+import { isFinal } from "../domain/build-diff.ts";
+import {
+  asksForLabel,
+  CHECK_NAME,
+  type Check,
+  type CheckState,
+  checkStateOf,
+  wantsBuilds,
+  worstOf,
+} from "../domain/check.ts";
 import { messageOf } from "../domain/problem.ts";
 import type { Pull, PullId } from "../domain/pull.ts";
 import type { PullRules } from "../domain/pull-rules.ts";
@@ -24,12 +33,16 @@ import { bareCheckOf, viewOf } from "./view.ts";
 const PATIENCE_MS = 400;
 /** About half a minute of failures. */
 const FAILURES_BEFORE_SAYING_SO = 5;
+/** More pull requests than this waiting for their builds are a backlog, as when the App is first installed. */
+const BACKLOG = 10;
 
 export interface Visit {
   parts: Parts;
   api: RepositoryApi;
   /** Changed in place, by `save` alone. */
   record: PullRecord;
+  /** Whether a webhook told of the pull request, rather than the sweep. */
+  announced?: boolean;
 }
 
 async function save({ parts, record }: Omit<Visit, "api">, changes: Partial<PullRecord>): Promise<void> {
@@ -53,10 +66,11 @@ export async function release({ db, assessor }: Parts, record: PullRecord): Prom
 export async function leave(parts: Parts, record: PullRecord, closed: boolean): Promise<void> {
   await save({ parts, record }, { state: "leaving", waiting: false, settled: undefined });
   await release(parts, record);
+  await stopBuilds({ parts, record });
   const tidy = async (): Promise<void> => {
     const visit = { parts, record, api: await parts.github.api(record.repository) };
     const stopped = bareCheckOf({ kind: "abandoned" }, record);
-    await showCommit(visit, stopped, "unfinished");
+    await showCommit(visit, { otherwise: stopped, over: "unfinished" });
     if (closed && record.comment && !record.check?.conclusion)
       await comment(visit, { ...stopped, body: stopped.summary });
   };
@@ -67,14 +81,22 @@ export async function leave(parts: Parts, record: PullRecord, closed: boolean): 
   await save({ parts, record }, { state: "left", check: undefined });
 }
 
-/** Shows the worst check of the open pull requests that have this head, or else `otherwise`, over an existing run. */
-function showCommit({ parts, api, record }: Visit, otherwise?: Check, over?: "any" | "unfinished"): Promise<void> {
+interface Showing {
+  /** Where no open pull request has a check for this head, `otherwise` is shown `over` a run that exists. */
+  otherwise?: Check;
+  over?: "any" | "unfinished";
+  /** Makes no run on a commit that has none. */
+  sparing?: boolean;
+}
+
+/** Shows the worst check of the open pull requests that have this head. */
+function showCommit({ parts, api, record }: Visit, { otherwise, over, sparing }: Showing = {}): Promise<void> {
   const { repository, head } = record;
   const place = { appId: parts.settings.appId, name: CHECK_NAME, head };
   return parts.exclusive(`${repository} ${head}`, new AbortController().signal, async () => {
     const open = (await pullRecords(parts.db, { repository, head })).filter(({ state }) => state === "open");
     const worst = worstOf(open.flatMap(({ check }) => check ?? []));
-    if (worst) await showCheck(api, place, worst);
+    if (worst) await showCheck(api, place, worst, sparing && !worst.conclusion ? "any" : undefined);
     else if (otherwise) await showCheck(api, place, otherwise, over);
   });
 }
@@ -100,12 +122,14 @@ export async function reconcile(visit: Visit, pull: Pull, failures: number): Pro
     const since = record.base && base ? pull.updatedAt : record.since;
     await save(visit, { base, since, waiting: false, settled: undefined });
   }
+  await keepDiff(visit, reading);
   for (const command of pull.group ? [] : await unansweredCommands(parts.db, pull))
     await obey(parts, api, command, { scene: await sceneOf(parts, pull, reading), since: record.since });
 
   const startsAt = (record.pushedAt ?? 0) + reading.rules.quietSeconds * 1000;
   const scene = await steer(visit, await sceneOf(parts, pull, reading), startsAt);
   const state = checkStateOf(scene.facts);
+  await steerBuilds(visit, state, reading);
   await show(visit, state, scene);
   return isAboutToStart(state) ? Math.max(startsAt, Date.now() + 100) : undefined;
 }
@@ -167,8 +191,29 @@ async function steer(visit: Visit, scene: Scene, startsAt: number): Promise<Scen
   return sceneOf(parts, pull, reading);
 }
 
+/** Saves what the builds have shown. After a restart, a setback that is already saved is not replaced by another. */
+async function keepDiff(visit: Visit, { question }: Reading): Promise<void> {
+  const { parts, record } = visit;
+  const diff = question && parts.buildDiffs.progressOf(record, question.key)?.diff;
+  if (diff && (isFinal(diff) || record.builds?.key !== question.key))
+    await save(visit, { builds: { key: question.key, diff }, settled: undefined });
+}
+
+async function steerBuilds(visit: Visit, state: CheckState, { question }: Reading): Promise<void> {
+  const { parts, record, announced } = visit;
+  if (!question || !wantsBuilds(state)) return stopBuilds(visit);
+  if (!record.building) await save(visit, { building: true, settled: undefined });
+  await parts.buildDiffs.start(record, question, announced ? undefined : "behind");
+}
+
+async function stopBuilds(visit: Omit<Visit, "api">): Promise<void> {
+  if (!visit.record.building) return;
+  await visit.parts.buildDiffs.stop(visit.record);
+  await save(visit, { building: false });
+}
+
 export function wantsLabel(state: CheckState, { pull, reading }: Scene): boolean {
-  return state.kind === "needs-label" && reading.rules.autoLabel && !pull.fork && !pull.draft;
+  return asksForLabel(state) && reading.rules.autoLabel && !pull.fork && !pull.draft;
 }
 
 async function show(visit: Visit, state: CheckState, scene: Scene): Promise<void> {
@@ -177,11 +222,13 @@ async function show(visit: Visit, state: CheckState, scene: Scene): Promise<void
   const { key } = view.check;
   if (state.kind !== "no-policy") {
     if (record.check?.key !== key) await save(visit, { check: view.check, settled: undefined });
-    await showCommit(visit);
+    // A commit with no check cannot merge either, so each pull request of a backlog costs one write and not two.
+    const isBacklog = state.kind === "comparing-builds" && !visit.announced && parts.buildDiffs.size() > BACKLOG;
+    await showCommit(visit, { sparing: isBacklog });
   } else if (record.settled !== key) {
     // A run cannot be removed, so one that is left from when there was a policy is made neutral.
     await save(visit, { check: undefined });
-    await showCommit(visit, view.check, "any");
+    await showCommit(visit, { otherwise: view.check, over: "any" });
   }
   if (!record.group && (view.speaks || record.comment)) await comment(visit, view.comment);
   if (record.settled !== key && !isAboutToStart(state)) await save(visit, { settled: key });

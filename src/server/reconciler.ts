@@ -2,7 +2,7 @@
 import { LRUCache } from "lru-cache";
 import type { Assessment } from "../domain/assessment.ts";
 import { messageOf } from "../domain/problem.ts";
-import type { Pull, PullId } from "../domain/pull.ts";
+import { idOf, nameOf, type Pull, type PullId } from "../domain/pull.ts";
 import { type PullRecord, pullRecords, readPullRecord, savePullRecord } from "../services/store/pulls.ts";
 import { unansweredCommands } from "../services/store/pulls-commands.ts";
 import { obey } from "./commands.ts";
@@ -29,8 +29,6 @@ export interface Reconciler extends Omit<WorkQueue<PullId>, "add"> {
   look: WorkQueue<PullId>["add"];
   hint(hint: Hint): Promise<void>;
 }
-
-export const nameOf = ({ repository, number, group }: PullId): string => `${repository}#${group ?? number}`;
 
 export function createReconciler(parts: Parts, watcher: Pick<Watcher, "noteClosed">): Reconciler {
   const { db, assessor, log } = parts;
@@ -67,7 +65,7 @@ export function createReconciler(parts: Parts, watcher: Pick<Watcher, "noteClose
     }
     const record = recordOf(pull, old, hint);
     if (JSON.stringify(record) !== JSON.stringify(old)) await savePullRecord(db, record);
-    const dueAt = await reconcile({ parts, api, record }, pull, failures);
+    const dueAt = await reconcile({ parts, api, record, announced: hint !== undefined }, pull, failures);
     // A command holds for its commit, and so for any other pull request with that head.
     for (const { head = pull.head } of commands) await lookAtCommit({ ...id, head }, id);
     return dueAt;
@@ -79,6 +77,8 @@ export function createReconciler(parts: Parts, watcher: Pick<Watcher, "noteClose
     progress.set(assessment.id, key);
     lookAtCommit(assessment).catch((error) => log.warn({ error: messageOf(error) }, "left a change to the sweep"));
   });
+
+  parts.buildDiffs.onChange(look);
 
   return {
     ...queue,
@@ -99,8 +99,6 @@ export function createReconciler(parts: Parts, watcher: Pick<Watcher, "noteClose
     },
   };
 }
-
-export const idOf = ({ repository, number, group }: PullId): PullId => ({ repository, number, group });
 
 function isBehind(pull: Pull | undefined, { pull: hinted, open }: Hint): boolean {
   if (!pull) return open;

@@ -2,8 +2,9 @@
  * Finds what webhooks missed. A repository costs a few requests however many pull requests it has: each one's check is
  * worked out from the listing and the clone, and only those that differ from what was last written are looked at.
  */
-import { checkStateOf } from "../domain/check.ts";
-import type { Pull } from "../domain/pull.ts";
+import { isFinal } from "../domain/build-diff.ts";
+import { checkStateOf, wantsBuilds } from "../domain/check.ts";
+import { idOf, nameOf, type Pull } from "../domain/pull.ts";
 import { markGated, type PullRecord, pullRecords, wasGated } from "../services/store/pulls.ts";
 import { unansweredCommands } from "../services/store/pulls-commands.ts";
 import { examCommitOf, readingOf, sceneOf, type Tips, tipsOf } from "./facts.ts";
@@ -12,7 +13,7 @@ import { createRedelivery } from "./github/deliveries.ts";
 import { readDefaultBranch, readPulls } from "./github/reads.ts";
 import type { Parts } from "./parts.ts";
 import { wantsLabel } from "./reconcile.ts";
-import { idOf, nameOf, type Reconciler } from "./reconciler.ts";
+import type { Reconciler } from "./reconciler.ts";
 import { viewOf } from "./view.ts";
 import type { Watcher } from "./watch.ts";
 import { createWorkQueue, type WorkQueue } from "./work-queue.ts";
@@ -79,6 +80,9 @@ export function createSweeper(parts: Parts, { look }: Reconciler, watcher: Watch
     const reading = await readingOf(parts, pull, { ...branches, pinnedBase: pull.group && record.base });
     const scene = await sceneOf(parts, pull, reading);
     const state = checkStateOf(scene.facts);
+    const progress = reading.question && parts.buildDiffs.progressOf(pull, reading.question.key);
+    // The builds were begun by an earlier process, or have an answer that is not saved yet.
+    if (wantsBuilds(state) && (!progress || isFinal(progress.diff))) return false;
     return !wantsLabel(state, scene) && viewOf(parts, state, scene).check.key === record.settled;
   }
 

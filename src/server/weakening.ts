@@ -4,6 +4,7 @@ import type { Weakening } from "../domain/check.ts";
 import type { Exam, Target } from "../domain/exam.ts";
 import { isWithin } from "../domain/paths.ts";
 import { hasRole, type Role } from "../domain/pull-rules.ts";
+import { EVERYTHING, type PathPatterns, parsePatterns } from "../formats/path-patterns.ts";
 
 export type ExamOutline = Omit<Exam, "archives">;
 
@@ -69,16 +70,13 @@ function loosenedKeys(before: unknown, after: unknown, key: string): string[] {
 
 const namesOf = (named: { name: string }[]): string[] => named.map(({ name }) => name);
 
-const isException = (pattern: string): boolean => pattern.startsWith("!");
-
-/** A list of exceptions alone gates all else. */
-function gatingOf({ paths }: Target): string[] {
-  return paths.length > 0 && paths.every(isException) ? ["**"] : paths.filter((pattern) => !isException(pattern));
-}
+/** With no `paths`, any path is gated that changes the build. */
+const patternsOf = ({ paths = [EVERYTHING] }: Target): PathPatterns => parsePatterns(paths);
 
 function ungatedPaths(before: Target, after: Target): string[] {
-  const dropped = gatingOf(after).includes("**") ? [] : missing(gatingOf(before), gatingOf(after));
-  return [...dropped, ...missing(after.paths, before.paths).filter(isException)];
+  const [old, now] = [patternsOf(before), patternsOf(after)];
+  const dropped = now.included.includes(EVERYTHING) ? [] : missing(old.included, now.included);
+  return [...dropped, ...missing(now.excluded, old.excluded).map((pattern) => `!${pattern}`)];
 }
 
 function listed(found: Partial<Record<Exclude<Weakening["kind"], "policy-removed">, string[]>>): Weakening[] {

@@ -39,6 +39,7 @@ export function createWorkQueue<Id extends { repository: string }>(
   keyOf: (id: Id) => string,
   work: Work<Id>,
   log: Log,
+  concurrency: number = CONCURRENCY,
 ): WorkQueue<Id> {
   const entries = new Map<string, Entry>();
   const lanes = new Map<string, PQueue>();
@@ -48,7 +49,7 @@ export function createWorkQueue<Id extends { repository: string }>(
     if (closed) return;
     const key = keyOf(id);
     const entry = entries.get(key) ?? { phase: "resting", again: false, failures: 0 };
-    const lane = lanes.get(id.repository) ?? new PQueue({ concurrency: CONCURRENCY });
+    const lane = lanes.get(id.repository) ?? new PQueue({ concurrency });
     entries.set(key, entry);
     lanes.set(id.repository, lane);
     if (entry.phase === "running") entry.again = true;

@@ -1,46 +1,27 @@
 import { posix } from "node:path";
 import fc from "fast-check";
-import picomatch from "picomatch";
 import { expect, test } from "vitest";
 import { defaultBuild, managersFor } from "../../src/formats/recipe.ts";
-import { agentPaths, readProject } from "../../src/formats/workspaces.ts";
+import { readProject } from "../../src/formats/workspaces.ts";
 import { layOut } from "../../src/worker/build/packer/layout.ts";
 import { monorepo } from "./monorepos.ts";
 import { treeOf } from "./support.ts";
 
 const builds = { scripts: { build: "tsc" } };
 
-test.each([
-  ["npm", ["package-lock.json"]],
-  ["pnpm", ["pnpm-workspace.yaml", "pnpm-lock.yaml"]],
-  ["yarn-berry", ["yarn.lock"]],
-  ["bun", ["bun.lock"]],
-])("the gated paths of a %s monorepo", async (name, rest) => {
-  const paths = await agentPaths(treeOf(monorepo(name)), "packages/agent");
-  expect(paths).toEqual(["packages/agent/**", "packages/core/**", "package.json", ...rest]);
+const foldersOf = async (files, path) => {
+  const project = await readProject(treeOf(files), path);
+  return project && [project.agent, ...project.siblings].map(({ folder }) => folder);
+};
+
+test.each(["npm", "pnpm", "yarn-berry", "bun"])("the packages that the agent of a %s monorepo needs", async (name) => {
+  expect(await foldersOf(monorepo(name), "packages/agent")).toEqual(["packages/agent", "packages/core"]);
 });
 
 test.each([
-  ["plain files", { "package.json": {}, "bot/run.sh": "" }, "bot", ["bot/**"]],
-  ["what the root's build makes", { "package.json": {} }, "dist", ["**"]],
-  [
-    "a package on its own",
-    { "package.json": {}, "a/package.json": {}, "a/yarn.lock": "" },
-    "a",
-    ["a/**", "a/package.json", "a/yarn.lock"],
-  ],
-  [
-    "a workspace with bun's patches",
-    { "package.json": { workspaces: ["a"], patchedDependencies: { "b@1": "fix/b.patch" } }, "a/package.json": {} },
-    "a",
-    ["a/**", "package.json", "fix/b.patch"],
-  ],
-  [
-    "a workspace with patch-package",
-    { "package.json": { workspaces: ["a"], devDependencies: { "patch-package": "8" } }, "a/package.json": {} },
-    "a",
-    ["a/**", "patches/**", "package.json"],
-  ],
+  ["plain files", { "package.json": {}, "bot/run.sh": "" }, "bot", undefined],
+  ["what the root's build makes", { "package.json": {} }, "dist", ["."]],
+  ["a package on its own", { "package.json": {}, "a/package.json": {}, "a/yarn.lock": "" }, "a", ["a"]],
   [
     "siblings by path, by alias, for development, and in a loop",
     {
@@ -53,19 +34,11 @@ test.each([
       "lib/package.json": {},
     },
     "p/a",
-    ["p/a/**", "lib/**", "p/c/**", "p/b/**", "package.json"],
+    ["p/a", "lib", "p/c", "p/b"],
   ],
-])("the gated paths of %s", async (_, files, path, paths) => {
-  expect(await agentPaths(treeOf(files), path)).toEqual(paths);
+])("the packages of %s", async (_, files, path, folders) => {
+  expect(await foldersOf(files, path)).toEqual(folders);
 });
-
-test("a folder's name is no pattern", () =>
-  fc.assert(
-    fc.asyncProperty(fc.string({ unit: fc.constantFrom(..."a*?[]{},()!+@| "), minLength: 1 }), async (folder) => {
-      const matches = picomatch(await agentPaths(treeOf({ [`${folder}/run`]: "" }), folder));
-      expect([matches(`${folder}/run`), matches("other/run")]).toEqual([true, false]);
-    }),
-  ));
 
 test.each([
   ["nothing to do", { "package.json": {} }, ".", ""],

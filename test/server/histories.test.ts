@@ -7,7 +7,7 @@ import { openRepository } from "../../src/services/git/repository.ts";
 import { openStore } from "../../src/services/store/store.ts";
 import { scratch } from "../support/scratch.ts";
 import { play } from "./history.ts";
-import { FAMILY } from "./oracle.ts";
+import { FAMILY, UNLABELLED } from "./oracle.ts";
 import { join, useFakeClock } from "./stage.ts";
 
 /** Set these to play other histories, or one that failed. */
@@ -89,7 +89,7 @@ test(`${COUNT} random histories each end with the check that the table demands, 
     "inconclusive",
     "error",
   ];
-  const more = ["weakens", "cancelled", "waiting", "running", "needs label", "not needed"];
+  const more = ["weakens", "cancelled", "waiting", "running", ...UNLABELLED];
   const commands = ["accept", "cancel", "run", "more", "rerun"].map((kind) => `${kind} granted`);
   if (COUNT >= 1000) expect([...rows, ...more, ...commands].filter((what) => !counts[what])).toEqual([]);
 }, 600_000);

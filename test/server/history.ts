@@ -4,11 +4,22 @@
  * A command that is overtaken by other events while faults delay it may rightly be granted or refused, so the model
  * keeps every set of decisions that is still possible, and strikes out those that the checks contradict.
  */
-import { ACCEPTABLE, conclusionFor, mergeBaseOf, rowOf, UNDECIDED } from "./oracle.ts";
+import { ACCEPTABLE, conclusionFor, FAMILY, mergeBaseOf, rowOf, UNDECIDED, UNLABELLED } from "./oracle.ts";
 import { verdictOf } from "./scripted-assessor.ts";
 import { says } from "./stage.ts";
 
-const HEADS = ["agent", "agent", "agentAgain", "docsOnAgent", "docs", "weaker", "mend"];
+const HEADS = [
+  "agent",
+  "agent",
+  "agentAgain",
+  "docsOnAgent",
+  "docs",
+  "weaker",
+  "mend",
+  "versioned",
+  "weakerVersioned",
+  "retyped",
+];
 const MAINS = ["root", "tidied", "tidied", "agent", "advisory", "automatic", "broken", "broken", "bare"];
 const VERDICTS = ["pass", "pass", "regression", "regression", "tradeoff", "inconclusive", "error"];
 const ENDPOINTS = [
@@ -31,12 +42,13 @@ const approving = (head) => (decided) => resuming(head)(adding("approved", head)
 
 /** `random` gives numbers in [0, 1), `shas` names the family's commits, and `seen` counts what was met. */
 export async function play({ stage, repository, shas, random, disk, seen, trace }) {
-  const { github, assessor } = stage;
+  const { github, assessor, builds } = stage;
   const names = Object.fromEntries(Object.entries(shas).map(([name, sha]) => [sha, name]));
   const pick = (options) => options[Math.floor(random() * options.length)];
   const chance = (share) => random() < share;
   const pulls = [];
   const verdicts = new Map();
+  const diffs = new Map();
   const askedAgain = new Set();
   const everApproved = new Set();
   const lags = [];
@@ -110,9 +122,17 @@ export async function play({ stage, repository, shas, random, disk, seen, trace 
       verdicts.set(pairOf(assessment), verdict);
       await assessor.finish(assessment.id, verdictOf(verdict));
     },
+    build() {
+      const request = pick(builds.asked.filter((each) => (diffs.get(pairOf(each)) ?? "no-worker") === "no-worker"));
+      if (!request) return;
+      const kind = chance(0.3) ? "no-worker" : FAMILY[names[request.head]].builds;
+      trace.push(`the builds of ${pairOf(request)} give ${kind}`);
+      diffs.set(pairOf(request), kind);
+      builds.answer(request, { kind, files: ["package.json"] });
+    },
     wait: () => stage.wait(pick([2, 25])),
   };
-  const ACTIONS = [...Object.keys(actions), "label", "push", "finish", "finish", "finish"];
+  const ACTIONS = [...Object.keys(actions), "label", "push", "finish", "finish", "finish", "build", "build"];
 
   /** Someone who has just read the check answers it. `alone` means that nothing else happens before the next look. */
   async function command(pull, alone, world) {
@@ -128,7 +148,7 @@ export async function play({ stage, repository, shas, random, disk, seen, trace 
       accept: [(row) => by === "maintainer" && ACCEPTABLE.includes(row), adding("accepted", `${head} ${base}`)],
       cancel: [(row) => row === "running", adding("cancelled", head)],
       run: [
-        (row) => !draft && ["running", "cancelled", "waiting", "needs label", "not needed", "error"].includes(row),
+        (row) => !draft && ["running", "cancelled", "waiting", "error", ...UNLABELLED].includes(row),
         approving(head),
       ],
       more: [(row) => !draft && row === "inconclusive", approving(head)],
@@ -193,7 +213,7 @@ export async function play({ stage, repository, shas, random, disk, seen, trace 
   }
 
   async function look() {
-    const world = { main: main(), verdicts, retried: await retried() };
+    const world = { main: main(), verdicts, diffs, retried: await retried() };
     const open = pulls.filter(isOpen);
     const running = (await assessor.running()).map(pairOf).sort();
     const rowsOf = (decided, some) => some.map((pull) => rowOf(factsOf(pull), world, decided));
@@ -215,10 +235,14 @@ export async function play({ stage, repository, shas, random, disk, seen, trace 
             .map(({ head, base }) => `${head} ${base}`),
         ),
       ].sort(),
+      comparing: open
+        .filter((pull) => rowOf(factsOf(pull), world, decided) === "comparing")
+        .map(({ number }) => number),
     });
     // A run cannot be removed, so one that is left from when there was a policy must at least not block.
     const shown = (pull) => (world.main === "bare" && says(pull) === "neutral" ? "none" : (says(pull) ?? "none"));
-    const found = { checks: open.map(shown), running };
+    const comparing = builds.pending().map(({ owner }) => Number(owner.split("#")[1]));
+    const found = { checks: open.map(shown), running, comparing: comparing.sort() };
     const fitting = possible.filter((decided) => JSON.stringify(demands(decided)) === JSON.stringify(found));
     trace.push({
       main: world.main,
@@ -234,6 +258,9 @@ export async function play({ stage, repository, shas, random, disk, seen, trace 
       if (!run.conclusion && !open.some((pull) => pull.check() === run)) throw new Error("A check spins for nobody");
     for (const { head, pull } of assessor.started)
       if (pull.fork && !everApproved.has(names[head])) throw new Error("A fork's commit ran with no approval");
+    for (const { head, owner } of builds.asked)
+      if (pulls[owner.split("#")[1] - 1].state.fork && !everApproved.has(names[head]))
+        throw new Error("A fork's commit was built with no approval");
     return world;
   }
 

@@ -4,7 +4,12 @@
  */
 import { POLICY, policy, project } from "./fixtures.ts";
 
-/** Each commit's parent and changes. `exam` is what its policy is, where that differs from its parent's. */
+const MANIFEST = "agent/package.json";
+
+/**
+ * Each commit's parent and changes. `exam` is what its policy is, where that differs from its parent's. `builds` is how
+ * its build compares with its parent's, where only building can tell.
+ */
 export const FAMILY = {
   root: { files: project(), exam: "blocking" },
   tidied: { parent: "root", files: { "NOTES.md": "1" } },
@@ -17,6 +22,9 @@ export const FAMILY = {
   docsOnAgent: { parent: "agent", files: { "README.md": "2" } },
   docs: { parent: "root", files: { "README.md": "3" } },
   weaker: { parent: "root", files: { "suite/two": null } },
+  versioned: { parent: "root", files: { [MANIFEST]: '{"name":"agent","version":"2.0.0"}' }, builds: "same" },
+  weakerVersioned: { parent: "versioned", files: { "suite/two": null }, builds: "same" },
+  retyped: { parent: "root", files: { [MANIFEST]: '{"name":"agent","type":"module"}' }, builds: "different" },
   mend: { parent: "broken", files: policy("budget: { usd: 5 }"), exam: "blocking" },
 };
 
@@ -35,9 +43,10 @@ export const UNDECIDED = { approved: [], cancelled: [], accepted: [] };
 
 /**
  * The row for one open PR: `{ head, base, labelled, draft, fork }`. `verdicts` maps "head base" to the last verdict
- * given, and `retried` holds those pairs that are being assessed again at someone's request.
+ * given, and `retried` holds those pairs that are being assessed again at someone's request. `diffs` maps a pair to
+ * what comparing its builds last gave.
  */
-export function rowOf(pull, { main, verdicts, retried }, { approved, cancelled, accepted }) {
+export function rowOf(pull, { main, verdicts, retried, diffs }, { approved, cancelled, accepted }) {
   const exam = examOf(main);
   const pair = `${pull.head} ${pull.base}`;
   const changed = changedSince(pull.base, pull.head);
@@ -52,10 +61,25 @@ export function rowOf(pull, { main, verdicts, retried }, { approved, cancelled, 
   if (verdicts.has(pair)) return verdicts.get(pair) === "pass" && weakens ? "weakens" : verdicts.get(pair);
   if (cancelled.includes(pull.head)) return "cancelled";
   if (pull.labelled) return runs ? "running" : "waiting";
-  if (changed.some((path) => path.startsWith("agent/") || path === POLICY))
-    return exam === "automatic" && !pull.fork && !pull.draft ? "should have been labelled" : "needs label";
-  return weakens ? "weakens" : "not needed";
+  const asking = (row) => (exam === "automatic" && !pull.fork && !pull.draft ? "should have been labelled" : row);
+  if (changed.includes("agent/main.js")) return asking("needs label");
+  if (!changed.includes(MANIFEST)) return weakens ? "weakens" : "not needed";
+  if (waitsForWriter) return "may not be built";
+  if (!diffs.has(pair)) return "comparing";
+  if (diffs.get(pair) !== "same") return asking(`builds ${diffs.get(pair)}`);
+  return weakens ? "weakens" : "builds same";
 }
+
+/** The rows of a PR with no label and no verdict, less one that weakens the exam. */
+export const UNLABELLED = [
+  "needs label",
+  "not needed",
+  "may not be built",
+  "comparing",
+  "builds same",
+  "builds different",
+  "builds no-worker",
+];
 
 export const ACCEPTABLE = ["regression", "tradeoff", "inconclusive", "error", "unusable", "weakens"];
 
@@ -65,7 +89,9 @@ const CONCLUSIONS = {
   mends: "success",
   pass: "success",
   "not needed": "success",
+  "builds same": "success",
   running: "in_progress",
+  comparing: "in_progress",
   regression: "failure",
   "should have been labelled": "impossible",
 };

@@ -8,6 +8,7 @@ import { checkWords } from "../../src/report/check.ts";
 import { commandIn } from "../../src/server/parse-command.ts";
 import { policyWeakenings } from "../../src/server/weakening.ts";
 import { verdictOf } from "./scripted-assessor.ts";
+import { DIFFERENT, NO_WORKER, SAME } from "./scripted-builds.ts";
 
 describe("a comment", () => {
   test.each([
@@ -73,6 +74,12 @@ describe("the check table", () => {
     draft: fc.boolean(),
     approved: fc.boolean(),
     gated: fc.array(fc.string(), { maxLength: 2 }),
+    uncertain: maybe(
+      fc.record({
+        paths: fc.array(fc.string(), { minLength: 1, maxLength: 2 }),
+        diff: fc.constantFrom(undefined, SAME, DIFFERENT, NO_WORKER, { kind: "failed", side: "base", log: "" }),
+      }),
+    ),
     edit: maybe(
       fc.record({
         problems: fc.oneof(fc.constant([]), problems),
@@ -86,7 +93,8 @@ describe("the check table", () => {
   test("with no acceptance, a gated change passes only on a passing verdict, and a weaker exam never does", () =>
     holds((given) => {
       if (!passes(given)) return;
-      if (given.gated.length > 0) expect((given.latest?.verdict ?? given.earlier?.verdict)?.verdict).toBe("pass");
+      if (given.gated.length > 0 || (given.uncertain && given.uncertain.diff !== SAME))
+        expect((given.latest?.verdict ?? given.earlier?.verdict)?.verdict).toBe("pass");
       expect(given.edit?.weakenings ?? []).toEqual([]);
     }));
 
@@ -128,7 +136,7 @@ describe("a change of policy", () => {
     const tasks = (keys.tasks?.names ?? ["one", "two"]).map((name) => ({ name, digest: name }));
     return {
       policy,
-      targets: targetsOf(policy).map((plan) => ({ ...plan, tasks, paths: plan.paths ?? ["agent/**"] })),
+      targets: targetsOf(policy).map((plan) => ({ ...plan, tasks })),
     };
   }
   const named = (before, after) => policyWeakenings(examOf(before), examOf(after)).flatMap(({ names }) => names);
@@ -145,6 +153,8 @@ describe("a change of policy", () => {
     [{}, { publish: { forks: true } }, "publish.forks"],
     [{}, { coupling: { mask: [".*"] } }, "coupling.mask"],
     [{}, { tasks: { names: ["one"] } }, "two"],
+    [{}, { paths: ["a"] }, "**"],
+    [{ paths: ["./"] }, { paths: ["a"] }, "**"],
     [{ paths: ["a", "b"] }, { paths: ["a"] }, "b"],
     [{ paths: ["a"] }, { paths: ["a", "!a/b"] }, "!a/b"],
     [{ paths: ["!docs"] }, { paths: ["!docs", "a"] }, "**"],

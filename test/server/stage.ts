@@ -9,6 +9,7 @@ import { openStore } from "../../src/services/store/store.ts";
 import { scratch } from "../support/scratch.ts";
 import { AGENT_CHANGE, project } from "./fixtures.ts";
 import { scriptedAssessor, verdictOf } from "./scripted-assessor.ts";
+import { scriptedBuilds } from "./scripted-builds.ts";
 
 export const PUBLIC_URL = "http://localhost:1";
 
@@ -25,6 +26,7 @@ export const useFakeClock = () => vi.useFakeTimers({ toFake: ["setTimeout", "cle
 export async function join(github, store, { commits, env, appStore = store } = {}) {
   const settings = serverSettingsFrom({ ...github.env, BENCHGATE_REPOSITORIES: "acme/*", ...env });
   const assessor = scriptedAssessor(store);
+  const builds = scriptedBuilds();
   const logged = [];
   const write = (fields, message) => logged.push({ ...fields, message });
   const log = { info: write, warn: write, error: write };
@@ -41,11 +43,12 @@ export async function join(github, store, { commits, env, appStore = store } = {
     github,
     store,
     assessor,
+    builds,
     logged,
     async start() {
       const access = createGitHubAccess(settings, store);
       app = await createApp(
-        { settings, store: appStore, assessor, github: access, log },
+        { settings, store: appStore, assessor, diffBuilds: builds.diffBuilds, github: access, log },
         commits ?? createCommits(access.repositoryOf),
         PUBLIC_URL,
       );

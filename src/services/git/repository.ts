@@ -14,6 +14,11 @@ const GIT_TIMEOUT_MS = 15 * 60_000;
 /** Where a clone fetches from. The token is asked for at each use, since it expires. */
 export type Remote = () => Promise<{ url: string; token: string }>;
 
+export interface CommitTree extends Tree {
+  /** Its symbolic links. */
+  links(): Promise<FileEntry[]>;
+}
+
 export interface GitRepository {
   dir: string;
   remote?: Remote;
@@ -22,7 +27,7 @@ export interface GitRepository {
   mergeBase(one: string, other: string): Promise<string | undefined>;
   /** A renamed file is listed under both names. */
   changedPaths(from: string, to: string): Promise<string[]>;
-  tree(commit: string): Tree;
+  tree(commit: string): CommitTree;
   /** Brings the commits that the clone lacks, with their history, making the clone first if need be. */
   fetch(commits: string[]): Promise<void>;
 }
@@ -119,7 +124,9 @@ export function openRepository(dir: string, remote?: Remote): GitRepository {
     resolve: (ref) => ask("rev-parse", "--quiet", "--verify", "--end-of-options", `${ref}^{commit}`),
     mergeBase: (one, other) => ask("merge-base", one, other),
     changedPaths: async (from, to) =>
-      splitNul(await git(dir, ["diff-tree", "-r", "-z", "--name-only", "--no-renames", from, to])),
+      splitNul(
+        await git(dir, ["diff-tree", "-r", "-z", "--name-only", "--no-renames", "--ignore-submodules=none", from, to]),
+      ),
     tree: (commit) => commitTree(dir, commit),
     fetch: (commits) => fetches.add(() => fetchMissing(commits)),
   };
@@ -129,29 +136,29 @@ const keptRef = (sha: string): string => `refs/kept/${sha}`;
 
 const KINDS: Record<string, FileEntry["kind"]> = { "100755": "executable", "120000": "symlink" };
 
-function commitTree(dir: string, commit: string): Tree {
+function commitTree(dir: string, commit: string): CommitTree {
   let listing: Promise<Buffer> | undefined;
-  return {
-    async read(wanted) {
-      listing ??= git(dir, ["ls-tree", "-r", "-z", "--long", "--full-tree", commit]);
-      const blobs = splitNul(await listing).flatMap((line) => {
-        const tab = line.indexOf("\t");
-        const [mode = "", type, id, size] = line.slice(0, tab).split(/ +/);
-        const path = line.slice(tab + 1);
-        return type === "blob" && wanted(path) ? [{ path, kind: KINDS[mode] ?? "file", id, size: Number(size) }] : [];
-      });
-      if (blobs.length === 0) return [];
-      if (blobs.reduce((sum, { size }) => sum + size, 0) > MAX_TREE_BYTES)
-        throw new InputError(`Commit ${commit.slice(0, 7)} holds more than the limit of 1 GB of files.`);
-      const output = await git(dir, ["cat-file", "--batch", "--buffer"], {
-        input: blobs.map(({ id }) => `${id}\n`).join(""),
-      });
-      let end = -1;
-      return blobs.map(({ path, kind, size }) => {
-        const start = output.indexOf("\n", end + 1) + 1;
-        end = start + size;
-        return { path, kind, content: output.subarray(start, end) };
-      });
-    },
-  };
+  async function read(wanted: (path: string, kind: FileEntry["kind"]) => boolean): Promise<FileEntry[]> {
+    listing ??= git(dir, ["ls-tree", "-r", "-z", "--long", "--full-tree", commit]);
+    const blobs = splitNul(await listing).flatMap((line) => {
+      const tab = line.indexOf("\t");
+      const [mode = "", type, id, size] = line.slice(0, tab).split(/ +/);
+      const path = line.slice(tab + 1);
+      const kind = KINDS[mode] ?? "file";
+      return type === "blob" && wanted(path, kind) ? [{ path, kind, id, size: Number(size) }] : [];
+    });
+    if (blobs.length === 0) return [];
+    if (blobs.reduce((sum, { size }) => sum + size, 0) > MAX_TREE_BYTES)
+      throw new InputError(`Commit ${commit.slice(0, 7)} holds more than the limit of 1 GB of files.`);
+    const output = await git(dir, ["cat-file", "--batch", "--buffer"], {
+      input: blobs.map(({ id }) => `${id}\n`).join(""),
+    });
+    let end = -1;
+    return blobs.map(({ path, kind, size }) => {
+      const start = output.indexOf("\n", end + 1) + 1;
+      end = start + size;
+      return { path, kind, content: output.subarray(start, end) };
+    });
+  }
+  return { read, links: () => read((_, kind) => kind === "symlink") };
 }

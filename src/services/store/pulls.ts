@@ -1,3 +1,4 @@
+import type { BuildDiff } from "../../domain/build-diff.ts";
 import type { Check, Decided } from "../../domain/check.ts";
 import type { PullId } from "../../domain/pull.ts";
 import { inBatch } from "./pulls-batch.ts";
@@ -18,6 +19,10 @@ export interface PullRecord extends PullId {
   pushedAt?: number;
   /** Whether it needs the assessment of its head and merge base to be running. */
   waiting?: boolean;
+  /** Whether builds may be under way to tell if it needs the label. */
+  building?: boolean;
+  /** What they showed. It counts only for the question with this key. */
+  builds?: { key: string; diff: BuildDiff };
   check?: Check;
   /** `id` is absent while it is uncertain whether the comment was made. */
   comment?: { id?: number };

@@ -16,6 +16,11 @@ const lowered: IsHarmless = (before = Infinity, after = Infinity) => Number(afte
 const grown: IsHarmless = (before, after) => missing(before as string[], after as string[]).length === 0;
 const shrunk: IsHarmless = (before, after) => grown(after, before);
 
+/**
+ * Some keys are left out because a change either way lets a blocked pull request draw its trials again. A lower
+ * `gate.storedDays`, a new `gate.maxLatencyIncrease` and any other `access` set the stored trials aside, and switching
+ * `coupling.enabled` starts a new test without making it stricter.
+ */
 const HARMLESS: Record<string, IsHarmless> = {
   // Each side brings its own, so these are measured.
   agent: always,
@@ -41,14 +46,10 @@ const HARMLESS: Record<string, IsHarmless> = {
   "gate.tolerance": lowered,
   "gate.falseBlockRate": (before, after) => lowered(after, before),
   "gate.maxCostIncrease": lowered,
-  "gate.maxLatencyIncrease": lowered,
   "gate.maxToolCallIncrease": lowered,
-  "gate.storedDays": lowered,
   "gate.critical": grown,
   "gate.quarantine": shrunk,
-  "access.models": shrunk,
   "coupling.mask": shrunk,
-  "coupling.enabled": always,
 };
 
 function missing(before: string[], after: string[]): string[] {
@@ -91,6 +92,8 @@ export function policyWeakenings(before: ExamOutline, after: ExamOutline): Weake
     after.targets.filter(({ name }) => name === old.name).map((now) => ({ old, now })),
   );
   const swapped = kept.flatMap(({ old, now }) => {
+    // An external runner's tasks are not read, so another folder may hold any.
+    if (before.policy.runner === "external") return old.suite === now.suite ? [] : [old.suite];
     const digests = new Set(now.tasks.map(({ digest }) => digest));
     return namesOf(old.tasks.filter(({ digest }) => !digests.has(digest)));
   });
@@ -103,9 +106,11 @@ export function policyWeakenings(before: ExamOutline, after: ExamOutline): Weake
 }
 
 /** Judged by the default branch's tasks, which a branch from an old commit may not know of. */
-export function taskWeakenings({ targets }: ExamOutline, changed: string[]): Weakening[] {
+export function taskWeakenings({ policy, targets }: ExamOutline, changed: string[]): Weakening[] {
   const edited = targets.flatMap(({ suite, tasks }) => {
     const inSuite = changed.filter((path) => isWithin(suite, path));
+    // Nothing tells an external runner's tasks apart, so any edit of its suite counts.
+    if (policy.runner === "external") return inSuite;
     return namesOf(tasks).filter((name) => inSuite.some((path) => isWithin(`${suite}/${name}`, path)));
   });
   return listed({ "tasks-changed": edited });

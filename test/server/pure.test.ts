@@ -6,7 +6,7 @@ import { policySchema } from "../../src/domain/policy.ts";
 import { VERDICT_KINDS } from "../../src/domain/verdict.ts";
 import { checkWords } from "../../src/report/check.ts";
 import { commandIn } from "../../src/server/parse-command.ts";
-import { policyWeakenings } from "../../src/server/weakening.ts";
+import { policyWeakenings, taskWeakenings } from "../../src/server/weakening.ts";
 import { verdictOf } from "./scripted-assessor.ts";
 import { DIFFERENT, NO_WORKER, SAME } from "./scripted-builds.ts";
 
@@ -144,7 +144,7 @@ describe("a change of policy", () => {
   test.each([
     [{}, { gate: { tolerance: 6 } }, "gate.tolerance"],
     [{}, { gate: { falseBlockRate: 0.01 } }, "gate.falseBlockRate"],
-    [{ gate: { maxLatencyIncrease: 1 } }, {}, "gate.maxLatencyIncrease"],
+    [{ gate: { maxToolCallIncrease: 1 } }, {}, "gate.maxToolCallIncrease"],
     [{ gate: { critical: ["one"] } }, {}, "gate.critical"],
     [{}, { gate: { quarantine: ["one"] } }, "gate.quarantine"],
     [{}, { acceptRole: "write" }, "acceptRole"],
@@ -162,6 +162,24 @@ describe("a change of policy", () => {
   ])("from %j to %j weakens the exam, and the way back does not", (before, after, name) => {
     expect(named(before, after)).toEqual([name]);
     expect(named(after, before)).toEqual([]);
+  });
+
+  test.each([
+    [{ gate: { storedDays: 0 } }, "gate.storedDays"],
+    [{ gate: { storedDays: 13.9 } }, "gate.storedDays"],
+    [{ gate: { maxLatencyIncrease: 100 } }, "gate.maxLatencyIncrease"],
+    [{ coupling: { enabled: false } }, "coupling.enabled"],
+    [{ access: { models: ["openai/x"] } }, "access.models"],
+  ])("to %j, or back, would draw trials again and needs a maintainer", (keys, name) => {
+    expect([named({}, keys), named(keys, {})]).toEqual([[name], [name]]);
+  });
+
+  test("to an external runner's suite, or any edit in it, needs a maintainer", () => {
+    const external = { runner: "external" };
+    expect(named(external, { ...external, suite: "easy" })).toEqual(["suite"]);
+    expect(taskWeakenings(examOf(external), ["suite/cases.csv", "README.md"])).toEqual([
+      { kind: "tasks-changed", names: ["suite/cases.csv"] },
+    ]);
   });
 
   test("to what is measured or decides no verdict weakens nothing", () => {

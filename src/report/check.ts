@@ -1,13 +1,23 @@
 /** The words of a check run, which its pull request's comment repeats. */
-import type { Assessment } from "../domain/assessment.ts";
-import { type Button, type CheckState, conclusionOf, type ExamEdit, isAcceptable } from "../domain/check.ts";
+import { type Assessment, isOutdated } from "../domain/assessment.ts";
+import {
+  asksForLabel,
+  type Button,
+  type CheckState,
+  conclusionOf,
+  type Decided,
+  type ExamEdit,
+  isAcceptable,
+  type Uncertain,
+} from "../domain/check.ts";
 import { POLICY_PATH } from "../domain/policy.ts";
 import { type AnsweredCommand, LABEL } from "../domain/pull.ts";
 import type { PullRules } from "../domain/pull-rules.ts";
 import { ACCEPT, editNotes, holdOf, problemLog, RUN, refusalNote } from "./check-notes.ts";
-import { type CommentOptions, commentBody, headline } from "./comment.ts";
+import { type CommentOptions, commentBody, headline, standing } from "./comment.ts";
 import { type Block, code, type Line, line, log, names, paragraph } from "./document.ts";
 import { shortSha } from "./figures.ts";
+import { changeBlocks, reasonBlocks, taskBlocks } from "./finding.ts";
 import { toMarkdown } from "./markdown.ts";
 
 export interface CheckContext {
@@ -44,6 +54,7 @@ export function checkWords(state: CheckState, context: CheckContext): CheckWords
   if (assessment) {
     const acceptance = state.kind === "accepted" ? state.acceptance : undefined;
     const options: CommentOptions = { reportUrl, acceptance, advisory, notes, hold: edit && holdOf(edit) };
+    if (blocksOnOutdatedTrials(state)) return wordsOf(outdatedWording(state.assessment, options), notes);
     return { title: headline(assessment, options), summary: commentBody(assessment, options) };
   }
   const wording = wordingOf(state, context);
@@ -52,6 +63,22 @@ export function checkWords(state: CheckState, context: CheckContext): CheckWords
     ...(waived ? [line`This does not block the merge: the policy is advisory.`] : []),
     ...notes,
   ]);
+}
+
+function blocksOnOutdatedTrials(state: CheckState): state is { kind: "verdict"; assessment: Decided } {
+  return state.kind === "verdict" && state.assessment.verdict.verdict !== "pass" && isOutdated(state.assessment);
+}
+
+/** The verdict's own next step would rest on trials that no longer count. */
+function outdatedWording(assessment: Decided, options: CommentOptions): Wording {
+  const { verdict } = assessment;
+  const accept = options.advisory ? "" : line` To merge as it is, a maintainer can comment ${ACCEPT}.`;
+  return {
+    title: headline(assessment, options),
+    why: line`${standing(assessment, options) ?? ""} An earlier version of Benchgate reached this verdict, and its trials no longer count.`,
+    evidence: [...reasonBlocks(verdict, "pull"), ...changeBlocks(verdict), ...taskBlocks(verdict, options.reportUrl)],
+    next: line`Comment ${RUN}, or press ${{ strong: "Run" }} on the check, to have this commit assessed again.${accept}`,
+  };
 }
 
 export function wordsOf({ title, why, evidence, next }: Wording, notes: Line[] = []): CheckWords {
@@ -63,6 +90,36 @@ export function wordsOf({ title, why, evidence, next }: Wording, notes: Line[] =
     ...(next ? [paragraph([{ strong: "Next:" }], next)] : []),
   ];
   return { title, summary: toMarkdown(blocks) };
+}
+
+const ADD_LABEL: Pick<Wording, "title" | "next"> = {
+  title: `Add the label ${LABEL}`,
+  next: line`Add the label ${code(LABEL)}, or ask someone with write access to.`,
+};
+
+function uncertainWording({ paths, diff }: Uncertain): Omit<Wording, "title"> {
+  const doubt = line`This pull request changes files that may go into the agent's build: ${names(paths)}.`;
+  const retried = "Benchgate goes on trying, and this check will change when it succeeds.";
+  switch (diff?.kind) {
+    case "different":
+      return {
+        why: line`This pull request changes the agent, so it needs a verdict. Its build differs from its base's in ${names(diff.files)}.`,
+      };
+    case "failed":
+      return {
+        why: line`${doubt} ${diff.side === "head" ? "It" : "Its base"} does not build, so the two cannot be compared.`,
+        evidence: [log(diff.log)],
+      };
+    case "no-worker":
+      return { why: line`${doubt} No worker is running to build it. ${retried}` };
+    case "error":
+      return { why: line`${doubt} A fault kept it from being built. ${retried}`, evidence: [log(diff.message)] };
+    default:
+      return {
+        why: line`${doubt} It comes from a fork, so it is not built until someone with write access approves this very commit.`,
+        next: line`Read the change. Then add the label ${code(LABEL)}, or approve it in a review, after which it needs the label only if the agent changes.`,
+      };
+  }
 }
 
 function wordingOf(state: CheckState, { head, rules }: CheckContext): Wording {
@@ -116,14 +173,20 @@ function wordingOf(state: CheckState, { head, rules }: CheckContext): Wording {
       };
     case "needs-label":
       return {
-        title: `Add the label ${LABEL}`,
+        ...ADD_LABEL,
         why: line`This pull request changes gated paths, so it needs a verdict: ${names(state.gated)}.`,
-        next: line`Add the label ${code(LABEL)}, or ask someone with write access to.`,
       };
+    case "comparing-builds":
+      return {
+        title: "Comparing the builds",
+        why: line`Benchgate is building ${commit} and its base, to see whether the agent changes. That calls no model. If it does change, it needs the label ${code(LABEL)}, which can be added now.`,
+      };
+    case "may-change-agent":
+      return { ...ADD_LABEL, ...uncertainWording(state.uncertain) };
     case "not-needed":
       return {
         title: "Not needed",
-        why: line`This pull request changes no gated path. The label ${code(LABEL)} has it assessed all the same.`,
+        why: line`This pull request ${state.built ? "builds the same agent as its base" : "changes no gated path"}. The label ${code(LABEL)} has it assessed all the same.`,
       };
     case "reading":
       return { title: "Fetching the commits", why: line`Benchgate is finding out what ${commit} changes.` };
@@ -155,9 +218,10 @@ const BUTTONS: Record<Button["identifier"], Omit<Button, "identifier">> = {
 
 export function buttonsOf(state: CheckState): Button[] {
   const verdict = state.kind === "verdict" ? state.assessment.verdict.verdict : undefined;
+  const outdated = blocksOnOutdatedTrials(state);
   const offered: Record<Button["identifier"], boolean> = {
-    run: verdict === "error" || ["cancelled", "needs-approval", "needs-label"].includes(state.kind),
-    more: verdict === "inconclusive",
+    run: outdated || verdict === "error" || asksForLabel(state) || ["cancelled", "needs-approval"].includes(state.kind),
+    more: verdict === "inconclusive" && !outdated,
     accept: isAcceptable(state),
   };
   return (["run", "more", "accept"] as const)

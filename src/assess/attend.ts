@@ -5,8 +5,9 @@ import { laneOf } from "../domain/desk.ts";
 import type { Exam } from "../domain/exam.ts";
 import { gateSchema } from "../domain/gate-rules.ts";
 import { InputError, messageOf } from "../domain/problem.ts";
-import { DEFAULT_TARGET, type Outlook, type Verdict } from "../domain/verdict.ts";
+import { DEFAULT_TARGET, type Outlook, type Tally, type Verdict } from "../domain/verdict.ts";
 import { PublishError } from "../services/registry/publisher.ts";
+import { MissingBlobError } from "../services/store/blobs.ts";
 import { dropJobs } from "../services/store/jobs.ts";
 import { spendOf } from "../services/store/ledger.ts";
 import { assess, type Outlets, type Work } from "./assess.ts";
@@ -17,6 +18,7 @@ import { unlessAborted, type Workbench } from "./workbench.ts";
 
 const PROGRESS_MS = 1000;
 const LONGEST_PAUSE_MS = 30_000;
+const MAX_REPAIRS = 3;
 
 export interface Office extends Workbench, Outlets {
   /** For how long faults in a row are tried again before they become the verdict. */
@@ -37,7 +39,7 @@ export async function examFor(
 /** Resolves once the verdict is stored, or `signal` is aborted. It never rejects. */
 export async function attend(office: Office, assessment: Assessment, signal: AbortSignal, given?: Exam): Promise<void> {
   let verdict: Verdict | undefined;
-  let troubledSince = 0;
+  let [troubledSince, repairs] = [0, 0];
   for (let pauseMs = 1000; !signal.aborted; pauseMs = Math.min(2 * pauseMs, LONGEST_PAUSE_MS)) {
     const trials = assessment.progress.trials.run;
     try {
@@ -50,6 +52,8 @@ export async function attend(office: Office, assessment: Assessment, signal: Abo
       office.log.warn({ assessment: assessment.id, error: messageOf(error) }, "an assessment met a fault");
       if (!troubledSince || assessment.progress.trials.run > trials) troubledSince = Date.now();
       const hopeless = error instanceof InputError || (error instanceof PublishError && !error.retryable);
+      // The next attempt makes a damaged build or task again, even where no other fault is waited out.
+      if (error instanceof MissingBlobError && ++repairs <= MAX_REPAIRS) continue;
       if (!verdict && (hopeless || Date.now() - troubledSince >= office.patienceMs))
         verdict = faultVerdict(assessment, error);
       else await sleep(pauseMs, undefined, { signal }).catch(() => {});
@@ -57,9 +61,13 @@ export async function attend(office: Office, assessment: Assessment, signal: Abo
   }
 }
 
-function faultVerdict({ progress: { outlook: _, ...tally } }: Assessment, error: unknown): Verdict {
+function tallyIn({ trials, spend, judgeSpend, saved }: Assessment["progress"]): Tally {
+  return { trials, spend, ...(judgeSpend && { judgeSpend }), ...(saved && { saved }) };
+}
+
+function faultVerdict({ progress }: Assessment, error: unknown): Verdict {
   const finding = settled("error", [{ kind: "fault", message: messageOf(error) }], gateSchema.parse({}));
-  return verdictOf([{ name: DEFAULT_TARGET, ...finding }], tally);
+  return verdictOf([{ name: DEFAULT_TARGET, ...finding }], tallyIn(progress));
 }
 
 async function attempt(office: Office, assessment: Assessment, outer: AbortSignal, given?: Exam): Promise<Verdict> {
@@ -81,8 +89,7 @@ async function attempt(office: Office, assessment: Assessment, outer: AbortSigna
   const watching = watch(office, work, signal).catch((error) => ended.abort(error));
   try {
     const findings = await assess(office, work, signal);
-    const { outlook: _, ...tally } = await measure(office, work);
-    return verdictOf(findings, tally);
+    return verdictOf(findings, tallyIn(await measure(office, work)));
   } catch (error) {
     throw ended.signal.aborted ? ended.signal.reason : error;
   } finally {
@@ -113,9 +120,20 @@ async function watch(office: Office, work: Work, signal: AbortSignal): Promise<v
   }
 }
 
-async function measure({ store }: Office, { assessment, standings }: Work): Promise<Assessment["progress"]> {
+async function measure(
+  { store, dispatcher }: Office,
+  { assessment, standings }: Work,
+): Promise<Assessment["progress"]> {
   const tally = tallyOf(assessment.id, standings, await spendOf(store.db, assessment.id));
-  assessment.progress = { ...tally, outlook: jointOutlook(standings.flatMap(({ outlook }) => outlook ?? [])) };
+  const outlook = jointOutlook(standings.flatMap((standing) => standing.outlook ?? []));
+  const outage = dispatcher.fleet.outages().find(({ model }) => standings.some(({ models }) => models.includes(model)));
+  const { outage: before, outages = 0 } = assessment.progress;
+  assessment.progress = {
+    ...tally,
+    outlook,
+    outage,
+    outages: outages + Number(outage !== undefined && !before) || undefined,
+  };
   return assessment.progress;
 }
 

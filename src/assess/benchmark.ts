@@ -3,16 +3,17 @@ import { tasksToRun } from "../domain/exam.ts";
 import { InputError } from "../domain/problem.ts";
 import type { Published } from "../domain/publish.ts";
 import type { Task } from "../domain/task.ts";
+import { SIDES } from "../domain/trial.ts";
 import type { Finding } from "../domain/verdict.ts";
 import type { Work } from "./assess.ts";
 import { compareSides, type Standing } from "./comparison.ts";
-import { type Contender, contenderOf } from "./contender.ts";
+import { type Contender, contenderOf, modelsOf } from "./contender.ts";
 import { type Dispatch, judgeExternally } from "./external.ts";
 import { settled } from "./findings.ts";
 import { openLauncher } from "./launcher.ts";
 import type { Match } from "./plan.ts";
 import { type BySide, bySide } from "./stored.ts";
-import { refuseUnrunnable } from "./survey.ts";
+import { survey } from "./survey.ts";
 import type { Run } from "./workbench.ts";
 
 /** A target whose two sides have been built. */
@@ -41,7 +42,7 @@ export async function benchmark(
         ...contest,
         contenders: bySide((side) => contenderOf(run, policy, contest.subjects[side], contest.digests[side])),
         tasks: tasksToRun(contest.target, policy),
-        standing: { entries: [] },
+        standing: { entries: [], models: SIDES.flatMap((side) => modelsOf(policy, contest.subjects[side].model)) },
       }),
     )
     .filter(({ contenders }) => contenders.base.key !== contenders.head.key);
@@ -56,12 +57,10 @@ export async function benchmark(
 }
 
 async function ownTest(run: Run, { assessment, exam }: Work, all: Entered[]): Promise<Test> {
-  await refuseUnrunnable(
-    run,
-    all.flatMap(({ tasks }) => tasks),
-  );
+  const tasks = all.flatMap((entered) => entered.tasks);
+  const { judgeUsd } = await survey(run, tasks, exam.policy.judge);
   for (const archive of exam.archives.values()) await run.bench.store.blobs.put(archive);
-  const launcher = await openLauncher(run, assessment.budget, assessment.startedAt);
+  const launcher = await openLauncher(run, assessment.budget, assessment.startedAt, judgeUsd);
   return ({ target, contenders, tasks, standing }, rules) => {
     const { model } = contenders.base;
     const coupling = exam.policy.coupling.enabled && model !== undefined && model === contenders.head.model;

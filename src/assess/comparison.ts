@@ -1,20 +1,25 @@
 /** One target's test: ask the gate, run what it asks for, and ask again until it concludes. */
-import type { Decision } from "../domain/evidence.ts";
+import type { Decision, TrialRequest } from "../domain/evidence.ts";
 import { SIDES, type Side } from "../domain/trial.ts";
-import type { Finding, Outlook, Reason, Tally } from "../domain/verdict.ts";
+import type { BadEnding, Finding, Outlook, Reason, Tally } from "../domain/verdict.ts";
 import { decide } from "../gate/decide.ts";
+import { endedBadly } from "../gate/endings.ts";
 import { closeComparison } from "../services/store/comparisons.ts";
+import { readDetail } from "../services/store/details.ts";
+import { retireTrials } from "../services/store/trials.ts";
 import { type Dossier, type Entry, keyOf, openDossier, type Pairing } from "./evidence.ts";
 import { settled } from "./findings.ts";
 import { type Flight, openFlight } from "./flight.ts";
 import type { Launcher } from "./launcher.ts";
 import { alwaysExitsBadly, failureToStart, startOf } from "./start-check.ts";
-import { isOfOtherVersion, liveVersionOf } from "./stored.ts";
+import { isOfOtherVersion, versionsOf } from "./stored.ts";
 import type { Run } from "./workbench.ts";
 
 /** Where a test stands. It is kept current while the test runs. */
 export interface Standing {
   entries: Entry[];
+  /** Every model that its trials may reach. */
+  models: string[];
   outlook?: Outlook;
   /** The trials that an external runner ran. */
   relayed?: Tally["trials"];
@@ -41,9 +46,15 @@ export function compareSides(run: Run, launcher: Launcher, pairing: Pairing, sta
       );
       // Errors say nothing of the agent, so they are not held against the next attempt.
       if (!finding || finding.verdict === "error") await closeComparison(run.bench.store.db, dossier.comparison.id);
+      if (finding && hasNoBase(finding)) await retireTrials(run.bench.store.db, dossier.comparison.id);
       if (finding) return finding;
     }
   });
+}
+
+/** Whatever brought base down is likely to have marked both sides' trials, and may be gone tomorrow. */
+function hasNoBase({ verdict, reasons: [first] }: Finding): boolean {
+  return verdict === "error" && ["base-collapsed", "nothing-passes", "agent-did-not-start"].includes(first?.kind ?? "");
 }
 
 /** The finding, or nothing if the test must start again because the model has changed under its stored trials. */
@@ -63,7 +74,8 @@ async function conclude(test: Test, mayRestart: boolean): Promise<Finding | unde
       return (finding.verdict !== "inconclusive" && (await stalledFinding(test, true))) || explained(test, finding);
     }
     standing.outlook = decision.outlook ?? standing.outlook;
-    if (decision.requests.length > 0) await dossier.add(decision.requests);
+    const requests = [...decision.requests, ...controlOfStart(test)];
+    if (requests.length > 0) await dossier.add(requests);
     for (const entry of launchable(test, unproven)) flight.send(entry);
     const landed = await flight.landed();
     if (mayRestart && landed.some((entry) => retiresStored(test, entry))) return undefined;
@@ -101,29 +113,56 @@ function startIn({ dossier, pairing }: Test, side: Side, concluded: boolean): Re
   return startOf(dossier.entries, side, pairing.contenders[side].model, concluded);
 }
 
-/** Base's failure to start leaves nothing to compare with. Head's is a regression, once base is known to start. */
+/** Base's trials of this comparison that ran live from their first call. */
+function liveOfBase({ dossier }: Test): Entry[] {
+  return dossier.entries.filter(({ trial: { request } }) => request?.side === "base" && !request.replay);
+}
+
+/** Stored trials do not show that base would start now, so it is given the trial in which head did not. */
+function controlOfStart(test: Test): TrialRequest[] {
+  if (liveOfBase(test).length > 0 || startIn(test, "head", false) !== "failed") return [];
+  const last = test.dossier.entries.findLast(({ trial }) => trial.request)?.trial.request;
+  return last ? [{ side: "base", task: last.task, round: last.round, course: last.course }] : [];
+}
+
+/** Base's failure to start leaves nothing to compare with. Head's is a regression, once base is seen to start. */
 async function stalledFinding(test: Test, concluded: boolean): Promise<Finding | undefined> {
   const { run, dossier, pairing } = test;
-  const base = startIn(test, "base", concluded);
-  const side =
-    base === "failed" ? "base" : base === "started" && startIn(test, "head", concluded) === "failed" && "head";
+  const live = liveOfBase(test);
+  const base = startOf(live.length > 0 ? live : dossier.entries, "base", pairing.contenders.base.model, concluded);
+  const isHeads = base === "started" && live.length > 0 && startIn(test, "head", concluded) === "failed";
+  const side = base === "failed" ? "base" : isHeads && "head";
   if (!side) return undefined;
   const reason = await failureToStart(run.bench.store, dossier.entries, side, pairing.contenders[side].model);
   return settled(side === "base" ? "error" : "regression", [reason], pairing.rules);
 }
 
-/** Where nothing passes, base's output usually shows a mistake in `agent.run`. */
-async function explained({ run, dossier: { entries }, pairing }: Test, finding: Finding): Promise<Finding> {
-  const barren = finding.reasons.some(({ kind }) => kind === "nothing-passes");
-  if (!barren || pairing.contenders.base.model || !alwaysExitsBadly(entries, "base")) return finding;
-  return { ...finding, reasons: [await failureToStart(run.bench.store, entries, "base"), ...finding.reasons] };
+/** Adds the output that shows a reason. Where nothing passes, base's usually shows a mistake in `agent.run`. */
+async function explained(test: Test, finding: Finding): Promise<Finding> {
+  const { run, dossier, pairing } = test;
+  const reasons = await Promise.all(
+    finding.reasons.map(
+      async (reason): Promise<Reason> =>
+        reason.kind === "bad-endings" ? { ...reason, example: await badEndingIn(test) } : reason,
+    ),
+  );
+  const barren = reasons.some(({ kind }) => kind === "nothing-passes");
+  if (barren && !pairing.contenders.base.model && alwaysExitsBadly(dossier.entries, "base"))
+    reasons.unshift(await failureToStart(run.bench.store, dossier.entries, "base"));
+  return { ...finding, reasons };
 }
 
-function retiresStored({ dossier, pairing: { contenders } }: Test, landed: Entry): boolean {
-  const version = liveVersionOf(landed.record);
-  const { model } = contenders[landed.trial.side];
-  return dossier.entries.some(
-    ({ trial, record }) =>
-      !trial.request && contenders[trial.side].model === model && isOfOtherVersion(record, version),
+async function badEndingIn({ run, dossier }: Test): Promise<BadEnding | undefined> {
+  const entry = dossier.entries.findLast(
+    ({ trial: { side, result } }) => side === "head" && result && result.outcome !== "error" && endedBadly(result),
   );
+  if (!entry) return undefined;
+  const { task, result } = entry.trial;
+  const detail = await readDetail(run.bench.store, entry.record.finished?.detail);
+  return { task, ending: result?.ending, exitCode: result?.exitCode, output: detail?.agentOutput ?? "" };
+}
+
+function retiresStored({ dossier }: Test, landed: Entry): boolean {
+  const versions = versionsOf(landed.record);
+  return dossier.entries.some(({ trial, record }) => !trial.request && isOfOtherVersion(record, versions));
 }

@@ -1,15 +1,18 @@
-import { digestOfValue } from "../domain/digest.ts";
+import { type Digest, digestOfValue } from "../domain/digest.ts";
 import type { Evidence, Trial, TrialRequest } from "../domain/evidence.ts";
 import type { Task } from "../domain/task.ts";
-import { SIDES, type Side } from "../domain/trial.ts";
-import { type Comparison, openComparison, saveTarget } from "../services/store/comparisons.ts";
+import { latestVersions, SIDES, type Side } from "../domain/trial.ts";
+import { type Comparison, closeComparison, openComparison, saveTarget } from "../services/store/comparisons.ts";
 import { addTrials, type TrialRecord, trialsOfComparison, trialsOfSubject } from "../services/store/trials.ts";
 import type { Contender } from "./contender.ts";
 import type { TrialOrder } from "./launcher.ts";
-import { type BySide, bySide, ofNewestVersion, usableTrials } from "./stored.ts";
+import { type BySide, bySide, hasModelChanged, isOfOtherVersion, usableTrials, versionsOf } from "./stored.ts";
+import { liveVersions } from "./survey.ts";
 import type { Run } from "./workbench.ts";
 
 const DAY_MS = 86_400_000;
+/** A test of two builds stands for this long however soon stored trials expire, or an empty commit would draw it anew. */
+const LEAST_COMPARISON_DAYS = 14;
 
 /** What one target compares, and by which rules. */
 export interface Pairing extends Pick<Evidence, "rules" | "repeats" | "coupling"> {
@@ -39,33 +42,61 @@ export function keyOf({ contenders, tasks, rules, repeats, coupling }: Pairing):
   return digestOfValue({ ...bySide((side) => contenders[side].key), digests, rules, repeats, coupling });
 }
 
-export async function openDossier({ bench, account }: Run, pairing: Pairing): Promise<Dossier> {
-  const { db, blobs } = bench.store;
+interface Opened {
+  comparison: Comparison;
+  stored: BySide<TrialRecord[]>;
+  own: TrialRecord[];
+}
+
+async function readComparison({ bench, account: { assessment } }: Run, pairing: Pairing): Promise<Opened> {
+  const { db } = bench.store;
   const { contenders, tasks, rules } = pairing;
-  const { assessment } = account;
-  const lifetime = rules.storedDays * DAY_MS;
   const subjects = bySide((side) => contenders[side].key);
-  const comparison = await openComparison(db, { key: keyOf(pairing), ...subjects, assessment }, Date.now() - lifetime);
+  const begunAfter = Date.now() - Math.max(rules.storedDays, LEAST_COMPARISON_DAYS) * DAY_MS;
+  const comparison = await openComparison(db, { key: keyOf(pairing), ...subjects, assessment }, begunAfter);
 
   // Stored trials are those that had finished when the comparison began, so a resumed test sees the same ones.
-  const since = comparison.createdAt - lifetime;
+  const since = comparison.createdAt - rules.storedDays * DAY_MS;
   const earlier = async (side: Side): Promise<TrialRecord[]> =>
     usableTrials(await trialsOfSubject(db, subjects[side], since, comparison.createdAt), tasks, since);
-  const stored = ofNewestVersion(
-    { base: await earlier("base"), head: await earlier("head") },
-    bySide((side) => contenders[side].model),
-  );
+  const stored = { base: await earlier("base"), head: await earlier("head") };
+  return { comparison, stored, own: await trialsOfComparison(db, comparison.id) };
+}
+
+/** Earlier trials count only if the versions that answered them still do, which is learnt live. */
+async function ofCurrentModels(run: Run, pairing: Pairing): Promise<Opened> {
+  let opened = await readComparison(run, pairing);
+  const earlier = [...opened.stored.base, ...opened.stored.head, ...opened.own];
+  const current = await liveVersions(run, latestVersions(earlier.flatMap(versionsOf)));
+  if (hasModelChanged(opened.own, current)) {
+    await closeComparison(run.bench.store.db, opened.comparison.id);
+    opened = await readComparison(run, pairing);
+  }
+  return {
+    ...opened,
+    stored: bySide((side) => opened.stored[side].filter((trial) => !isOfOtherVersion(trial, current))),
+  };
+}
+
+export async function openDossier(run: Run, pairing: Pairing): Promise<Dossier> {
+  const { db, blobs } = run.bench.store;
+  const { contenders, tasks } = pairing;
+  const { assessment } = run.account;
+  const subjects = bySide((side) => contenders[side].key);
+  const { comparison, stored, own } = await ofCurrentModels(run, pairing);
   const ids = bySide((side) => stored[side].map(({ id }) => id));
   await saveTarget(db, { assessment, name: pairing.target, comparison: comparison.id, stored: ids });
 
   const served = new Set(stored.head.map(({ origin }) => origin.id));
   const byId = new Map<number, Entry>();
+  const ofBase = new Map<string, Entry[]>();
   const entryOf = (record: TrialRecord, side: Side, request?: TrialRequest): Entry => {
     const { id, task, finished, origin } = record;
     const recorded = finished?.recording !== undefined && !served.has(origin.id) && blobs.has(finished.recording);
     const asked = request ? { request } : { origin: record.request };
     const entry = { record, trial: { id, side, task, ...asked, result: finished?.result, recorded } };
     byId.set(id, entry);
+    if (side === "base") ofBase.set(task, [...(ofBase.get(task) ?? []), entry]);
     return entry;
   };
   const freshEntry = (record: TrialRecord): Entry => entryOf(record, record.request.side, record.request);
@@ -73,7 +104,7 @@ export async function openDossier({ bench, account }: Run, pairing: Pairing): Pr
     ...SIDES.flatMap((side) => stored[side].map((record) => entryOf(record, side))).sort(
       (a, b) => a.trial.id - b.trial.id,
     ),
-    ...(await trialsOfComparison(db, comparison.id)).map(freshEntry),
+    ...own.map(freshEntry),
   ];
 
   const byName = new Map(tasks.map((task) => [task.name, task]));
@@ -83,6 +114,12 @@ export async function openDossier({ bench, account }: Run, pairing: Pairing): Pr
     return known;
   };
   const sourceOf = ({ replay }: TrialRequest): TrialRecord | undefined => replay && byId.get(replay.of)?.record;
+  /** Base's newest recording of the same task, or else of any. */
+  const controlFor = ({ task }: TrialRequest): Digest | undefined => {
+    const isRecorded = ({ trial }: Entry): boolean => trial.side === "base" && trial.recorded === true;
+    const entry = contenders.base.model && (ofBase.get(task)?.findLast(isRecorded) ?? entries.find(isRecorded));
+    return entry ? entry.record.finished?.recording : undefined;
+  };
 
   return {
     comparison,
@@ -98,7 +135,7 @@ export async function openDossier({ bench, account }: Run, pairing: Pairing): Pr
     },
     orderFor({ record: { request } }) {
       const recording = sourceOf(request)?.finished?.recording;
-      const order = contenders[request.side].orderFor(taskOf(request));
+      const order = { ...contenders[request.side].orderFor(taskOf(request)), control: controlFor(request) };
       return recording ? { ...order, replay: { recording, calls: request.replay?.calls } } : order;
     },
   };

@@ -10,6 +10,7 @@ export interface Source {
   ref: string;
   commit: string;
   subject: Subject;
+  suites?: string[];
 }
 
 /** Every combination of these is a variant. An empty list leaves that part as the commit's policy has it. */
@@ -35,7 +36,7 @@ export function armsOf(control: Source, factors: Factors): Arm[] {
     each(models).flatMap((model) =>
       each(prompts).flatMap((prompt) =>
         each(efforts).map((level, rank): Arm => {
-          const { commit, subject } = source ?? control;
+          const { commit, subject, suites } = source ?? control;
           const env = {
             ...subject.agent.env,
             ...(prompt && { [promptVariable]: prompt }),
@@ -45,6 +46,7 @@ export function armsOf(control: Source, factors: Factors): Arm[] {
           return {
             name: [series, level].filter(Boolean).join(" "),
             commit,
+            suites,
             subject: { agent: { ...subject.agent, env }, model: model ?? subject.model },
             effort: level ? { series: series || (subject.model ?? CONTROL), level, rank } : undefined,
           };

@@ -4,7 +4,7 @@
  * again goes on from the record. Trials from anywhere else were not interleaved with these, and are not used.
  */
 import { setMaxListeners } from "node:events";
-import { digestOfValue } from "../domain/digest.ts";
+import { type Digest, digestOfValue } from "../domain/digest.ts";
 import type { TrialRequest } from "../domain/evidence.ts";
 import type { Exam } from "../domain/exam.ts";
 import type { Arm, Experiment } from "../domain/experiment.ts";
@@ -12,6 +12,7 @@ import type { Budget } from "../domain/gate-rules.ts";
 import { InputError } from "../domain/problem.ts";
 import type { Task } from "../domain/task.ts";
 import type { TrialResult } from "../domain/trial.ts";
+import { isBlameless } from "../gate/errors.ts";
 import { experimentFigures } from "../gate/experiment.ts";
 import { armDidNotBuild, armDidNotStart } from "../report/experiment.ts";
 import { openComparison } from "../services/store/comparisons.ts";
@@ -24,7 +25,7 @@ import type { Entry } from "./evidence.ts";
 import { chooseHost } from "./hosts.ts";
 import { type Launcher, openLauncher } from "./launcher.ts";
 import { failureToStart, startOf } from "./start-check.ts";
-import { refuseUnrunnable } from "./survey.ts";
+import { survey } from "./survey.ts";
 import type { Run, Workbench } from "./workbench.ts";
 
 const DAY_MS = 86_400_000;
@@ -62,6 +63,8 @@ interface Session {
   launcher: Launcher;
   comparison: number;
   landed(arm: Arm, result: TrialResult): void;
+  /** A recording of the first arm that has the same model. */
+  controlFor(arm: Arm): Digest | undefined;
 }
 
 const outcomeOf = ({ records }: Slot): string | undefined => records.at(-1)?.finished?.result.outcome;
@@ -77,12 +80,12 @@ export async function runExperiment(
   const models = arms.flatMap(({ subject }) => modelsOf(exam.policy, subject.model));
   const account = { assessment: "experiment", repository, pull: null };
   const run: Run = { bench, account, host: await chooseHost(bench, models, signal), signal };
-  await refuseUnrunnable(run, request.tasks);
+  const { judgeUsd } = await survey(run, request.tasks, exam.policy.judge);
   const entrants = await Promise.all(arms.map(async (arm) => ({ arm, contender: await buildArm(run, request, arm) })));
   const { comparison, slots } = await openSlots(bench, request, entrants);
 
   const payer = { ...account, assessment: `experiment-${comparison}` };
-  const outcome = await runSlots({ ...run, account: payer }, request, comparison, slots);
+  const outcome = await runSlots({ ...run, account: payer }, request, { comparison, slots, judgeUsd });
   const results = arms.map((arm) => ({ arm, trials: entriesOf(slots, arm).map(({ trial }) => trial) }));
   return { ...experimentFigures(results), repeats, ...outcome, spend: await spendOf(bench.store.db, payer.assessment) };
 }
@@ -90,8 +93,7 @@ export async function runExperiment(
 async function runSlots(
   outer: Run,
   { arms, budget, onProgress }: ExperimentRequest,
-  comparison: number,
-  slots: Slot[],
+  { comparison, slots, judgeUsd }: { comparison: number; slots: Slot[]; judgeUsd?: number },
 ): Promise<Pick<Experiment, "trials" | "stopped">> {
   const halted = new AbortController();
   const halt = (why: Experiment["stopped"]): void => halted.abort(why);
@@ -100,8 +102,9 @@ async function runSlots(
   const trials = { planned: slots.length, graded: slots.filter(isGraded).length, run: 0 };
   // When one arm's provider is down, the others would spend the budget on trials that have nothing to be set against.
   const errorsInARow = new Map<Arm | "all", number>();
-  const landed = (arm: Arm, { outcome, fault }: TrialResult): void => {
-    for (const scope of [arm, "all"] as const) {
+  const landed = (arm: Arm, result: TrialResult): void => {
+    const { outcome, fault } = result;
+    for (const scope of isBlameless(result) ? [] : ([arm, "all"] as const)) {
       const errors = outcome === "error" ? (errorsInARow.get(scope) ?? 0) + 1 : 0;
       errorsInARow.set(scope, errors);
       if (errors >= OUTAGE) halt({ by: "errors", fault });
@@ -110,7 +113,19 @@ async function runSlots(
     if (outcome !== "error") trials.graded += 1;
     onProgress(trials);
   };
-  const session = { run, comparison, landed, launcher: await openLauncher(run, budget, Date.now()) };
+  const controlFor = ({ subject }: Arm): Digest | undefined => {
+    const first = arms.find((arm) => arm.subject.model === subject.model);
+    const recordingOf = ({ records }: Slot): Digest | undefined => records.at(-1)?.finished?.recording;
+    const slot = subject.model && slots.find((each) => each.arm === first && recordingOf(each));
+    return slot ? recordingOf(slot) : undefined;
+  };
+  const session = {
+    run,
+    comparison,
+    landed,
+    controlFor,
+    launcher: await openLauncher(run, budget, Date.now(), judgeUsd),
+  };
   const deadline = setTimeout(halt, Math.min(budget.minutes * 60_000, LONGEST_TIMER_MS), { by: "minutes" });
   try {
     onProgress(trials);
@@ -129,9 +144,9 @@ async function runSlots(
 async function buildArm(
   run: Run,
   { exam: { policy, targets }, arms: [control] }: ExperimentRequest,
-  { name, commit, subject }: Arm,
+  { name, commit, subject, suites: own = [] }: Arm,
 ): Promise<Contender> {
-  const suites = [...new Set(targets.map(({ suite }) => suite))];
+  const suites = [...new Set([...targets.map(({ suite }) => suite), ...own])];
   const build = await buildOf(run, {
     commit,
     exam: control?.commit,
@@ -182,7 +197,7 @@ async function openSlots(
 }
 
 /** Gives each slot that has no grade one more trial, as far as the budget goes. */
-async function fill({ run, launcher, comparison, landed }: Session, slots: Slot[]): Promise<void> {
+async function fill({ run, launcher, comparison, landed, controlFor }: Session, slots: Slot[]): Promise<void> {
   if (run.signal.aborted) return;
   const open = slots.filter((slot) => !isGraded(slot));
   const unrecorded = open.filter((slot) => slot.records.length === 0 || outcomeOf(slot) === "error");
@@ -198,7 +213,9 @@ async function fill({ run, launcher, comparison, landed }: Session, slots: Slot[
 
   const trips = open.map(async ({ arm, contender, task, records }) => {
     const record = records.at(-1);
-    const finished = record && (await launcher.launch(record.job, contender.orderFor(task), run.signal));
+    const finished =
+      record &&
+      (await launcher.launch(record.job, { ...contender.orderFor(task), control: controlFor(arm) }, run.signal));
     if (!finished) return;
     records.splice(-1, 1, settle(record, finished));
     landed(arm, finished.result);

@@ -1,5 +1,6 @@
 import { type Backoff, type Heartbeat, laneOf } from "../domain/desk.ts";
 import type { Host } from "../domain/job.ts";
+import type { Outage } from "../domain/trial.ts";
 
 const SILENCE_MS = 15_000;
 
@@ -16,10 +17,12 @@ export interface Fleet {
   /** Most slots first. */
   lanes(): Lane[];
   slots(lane: string): number;
+  /** The models that any worker is waiting for. */
+  outages(): Outage[];
 }
 
 export function createFleet(): Fleet {
-  const workers = new Map<string, { host: Host; lane: string; slots: number; heardAt: number }>();
+  const workers = new Map<string, { host: Host; lane: string; slots: number; outages: Outage[]; heardAt: number }>();
   const holds = new Map<string, number>();
 
   function byLane(): Map<string, Lane> {
@@ -35,9 +38,9 @@ export function createFleet(): Fleet {
   }
 
   return {
-    hear({ worker, host, slots, backoff }) {
+    hear({ worker, host, slots, backoff, outages = [] }) {
       const now = Date.now();
-      workers.set(worker, { host, lane: laneOf(host), slots, heardAt: now });
+      workers.set(worker, { host, lane: laneOf(host), slots, outages, heardAt: now });
       for (const [provider, ms] of Object.entries(backoff))
         holds.set(provider, Math.max(holds.get(provider) ?? 0, now + ms));
       return Object.fromEntries(
@@ -46,5 +49,7 @@ export function createFleet(): Fleet {
     },
     lanes: () => [...byLane().values()].filter(({ slots }) => slots > 0).sort((a, b) => b.slots - a.slots),
     slots: (lane) => byLane().get(lane)?.slots ?? 0,
+    outages: () =>
+      [...workers.values()].flatMap(({ outages, heardAt }) => (Date.now() - heardAt > SILENCE_MS ? [] : outages)),
   };
 }

@@ -10,7 +10,7 @@ import PQueue from "p-queue";
 import { type FinishedTrial, type JobResult, laneOf } from "../domain/desk.ts";
 import type { Evidence } from "../domain/evidence.ts";
 import type { Budget } from "../domain/gate-rules.ts";
-import type { TrialSpec } from "../domain/job.ts";
+import { mostUsdOf, type TrialSpec } from "../domain/job.ts";
 import type { Reason } from "../domain/verdict.ts";
 import { countFinishedTrials, dropJobs, recordJob } from "../services/store/jobs.ts";
 import { type Ceiling, type Ceilings, type Room, roomUnder } from "../services/store/ledger.ts";
@@ -23,7 +23,7 @@ const RECHECK_MS = 100;
 /** Sums of dollars are not exact. */
 const ROUNDING_USD = 1e-9;
 
-export type TrialOrder = Omit<TrialSpec, "allowanceUsd">;
+export type TrialOrder = Omit<TrialSpec, "allowanceUsd" | "judgeUsd">;
 
 export interface Launcher {
   assessment: string;
@@ -35,7 +35,8 @@ export interface Launcher {
   capReached(): Reason | undefined;
 }
 
-export async function openLauncher(run: Run, budget: Budget, startedAt: number): Promise<Launcher> {
+/** `judgeUsd` is reserved besides `limits.usd` for each trial that has a judge. */
+export async function openLauncher(run: Run, budget: Budget, startedAt: number, judgeUsd?: number): Promise<Launcher> {
   const { store, dispatcher, caps } = run.bench;
   const ceilings: Ceilings = { ...caps, assessment: budget.usd };
   const lane = laneOf(run.host);
@@ -50,13 +51,15 @@ export async function openLauncher(run: Run, budget: Budget, startedAt: number):
 
   /** The attempt's number, or why there is none. */
   function reserve(job: string, order: TrialOrder): Promise<number | "wait" | "never"> {
+    const spec = { ...order, judgeUsd: order.judge ? judgeUsd : undefined };
+    const most = mostUsdOf(spec);
     const record = (db: typeof store.db, allowanceUsd: number): Promise<number> =>
-      recordJob(db, job, run.account, { ...order, allowanceUsd });
-    if (!order.model && !order.judge && order.access.models.length === 0) return record(store.db, 0);
+      recordJob(db, job, run.account, { ...spec, allowanceUsd });
+    if (most === 0) return record(store.db, 0);
     return store.db.transaction().execute(async (tx) => {
       const rooms = await roomUnder(tx, run.account, ceilings);
       const { free } = tightest(rooms, "free");
-      if (free >= order.limits.usd) return record(tx, order.limits.usd);
+      if (free >= most) return record(tx, most);
       const { unspent, ceiling } = tightest(rooms, "unspent");
       if (unspent > ROUNDING_USD) return unspent - free > ROUNDING_USD ? "wait" : record(tx, unspent);
       exhausted = ceiling;

@@ -104,8 +104,9 @@ async function sourceOf(git: GitRepository, ref: string, target: Target, ownPoli
   const loaded = ownPolicy ? await loadPolicy(git.tree(commit)) : undefined;
   if (loaded?.kind === "unusable")
     throw new InputError(loaded.problems.map((problem) => ({ ...problem, file: `${ref}:${problem.file}` })));
-  const own = loaded?.kind === "ok" ? targetsOf(loaded.policy).find(({ name }) => name === target.name) : undefined;
-  return { ref, commit, subject: (own ?? target).subject };
+  const own = loaded?.kind === "ok" ? targetsOf(loaded.policy) : [];
+  const { subject } = own.find(({ name }) => name === target.name) ?? target;
+  return { ref, commit, subject, suites: own.map(({ suite }) => suite) };
 }
 
 function listOf(read: (item: string) => string): (text: string, earlier?: string[]) => string[] {

@@ -9,7 +9,10 @@ import type { Host } from "../domain/job.ts";
 import type { Log } from "../domain/log.ts";
 import { POLICY_PATH, policySchema } from "../domain/policy.ts";
 import { InputError, messageOf } from "../domain/problem.ts";
+import type { Outage } from "../domain/trial.ts";
 import { readYaml } from "../formats/yaml.ts";
+import { outageBlocks } from "../report/progress.ts";
+import { toText } from "../report/terminal.ts";
 import { type GitRepository, openRepository } from "../services/git/repository.ts";
 import { type Checkout, workingTree } from "../services/git/working-tree.ts";
 import { inProcessQueue } from "../services/queue/in-process.ts";
@@ -17,6 +20,7 @@ import { runningAssessments, saveAssessment } from "../services/store/assessment
 import { dropJobs } from "../services/store/jobs.ts";
 import { tryLock } from "../services/store/lock.ts";
 import { openStore, type Store } from "../services/store/store.ts";
+import { openProgress } from "./progress.ts";
 import { allowsModelOf, settingsFrom } from "./settings.ts";
 import { employ, openWorkshop } from "./workshop.ts";
 
@@ -71,6 +75,7 @@ export async function withWorkbench<T>(
     SILENT,
   );
   const git = openRepository(repository);
+  const stopTelling = tellOfOutages(workshop.outages);
   try {
     return await work({
       store,
@@ -82,6 +87,7 @@ export async function withWorkbench<T>(
       allowsModel: allowsModelOf(settings),
     });
   } finally {
+    stopTelling();
     await worker.drain(0);
     dispatcher.close();
     await queue.close();
@@ -89,6 +95,17 @@ export async function withWorkbench<T>(
     await store.close();
     release();
   }
+}
+
+/** Says once why a command is standing still, each time that it begins to wait for a model. */
+function tellOfOutages(outages: () => Outage[]): () => void {
+  let told: string[] = [];
+  const timer = setInterval(() => {
+    const now = outages();
+    for (const outage of now) if (!told.includes(outage.model)) openProgress().note(toText(outageBlocks(outage)));
+    told = now.map(({ model }) => model);
+  }, 500);
+  return () => clearInterval(timer);
 }
 
 /** Once the lock is had, whatever is still marked as running was left by a process that died. */

@@ -11,8 +11,10 @@ import { createPackages } from "../worker/gateway/packages/packages.ts";
 import { packageSettingsFrom } from "../worker/gateway/packages/settings.ts";
 import { gatewaySettingsFrom, providerUrls } from "../worker/gateway/settings.ts";
 import { startWorker, type Worker, type Workshop } from "../worker/jobs.ts";
+import { probeModels } from "../worker/probe.ts";
 import { hasRoom } from "../worker/sandbox/disk.ts";
 import { openSandbox } from "../worker/sandbox/open.ts";
+import { mostUsdToGrade } from "../worker/trial/judge.ts";
 import { createTrialRunner, type TrialRunner } from "../worker/trial/runner.ts";
 import type { Settings } from "./settings.ts";
 
@@ -42,6 +44,9 @@ export async function openWorkshop(
     runBuild: builder.runBuild,
     runTrial: trials.runTrial,
     unmetNeeds: trials.unmetNeeds,
+    mostUsdToGrade: (judge, task) => mostUsdToGrade(gateway, judge, task),
+    probe: (spec, context) => probeModels(gateway, spec, context),
+    outages: gateway.outages,
     checkTask: trials.checkTask,
     backoff: () =>
       Object.fromEntries(

@@ -1,6 +1,7 @@
 import type { Budget } from "./gate-rules.ts";
 import { TRIAL_FORMAT } from "./job.ts";
 import type { Published } from "./publish.ts";
+import type { Outage } from "./trial.ts";
 import type { Outlook, Tally, Verdict } from "./verdict.ts";
 
 export type Stage = "building" | "publishing" | "benchmarking" | "done" | "cancelled";
@@ -32,7 +33,8 @@ export interface Assessment extends AssessmentRequest {
   lane?: string;
   /** The `TRIAL_FORMAT` that it last ran under. Absent from records of format 1. */
   trialFormat?: number;
-  progress: Tally & { outlook?: Outlook };
+  /** `outage` is the one that is being waited out, and `outages` how many there have been. */
+  progress: Tally & { outlook?: Outlook; outage?: Outage; outages?: number };
   published: Published[];
   /** Present once the stage is `done`. */
   verdict?: Verdict;

@@ -1,8 +1,8 @@
 /** What passes between the server and its workers. The queue carries only job ids; all else goes through the desk. */
 import type { Digest } from "./digest.ts";
 import { digestOfValue } from "./digest.ts";
-import type { Blobs, BuildResult, Host, JobSpec } from "./job.ts";
-import type { Spend, TrialResult } from "./trial.ts";
+import type { Blobs, BuildResult, Host, JobSpec, Probed } from "./job.ts";
+import { addSpend, NO_SPEND, type Outage, type Spend, type TrialResult } from "./trial.ts";
 
 /** One run of a job. `token` tells it from an earlier run whose worker went silent. */
 export interface Claim {
@@ -20,7 +20,8 @@ export interface FinishedTrial {
 export type JobResult =
   | ({ kind: "build" } & BuildResult)
   /** Each line names a task and what it lacks. */
-  | { kind: "survey"; unmet: string[] }
+  | { kind: "survey"; unmet: string[]; judgeUsd?: number }
+  | ({ kind: "probe" } & Probed)
   | ({ kind: "trial" } & FinishedTrial);
 
 /** For each provider, the milliseconds for which every worker should still hold its requests. */
@@ -32,6 +33,7 @@ export interface Heartbeat {
   slots: number;
   running: (Claim & { spent?: Spend })[];
   backoff: Backoff;
+  outages?: Outage[];
 }
 
 export interface Orders {
@@ -55,19 +57,25 @@ export function laneOf(host: Host): string {
 }
 
 /** The result of a job that Benchgate itself failed to run. */
-export function faultOf(kind: JobSpec["kind"], message: string, paid: Spend = { tokens: 0, usd: 0 }): JobResult {
+export function faultOf(kind: JobSpec["kind"], message: string, paid: Spend = NO_SPEND): JobResult {
   if (kind === "survey") return { kind, unmet: [message] };
+  if (kind === "probe") return { kind, versions: [], paid, problem: message };
   return kind === "build"
     ? { kind, outcome: "error", message, log: "", deniedHosts: [] }
     : { kind, result: { outcome: "error", fault: { kind: "worker", message }, measures: {}, paid } };
 }
 
 /** Where the desk is served. The version changes with any change to what a worker and the server exchange. */
-export const DESK_PATH = "/api/worker/v1";
+export const DESK_PATH = "/api/worker/v2";
+
+export function spendIn(result: JobResult): Spend {
+  if (result.kind === "trial") return addSpend(result.result.paid, result.result.judgePaid);
+  return result.kind === "probe" ? result.paid : NO_SPEND;
+}
 
 /** The blobs that a result names, which the server must have before it takes the result. */
 export function blobsOf(result: JobResult): Digest[] {
-  if (result.kind === "survey") return [];
+  if (result.kind === "survey" || result.kind === "probe") return [];
   if (result.kind === "build") return result.outcome === "built" ? [result.build.digest] : [];
   return [result.detail, result.recording].filter((digest) => digest !== undefined);
 }

@@ -9,6 +9,8 @@ export interface Arm {
   name: string;
   commit: string;
   subject: Subject;
+  /** The suites that its commit's own policy names. They are kept out of its build, as the exam's are. */
+  suites?: string[];
   /** Its place among arms that differ only in reasoning effort. `rank` rises with the effort. */
   effort?: { series: string; level: string; rank: number };
 }

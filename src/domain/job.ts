@@ -3,9 +3,9 @@ import type { Agent } from "./agent.ts";
 import type { Digest } from "./digest.ts";
 import type { Limits } from "./limits.ts";
 import type { Access } from "./model-access.ts";
-import type { Task } from "./task.ts";
+import type { Task, TaskSpec } from "./task.ts";
 import type { Transcript } from "./transcript.ts";
-import type { Spend, TrialResult } from "./trial.ts";
+import type { ModelVersion, Spend, TrialResult } from "./trial.ts";
 
 /** Raised whenever a change to Benchgate can change a trial's result, which retires stored trials. */
 export const TRIAL_FORMAT = 2;
@@ -87,13 +87,27 @@ export interface TrialReport {
   recording?: Digest;
 }
 
-/** Asks which of these tasks a worker cannot run. */
+/** Asks which of these tasks a worker cannot run, and what `grading` can cost at most. */
 export interface SurveySpec {
   kind: "survey";
   tasks: Task[];
+  grading?: { judge: string; task: TaskSpec };
 }
 
-export type JobSpec = BuildSpec | SurveySpec | TrialSpec;
+/** Asks which version of each of these models answers now. */
+export interface ProbeSpec {
+  kind: "probe";
+  models: Omit<ModelVersion, "version">[];
+}
+
+export interface Probed {
+  versions: ModelVersion[];
+  paid: Spend;
+  /** Why a model did not answer. */
+  problem?: string;
+}
+
+export type JobSpec = BuildSpec | SurveySpec | ProbeSpec | TrialSpec;
 
 /** A worker's access to blobs: the store's own folder in one process, the server's API between machines. */
 export interface Blobs {

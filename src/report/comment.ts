@@ -14,7 +14,7 @@ import {
   verdictNextStep,
 } from "./finding.ts";
 import { toMarkdown } from "./markdown.ts";
-import { changeSoFar, outlookBlocks, progressHeadline } from "./progress.ts";
+import { changeSoFar, outageBlocks, outlookBlocks, progressHeadline } from "./progress.ts";
 import type { Reader } from "./reasons.ts";
 
 export interface CommentOptions {
@@ -108,7 +108,12 @@ function findings(verdict: Verdict, { reader = "pull", reportUrl }: CommentOptio
 export function underWay(assessment: Assessment): Block[] {
   if (assessment.stage === "cancelled") return [];
   const change = changeSoFar(assessment);
-  return [...(change ? [paragraph([`The pass rate has moved by ${change}.`])] : []), ...outlookBlocks(assessment)];
+  const { outage } = assessment.progress;
+  return [
+    ...(outage ? outageBlocks(outage) : []),
+    ...(change ? [paragraph([`The pass rate has moved by ${change}.`])] : []),
+    ...outlookBlocks(assessment),
+  ];
 }
 
 function collapsed(verdict: Verdict, { reader = "pull" }: CommentOptions): Block[] {

@@ -1,6 +1,7 @@
 /**
  * A state as a check run and a comment. Their keys follow progress ever more slowly and then not at all, which holds
- * an assessment of any length to 27 writes: 18 to the check, 8 to the comment and one label.
+ * an assessment of any length to 27 writes: 18 to the check, 8 to the comment and one label. Each of the first
+ * three outages of a provider adds four.
  */
 import type { Assessment } from "../domain/assessment.ts";
 import { type Check, type CheckState, type Conclusion, conclusionOf } from "../domain/check.ts";
@@ -13,7 +14,7 @@ import type { Comment } from "./github/comment.ts";
 import type { Parts } from "./parts.ts";
 
 /** Progress is shown after 10 s, 19 s, 36 s and so on, for the last time after about three hours. */
-const PROGRESS = { firstMs: 10_000, growth: 1.9, steps: 12, stepsAComment: 5 };
+const PROGRESS = { firstMs: 10_000, growth: 1.9, steps: 12, stepsAComment: 5, outages: 3 };
 
 /** GitHub clears the check suite's conclusion when someone asks for a re-run, and only a new run restores it. */
 const RENEWING: CommandKind = "rerun";
@@ -32,9 +33,19 @@ function stepOf({ startedAt }: Assessment): number {
   return steps >= 0 ? Math.min(PROGRESS.steps, Math.floor(steps) + 1) : 0;
 }
 
+/** Rises when one of the first few outages begins or ends. Later ones show with the next step of progress. */
+function outageStepOf({ progress: { outage, outages = 0 } }: Assessment): number {
+  return Math.min(2 * PROGRESS.outages, 2 * outages - Number(outage !== undefined));
+}
+
 /** Changes whenever the assessment has something new to show. */
 export function progressKeyOf(assessment: Assessment): string {
-  return [assessment.stage, stepOf(assessment), assessment.progress.outlook !== undefined].join();
+  return [
+    assessment.stage,
+    stepOf(assessment),
+    outageStepOf(assessment),
+    assessment.progress.outlook !== undefined,
+  ].join();
 }
 
 export function viewOf({ pageOf }: Parts, state: CheckState, { pull, reading, facts, commands }: Scene): View {
@@ -52,7 +63,7 @@ export function viewOf({ pageOf }: Parts, state: CheckState, { pull, reading, fa
 
   const live = state.kind === "running" ? state.assessment : undefined;
   const step = live ? stepOf(live) : 0;
-  const said = live ? [live.id, live.stage, refused?.source] : words;
+  const said = live ? [live.id, live.stage, outageStepOf(live), refused?.source] : words;
   return {
     check: {
       key: keyOf({ said, step, conclusion, about, renewal }),

@@ -2,11 +2,21 @@
 import { randomUUID } from "node:crypto";
 import { setTimeout as sleep } from "node:timers/promises";
 import { type Backoff, type Claim, faultOf, type JobDesk, type JobResult } from "../domain/desk.ts";
-import type { BuildResult, BuildSpec, Host, JobContext, JobSpec, TrialReport, TrialSpec } from "../domain/job.ts";
+import type {
+  BuildResult,
+  BuildSpec,
+  Host,
+  JobContext,
+  JobSpec,
+  Probed,
+  ProbeSpec,
+  TrialReport,
+  TrialSpec,
+} from "../domain/job.ts";
 import type { Log } from "../domain/log.ts";
 import { messageOf } from "../domain/problem.ts";
-import type { Task } from "../domain/task.ts";
-import type { Spend } from "../domain/trial.ts";
+import type { Task, TaskSpec } from "../domain/task.ts";
+import type { Outage, Spend } from "../domain/trial.ts";
 import { withCheckedInputs } from "./trial/inputs.ts";
 
 const HEARTBEAT_MS = 1000;
@@ -17,6 +27,9 @@ export interface Workshop {
   runBuild(spec: BuildSpec, context: JobContext): Promise<BuildResult>;
   runTrial(spec: TrialSpec, context: JobContext): Promise<TrialReport>;
   unmetNeeds(tasks: Task[]): Promise<string[]>;
+  mostUsdToGrade(judge: string, task: TaskSpec): Promise<number>;
+  probe(spec: ProbeSpec, context: JobContext): Promise<Probed>;
+  outages(): Outage[];
   /** The pauses that providers have asked of this machine. */
   backoff(): Backoff;
   hold(backoff: Backoff): void;
@@ -65,6 +78,7 @@ export async function startWorker(
       slots: isTakingJobs() ? slots : 0,
       running: claims,
       backoff: workshop.backoff(),
+      outages: workshop.outages(),
     };
     try {
       const orders = await desk.heartbeat(state);
@@ -79,7 +93,11 @@ export async function startWorker(
 
   async function perform(spec: JobSpec, context: JobContext): Promise<JobResult> {
     if (spec.kind === "build") return { kind: "build", ...(await workshop.runBuild(spec, context)) };
-    if (spec.kind === "survey") return { kind: "survey", unmet: await workshop.unmetNeeds(spec.tasks) };
+    if (spec.kind === "probe") return { kind: "probe", ...(await workshop.probe(spec, context)) };
+    if (spec.kind === "survey") {
+      const judgeUsd = spec.grading && (await workshop.mostUsdToGrade(spec.grading.judge, spec.grading.task));
+      return { kind: "survey", unmet: await workshop.unmetNeeds(spec.tasks), judgeUsd };
+    }
     const { result, detail, recording } = await withCheckedInputs(spec, context, workshop.runTrial);
     // A result is worth more than its transcript, so it survives a failure to keep that.
     const kept = await context.blobs.put(Buffer.from(JSON.stringify(detail))).catch((error) => {

@@ -1,6 +1,6 @@
 /** A job is queued, then running under one claim, then done. Only `done` is final: a dropped job can be sent again. */
 import { type Selectable, sql } from "kysely";
-import type { Claim, JobResult } from "../../domain/desk.ts";
+import { type Claim, type JobResult, spendIn } from "../../domain/desk.ts";
 import type { JobSpec } from "../../domain/job.ts";
 import type { Spend } from "../../domain/trial.ts";
 import { chargeClaim, countDelivery, recordClaim } from "./claims.ts";
@@ -116,11 +116,7 @@ export function discardResult(db: Db, claim: Claim, result: JobResult): Promise<
 
 /** Charges a result, and returns whether it is new. One that arrives again must not finish a later run of its job. */
 async function receive(tx: Db, claim: Claim, result: JobResult): Promise<boolean> {
-  if (result.kind === "trial") {
-    const { paid, judgePaid } = result.result;
-    const total = { usd: paid.usd + (judgePaid?.usd ?? 0), tokens: paid.tokens + (judgePaid?.tokens ?? 0) };
-    await chargeClaim(tx, claim, total);
-  }
+  await chargeClaim(tx, claim, spendIn(result));
   return !(await countDelivery(tx, claim)).isRepeat;
 }
 

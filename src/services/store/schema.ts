@@ -45,6 +45,7 @@ export interface AssessmentTables {
     /** The id of its job, which exists once the trial has been launched. */
     job: string;
     comparison: number;
+    /** Empty once the trial may count for no other comparison. */
     subject: string;
     task: string;
     task_digest: string;

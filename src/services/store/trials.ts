@@ -9,6 +9,7 @@ import type { Db } from "./store.ts";
 export interface TrialRecord {
   id: number;
   job: string;
+  comparison: number;
   task: string;
   taskDigest: Digest;
   request: TrialRequest;
@@ -68,6 +69,11 @@ export async function trialsOfSubject(db: Db, subject: Digest, since: number, be
   return (await query.execute()).map(recordOf);
 }
 
+/** Keeps a comparison's trials for its own report, and from ever counting as stored trials of another. */
+export async function retireTrials(db: Db, comparison: number): Promise<void> {
+  await db.updateTable("trials").set({ subject: "" }).where("comparison", "=", comparison).execute();
+}
+
 export interface TrialOfTarget extends TrialRecord {
   target: string;
   side: Side;
@@ -108,6 +114,7 @@ function trialRows(db: Db) {
     .select([
       "trials.id",
       "job",
+      "comparison",
       "task",
       "task_digest",
       "request",
@@ -124,6 +131,7 @@ function recordOf(row: Awaited<ReturnType<ReturnType<typeof trialRows>["execute"
   const trial: TrialRecord = {
     id: row.id,
     job: row.job,
+    comparison: row.comparison,
     task: row.task,
     taskDigest: row.task_digest,
     request: JSON.parse(row.request),

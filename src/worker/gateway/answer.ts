@@ -89,7 +89,8 @@ function settle(trial: Answering, call: Call, sent: Sent): void {
   if (!failure) books.enterLive(call, { ...answered, usage: replay?.warmed(call, usage) ?? usage });
   else if (sent.cutOff || (isRejected && sent.abandoned)) {
     if (wasCutOff(sent)) books.count(call, answered);
-    return call.outlet.cut();
+    call.outlet.cut();
+    return;
   } else if (isRejected && replay?.isBehind(call))
     // Only a trial that is live from its first call can show whether the agent would have been refused.
     throw trial.end({

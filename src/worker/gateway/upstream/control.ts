@@ -42,11 +42,13 @@ function fillerOf(characters: number): string {
 export function controlOfBase(failed: Sized, base: RecordedCall[], answered: number): Control | undefined {
   const { target } = failed;
   const known = base.filter(({ seen, failure }) => seen.model === target.name && !failure);
-  const fit = ({ seen }: RecordedCall): number => Number(seen.endpoint === failed.protocol.path(target.model, false));
+  const isAlike = ({ seen }: RecordedCall): number =>
+    Number(seen.endpoint === failed.protocol.path(target.model, false));
   const [opening] = known
     .filter(({ prompt }) => prompt.opens)
     .sort(
-      (a, b) => fit(b) - fit(a) || b.prompt.maxOutput - a.prompt.maxOutput || b.prompt.characters - a.prompt.characters,
+      (a, b) =>
+        isAlike(b) - isAlike(a) || b.prompt.maxOutput - a.prompt.maxOutput || b.prompt.characters - a.prompt.characters,
     );
   const protocol = opening && routeOf(opening.seen.endpoint)?.protocol;
   if (!protocol) return undefined;

@@ -13,7 +13,8 @@ export const commandSchema = z.string().min(1).refine(fitsShell, TOO_LONG);
 export const environmentSchema = z
   .record(
     z.string().regex(/^[A-Za-z_]\w*$/, "name a variable with letters, digits and underscores"),
-    z.union([z.string(), z.number(), z.boolean()]).pipe(z.coerce.string<string | number | boolean>()),
+    // An editor sees `V: 1.10` as a number, and should accept it: the policy's reader takes it as text.
+    z.string().meta({ type: ["string", "number", "boolean"] }),
   )
   .refine((variables) => fitsShell(Object.entries(variables).join()), TOO_LONG);
 

@@ -2,6 +2,7 @@
 import { parse, TomlError } from "smol-toml";
 import { z } from "zod";
 import { InputError } from "../domain/problem.ts";
+import { decodeText } from "./text.ts";
 
 const MAX_BYTES = 1024 * 1024;
 
@@ -135,7 +136,7 @@ export function readHarborMetadata(bytes: Uint8Array): HarborConfig["metadata"] 
 function tomlOf(file: string, bytes: Uint8Array): unknown {
   if (bytes.length > MAX_BYTES) throw new InputError([{ file, message: "is over the limit of 1 MB" }]);
   try {
-    return parse(new TextDecoder().decode(bytes));
+    return parse(decodeText(file, bytes));
   } catch (error) {
     if (!(error instanceof TomlError)) throw error;
     throw new InputError([

@@ -5,6 +5,7 @@ import type { HarborSpec, HarborStep, HarborVerifier, ImageSource } from "../dom
 import { InputError } from "../domain/problem.ts";
 import type { TaskSpec } from "../domain/task.ts";
 import { type HarborConfig, readHarborConfig, readHarborMetadata, unsupported } from "./harbor-config.ts";
+import { decodeText } from "./text.ts";
 
 export const HARBOR_FILE = "task.toml";
 
@@ -30,6 +31,8 @@ type StepConfig = Pick<HarborConfig["steps"][number], "verifier" | "artifacts"> 
 };
 
 interface Folder {
+  /** A file that is only searched here. It runs as the bytes that it holds, in any encoding. */
+  script(path: string): string | undefined;
   text(path: string): string | undefined;
   refuse(path: string, message: string): never;
 }
@@ -38,8 +41,11 @@ interface Folder {
 export function readHarborTask(folder: string, files: FileEntry[]): TaskSpec {
   const contents = new Map(files.map(({ path, content }) => [path, content]));
   const task: Folder = {
-    text: (path) =>
-      contents.has(path) ? new TextDecoder().decode(contents.get(path)).replaceAll("\r\n", "\n") : undefined,
+    script: (path) => contents.get(path)?.toString(),
+    text(path) {
+      const bytes = contents.get(path);
+      return bytes && decodeText(posix.join(folder, path), bytes).replaceAll("\r\n", "\n");
+    },
     refuse(path, message) {
       throw new InputError([{ file: posix.join(folder, path), message }]);
     },
@@ -71,7 +77,7 @@ function checkFile(task: Folder, { path, content }: FileEntry): void {
 
 function specOf(task: Folder, config: HarborConfig, files: FileEntry[]): HarborSpec {
   const { environment, agent } = config;
-  const dockerfile = task.text("environment/Dockerfile");
+  const dockerfile = task.script("environment/Dockerfile");
   if (/^\s*ENTRYPOINT\s+(?!\[\s*\])/im.test(dockerfile ?? ""))
     task.refuse("environment/Dockerfile", unsupported("an ENTRYPOINT beside the agent"));
   const steps = stepsOf(config).map(
@@ -94,7 +100,7 @@ function specOf(task: Folder, config: HarborConfig, files: FileEntry[]): HarborS
     solutionEnv: config.solution.env,
     steps: steps.map((step) => ({ ...step, verifier: { ...step.verifier, tests: step.verifier.tests.filter(has) } })),
     scoring: config.multi_step_reward_strategy,
-    downloader: scripts.find((script) => DOWNLOADS.test(task.text(script) ?? "")),
+    downloader: scripts.find((script) => DOWNLOADS.test(task.script(script) ?? "")),
   };
 }
 
@@ -122,7 +128,7 @@ function isOnline(override: string | undefined, { network_mode, allow_internet }
 /** As in Harbor, a ready image wins over a Dockerfile. */
 function imageOf(task: Folder, name: string | undefined, folder: string, timeoutS: number): ImageSource | undefined {
   if (name) return { name };
-  return task.text(`${folder}/Dockerfile`) === undefined ? undefined : { folder, timeoutS };
+  return task.script(`${folder}/Dockerfile`) === undefined ? undefined : { folder, timeoutS };
 }
 
 function taskImageOf(task: Folder, { docker_image, build_timeout_sec }: Environment): ImageSource {
@@ -142,7 +148,7 @@ function verifierOf(task: Folder, config: HarborConfig, step: StepConfig): Harbo
     imageOf(task, levels[i]?.environment?.docker_image, folder, environment.build_timeout_sec),
   );
   const bundled = isSeparate ? images.find(Boolean) : undefined;
-  if (!bundled && folders.every((folder) => task.text(`${folder}/test.sh`) === undefined))
+  if (!bundled && folders.every((folder) => task.script(`${folder}/test.sh`) === undefined))
     task.refuse(`${folders[0]}/test.sh`, "is missing; add a script that writes /logs/verifier/reward.txt");
   const artifacts = ["/logs/artifacts", ...[...config.artifacts, ...step.artifacts].map(({ source }) => source)];
   return {

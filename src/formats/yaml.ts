@@ -2,6 +2,8 @@ import { closest, distance } from "fastest-levenshtein";
 import { type Document, isAlias, isMap, isNode, isScalar, LineCounter, parseDocument, visit } from "yaml";
 import { z } from "zod";
 import { InputError, messageOf, type Problem } from "../domain/problem.ts";
+import { decodeText } from "./text.ts";
+import { valueFor } from "./yaml-text.ts";
 
 const MAX_BYTES = 1024 * 1024;
 
@@ -11,6 +13,7 @@ const SYNTAX_MENDS: Record<string, string> = {
   BAD_SCALAR_START: QUOTE,
   BLOCK_AS_IMPLICIT_KEY: `check the indentation, and if a value holds ": ", ${QUOTE}`,
   DUPLICATE_KEY: "keep one of them",
+  NON_STRING_KEY: `if a key or a value starts with * or {{, ${QUOTE}`,
   TAB_AS_INDENT: "indent with spaces",
 };
 
@@ -30,7 +33,11 @@ type Complaint = { path: Path; message: string };
 export function readYaml<Schema extends z.ZodType>(file: string, bytes: Uint8Array, schema: Schema): z.output<Schema> {
   if (bytes.length > MAX_BYTES) throw new InputError([{ file, message: "is over the limit of 1 MB" }]);
   const lines = new LineCounter();
-  const document = parseDocument(new TextDecoder().decode(bytes), { lineCounter: lines, prettyErrors: false });
+  const document = parseDocument(decodeText(file, bytes), {
+    lineCounter: lines,
+    prettyErrors: false,
+    stringKeys: true,
+  });
   const at = (offset: number, message: string): Problem => ({ file, line: lines.linePos(offset).line, message });
   const [syntax] = document.errors;
   if (syntax) {
@@ -42,7 +49,7 @@ export function readYaml<Schema extends z.ZodType>(file: string, bytes: Uint8Arr
 
   let value: unknown;
   try {
-    value = document.toJS() ?? {};
+    value = valueFor(schema, document);
   } catch (error) {
     throw new InputError([{ file, message: messageOf(error) }]);
   }

@@ -1,9 +1,9 @@
 import { type Command, InvalidArgumentError } from "commander";
-import { readTrials } from "../formats/trials/read.ts";
 import { type BacktestPlan, backtest, type Change } from "../gate/backtest.ts";
 import { backtestText, type WhatIf } from "../report/backtest.ts";
 import { type JudgeOptions, rulesOf, withRuleOptions } from "./judge.ts";
 import { wholeNumber } from "./options.ts";
+import { readRecorded, withReadingOptions } from "./recorded.ts";
 
 const MAX_STORED = 1000;
 const MAX_RUNS = 100_000;
@@ -32,7 +32,7 @@ export function register(program: Command): void {
     .option("--seed <n>", "the same seed gives the same result", between(0, Number.MAX_SAFE_INTEGER), 1)
     .option("--budget-trials <n>", "trials for one assessment (default: no limit)", wholeNumber)
     .option("--budget-usd <dollars>", "dollars for one assessment (default: no limit)", amount);
-  withRuleOptions(command)
+  withRuleOptions(withReadingOptions(command))
     .option("--json", "print one JSON object")
     .option("--what-if", "with --json, add base unchanged, lowered and with a task broken, as the table does")
     .action(run);
@@ -53,7 +53,7 @@ function amount(text: string): number {
 async function run(files: string[], options: Options): Promise<void> {
   const { base, head, storedFrom = base, stored, runs, seed } = options;
   const rules = await rulesOf(options);
-  const chosen = await readTrials(files, [base, head, storedFrom]);
+  const chosen = await readRecorded(files, [base, head, storedFrom], options);
   const trials = { base: chosen.get(base) ?? [], head: chosen.get(head) ?? [], stored: chosen.get(storedFrom) ?? [] };
   const plan = { trials, stored, runs, seed, rules, budget: { trials: options.budgetTrials, usd: options.budgetUsd } };
   const recorded = backtest(plan);

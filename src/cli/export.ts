@@ -1,7 +1,9 @@
 import { createWriteStream } from "node:fs";
 import { pipeline } from "node:stream/promises";
 import type { Command } from "commander";
+import type { TrialRequest } from "../domain/evidence.ts";
 import { InputError, messageOf } from "../domain/problem.ts";
+import type { TrialResult } from "../domain/trial.ts";
 import { type ExportedTrial, trialsCsv, trialsJsonLines } from "../formats/trials/write.ts";
 import { type TrialOfTarget, trialsOfAssessment } from "../services/store/trials.ts";
 import { withAssessment } from "./stored.ts";
@@ -23,12 +25,25 @@ export function register(program: Command): void {
 }
 
 /** The agents are named `base` and `head`, after their target where there are several. */
-function rowsOf(trials: TrialOfTarget[]): ExportedTrial[] {
+export function rowsOf(trials: TrialOfTarget[]): ExportedTrial[] {
   const several = new Set(trials.map(({ target }) => target)).size > 1;
-  return trials.flatMap(({ id, target, side, task, finished }) => {
+  // The gate stops counting base's stored trials once it runs base afresh in their place.
+  const rerun = new Set(
+    trials.flatMap(({ target, stored, request }) => (!stored && request.course?.storedAside ? target : [])),
+  );
+  return trials.flatMap(({ id, target, side, task, stored, request, finished }) => {
     if (!finished) return [];
     const { outcome, measures, fault, ending } = finished.result;
     const failureMode = fault?.kind ?? (ending === "exited" ? undefined : ending);
-    return [{ agent: several ? `${target}/${side}` : side, task, trial: id, outcome, measures, failureMode }];
+    const agent = several ? `${target}/${side}` : side;
+    const isSetAside = stored && side === "base" && rerun.has(target);
+    const excludedAs = exclusionOf(request, finished.result) ?? (isSetAside ? "set-aside" : undefined);
+    return [{ agent, task, trial: id, outcome, measures, failureMode, excludedAs }];
   });
+}
+
+/** A replay shares its start with another trial. A recheck or a confirmation was chosen for how other trials went. */
+function exclusionOf(request: TrialRequest, result: TrialResult): string | undefined {
+  if (result.replayed?.calls || (request.side === "base" && request.replay)) return "replay";
+  return request.purpose === "recording" ? undefined : request.purpose;
 }

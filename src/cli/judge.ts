@@ -4,15 +4,16 @@ import { type GateRules, gateSchema } from "../domain/gate-rules.ts";
 import { InputError, messageOf } from "../domain/problem.ts";
 import type { RecordedTrial } from "../domain/trial.ts";
 import { DEFAULT_TARGET, type Verdict } from "../domain/verdict.ts";
-import { readTrials } from "../formats/trials/read.ts";
+import type { Reading } from "../formats/trials/read.ts";
 import { judgeTrials } from "../gate/judge.ts";
 import { verdictJson } from "../report/json.ts";
 import { verdictText } from "../report/terminal.ts";
 import { exitCodeOf } from "./exit.ts";
+import { readRecorded, withReadingOptions } from "./recorded.ts";
 
 const RULE_FLAGS = ["tolerance", "falseBlockRate", "maxCostIncrease"] as const;
 
-export interface JudgeOptions extends Partial<Pick<GateRules, (typeof RULE_FLAGS)[number]>> {
+export interface JudgeOptions extends Reading, Partial<Pick<GateRules, (typeof RULE_FLAGS)[number]>> {
   base: string;
   head: string;
   policy?: string;
@@ -25,7 +26,7 @@ export function register(program: Command): void {
     .argument("<files...>", "trials files, Harbor job folders, Inspect logs or promptfoo output")
     .requiredOption("--base <name>", "the agent, model, file or job folder to compare against")
     .requiredOption("--head <name>", "the one to judge");
-  withRuleOptions(command)
+  withRuleOptions(withReadingOptions(command))
     .option("--json", "print one JSON object")
     .action(async (files: string[], options: JudgeOptions & { json?: boolean }) => {
       const { verdict } = await judgeFiles(files, options);
@@ -86,7 +87,7 @@ export async function judgeFiles(
       "--base and --head are the same. To see how an agent fares against itself, use `benchgate backtest`.",
     );
   const rules = await rulesOf(options);
-  const chosen = await readTrials(files, [options.base, options.head]);
+  const chosen = await readRecorded(files, [options.base, options.head], options);
   const [base = [], head = []] = chosen.values();
   const finding = judgeTrials({ base, head }, rules);
   const verdict: Verdict = {

@@ -2,10 +2,14 @@ import { existsSync } from "node:fs";
 import { basename, resolve } from "node:path";
 import type { Command } from "commander";
 import { InputError } from "../domain/problem.ts";
+import type { Verdict } from "../domain/verdict.ts";
 import { count } from "../report/figures.ts";
+import { verdictJson } from "../report/json.ts";
 import { judgedView } from "../report/page.ts";
 import { writeAssessment, writePage } from "../services/report-file.ts";
+import { exitCodeOf } from "./exit.ts";
 import { type JudgeOptions, judgeFiles, withRuleOptions } from "./judge.ts";
+import { withReadingOptions } from "./recorded.ts";
 import { withAssessment } from "./stored.ts";
 
 interface Options extends Partial<JudgeOptions> {
@@ -23,7 +27,7 @@ export function register(program: Command): void {
     .option("--task <name>", "pack this task's transcripts before any others")
     .option("--base <name>", "in trials files, the side to compare against")
     .option("--head <name>", "in trials files, the side to judge");
-  withRuleOptions(command).option("--json", "print one JSON object").action(report);
+  withRuleOptions(withReadingOptions(command)).option("--json", "print one JSON object").action(report);
 }
 
 async function report(sources: string[], { out, task, json, ...judging }: Options): Promise<void> {
@@ -32,9 +36,14 @@ async function report(sources: string[], { out, task, json, ...judging }: Option
     throw new InputError(`--out would overwrite ${out}, which is being read.`);
   const [id] = sources;
   const recorded = Object.keys(judging).length > 0 || sources.length > 1 || existsSync(id ?? "");
-  let leftOut = 0;
-  if (recorded) await reportRecorded(file, sources, judging);
-  else leftOut = await withAssessment(id, (store, assessment) => writeAssessment(file, store, assessment, task));
+  if (recorded) {
+    const { verdict, headline } = verdictJson(await reportRecorded(file, sources, judging), "judge");
+    if (!json) console.error(headline);
+    console.log(json ? JSON.stringify({ file, leftOut: 0, verdict, headline }) : file);
+    process.exitCode = exitCodeOf(verdict);
+    return;
+  }
+  const leftOut = await withAssessment(id, (store, assessment) => writeAssessment(file, store, assessment, task));
   if (leftOut > 0)
     console.error(
       `The file had no room for the transcripts of ${count(leftOut, "trial")}. --task puts one task's first.`,
@@ -46,7 +55,7 @@ async function reportRecorded(
   file: string,
   sources: string[],
   { base, head, ...rules }: Partial<JudgeOptions>,
-): Promise<void> {
+): Promise<Verdict> {
   if (sources.length === 0 || base === undefined || head === undefined)
     throw new InputError(
       "For recorded trials, give the files, --base and --head. A stored assessment takes only its id.",
@@ -57,4 +66,5 @@ async function reportRecorded(
     .map((source) => basename(source))
     .join(", ");
   await writePage(file, { title, links: [], assessment: judgedView(verdict, trials, { base, head }) });
+  return verdict;
 }

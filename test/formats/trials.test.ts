@@ -106,7 +106,7 @@ test("Harbor jobs are told apart by folder, the verifier decides, and what an ag
     "old/1/agent/result.json": result(1),
     "old/2/result.json": result(undefined, "NonZeroAgentExitCodeError"),
     "old/3/result.json": result(0, "ApiRateLimitError"),
-    "new/1/result.json": result(0.5),
+    "new/1/result.json": result(0),
   });
   const chosen = await readTrials([jobs], ["old", "new"]);
   expect([...chosen.values()].map(outcomes)).toEqual([["passed", "failed", "error"], ["failed"]]);
@@ -119,7 +119,7 @@ describe("an Inspect log", () => {
   const sample = (id, value) => ({ id, scores: { match: { value } }, model_usage: { a: { total_tokens: 66 } } });
   const samples = [
     sample(1, "C"),
-    sample(2, "P"),
+    sample(2, "I"),
     sample(3, 1),
     sample(4, "NaN"),
     { id: 5, error: { message: "boom" } },
@@ -190,6 +190,15 @@ describe("an Inspect log", () => {
     expect(outcomes(await read("log.eval", zip([...entries, ["header.json", python(header)]], method, pack)))).toEqual(
       expected,
     );
+  });
+
+  test("in a zip file may split a sample over a folder", async () => {
+    const entries = [
+      ["header.json", python(header)],
+      ["samples/1_epoch_1/sample.json", python(sample(1, "C"))],
+      ["samples/1_epoch_1/events/0.json", "[]"],
+    ];
+    expect(outcomes(await read("log.eval", zip(entries, 8, deflateRawSync)))).toEqual(["passed"]);
   });
 });
 

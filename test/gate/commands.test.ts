@@ -54,3 +54,21 @@ test("backtest's table says what the suite blocks by mistake and what it detects
     /base unchanged.*\n.*base less 10 points.*\n.*base less 20 points.*\n.*base with one task broken +0\.0% +100\.0%/,
   );
 });
+
+test.each(["judge", "backtest", "report"])(
+  "%s asks for the flags that settle a file, and takes them",
+  async (command) => {
+    const log = (f1) => {
+      const samples = Array.from({ length: 90 }, (_, i) => ({
+        id: i % 30,
+        scores: { tidy: { value: 0.5 }, f1: { value: f1 } },
+      }));
+      return JSON.stringify({ eval: { task: "t", model: "m" }, samples });
+    };
+    const cwd = scratch({ "old.json": log(0.9), "new.json": log(0.6) });
+    const read = (...flags) => benchgate([command, ".", "--base", "old", "--head", "new", "--json", ...flags], { cwd });
+    expect(await read()).toMatchObject({ exitCode: 2, stderr: expect.stringContaining("--threshold") });
+    const { json } = await read("--score", "f1", "--threshold", "0.8", "--cached-tokens", "included");
+    expect(json).toMatchObject(command === "backtest" ? { passed: 0, inconclusive: 0 } : { verdict: "regression" });
+  },
+);

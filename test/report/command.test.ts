@@ -35,7 +35,13 @@ test("report judges recorded trials, and never writes over them", async () => {
   const cwd = scratch({ "trials.csv": `agent,task,passed\n${rows.join("\n")}\n` });
   const report = (...flags) => benchgate(["report", "trials.csv", ...flags], { cwd });
   const sides = ["--base", "old", "--head", "new"];
-  const { assessment } = contentsOf((await report(...sides, "--out", "out/report.html")).stdout).page;
+  const written = await report(...sides, "--out", "out/report.html");
+  expect(written).toMatchObject({ exitCode: 1, stderr: expect.stringMatching(/regression/i) });
+  expect(await report("--base", "new", "--head", "old", "--json")).toMatchObject({
+    exitCode: 0,
+    json: { verdict: "pass" },
+  });
+  const { assessment } = contentsOf(written.stdout).page;
   expect(assessment).toMatchObject({
     status: "regression",
     sides: { base: "old", head: "new" },

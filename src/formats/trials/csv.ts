@@ -1,12 +1,21 @@
 import { Readable } from "node:stream";
 import Papa from "papaparse";
-import { type Column, columnName, FORMULA, MEASURE_COLUMNS, REQUIRED_COLUMNS, RowError, trialOf } from "./row.ts";
+import {
+  type Column,
+  columnName,
+  FORMULA,
+  MEASURE_COLUMNS,
+  NOTE_COLUMNS,
+  REQUIRED_COLUMNS,
+  RowError,
+  trialOf,
+} from "./row.ts";
 import { refuse, type Take, textOf } from "./source.ts";
 
 const DELIMITERS = [",", ";", "\t", "|"];
 const MAX_TITLE_LINES = 50;
 const MAX_ROW = 16 << 20;
-const KNOWN = new Set<string>([...REQUIRED_COLUMNS, ...Object.keys(MEASURE_COLUMNS), "failure_mode"]);
+const KNOWN = new Set<string>([...REQUIRED_COLUMNS, ...Object.keys(MEASURE_COLUMNS), ...NOTE_COLUMNS]);
 
 interface Header {
   /** The characters and lines before it. */
@@ -38,7 +47,7 @@ export async function readCsv(file: string, start: string, take: Take): Promise<
       throw new RowError(
         `the row has ${cells.length} cells and the header ${names.length}; quote any cell that holds "${delimiter}"`,
       );
-    take(trialOf(cell), []);
+    take(trialOf(file, cell), []);
   };
 
   async function* body(): AsyncGenerator<string> {

@@ -2,13 +2,14 @@
 import { JSONParser } from "@streamparser/json";
 import { InputError, messageOf } from "../../domain/problem.ts";
 import { HARBOR_KEYS, takeHarborTrial } from "./harbor.ts";
-import { takeInspectSample, withoutNaN } from "./inspect.ts";
+import { type InspectSample, inspectSampleOf, takeInspectLog, withoutNaN } from "./inspect.ts";
 import { isPromptfooResult, takePromptfooResult } from "./promptfoo.ts";
 import { columnName, RowError, trialOf } from "./row.ts";
 import { refuse, type Take, textOf } from "./source.ts";
 
 const MAX_LINE = 64 << 20;
-const PARTS = ["$.eval", "$.samples.*", "$.results.results.*", ...HARBOR_KEYS.map((key) => `$.${key}`)];
+const INSPECT_PARTS = ["$.status", "$.eval", "$.results.headline", "$.results.scores", "$.samples.*"];
+const PARTS = [...INSPECT_PARTS, "$.results.results.*", ...HARBOR_KEYS.map((key) => `$.${key}`)];
 
 export async function readJsonLines(file: string, take: Take): Promise<void> {
   let [line, rest] = [0, ""];
@@ -47,7 +48,7 @@ function takeRow(file: string, value: unknown, take: Take, line?: number): void 
     : (value as Record<string, unknown>);
   try {
     take(
-      trialOf((column) => row[column]),
+      trialOf(file, (column) => row[column]),
       [],
     );
   } catch (error) {
@@ -55,21 +56,34 @@ function takeRow(file: string, value: unknown, take: Take, line?: number): void 
   }
 }
 
-/** An array of rows, an Inspect log, promptfoo's output or one of Harbor's trial results. Anything else gives no trials. */
-export async function readJsonDocument(file: string, isArray: boolean, take: Take): Promise<void> {
-  const top: Record<string, unknown> = {};
-  const parser = new JSONParser({
-    paths: isArray ? ["$.*"] : PARTS,
-    keepStack: false,
-    stringBufferSize: 1 << 16,
-    separator: "",
+/** An array of rows. One whose first item has neither `agent` nor `passed` is other data, and gives no trials. */
+export function readJsonArray(file: string, take: Take): Promise<void> {
+  let isTrials: boolean | undefined;
+  return readParts(file, ["$.*"], ({ value }) => {
+    const columns = isTrials === undefined ? Object.keys(value ?? {}).map(columnName) : [];
+    isTrials ??= isPromptfooResult(Object(value)) || columns.includes("agent") || columns.includes("passed");
+    if (isTrials) takeRow(file, value, take);
   });
-  parser.onValue = ({ value, key, stack }) => {
-    if (isArray) takeRow(file, value, take);
-    else if (stack.length === 1) top[String(key)] = value;
+}
+
+/** An Inspect log, promptfoo's output or one of Harbor's trial results. Anything else gives no trials. */
+export async function readJsonObject(file: string, take: Take): Promise<void> {
+  const results: Record<string, unknown> = {};
+  const top: Record<string, unknown> = { results };
+  const samples: InspectSample[] = [];
+  await readParts(file, PARTS, ({ value, key, stack }) => {
+    if (stack.length === 1) top[String(key)] = value;
     else if (stack.length === 3) takePromptfooResult(file, value, take);
-    else if (top.eval) takeInspectSample(file, top.eval, value, take);
-  };
+    else if (stack[1]?.key === "results") results[String(key)] = value;
+    else if (top.eval) samples.push(inspectSampleOf(file, value));
+  });
+  if (samples.length > 0) takeInspectLog(file, top, samples, take);
+  else if (top.task_name !== undefined) takeHarborTrial(file, top, take);
+}
+
+async function readParts(file: string, paths: string[], onValue: JSONParser["onValue"]): Promise<void> {
+  const parser = new JSONParser({ paths, keepStack: false, stringBufferSize: 1 << 16, separator: "" });
+  parser.onValue = onValue;
   const parsing = (work: () => void): void => {
     try {
       work();
@@ -87,5 +101,4 @@ export async function readJsonDocument(file: string, isArray: boolean, take: Tak
     held = text.slice(cut);
   }
   parsing(() => parser.end());
-  if (top.task_name !== undefined) takeHarborTrial(file, top, take);
 }

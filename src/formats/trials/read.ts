@@ -1,25 +1,67 @@
 /** Reads recorded trials from trials files and from other tools' results. */
-import { readdir, realpath, stat } from "node:fs/promises";
-import { basename, join, parse, resolve } from "node:path";
-import { InputError, messageOf } from "../../domain/problem.ts";
+import { basename, parse, resolve } from "node:path";
+import { InputError } from "../../domain/problem.ts";
 import type { RecordedTrial } from "../../domain/trial.ts";
-import { readCsv } from "./csv.ts";
-import { readInspectArchive } from "./inspect.ts";
-import { readJsonDocument, readJsonLines } from "./json.ts";
-import { refuse, type Take, textOf } from "./source.ts";
+import { readPath } from "./files.ts";
+import { addCachedTokens, type CachedTokens } from "./harbor-cache.ts";
+import { independentTrials } from "./independent.ts";
+import { applyScores, type Scoring } from "./scores.ts";
+import { type FoundTrial, refuse } from "./source.ts";
 
-/** A folder of jobs, a job, a trial. */
-const MAX_DEPTH = 3;
 const MAX_LISTED = 30;
 
+/** What settles a file that can be read in more than one way. */
+export interface Reading extends Scoring {
+  cachedTokens?: CachedTokens;
+}
+
 /**
- * The trials of each named agent, with `agent` set to that name. A name is an agent's, or else a model's, a prompt's,
- * a file's or a job folder's. Other trials are checked and dropped.
+ * The independent trials of each named agent, with `agent` set to that name. A name is an agent's, or else a model's, a
+ * prompt's, a file's or a folder's. `onLeftOut` is told how many other records a name had.
  */
 export async function readTrials(
   paths: readonly string[],
   names: readonly string[],
+  reading: Reading = {},
+  onLeftOut?: (name: string, count: number) => void,
 ): Promise<Map<string, RecordedTrial[]>> {
+  const found = await findTrials(paths, names);
+  const chosen = new Map<string, FoundTrial[]>();
+  for (const [name, records] of found) {
+    const trials = independentTrials(records);
+    if (trials.length === 0)
+      throw new InputError(
+        `"${name}" has only replays and rechecks, which are no independent trials. To record some, run the comparison with \`coupling: { enabled: false }\` in the policy.`,
+      );
+    if (trials.length < records.length) onLeftOut?.(name, records.length - trials.length);
+    chosen.set(name, trials);
+  }
+  applyScores(chosen.values(), reading);
+  const all = [...chosen.values()].flat();
+  addCachedTokens(all, reading.cachedTokens);
+  const lost = tasksLost([...found.values()].flat(), all);
+  return new Map(
+    [...chosen].map(([agent, trials]) => [
+      agent,
+      trials.map(withoutDetails).concat(lost.map((task) => ({ agent, task, outcome: "error", measures: {} }))),
+    ]),
+  );
+}
+
+/** A task whose every record was left out must show as lacking a result, or the verdict would not know of it. */
+function tasksLost(records: FoundTrial[], kept: FoundTrial[]): string[] {
+  const tasks = new Set(records.map(({ task }) => task));
+  for (const { task } of kept) tasks.delete(task);
+  return [...tasks];
+}
+
+function withoutDetails(found: FoundTrial): RecordedTrial {
+  const { agent, task, outcome, measures, details } = found;
+  return details ? { agent, task, outcome, measures } : found;
+}
+
+/** Every record that answers to each name. Other records are checked and dropped. */
+async function findTrials(paths: readonly string[], names: readonly string[]): Promise<Map<string, FoundTrial[]>> {
   const choices = [...new Set(names)].map((name): Choice => ({ name, byAgent: [], byAlias: [] }));
   const agents = new Set<string>();
   const tasks = new Map<string, string>();
@@ -47,11 +89,11 @@ export async function readTrials(
 
 interface Choice {
   name: string;
-  byAgent: RecordedTrial[];
-  byAlias: RecordedTrial[];
+  byAgent: FoundTrial[];
+  byAlias: FoundTrial[];
 }
 
-function chosenFrom(choices: readonly Choice[], agents: readonly string[]): Map<string, RecordedTrial[]> {
+function chosenFrom(choices: readonly Choice[], agents: readonly string[]): Map<string, FoundTrial[]> {
   const chosen = new Map(choices.map(({ name, byAgent, byAlias }) => [name, byAgent.length > 0 ? byAgent : byAlias]));
   for (const [name, trials] of chosen) {
     const listed = agents.slice(0, MAX_LISTED).map((agent) => JSON.stringify(agent.slice(0, 100)));
@@ -67,62 +109,4 @@ function chosenFrom(choices: readonly Choice[], agents: readonly string[]): Map<
       throw new InputError(`"${name}" and "${other}" name some of the same trials. Choose names that tell them apart.`);
   }
   return chosen;
-}
-
-/** `read` holds the files that were read already. One that counted twice would look like more evidence. */
-async function readPath(path: string, read: Set<string>, take: Take): Promise<void> {
-  const isFolder = await reading(path, async () => (await stat(path)).isDirectory());
-  await (isFolder ? readFolder(path, [], read, take) : readFile(path, read, take));
-}
-
-async function readFolder(folder: string, parents: string[], read: Set<string>, take: Take): Promise<void> {
-  const entries = await reading(folder, () => readdir(folder, { withFileTypes: true }));
-  entries.sort((a, b) => (a.name < b.name ? -1 : 1));
-  const names = [...parents, basename(resolve(folder))];
-  let isTrial = false;
-  if (entries.some(({ name }) => name === "result.json"))
-    await readFile(join(folder, "result.json"), read, (trial, aliases) => {
-      isTrial = true;
-      take(trial, [...aliases, ...names]);
-    });
-  // The agent could write to the rest of a trial's folder, even in one that never finished.
-  if (isTrial || entries.some((entry) => entry.isDirectory() && entry.name === "verifier")) return;
-  for (const entry of entries) {
-    const { name } = entry;
-    if (entry.isDirectory() && names.length < MAX_DEPTH) await readFolder(join(folder, name), names, read, take);
-    else if (/\.(eval|json)$/.test(name) && name !== "result.json")
-      await readFile(join(folder, name), read, (trial, aliases) =>
-        take(trial, [...aliases, ...names, name, parse(name).name]),
-      );
-  }
-}
-
-function readFile(file: string, read: Set<string>, take: Take): Promise<void> {
-  return reading(file, async () => {
-    if (!(await stat(file)).isFile()) refuse(file, "is not a regular file; save it to one first");
-    const real = await realpath(file);
-    if (read.has(real)) refuse(file, "is given twice; name it once");
-    read.add(real);
-    const extension = parse(file).ext.toLowerCase();
-    if (extension === ".eval") return readInspectArchive(file, take);
-    if (/^\.(xlsx?|ods)$/.test(extension)) refuse(file, "is a spreadsheet; save it as CSV in UTF-8");
-    let start = "";
-    for await (start of textOf(file)) break;
-    const opening = start.trimStart()[0];
-    if (opening === undefined) return;
-    if (extension === ".csv" || (opening !== "{" && opening !== "[")) return readCsv(file, start, take);
-    const isLines = /^\.(jsonl|ndjson)$/.test(extension) || /^\s*\{.*\}\s*\n\s*\{/.test(start.slice(0, 1 << 14));
-    return isLines && opening === "{" ? readJsonLines(file, take) : readJsonDocument(file, opening === "[", take);
-  });
-}
-
-async function reading<Value>(path: string, work: () => Promise<Value>): Promise<Value> {
-  try {
-    return await work();
-  } catch (error) {
-    const { code } = error as NodeJS.ErrnoException;
-    if (code === "ERR_ENCODING_INVALID_ENCODED_DATA") refuse(path, "is not text in UTF-8; save it as UTF-8");
-    if (code === "ENOENT") refuse(path, "no such file or folder");
-    throw code ? refuse(path, `cannot be read: ${messageOf(error)}`) : error;
-  }
 }

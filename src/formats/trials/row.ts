@@ -1,5 +1,6 @@
 /** One row of a trials file, in CSV or JSON. */
-import type { Measures, RecordedTrial } from "../../domain/trial.ts";
+import type { Measures } from "../../domain/trial.ts";
+import type { FoundTrial } from "./source.ts";
 
 export const REQUIRED_COLUMNS = ["agent", "task", "passed"] as const;
 export const MEASURE_COLUMNS = {
@@ -9,12 +10,13 @@ export const MEASURE_COLUMNS = {
   duration_s: "durationS",
   first_edit_s: "firstEditS",
 } as const satisfies Record<string, keyof Measures>;
+export const NOTE_COLUMNS = ["failure_mode", "excluded_as"] as const;
 export const ERROR_PREFIX = "infra:";
 /** Text that a spreadsheet would run, after any apostrophes that guard it. */
 export const FORMULA = /^'*[=+\-@\t\r]/;
 
 type MeasureColumn = keyof typeof MEASURE_COLUMNS;
-export type Column = (typeof REQUIRED_COLUMNS)[number] | MeasureColumn | "failure_mode";
+export type Column = (typeof REQUIRED_COLUMNS)[number] | MeasureColumn | (typeof NOTE_COLUMNS)[number];
 
 const MEASURES = Object.entries(MEASURE_COLUMNS) as [MeasureColumn, keyof Measures][];
 const PASSED = new Set(["1", "1.0", "1,0", "1.00", "1,00", "true", "yes", "y", "pass", "passed"]);
@@ -32,7 +34,7 @@ export function columnName(heading: string): string {
     .replace(/[\s-]+/g, "_");
 }
 
-export function trialOf(cell: (column: Column) => unknown): RecordedTrial {
+export function trialOf(file: string, cell: (column: Column) => unknown): FoundTrial {
   const measures: Measures = {};
   for (const [column, measure] of MEASURES) {
     const value = amountOf(column, cell(column));
@@ -41,7 +43,19 @@ export function trialOf(cell: (column: Column) => unknown): RecordedTrial {
   const mode = cell("failure_mode");
   const isError = typeof mode === "string" && mode.trim().toLowerCase().startsWith(ERROR_PREFIX);
   const outcome = isError ? "error" : outcomeOf(cell("passed"));
-  return { agent: nameOf("agent", cell("agent")), task: nameOf("task", cell("task")), outcome, measures };
+  const trial: FoundTrial = {
+    agent: nameOf("agent", cell("agent")),
+    task: nameOf("task", cell("task")),
+    outcome,
+    measures,
+  };
+  return isBlank(cell("excluded_as")) ? trial : { ...trial, details: { file, excluded: true } };
+}
+
+function isBlank(value: unknown): boolean {
+  if (value === undefined || value === null || value === "") return true;
+  const text = typeof value === "string" ? value.trim() : undefined;
+  return text !== undefined && text.length < 5 && BLANKS.has(text.toLowerCase());
 }
 
 function shown(value: unknown): string {
@@ -64,10 +78,8 @@ function outcomeOf(value: unknown): "passed" | "failed" {
 }
 
 function amountOf(column: MeasureColumn, value: unknown): number | undefined {
-  if (value === undefined || value === null || value === "") return undefined;
-  const text = typeof value === "string" ? value.trim() : undefined;
-  if (text !== undefined && text.length < 5 && BLANKS.has(text.toLowerCase())) return undefined;
-  const amount = text === undefined ? value : numberIn(column, text);
+  if (isBlank(value)) return undefined;
+  const amount = typeof value === "string" ? numberIn(column, value.trim()) : value;
   if (typeof amount === "number" && amount >= 0 && amount <= Number.MAX_SAFE_INTEGER) return amount;
   throw new RowError(`${column} is ${shown(value)}; use a number of 0 or more, or leave it empty`);
 }

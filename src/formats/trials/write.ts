@@ -1,17 +1,22 @@
 import Papa from "papaparse";
 import type { RecordedTrial } from "../../domain/trial.ts";
-import { ERROR_PREFIX, FORMULA, MEASURE_COLUMNS } from "./row.ts";
+import { ERROR_PREFIX, FORMULA, MEASURE_COLUMNS, NOTE_COLUMNS } from "./row.ts";
 
-/** An error's `failureMode` gains the prefix that marks it as one. */
-export type ExportedTrial = RecordedTrial & { trial?: number; failureMode?: string };
+export interface ExportedTrial extends RecordedTrial {
+  trial?: number;
+  /** An error's gains the prefix that marks it as one. */
+  failureMode?: string;
+  /** What this is, if it is no independent trial. */
+  excludedAs?: string;
+}
 
-const COLUMNS = ["agent", "task", "trial", "passed", ...Object.keys(MEASURE_COLUMNS), "failure_mode"];
+const COLUMNS = ["agent", "task", "trial", "passed", ...Object.keys(MEASURE_COLUMNS), ...NOTE_COLUMNS];
 
-function cellsOf({ agent, task, trial, outcome, measures, failureMode }: ExportedTrial): unknown[] {
+function cellsOf({ agent, task, trial, outcome, measures, failureMode, excludedAs }: ExportedTrial): unknown[] {
   const unmarked = outcome === "error" && !failureMode?.startsWith(ERROR_PREFIX);
   const mode = unmarked ? `${ERROR_PREFIX}${failureMode ?? "error"}` : failureMode;
   const figures = Object.values(MEASURE_COLUMNS).map((measure) => measures[measure]);
-  return [agent, task, trial, Number(outcome === "passed"), ...figures, mode];
+  return [agent, task, trial, Number(outcome === "passed"), ...figures, mode, excludedAs];
 }
 
 /** The lines of a trials file. Text that a spreadsheet would run gains an apostrophe, which the reader takes off. */

@@ -1,0 +1,35 @@
+/** How `judge`, `backtest` and `report` read recorded trials. */
+import { type Command, InvalidArgumentError, Option } from "commander";
+import type { RecordedTrial } from "../domain/trial.ts";
+import { CACHED_TOKENS } from "../formats/trials/harbor-cache.ts";
+import { type Reading, readTrials } from "../formats/trials/read.ts";
+import { count } from "../report/figures.ts";
+
+export function withReadingOptions(command: Command): Command {
+  const cached = "whether a Harbor job's input tokens include the cached ones, where its trials do not show it";
+  return command
+    .option(
+      "--score <name>",
+      "the Harbor reward or Inspect score that counts; repeat it for tasks that differ (default: the tool's main one)",
+      (name: string, earlier: string[] = []) => [...earlier, name],
+    )
+    .option("--threshold <score>", "the least Harbor reward or Inspect score that passes", finiteNumber)
+    .addOption(new Option("--cached-tokens <how>", cached).choices(CACHED_TOKENS));
+}
+
+function finiteNumber(text: string): number {
+  if (text.trim() !== "" && Number.isFinite(Number(text))) return Number(text);
+  throw new InvalidArgumentError("Give a number, such as 0.8.");
+}
+
+export function readRecorded(
+  files: string[],
+  names: string[],
+  reading: Reading,
+): Promise<Map<string, RecordedTrial[]>> {
+  return readTrials(files, names, reading, (name, records) =>
+    console.error(
+      `Left out ${count(records, "record")} of "${name}": replays, rechecks, copies, or trials that later ones replace.`,
+    ),
+  );
+}

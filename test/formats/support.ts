@@ -1,0 +1,13 @@
+import { readTrials } from "../../src/formats/trials/read.ts";
+import { scratch } from "../support/scratch.ts";
+
+/** The trials of each name, from a folder that holds `files` as JSON. */
+export async function sidesIn(files, names, reading = {}) {
+  const folder = scratch(
+    Object.fromEntries(Object.entries(files).map(([path, value]) => [path, JSON.stringify(value)])),
+  );
+  return [...(await readTrials([folder], names, reading)).values()];
+}
+
+export const outcomes = (trials) => trials.map(({ outcome }) => outcome);
+export const tokens = (trials) => trials.map(({ measures }) => measures.tokens);

@@ -33,7 +33,9 @@ type Complaint = { path: Path; message: string };
 export function readYaml<Schema extends z.ZodType>(file: string, bytes: Uint8Array, schema: Schema): z.output<Schema> {
   if (bytes.length > MAX_BYTES) throw new InputError([{ file, message: "is over the limit of 1 MB" }]);
   const lines = new LineCounter();
-  const document = parseDocument(decodeText(file, bytes), {
+  // YAML allows a lone CR to end a line, and the parser does not.
+  const text = decodeText(file, bytes).replace(/\r\n?/g, "\n");
+  const document = parseDocument(text, {
     lineCounter: lines,
     prettyErrors: false,
     stringKeys: true,

@@ -44,6 +44,10 @@ test("quotes never change a value that must be text", () => {
   fc.assert(fc.property(word, sameInQuotes), { seed: 1 });
 });
 
+test("a lone carriage return ends a line", () => {
+  expect(policy(LEAST.replaceAll("\n", "\r"))).toEqual(policy(LEAST));
+});
+
 test("keys that are equal as numbers are different names", () => {
   expect(Object.keys(policy(`${LEAST}targets: { 4.1: {}, 4.10: {} }`).targets)).toEqual(["4.1", "4.10"]);
 });

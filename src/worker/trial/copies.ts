@@ -19,16 +19,16 @@ export interface Copies {
   close(): Promise<void>;
 }
 
-interface Stamped {
+interface Copy {
   folder: string;
-  /** As it was when it was made. */
-  stamp: string;
+  /** As it was when it was made. A copy that goes straight to a trial needs none. */
+  stamp?: string;
 }
 
 /** A copy that waits for a trial. */
 interface Spare {
   original: string;
-  made: Promise<Stamped | undefined>;
+  made: Promise<Copy | undefined>;
 }
 
 /** A large workspace's next copy is made while a trial runs, which mostly waits for its model. */
@@ -64,9 +64,13 @@ export function createCopies(): Copies {
     }
   }
 
-  async function stampedCopy(original: string): Promise<Stamped> {
-    const folder = await copy(original);
-    return { folder, stamp: await stampOfTree(folder) };
+  function makeSpare(original: string): void {
+    const stampIfWaiting = async (folder: string): Promise<Copy> => ({
+      folder,
+      stamp: spares.includes(spare) ? await stampOfTree(folder) : undefined,
+    });
+    const spare: Spare = { original, made: copy(original).then(stampIfWaiting, () => undefined) };
+    keep(spare);
   }
 
   function drop({ made }: Spare): void {
@@ -78,10 +82,10 @@ export function createCopies(): Copies {
     for (const oldest of spares.splice(0, spares.length - MAX_SPARES)) drop(oldest);
   }
 
-  async function takeSpare(original: string): Promise<Stamped | undefined> {
+  async function takeSpare(original: string): Promise<Copy | undefined> {
     const index = spares.findIndex((spare) => spare.original === original);
     const spare = index < 0 ? undefined : await spares.splice(index, 1)[0]?.made;
-    if (!spare || (await stampOfTree(spare.folder)) === spare.stamp) return spare;
+    if (!spare?.stamp || (await stampOfTree(spare.folder)) === spare.stamp) return spare;
     discard(spare.folder);
     return undefined;
   }
@@ -89,12 +93,12 @@ export function createCopies(): Copies {
   return {
     async take(original) {
       const taken = (await takeSpare(original))?.folder ?? (await copy(original));
-      if (large.has(original) && !spares.some((spare) => spare.original === original))
-        keep({ original, made: stampedCopy(original).catch(() => undefined) });
+      if (large.has(original) && !spares.some((spare) => spare.original === original)) makeSpare(original);
       return taken;
     },
     async borrow(original) {
-      const lent = (await takeSpare(original)) ?? (await stampedCopy(original));
+      const lent = (await takeSpare(original)) ?? { folder: await copy(original) };
+      lent.stamp ??= await stampOfTree(lent.folder);
       return { folder: lent.folder, giveBack: () => keep({ original, made: Promise.resolve(lent) }) };
     },
     discard,

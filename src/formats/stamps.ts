@@ -5,7 +5,7 @@ const MONTH = "(?:Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)";
 const DATES = [
   String.raw`\d{4}-\d\d-\d\d`,
   String.raw`\d\d?/\d\d?/\d{4}`,
-  String.raw`${WEEKDAY}(?:${MONTH} +\d\d?|\d\d? ${MONTH})`,
+  String.raw`${WEEKDAY}(?:${MONTH} +\d\d?|\d\d? ${MONTH})(?:,? \d{4})?`,
 ].join("|");
 const CLOCK = String.raw`\d\d?:\d\d(?::\d\d(?:[.,]\d{1,9})?)?(?: [AP]M)?`;
 const UUID = String.raw`[\da-f]{8}(?:-[\da-f]{4}){3}-[\da-f]{12}`;
@@ -25,15 +25,14 @@ export function differOnlyInStamps(one: string, other: string): boolean {
 }
 
 /**
- * Whether `head` differs from `base` only at stamps where `rebuilt`, a later build of base, differs from it too. A date
- * must also be one of base's two, since the clock gives no other.
+ * Whether each part of `head` is as in `base` or in `rebuilt`, a later build of base, or else is a stamp where those two
+ * differ. A date must be one of base's two, since the clock gives no other.
  */
 export function differsOnlyAsBaseDoes(base: string, head: string, rebuilt: string): boolean {
   const [first, between, last] = [base.split(STAMP), head.split(STAMP), rebuilt.split(STAMP)];
   if (between.length !== first.length || last.length !== first.length) return false;
   return between.every((part, index) => {
-    const isStable = first[index] === last[index];
-    if (!isStampAt(index)) return isStable && part === first[index];
-    return part === first[index] || part === last[index] || (!isStable && !DATE.test(part));
+    const isNoise = isStampAt(index) && first[index] !== last[index] && !DATE.test(part);
+    return part === first[index] || part === last[index] || isNoise;
   });
 }

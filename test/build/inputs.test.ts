@@ -9,8 +9,9 @@ import { readFolder } from "../../src/formats/archive.ts";
 import { readEffects } from "../../src/formats/build-inputs.ts";
 import { pathMatcher } from "../../src/formats/path-patterns.ts";
 import { differOnlyInStamps, differsOnlyAsBaseDoes } from "../../src/formats/stamps.ts";
+import { openRepository } from "../../src/services/git/repository.ts";
 import { writeBuild } from "../../src/worker/build/packer/pack.ts";
-import { scratch, writeFiles } from "../support/scratch.ts";
+import { scratch, scratchRepository, writeFiles } from "../support/scratch.ts";
 
 describe("the effect of a changed file", () => {
   async function laidOut(files, links = {}, agent = {}) {
@@ -76,6 +77,16 @@ describe("the effect of a changed file", () => {
     });
     await fc.assert(property, { seed: 1, numRuns: 150 });
   });
+});
+
+test("a submodule's new commit is a change, even where .gitmodules says to ignore it", async () => {
+  const { dir, git } = scratchRepository({ ".gitmodules": '[submodule "lib"]\npath = lib\nignore = all\n' });
+  const [base, head] = ["1", "2"].map((digit) => {
+    git("update-index", "--add", "--cacheinfo", `160000,${digit.repeat(40)},lib`);
+    git("commit", "--quiet", "--allow-empty", "--message", "Move");
+    return git("rev-parse", "HEAD");
+  });
+  expect(await openRepository(dir).changedPaths(base, head)).toEqual(["lib"]);
 });
 
 describe("a pattern", () => {

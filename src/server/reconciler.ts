@@ -65,10 +65,14 @@ export function createReconciler(parts: Parts, watcher: Pick<Watcher, "noteClose
     }
     const record = recordOf(pull, old, hint);
     if (JSON.stringify(record) !== JSON.stringify(old)) await savePullRecord(db, record);
-    const dueAt = await reconcile({ parts, api, record, announced: hint !== undefined }, pull, failures);
-    // A command holds for its commit, and so for any other pull request with that head.
-    for (const { head = pull.head } of commands) await lookAtCommit({ ...id, head }, id);
-    return dueAt;
+    try {
+      return await reconcile({ parts, api, record, announced: hint !== undefined }, pull, failures);
+    } finally {
+      // A command holds for its commit, and so for any other pull request with that head, even if a later step failed.
+      const left = commands.length > 0 ? await unansweredCommands(db, id) : [];
+      const answered = commands.filter(({ source }) => !left.some((other) => other.source === source));
+      for (const { head = pull.head } of answered) await lookAtCommit({ ...id, head }, id);
+    }
   }
 
   const unsubscribe = assessor.onChange((assessment) => {

@@ -112,6 +112,15 @@ describe("GitHub's API", () => {
     expect(pull.state.comments[0].body).toContain("Not the App's.");
   });
 
+  test("a cancel reaches a second PR with that head, even when the write after it fails", async () => {
+    const { pull, repository, github, assessor, wait } = await labelled();
+    await (await repository.open({ head: pull.head })).label();
+    github.fail({ kind: "error", on: /PATCH .*check-runs/ });
+    await pull.comment("/benchgate cancel");
+    await wait(2);
+    expect(await assessor.running()).toEqual([]);
+  });
+
   test("an expired or revoked token is replaced", async () => {
     const { pull, github, wait, finish } = await labelled();
     await wait(10);

@@ -20,7 +20,6 @@ import { readSuite } from "../src/formats/suite.ts";
 import { openRepository } from "../src/services/git/repository.ts";
 import { sourceOf } from "../src/services/git/source.ts";
 import { openBlobFolder } from "../src/services/store/blobs.ts";
-import { withCheckedInputs } from "../src/worker/trial/inputs.ts";
 import { holdTo, percentile, timed } from "./targets.ts";
 
 const ROUNDS = 5;
@@ -92,7 +91,7 @@ async function trialStarts(): Promise<void> {
   for (let round = 0; round <= ROUNDS; round++) {
     const asked = Date.now();
     const trial = { repository, build: digest, agent, task: only.task, limits, access, allowanceUsd: 1, mask: [] };
-    const { result, detail } = await withCheckedInputs({ kind: "trial", ...trial }, context, workshop.runTrial);
+    const { result, detail } = await workshop.runTrial({ kind: "trial", ...trial }, context);
     if (result.outcome !== "passed") throw new Error(JSON.stringify({ result, detail }, null, 2));
     starts.push(Number(detail.agentOutput) - asked);
   }

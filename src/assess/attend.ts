@@ -7,18 +7,17 @@ import { gateSchema } from "../domain/gate-rules.ts";
 import { InputError, messageOf } from "../domain/problem.ts";
 import { DEFAULT_TARGET, type Outlook, type Tally, type Verdict } from "../domain/verdict.ts";
 import { PublishError } from "../services/registry/publisher.ts";
-import { MissingBlobError } from "../services/store/blobs.ts";
 import { dropJobs } from "../services/store/jobs.ts";
 import { spendOf } from "../services/store/ledger.ts";
 import { assess, type Outlets, type Work } from "./assess.ts";
 import { loadExam } from "./exam.ts";
 import { settled, tallyOf, verdictOf } from "./findings.ts";
 import { NO_WORKER, WORKER_WAIT_MS } from "./hosts.ts";
+import { resumeOnMissingBlob } from "./missing-blobs.ts";
 import { unlessAborted, type Workbench } from "./workbench.ts";
 
 const PROGRESS_MS = 1000;
 const LONGEST_PAUSE_MS = 30_000;
-const MAX_REPAIRS = 3;
 
 export interface Office extends Workbench, Outlets {
   /** For how long faults in a row are tried again before they become the verdict. */
@@ -39,11 +38,11 @@ export async function examFor(
 /** Resolves once the verdict is stored, or `signal` is aborted. It never rejects. */
 export async function attend(office: Office, assessment: Assessment, signal: AbortSignal, given?: Exam): Promise<void> {
   let verdict: Verdict | undefined;
-  let [troubledSince, repairs] = [0, 0];
+  let troubledSince = 0;
   for (let pauseMs = 1000; !signal.aborted; pauseMs = Math.min(2 * pauseMs, LONGEST_PAUSE_MS)) {
     const trials = assessment.progress.trials.run;
     try {
-      verdict ??= await attempt(office, assessment, signal, given);
+      verdict ??= await resumeOnMissingBlob(() => attempt(office, assessment, signal, given));
       await dropJobs(office.store.db, { assessment: assessment.id });
       await office.save({ ...assessment, stage: "done", finishedAt: Date.now(), verdict });
       return;
@@ -52,8 +51,6 @@ export async function attend(office: Office, assessment: Assessment, signal: Abo
       office.log.warn({ assessment: assessment.id, error: messageOf(error) }, "an assessment met a fault");
       if (!troubledSince || assessment.progress.trials.run > trials) troubledSince = Date.now();
       const hopeless = error instanceof InputError || (error instanceof PublishError && !error.retryable);
-      // The next attempt makes a damaged build or task again, even where no other fault is waited out.
-      if (error instanceof MissingBlobError && ++repairs <= MAX_REPAIRS) continue;
       if (!verdict && (hopeless || Date.now() - troubledSince >= office.patienceMs))
         verdict = faultVerdict(assessment, error);
       else await sleep(pauseMs, undefined, { signal }).catch(() => {});

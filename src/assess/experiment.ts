@@ -24,6 +24,7 @@ import { type Contender, contenderOf, modelsOf } from "./contender.ts";
 import type { Entry } from "./evidence.ts";
 import { chooseHost } from "./hosts.ts";
 import { type Launcher, openLauncher } from "./launcher.ts";
+import { resumeOnMissingBlob } from "./missing-blobs.ts";
 import { failureToStart, startOf } from "./start-check.ts";
 import { survey } from "./survey.ts";
 import type { Run, Workbench } from "./workbench.ts";
@@ -70,11 +71,11 @@ interface Session {
 const outcomeOf = ({ records }: Slot): string | undefined => records.at(-1)?.finished?.result.outcome;
 const isGraded = (slot: Slot): boolean => (outcomeOf(slot) ?? "error") !== "error";
 
-export async function runExperiment(
-  bench: Workbench,
-  request: ExperimentRequest,
-  signal: AbortSignal,
-): Promise<Experiment> {
+export function runExperiment(bench: Workbench, request: ExperimentRequest, signal: AbortSignal): Promise<Experiment> {
+  return resumeOnMissingBlob(() => attempt(bench, request, signal));
+}
+
+async function attempt(bench: Workbench, request: ExperimentRequest, signal: AbortSignal): Promise<Experiment> {
   const { repository, exam, arms, repeats } = request;
   setMaxListeners(0, signal);
   const models = arms.flatMap(({ subject }) => modelsOf(exam.policy, subject.model));

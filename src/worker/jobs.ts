@@ -17,7 +17,6 @@ import type { Log } from "../domain/log.ts";
 import { messageOf } from "../domain/problem.ts";
 import type { Task, TaskSpec } from "../domain/task.ts";
 import type { Outage, Spend } from "../domain/trial.ts";
-import { withCheckedInputs } from "./trial/inputs.ts";
 
 const HEARTBEAT_MS = 1000;
 
@@ -98,7 +97,7 @@ export async function startWorker(
       const judgeUsd = spec.grading && (await workshop.mostUsdToGrade(spec.grading.judge, spec.grading.task));
       return { kind: "survey", unmet: await workshop.unmetNeeds(spec.tasks), judgeUsd };
     }
-    const { result, detail, recording } = await withCheckedInputs(spec, context, workshop.runTrial);
+    const { result, detail, recording } = await workshop.runTrial(spec, context);
     // A result is worth more than its transcript, so it survives a failure to keep that.
     const kept = await context.blobs.put(Buffer.from(JSON.stringify(detail))).catch((error) => {
       log.warn({ error: messageOf(error) }, "could not keep a trial's detail");

@@ -15,19 +15,18 @@ import { beforeAll, describe, expect, onTestFinished, test } from "vitest";
 import { assertSealed, sealedTree } from "../../src/worker/cache/sealed.ts";
 import { openSandbox } from "../../src/worker/sandbox/open.ts";
 import { createCopies } from "../../src/worker/trial/copies.ts";
-import { withCheckedInputs } from "../../src/worker/trial/inputs.ts";
 import { filesIn, flip, TREE_DAMAGE } from "../support/damage.ts";
 import { scratch, writeFiles } from "../support/scratch.ts";
 import { ASK_MODEL, inEachSandbox, useRunner } from "./support.ts";
 
-/** Runs trials as a worker does. */
+/** Gives trials blobs that behave as a worker's do. */
 function checkInputs(world) {
   beforeAll(() => {
     const { runTrial } = world.runner;
     world.runner.runTrial = (spec, context) => {
       // Like the store, this rejects for a blob that is not there.
       const path = (digest) => context.blobs.path(digest).then(realpath);
-      return withCheckedInputs(spec, { ...context, blobs: { ...context.blobs, path } }, runTrial);
+      return runTrial(spec, { ...context, blobs: { ...context.blobs, path } });
     };
   });
 }

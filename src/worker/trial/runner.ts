@@ -8,6 +8,7 @@ import { openCache } from "./cache.ts";
 import { type CheckResult, checkTask, type TaskCheck } from "./check.ts";
 import { createCopies } from "./copies.ts";
 import { createHarbor } from "./harbor/harbor.ts";
+import { withCheckedInputs } from "./inputs.ts";
 import { unmetNeeds } from "./needs.ts";
 import { runTrial } from "./trial.ts";
 
@@ -38,7 +39,8 @@ export function createTrialRunner({ sandbox, gateway, packages, cacheDir }: Tria
     harbor: createHarbor(),
   };
   return {
-    runTrial: (spec, context) => runTrial(workshop, gateway, spec, context),
+    runTrial: (spec, context) =>
+      withCheckedInputs(spec, context, (...checked) => runTrial(workshop, gateway, ...checked)),
     checkTask: (check, context) => checkTask(workshop, check, context),
     unmetNeeds: (tasks) => unmetNeeds(workshop, tasks),
     close: () => workshop.copies.close(),

@@ -86,7 +86,7 @@ async function play(trial: Trial, scene: Scene, agentDir: string, socketPath: st
   } finally {
     wire = await session.close();
     record(report, wire);
-    if (wire.paid.tokens > 0) context.spent?.(wire.paid);
+    if (wire.paid.tokens > 0 || wire.paid.usd > 0) context.spent?.(wire.paid);
   }
   context.signal.throwIfAborted();
   if (wire.fault) throw new FaultError(wire.fault.kind, wire.fault.message);

@@ -31,7 +31,8 @@ export function createHarbor(): Harbor {
       );
     },
     imageOf(images, task, folder, source, signal) {
-      const key = digestOfValue([task.digest, source]);
+      // A task that was damaged is unpacked to a new folder, so an image that was built from the damage is not used again.
+      const key = digestOfValue([task.digest, source, folder]);
       return share(key, signal, async (wanted) => {
         try {
           if ("name" in source) return await images.named(source.name, wanted);

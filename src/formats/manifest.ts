@@ -16,7 +16,6 @@ const manifestSchema = z.looseObject({
   devDependencies: texts,
   optionalDependencies: texts,
   peerDependencies: texts,
-  patchedDependencies: texts,
   peerDependenciesMeta: z.record(z.string(), z.looseObject({})).optional().catch(undefined),
   publishConfig: z.looseObject({}).optional().catch(undefined),
   workspaces: z

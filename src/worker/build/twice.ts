@@ -1,6 +1,5 @@
-import { createHash } from "node:crypto";
 import type { BuildResult, BuildSpec, JobContext } from "../../domain/job.ts";
-import { readTar } from "../../formats/archive.ts";
+import { differingFiles, listBuild } from "../../formats/build-files.ts";
 import type { Builder } from "./builder.ts";
 
 export interface BuiltTwice {
@@ -17,17 +16,7 @@ export async function buildTwice({ runBuild }: Builder, spec: BuildSpec, context
   await new Promise((resolve) => setTimeout(resolve, 1000));
   const second = await runBuild(spec, context);
   if (second.outcome !== "built") return { result: second, differing: [] };
-  const one = await fingerprints(await context.blobs.path(first.build.digest));
-  const other = await fingerprints(await context.blobs.path(second.build.digest));
-  const paths = new Set([...one.keys(), ...other.keys()]);
-  return { result: second, differing: [...paths].filter((path) => one.get(path) !== other.get(path)).sort() };
-}
-
-async function fingerprints(tarPath: string): Promise<Map<string, string>> {
-  const found = new Map<string, string>();
-  await readTar(tarPath, ({ path, kind, target = "" }) => {
-    const hash = createHash("sha256").update(kind).update(target);
-    return { write: (chunk) => hash.update(chunk), end: () => found.set(path, hash.digest("hex")) };
-  });
-  return found;
+  const one = await listBuild(await context.blobs.path(first.build.digest));
+  const other = await listBuild(await context.blobs.path(second.build.digest));
+  return { result: second, differing: differingFiles(one, other) };
 }

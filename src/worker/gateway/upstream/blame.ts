@@ -37,7 +37,7 @@ export interface BlameParts {
 }
 
 /** An agent may reword a request that it sends again. A much shorter one is another request. */
-const SAME_SIZE = 0.9;
+const isAsLarge = (one: Sized, other: Sized): boolean => one.size.characters + 64 >= 0.9 * other.size.characters;
 
 export function createBlame({ providers, payer, baseCalls, signal }: BlameParts): Blame {
   /** A control costs tokens, so a refusal is looked into once. The numbers in its message may change. */
@@ -81,11 +81,9 @@ export function createBlame({ providers, payer, baseCalls, signal }: BlameParts)
 
   return {
     judging,
-    answered({ target, size }) {
-      largestAnswered = Math.max(largestAnswered, size.characters);
-      troubles = troubles.filter(
-        ({ request }) => request.target !== target || size.characters < SAME_SIZE * request.size.characters,
-      );
+    answered(answered) {
+      largestAnswered = Math.max(largestAnswered, answered.size.characters);
+      troubles = troubles.filter(({ request }) => request.target !== answered.target || !isAsLarge(answered, request));
     },
     convict(request, failure) {
       if (!isTransient(failure)) convicted.add(keyOf(request, failure));

@@ -48,7 +48,8 @@ export function judgeExternally(
   standing: Standing,
 ): Promise<Finding> {
   const { store, exclusive } = run.bench;
-  const key = digestOfValue({ ...test.keys, workflow: test.external.workflow });
+  const { workflow, reading } = test.external;
+  const key = digestOfValue({ ...test.keys, workflow, reading });
   return exclusive(key, run.signal, async () => {
     const relays = await relaysOf(store.db, key);
     const batches = relays.flatMap(({ result }): Batch[] => {
@@ -100,6 +101,7 @@ function openRelay(
     key,
     repository,
     workflow: external.workflow,
+    reading: JSON.stringify(external.reading),
     expires_at,
     tries: 0,
     result: null,

@@ -1,8 +1,8 @@
 /** How `judge`, `backtest` and `report` read recorded trials. */
 import { type Command, InvalidArgumentError, Option } from "commander";
+import { CACHED_TOKENS, type Reading } from "../domain/reading.ts";
 import type { RecordedTrial } from "../domain/trial.ts";
-import { CACHED_TOKENS } from "../formats/trials/harbor-cache.ts";
-import { type Reading, readTrials } from "../formats/trials/read.ts";
+import { readTrials } from "../formats/trials/read.ts";
 import { count } from "../report/figures.ts";
 
 export function withReadingOptions(command: Command): Command {

@@ -6,6 +6,7 @@ import { accessSchema, couplingSchema } from "./model-access.ts";
 import { repositoryPathSchema } from "./paths.ts";
 import { publishSchema } from "./publish.ts";
 import { pullRulesShape } from "./pull-rules.ts";
+import { readingSchema } from "./reading.ts";
 
 export const POLICY_PATH = ".github/benchgate.yml";
 
@@ -42,6 +43,7 @@ const externalSchema = z.strictObject({
     .regex(/^[\w.-]+\.ya?ml$/, "give the file's name in .github/workflows, such as benchgate-external.yml")
     .default("benchgate-external.yml"),
   minutes: z.number().positive().default(360).describe("How long the workflow has to send its results."),
+  reading: readingSchema.default({}).describe("The flags of `benchgate judge` for reading its results."),
 });
 
 export const policySchema = z.strictObject({

@@ -126,6 +126,27 @@ describeWith(["bubblewrap", "curl", "jq"], "an external runner", () => {
     expect(summary).toContain("at most 1% of the time");
   });
 
+  it("reads partial scores by the policy's threshold, and asks for one", async () => {
+    const trial = (side, task, reward) => [
+      `results/${side}/task-${task}__a/result.json`,
+      JSON.stringify({
+        task_name: `task-${task}`,
+        trial_name: `task-${task}__a`,
+        agent_info: { name: side },
+        verifier_result: { rewards: { reward } },
+      }),
+    ];
+    const files = Object.fromEntries(
+      Array.from({ length: 20 }, (_, task) => [trial("base", task, 0.9), trial("head", task, 0.6)]).flat(),
+    );
+    const unset = await labelled();
+    await relay(await dispatched(), files);
+    expect((await unset.until()).summary).toContain("external.reading");
+    const set = await labelled({ policy: { external: { reading: { threshold: 0.8 } } } });
+    await relay(await dispatched(), files);
+    expect((await set.until()).title).toMatch(/regression/i);
+  });
+
   it("is believed only with the token of its own run", async () => {
     const pull = await labelled();
     const run = await dispatched();

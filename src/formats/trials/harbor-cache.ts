@@ -2,15 +2,11 @@
  * Harbor defines `n_input_tokens` to include the cached tokens, but some agents log it without them. One trial with more
  * cached tokens than input proves that for its agent's whole job, also for the trials where the cache is the smaller.
  */
+import type { Reading } from "../../domain/reading.ts";
 import { type Details, type FoundTrial, refuse } from "./source.ts";
 
-export const CACHED_TOKENS = ["included", "separate"] as const;
-
-/** Whether the input of a job with no such proof includes its cached tokens. */
-export type CachedTokens = (typeof CACHED_TOKENS)[number];
-
 /** Adds the cached tokens to each trial whose count lacks them. */
-export function addCachedTokens(trials: FoundTrial[], unproven: CachedTokens | undefined): void {
+export function addCachedTokens(trials: FoundTrial[], unproven: Reading["cachedTokens"]): void {
   const runOf = ({ agent, job }: NonNullable<Details["cache"]>): string => JSON.stringify([agent, job]);
   const proofs = trials.flatMap(({ details }) => (details?.cache?.exceedsInput ? details.cache : []));
   const provenRuns = new Set(proofs.map(runOf));

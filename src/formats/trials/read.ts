@@ -1,19 +1,15 @@
 /** Reads recorded trials from trials files and from other tools' results. */
 import { basename, parse, resolve } from "node:path";
 import { InputError } from "../../domain/problem.ts";
+import type { Reading } from "../../domain/reading.ts";
 import type { RecordedTrial } from "../../domain/trial.ts";
 import { readPath } from "./files.ts";
-import { addCachedTokens, type CachedTokens } from "./harbor-cache.ts";
+import { addCachedTokens } from "./harbor-cache.ts";
 import { independentTrials } from "./independent.ts";
-import { applyScores, type Scoring } from "./scores.ts";
+import { applyScores } from "./scores.ts";
 import { type FoundTrial, refuse } from "./source.ts";
 
 const MAX_LISTED = 30;
-
-/** What settles a file that can be read in more than one way. */
-export interface Reading extends Scoring {
-  cachedTokens?: CachedTokens;
-}
 
 /**
  * The independent trials of each named agent, with `agent` set to that name. A name is an agent's, or else a model's, a

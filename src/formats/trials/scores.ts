@@ -1,16 +1,10 @@
 /** Turns another tool's scores into passes and failures, or names the flag that would settle how. */
 import { InputError } from "../../domain/problem.ts";
+import type { Reading } from "../../domain/reading.ts";
 import type { Outcome } from "../../domain/trial.ts";
 import { type FoundTrial, refuse, type Score } from "./source.ts";
 
 const MAX_LISTED = 20;
-
-export interface Scoring {
-  /** The scores to go by, in place of the tool's main one. The first of these that a trial has decides it. */
-  score?: string[];
-  /** The least score that passes. */
-  threshold?: number;
-}
 
 /** The score that decided a task's latest trial. Both sides must be measured by the same one. */
 interface Choice {
@@ -19,7 +13,7 @@ interface Choice {
 }
 
 /** Sets the outcome of each trial that has scores. */
-export function applyScores(sides: Iterable<FoundTrial[]>, { score: wanted, threshold }: Scoring): void {
+export function applyScores(sides: Iterable<FoundTrial[]>, { score: wanted, threshold }: Reading): void {
   const choices = new Map<string, Choice>();
   for (const trials of sides) {
     const scored = trials.flatMap(({ details }) => details?.scores?.all ?? []);

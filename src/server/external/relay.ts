@@ -10,6 +10,7 @@ import { bodyLimit } from "hono/body-limit";
 import { HTTPException } from "hono/http-exception";
 import { createRemoteJWKSet, jwtVerify } from "jose";
 import { InputError } from "../../domain/problem.ts";
+import type { Reading } from "../../domain/reading.ts";
 import { SIDES } from "../../domain/trial.ts";
 import { readTar, unpack } from "../../formats/archive.ts";
 import { readTrials } from "../../formats/trials/read.ts";
@@ -20,6 +21,7 @@ import { actionsIssuerOf } from "../github/addresses.ts";
 
 const PATH = "/api/relay";
 const MAX_MB = 256;
+const FLAGS_IN_POLICY = "(in the policy, these flags go under external.reading)";
 
 export function relayUrl(publicUrl: string, ticket: string): string {
   return `${publicUrl}${PATH}/${ticket}`;
@@ -63,7 +65,8 @@ export function relayRoutes(
       onError: (c) => c.text(`The results are over the limit of ${MAX_MB} MB.`, 413),
     }),
     async (c) => {
-      const result = await resultIn(Buffer.from(await c.req.arrayBuffer()));
+      const { reading = "{}" } = (await readRelay(db, c.req.param("ticket"))) ?? {};
+      const result = await resultIn(Buffer.from(await c.req.arrayBuffer()), JSON.parse(reading));
       if (!(await answerRelay(db, c.req.param("ticket"), result))) throw spent();
       return "problem" in result ? c.text(result.problem, 422) : c.text("Taken.");
     },
@@ -71,7 +74,7 @@ export function relayRoutes(
 }
 
 /** `tar` holds results in any format that `judge` reads, for the agents, files or folders named `base` and `head`. */
-async function resultIn(tar: Buffer): Promise<RelayResult> {
+async function resultIn(tar: Buffer, reading: Reading): Promise<RelayResult> {
   const dir = await mkdtemp(join(tmpdir(), "benchgate-relay-"));
   const [archive, results] = [join(dir, "results.tar"), join(dir, "results")];
   try {
@@ -87,11 +90,13 @@ async function resultIn(tar: Buffer): Promise<RelayResult> {
     const read = await readTrials(
       names.map((name) => join(results, name)),
       SIDES,
+      reading,
     );
     return { trials: { base: read.get("base") ?? [], head: read.get("head") ?? [] } };
   } catch (error) {
-    if (error instanceof InputError) return { problem: error.message.replaceAll(`${results}/`, "") };
-    throw error;
+    if (!(error instanceof InputError)) throw error;
+    const problem = error.message.replaceAll(`${results}/`, "");
+    return { problem: / --(score|threshold|cached-tokens)/.test(problem) ? `${problem} ${FLAGS_IN_POLICY}` : problem };
   } finally {
     await rm(dir, { recursive: true, force: true });
   }

@@ -8,11 +8,13 @@ export interface RelayTables {
   relays: {
     ticket: string;
     assessment: string;
-    /** The digest of the two subjects and the workflow. */
+    /** The digest of the two subjects, the workflow and the reading. */
     key: string;
     repository: string;
     /** The file's name in `.github/workflows`. */
     workflow: string;
+    /** How to read its results: a Reading as JSON. */
+    reading: string;
     expires_at: number;
     /** How often a dispatch was begun. Past 0, GitHub may have taken one whose answer was lost. */
     tries: number;
@@ -32,6 +34,10 @@ export const relayTables: Migration = {
         workflow text not null, expires_at integer not null, tries integer not null, result text) strict`,
       "create index relays_by_key on relays (key)",
     ]),
+};
+
+export const relayReadings: Migration = {
+  up: (db) => runStatements(db, ["alter table relays add column reading text not null default '{}'"]),
 };
 
 export async function addRelay(db: Db, relay: Relay): Promise<Relay> {

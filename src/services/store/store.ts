@@ -6,7 +6,7 @@ import { InputError, messageOf } from "../../domain/problem.ts";
 import { type BlobFolder, openBlobFolder } from "./blobs.ts";
 import { type ClaimTables, claimTables } from "./claims.ts";
 import { type PullTables, pullTables } from "./pulls-schema.ts";
-import { type RelayTables, relayTables } from "./relays.ts";
+import { type RelayTables, relayReadings, relayTables } from "./relays.ts";
 import { type AssessmentTables, assessmentTables } from "./schema.ts";
 
 export type Tables = AssessmentTables & ClaimTables & PullTables & RelayTables;
@@ -18,6 +18,7 @@ const MIGRATIONS: Record<string, Migration> = {
   "002-pulls": pullTables,
   "003-relays": relayTables,
   "004-claims": claimTables,
+  "005-relay-readings": relayReadings,
 };
 
 /** The record of everything: one SQLite file and a folder of blobs. */

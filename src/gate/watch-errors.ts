@@ -23,12 +23,16 @@ export function despiteErrors(
   if (passes(seen) ? other.change >= contrast.change : other.change <= contrast.change) return seen;
 
   const collapsed = hasCollapsed(recount, recount.map(freshOnly), risks);
-  // Errors that both sides share add noise and no change, so only the change is taken from the recount.
-  const shifted = lookAtRate({ ...contrast, change: other.change }, recount, course, risks);
-  if (seen === "fell") return collapsed ? "fell" : passes(shifted) ? "one-sided" : shifted;
+  if (seen === "fell") {
+    const again = collapsed ? "fell" : lookAtRate(other, recount, course, risks);
+    return passes(again) ? "one-sided" : again;
+  }
+  const isOneSided = contrast.change - other.change > risks.tolerance / 2;
+  // Errors that both sides share add noise and no change, so with those only the change is taken from the recount.
+  const shifted = lookAtRate(isOneSided ? other : { ...contrast, change: other.change }, recount, course, risks);
   if (passes(shifted)) return shifted;
   // Only fresh base trials show whether base meets as many errors now.
-  if (leansOnStored(records, course)) return contrast.change - other.change > risks.tolerance / 2 ? "confirm" : shifted;
+  if (leansOnStored(records, course)) return isOneSided ? "confirm" : shifted;
   const fell = collapsed || isClosed(contrast, risks) || lookAtRate(other, recount, course, risks) === "fell";
   return fell ? "one-sided" : "open";
 }

@@ -10,7 +10,13 @@ it("a worker leaves jobs to others while its disk is full", async () => {
   const { store, desk } = await workbench();
   await recordJob(store.db, "trial-1", ACCOUNT, { ...order(), allowanceUsd: 1 });
   const heartbeat = vi.fn(desk.heartbeat);
-  const workshop = { host: HOST, backoff: () => ({}), hold() {}, runTrial: async () => ({ ...passed(1), detail: {} }) };
+  const workshop = {
+    host: HOST,
+    backoff: () => ({}),
+    hold() {},
+    outages: () => [],
+    runTrial: async () => ({ ...passed(1), detail: {} }),
+  };
   let full = "/data";
   const worker = await startWorker({ ...desk, heartbeat }, workshop, 2, log, () => full);
   closers.push(() => worker.drain(0));

@@ -1,14 +1,15 @@
 import fc from "fast-check";
 import { expect, it } from "vitest";
-import { ofNewestVersion, usableTrials } from "../../src/assess/stored.ts";
+import { hasModelChanged, isOfOtherVersion, usableTrials } from "../../src/assess/stored.ts";
 
 const TASKS = [{ name: "t", digest: "now" }];
-const trial = (id, { outcome = "passed", version, tokens = 1, ...rest } = {}) => ({
+const trial = (id, { outcome = "passed", versions, replayed, ...rest } = {}) => ({
   id,
   task: "t",
   taskDigest: "now",
   origin: { id, at: 100 },
-  finished: { result: { outcome, modelVersion: version, paid: { tokens } } },
+  request: { side: "base" },
+  finished: { result: { outcome, versions, replayed } },
   ...rest,
 });
 const ids = (trials) => trials.map(({ id }) => id);
@@ -42,12 +43,17 @@ it("chooses the same trials whether they passed or failed", () => {
   );
 });
 
-it("retires the trials of a model's older version, going by live calls alone", () => {
-  const stored = {
-    base: [trial(1, { version: "june" }), trial(2, { version: "july" })],
-    head: [trial(3, { version: "june", tokens: 0 })],
-  };
-  const same = ofNewestVersion(stored, { base: "openai/a", head: "openai/a" });
-  expect([ids(same.base), ids(same.head)]).toEqual([[2], []]);
-  expect(ids(ofNewestVersion(stored, { base: "openai/a", head: "openai/b" }).head)).toEqual([3]);
+it("leaves out the replays of a task that their comparison went on to run live", () => {
+  const replay = (id, comparison) =>
+    trial(id, { comparison, request: { side: "head", replay: { of: 0 } }, replayed: { calls: 2 } });
+  const trials = [replay(1, "a"), replay(2, "b"), trial(3, { comparison: "a", request: { side: "head" } })];
+  expect(ids(usableTrials(trials, TASKS, 50))).toEqual([2, 3]);
+});
+
+it("compares a model's versions only at the same endpoint, and allows several at once", () => {
+  const at = (version, endpoint = "/responses") => ({ model: "openai/a", endpoint, version });
+  const trials = [trial(1, { versions: [at("june")] }), trial(2, { versions: [at("july")] })];
+  expect(trials.map((one) => isOfOtherVersion(one, [at("july")]))).toEqual([true, false]);
+  const changed = (current) => hasModelChanged(trials, [current]);
+  expect([at("june"), at("august"), at("august", "/messages")].map(changed)).toEqual([false, true, false]);
 });

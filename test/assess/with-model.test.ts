@@ -79,6 +79,7 @@ describe("compare with a model", () => {
     await killed;
     const { trials } = (await repo.compare(flags)).json;
     expect(trials.run + trials.stored).toBe(32);
-    expect(model.totals().requests).toBeLessThanOrEqual(33);
+    // One trial was cut short, and one request learns the version of the model.
+    expect(model.totals().requests).toBeLessThanOrEqual(34);
   });
 });

@@ -3,45 +3,7 @@ import { describe, expect, test } from "vitest";
 import { lowered, mixed, PARTINGS, stage, storedFrom, suiteOf } from "../../bench/gate-world.ts";
 import { decide } from "../../src/gate/decide.ts";
 import { seededRandom } from "../../src/gate/random.ts";
-
-const flat = (size, rate) => suiteOf(size, () => rate, 0);
-const kinds = ({ reasons }) => reasons.map(({ kind }) => kind);
-const outage = {
-  outcome: "error",
-  fault: { kind: "provider", message: "503" },
-  measures: {},
-  paid: { tokens: 0, usd: 0 },
-};
-
-/**
- * Runs an assessment as the live one does: results are fixed at launch, arrive in the order that `next` picks, and
- * the gate is asked after each.
- */
-function run(
-  world,
-  { seed = 1, spoil = (_, answer) => answer, next = () => 0, budget, trials: earlier, categories } = {},
-) {
-  const { start, answer } = stage(world, seed);
-  const tasks = start.tasks.map((task, index) => ({ ...task, category: categories?.(index) }));
-  const trials = (earlier ?? start.trials).map((trial) => ({ ...trial }));
-  const running = trials.filter((trial) => !trial.result).map((trial) => ({ trial, ...answer(trial.request, trials) }));
-  const outlooks = [];
-  for (;;) {
-    const spent = trials.filter(({ request, result }) => request && result).length;
-    const left = budget && { trials: budget - spent, usd: 100, minutes: 60 };
-    const decision = decide({ ...start, tasks, trials, left });
-    if (decision.kind === "done")
-      return { ...decision.finding, trials, outlooks, run: trials.filter((trial) => trial.request) };
-    outlooks.push(decision.outlook);
-    for (const request of decision.requests) {
-      const trial = { id: trials.length, side: request.side, task: request.task, request };
-      running.push({ trial, ...spoil(request, answer(request, trials)) });
-      trials.push(trial);
-    }
-    const [{ trial, ...ending }] = running.splice(next(running), 1);
-    Object.assign(trial, ending);
-  }
-}
+import { flat, kinds, outage, run } from "./running.ts";
 
 describe("verdicts", () => {
   test("a harmless PR passes with every task run, a live base trial first, and an estimate from the start", () => {
@@ -148,12 +110,35 @@ describe("verdicts", () => {
 });
 
 describe("errors", () => {
-  test("are retried, shown for each side, and count neither way", () => {
+  /** Errors fall on this share of each side's trials, or only on those that would have failed. */
+  function erring(shares, onFailures = false) {
     const random = seededRandom(1);
-    const spoil = ({ side }, answer) => (side === "head" && random() < 0.15 ? { result: outage } : answer);
-    const finding = run({ base: flat(40, 1) }, { spoil });
-    expect(finding).toMatchObject({ verdict: "pass", passRate: { head: 1 }, errors: { base: 0 } });
-    expect(finding.errors.head).toBeGreaterThan(0);
+    return ({ side }, answer) =>
+      random() < shares[side] && (!onFailures || answer.result.outcome === "failed") ? { result: outage } : answer;
+  }
+
+  test("that both sides meet are retried, shown for each side, and count neither way", () => {
+    const finding = run({ base: flat(40, 1) }, { spoil: erring({ base: 0.1, head: 0.1 }) });
+    expect(finding).toMatchObject({ verdict: "pass", passRate: { base: 1, head: 1 } });
+    expect(Math.min(finding.errors.base, finding.errors.head)).toBeGreaterThan(0);
+  });
+
+  test.each([0, 5])("that hide head's failures give no pass, with %i stored trials", (stored) => {
+    const world = { base: flat(40, 1), head: flat(40, 0.85), stored };
+    for (let seed = 0; seed < 3; seed++)
+      expect(run(world, { seed, spoil: erring({ base: 0, head: 1 }, true) }).verdict).not.toBe("pass");
+  });
+
+  test("that hide base's failures block nothing", () => {
+    for (let seed = 0; seed < 3; seed++)
+      expect(run({ base: flat(40, 0.85), rules: { falseBlockRate: 0.01 } }, { seed, spoil: erring({ base: 1, head: 0 }, true) }).verdict).not.toBe(
+        "regression",
+      );
+  });
+
+  test("that only head meets are named as the cause", () => {
+    const finding = run({ base: flat(40, 1) }, { spoil: erring({ base: 0, head: 0.15 }) });
+    expect([finding.verdict, ...kinds(finding)]).toEqual(["error", "one-sided-errors"]);
   });
 
   test.each([1, 500])("an outage ends a suite of %i tasks within a few trials", (size) => {

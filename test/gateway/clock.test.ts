@@ -40,11 +40,18 @@ test("calls that start together pass a cap by less than one of them", async () =
         const release = await budget.reserve({ tokens: 1, usd: 0 }, { tokens: 300, usd: 0 });
         if (typeof release === "string") return;
         await scheduler.schedule(Promise.resolve());
-        budget.charge({ tokens, usd: 0 }, { tokens, usd: 0 });
+        budget.measure({ tokens, usd: 0 });
+        budget.pay({ tokens, usd: 0 });
         release();
       });
       await scheduler.waitFor(Promise.all(calls));
       expect(budget.paid.tokens).toBeLessThan(1300);
+      expect(budget.paid.tokens).toBeGreaterThanOrEqual(
+        Math.min(
+          1000,
+          costs.reduce((sum, cost) => sum + cost, 0),
+        ),
+      );
     }),
   );
 });

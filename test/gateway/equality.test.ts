@@ -1,28 +1,5 @@
-import fc from "fast-check";
-import { afterEach, describe, expect, test, vi } from "vitest";
-import { callReader, seenOf } from "../../src/worker/gateway/call.ts";
-import { createHistory } from "../../src/worker/gateway/history.ts";
-import { routeOf } from "../../src/worker/gateway/protocols/routes.ts";
-import { createReplay } from "../../src/worker/gateway/replay/replay.ts";
-
-const THEN = Date.parse("2027-01-02T09:00:00Z");
-const NOW = Date.parse("2027-01-09T17:30:00Z");
-const TARGETS = ["m", "n"].map((model) => ({ name: `p/${model}`, model }));
-
-afterEach(() => vi.useRealTimers());
-
-/** What replay says of `head`, a week after `base` was recorded. Each is a path, a body and perhaps headers. */
-function differenceBetween(base, head, mask = []) {
-  const seen = ([path, body, headers = {}]) =>
-    seenOf(callReader(TARGETS, { models: [] }, createHistory())({ ...routeOf(path), body, headers }));
-  vi.setSystemTime(NOW);
-  const replay = createReplay(
-    { places: {}, calls: [{ seen: seen(base), atMs: THEN, reply: {} }] },
-    { mask, places: {} },
-  );
-  replay.take(seen(head));
-  return replay.report().difference;
-}
+import { describe, expect, test } from "vitest";
+import { differenceBetween, replayed, told } from "./requests.ts";
 
 const schema = () => ({ type: "object", properties: { path: { type: "string" }, line: { type: "number" } } });
 const tool = { name: "read", description: "Reads a file within 30s." };
@@ -126,13 +103,36 @@ describe("what the model never sees", () => {
     "/responses",
     {
       ...body,
-      ...{ prompt_cache_key: id, client_metadata: { id }, user: id, stream: id === "a" },
+      ...{ prompt_cache_key: id, client_metadata: { id }, user: id },
       input: body.input.map((item) => ({ ...item, id })),
     },
   ];
 
-  test("is no difference", () => {
-    expect(differenceBetween(run("a"), run("b"))).toBeUndefined();
+  test("is no difference if it has the same form, and is named as noise", () => {
+    expect(replayed([run("a")], [run("b")])).toEqual({
+      calls: 1,
+      noise: ["field prompt_cache_key", "field client_metadata.id", "field user", "field input.id"],
+    });
+  });
+
+  test.each([
+    ["is longer", { user: "u".repeat(200) }],
+    ["has other characters", { user: "me@example.com" }],
+    ["has another type", { user: 7 }],
+    ["is gone", { user: undefined }],
+    ["is new", { metadata: { run: 1 } }],
+    ["asks to store", { store: true }],
+    ["asks for a stream", { stream: true }],
+  ])("must be seen to work live if it %s", (_, change) => {
+    const sent = (more) => JSON.parse(JSON.stringify(told("user", "Hi", { user: "me", ...more })));
+    expect(differenceBetween(sent({}), sent(change))).toMatch(/^Call 1: /);
+  });
+
+  test("is a difference if it stayed the same from call to call and now does not, or the reverse", () => {
+    const keyed = (...keys) => keys.map((key, turn) => told("user", `Turn ${turn}`, { prompt_cache_key: key }));
+    expect(replayed(keyed("a", "a"), keyed("b", "b")).difference).toBeUndefined();
+    expect(replayed(keyed("a", "a"), keyed("b", "c")).difference).toContain("does not repeat");
+    expect(replayed(keyed("a", "b"), keyed("c", "c")).difference).toContain("does not repeat");
   });
 
   test("is one if it changes the price or the features", () => {
@@ -140,74 +140,4 @@ describe("what the model never sees", () => {
     const messages = ["/messages", REQUESTS["/messages"]];
     expect(differenceBetween(messages, [...messages, { "anthropic-beta": "x" }])).toContain("anthropic-beta");
   });
-});
-
-const told = (role, content) => ["/chat/completions", { model: "m", messages: [{ role, content }] }];
-
-test.each([
-  ["system", "<current_date>2027-01-02</current_date>", "<current_date>2027-01-09</current_date>"],
-  ["system", "Today's date is Saturday, January 2, 2027.", "Today's date is Saturday, January 9, 2027."],
-  ["user", "Date: Sat Jan 02 2027", "Date: Sat Jan 09 2027"],
-  ["tool", "Sat Jan  2 09:00:01 UTC 2027", "Sat Jan  9 17:30:02 UTC 2027"],
-  ["tool", "[2027-01-02T09:00:00.123Z] up", "[2027-01-09T17:30:00.456Z] up"],
-  ["tool", `now ${THEN}`, `now ${NOW}`],
-  ["tool", "-rw-r--r-- 1 a a 12 Jan  2 09:00 x.js", "-rw-r--r-- 1 a a 12 Jan  9 17:30 x.js"],
-  [
-    "tool",
-    "Chunk ID: 0a1b2c\nWall time: 0.0512 seconds\nOriginal token count: 9",
-    "Chunk ID: 123456\nWall time: 1.1 seconds\nOriginal token count: 10",
-  ],
-  ["tool", "✔ adds (0.53ms)\nℹ duration_ms 41.2", "✔ adds (12.1ms)\nℹ duration_ms 130.07"],
-  ["tool", "  ---\n  duration_ms: 1.5\n# duration_ms 40", "  ---\n  duration_ms: 2.25\n# duration_ms 51.3"],
-  ["tool", "== 3 passed in 0.12s ==", "== 3 passed in 1.07s =="],
-  ["tool", "--- PASS: TestA (0.00s)\nok  \tacme/a\t0.002s", "--- PASS: TestA (0.01s)\nok  \tacme/a\t0.013s"],
-  ["tool", "(node:41) Warning\nProcess Group PGID: 41", "(node:5077) Warning\nProcess Group PGID: 5077"],
-  ["tool", "in /tmp/test-a1B2c3/x", "in /tmp/test-Zz9yY8/x"],
-])("noise in a %s message is no difference: %j", (role, before, now) => {
-  expect(differenceBetween(told(role, before), told(role, now))).toBeUndefined();
-});
-
-test.each([
-  ["system", "Took 30s at most.", "Took 60s at most."],
-  ["system", "Cutoff 2024-06-01", "Cutoff 2027-01-09"],
-  ["system", "Be brief.", "Be brief. Today is 2027-01-09."],
-  ["tool", "expected 2020-01-02", "expected 2020-01-03"],
-  ["tool", "parse: got 1.5s", "parse: got 15s"],
-  ["tool", "timeout = 30s", "timeout = 60s"],
-  ["tool", "✔ adds (0.5ms)", "✖ adds (0.5ms)"],
-  ["tool", "3 passed in 0.12s", "2 passed in 0.12s"],
-  ["tool", "-rw-r--r-- 1 a a 12 Jan  2 09:00 x.js", "-rw-r--r-- 1 a a 13 Jan  2 09:00 x.js"],
-  ["tool", "id 1234567890", "id 1234567891"],
-  ["tool", "commit 0123456789abcdef", "commit fedcba9876543210"],
-  ["tool", "/tmp/my-output", "/tmp/my-result"],
-  ["tool", "a.js\nb.js", "b.js\na.js"],
-  ["tool", "x", "x\n"],
-])("substance in a %s message is a difference: %j and %j", (role, before, now) => {
-  expect(differenceBetween(told(role, before), told(role, now))).toContain(" was ");
-});
-
-test("any text put into a noisy tool result is a difference", () => {
-  const noisy = (ms) => `Wall time: ${ms} seconds\n✔ adds (${ms}ms)\n1: return a + b;\n`;
-  fc.assert(
-    fc.property(
-      fc.nat(noisy(2).length),
-      fc.string({ minLength: 1 }).filter((text) => /[^\d. m]/.test(text)),
-      (at, text) => {
-        const changed = noisy(2).slice(0, at) + text + noisy(2).slice(at);
-        expect(differenceBetween(told("tool", noisy(1)), told("tool", changed))).toBeDefined();
-      },
-    ),
-  );
-});
-
-test("a policy's pattern masks more", () => {
-  const pair = [told("system", "Run r-17 begins."), told("system", "Run r-942 begins.")];
-  expect(differenceBetween(...pair)).toBe(
-    'Call 1: the system prompt was "Run r-17 begins." and is "Run r-942 begins."',
-  );
-  expect(differenceBetween(...pair, ["r-\\d+"])).toBeUndefined();
-});
-
-test("a pattern that would backtrack for ever gives a difference", () => {
-  expect(differenceBetween(told("tool", "a"), told("tool", `${"a".repeat(50)}!`), ["(a+)+$"])).toBeDefined();
 });

@@ -26,7 +26,7 @@ describe("the provider is to blame for", () => {
 
   test("an outage that the agent does not sit out", async () => {
     const host = await hostThat(({ send }) => send(502, saying("Down")));
-    const trial = await trialOn(gatewayTo(host.url, PATIENT));
+    const trial = await trialOn(gatewayTo(host.url, { BENCHGATE_RETRY_SECONDS: "2" }));
     const hangUp = new AbortController();
     const asked = trial.chat({}, { signal: hangUp.signal }).catch(() => "gave up");
     await vi.waitUntil(() => host.requests.length > 0, 10_000);
@@ -71,6 +71,68 @@ describe("the provider is to blame for", () => {
   });
 });
 
+describe("a control", () => {
+  const long = (words) => ({ messages: [{ role: "user", content: "text ".repeat(words) }] });
+  const sizeOf = (body) => JSON.stringify(body.messages).length;
+
+  /** A trial that can draw on a recording of base's, which opened with a short request and went on to a long one. */
+  async function afterBase(answer, env) {
+    let broken = false;
+    const host = await hostThat((request) => (broken ? answer(request) : completion()));
+    const gateway = gatewayTo(host.url, env);
+    const base = await trialOn(gateway);
+    await base.chat({ temperature: 0.5 });
+    await base.chat({ messages: [{ role: "assistant", content: "Hi" }, ...long(2000).messages] });
+    const { recording } = await base.close();
+    broken = true;
+    return { host, gateway, trial: await trialOn(gateway, { control: async () => recording }) };
+  }
+
+  test.each([400, 403, 413, 429])(
+    "is as large as the request, which shows a %i for size to be the provider's",
+    async (status) => {
+      const { trial, host } = await afterBase(({ body, send }) =>
+        sizeOf(body) > 5000 ? send(status, {}) : completion(),
+      );
+      await trial.chat(long(1500));
+      expect((await trial.close()).fault.kind).toBe("provider");
+      expect(host.requests.findLast(({ body }) => body.temperature === 0.5).body.messages.length).toBe(2);
+    },
+  );
+
+  test("is no larger than what base has had answered, so an overflow is the agent's", async () => {
+    const { trial } = await afterBase(({ body, send }) => (sizeOf(body) > 20_000 ? send(400, {}) : completion()));
+    expect((await trial.chat(long(8000))).status).toBe(400);
+    expect(await trial.close()).toMatchObject({ fault: undefined, paid: { tokens: 110 }, measures: { tokens: 0 } });
+  });
+
+  test("is not asked about the account's balance, even where a small request is answered", async () => {
+    const { trial } = await afterBase(({ body, send }) => (body.temperature ? completion() : send(402, {})));
+    await trial.chat();
+    expect((await trial.close()).fault.kind).toBe("provider");
+  });
+
+  test.each([400, 402])("has a %i for a spent budget waited out, and reported meanwhile", async (status) => {
+    let spent = true;
+    const { trial, gateway } = await afterBase(
+      ({ send }) => (spent ? send(status, saying("No")) : completion()),
+      PATIENT,
+    );
+    const asked = trial.chat();
+    const [outage] = await vi.waitUntil(() => gateway.outages().length > 0 && gateway.outages(), 20_000);
+    expect(outage).toMatchObject({ model: "openai/gpt-5.5", cause: expect.stringContaining(`HTTP ${status}`) });
+    spent = false;
+    expect((await asked).status).toBe(200);
+    expect([(await trial.close()).fault, gateway.outages()]).toEqual([undefined, []]);
+  });
+
+  test("does not have a wrong key waited for", async () => {
+    const { trial } = await afterBase(({ send }) => send(401, {}), { BENCHGATE_RETRY_SECONDS: "" });
+    await trial.chat();
+    expect(await trial.stopped).toBe("fault");
+  });
+});
+
 describe("the agent is to blame for", () => {
   test.each([
     [400, "Unknown parameter"],
@@ -95,7 +157,7 @@ describe("the agent is to blame for", () => {
 
   test("leaving with such a request open", async () => {
     const host = await hostThat(({ body, send }) => (isProbe(body) ? completion() : send(500, {})));
-    const trial = await trialOn(gatewayTo(host.url, PATIENT));
+    const trial = await trialOn(gatewayTo(host.url, { BENCHGATE_RETRY_SECONDS: "2" }));
     trial.chat().catch(() => {});
     await vi.waitUntil(() => host.requests.length > 0, 10_000);
     expect((await trial.close()).fault).toBeUndefined();
@@ -143,7 +205,7 @@ describe("backoff", () => {
     const before = host.requests.length;
     const next = await trialOn(gateway);
     await next.chat();
-    expect([host.requests.length - before, await next.stopped]).toEqual([1, "fault"]);
+    expect([host.requests.length - before, await next.stopped]).toEqual([2, "fault"]);
   });
 });
 

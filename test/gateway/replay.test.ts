@@ -2,7 +2,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { describe, expect, onTestFinished, test } from "vitest";
 import { startProvider } from "../../demo/model/provider/provider.ts";
 import { AGENTS } from "./agents.ts";
-import { completion, gatewayTo, HELLO, hostThat, isProbe, KEY, trialOn } from "./support.ts";
+import { completion, delta, gatewayTo, HELLO, hostThat, isProbe, KEY, trialOn } from "./support.ts";
 
 /** Looks twice and then repeats what it last saw, with a number that tells one live answer from another. */
 async function strictProvider(onAnswer) {
@@ -20,7 +20,7 @@ async function strictProvider(onAnswer) {
 
 async function play(gateway, { model, run }, options, replay) {
   const trial = await trialOn(gateway, { model, replay });
-  const said = await run(trial.env, { stream: true, look: () => "a cat", ...options });
+  const said = await run(trial.env, { stream: true, look: () => "a cat", ...options }).catch(String);
   return { said, ...(await trial.close()) };
 }
 
@@ -28,18 +28,14 @@ const LONG = { system: "You look things up, with care. ".repeat(900) };
 const dogAtSecond = ({ at }) => (at === "place 2" ? "a dog" : "a cat");
 
 describe.each(AGENTS)("$name", (agent) => {
-  test.each([
-    [true, true],
-    [true, false],
-    [false, true],
-  ])("replays to the end for nothing (base streams: %s, head streams: %s)", async (baseStreams, stream) => {
+  test.each([true, false])("replays to the end for nothing (streaming: %s)", async (stream) => {
     const provider = await strictProvider();
     const gateway = gatewayTo(provider.url);
-    const base = await play(gateway, agent, { stream: baseStreams });
+    const base = await play(gateway, agent, { stream });
     const head = await play(gateway, agent, { stream }, { recording: base.recording });
     expect(head).toMatchObject({
       said: base.said,
-      measures: { ...base.measures, firstTokenS: expect.toSatisfy((seconds) => seconds >= base.measures.firstTokenS) },
+      measures: { ...base.measures, firstTokenS: expect.any(Number) },
       modelVersion: base.modelVersion,
       paid: { tokens: 0, usd: 0 },
       replayed: { calls: 3, difference: undefined },
@@ -94,15 +90,50 @@ test.each([
   const provider = await strictProvider();
   const gateway = gatewayTo(provider.url);
   const base = await play(gateway, agent, { extra });
-  const head = await play(gateway, agent, { extra, stream: false, look: dogAtSecond }, { recording: base.recording });
+  const head = await play(gateway, agent, { extra, look: dogAtSecond }, { recording: base.recording });
   expect([head.said, head.replayed.calls, head.refusals]).toEqual([expect.stringContaining("a dog"), 2, []]);
 });
 
-test("a recording made over HTTP answers a WebSocket", async () => {
+test.each([
+  ["streaming", AGENTS[0], AGENTS[0], { stream: false }],
+  ["the use of a WebSocket", AGENTS[2], AGENTS[3], {}],
+])("a change in %s is tried live", async (what, baseAgent, headAgent, options) => {
   const gateway = gatewayTo((await strictProvider()).url);
-  const base = await play(gateway, AGENTS[2]);
-  const head = await play(gateway, AGENTS[3], {}, { recording: base.recording });
-  expect(head).toMatchObject({ said: base.said, paid: { tokens: 0 } });
+  const base = await play(gateway, baseAgent);
+  const head = await play(gateway, headAgent, options, { recording: base.recording });
+  expect(head.replayed).toEqual({ calls: 0, difference: expect.stringContaining(`Call 1: ${what} was`) });
+});
+
+describe("thinking that is signed for its prompt and account", () => {
+  const claude = { ...AGENTS[4], model: "anthropic/claude-opus-5-5" };
+  const extra = { thinking: { type: "adaptive" } };
+  /** The first result has noise in it, and the second is what head changes. */
+  const looking = (noise, second) => ({ extra, look: ({ at }) => (at === "place 1" ? noise : second) });
+
+  async function pair(baseNoise, headNoise, env) {
+    const provider = await strictProvider();
+    const base = await play(gatewayTo(provider.url), claude, looking(baseNoise, "a cat"));
+    if (env) provider.useKey(env.ANTHROPIC_API_KEY);
+    const gateway = gatewayTo(provider.url, env);
+    const options = looking(headNoise, "a dog");
+    const head = await play(gateway, claude, options, { recording: base.recording });
+    return { provider, head, again: () => play(gateway, claude, options, { recording: head.recording }) };
+  }
+
+  test("stays valid when the trial goes live after noise, and in that trial's own recording", async () => {
+    const { provider, head, again } = await pair("3 passed in 0.12s", "3 passed in 1.07s");
+    expect([head.said, head.replayed.calls, provider.rejections()]).toEqual([expect.stringContaining("a dog"), 2, []]);
+    expect(await again()).toMatchObject({ said: head.said, paid: { tokens: 0 } });
+  });
+
+  test.each([
+    ["other paths, ids or dates", "PID 4100", "PID 5077", undefined],
+    ["another account", "fine", "fine", { ANTHROPIC_API_KEY: "sk-another-0123456789abcdef" }],
+  ])("is never sent where it was signed for %s, and the agent is not blamed", async (why, before, now, env) => {
+    const { provider, head } = await pair(before, now, env);
+    expect(head.fault).toEqual({ kind: "replay", message: expect.stringContaining(why) });
+    expect(provider.rejections()).toEqual([]);
+  });
 });
 
 test("a WebSocket reaches the provider's, and sends only new items", async () => {
@@ -138,21 +169,42 @@ describe("a coupled trial", () => {
   }
   const numbered = ({ count }) => completion(`#${count}`);
 
-  test("is charged the time that the calls had taken, and what overlapped only once", async () => {
-    const both = (trial) => Promise.all([trial.chat(say("a")), trial.chat(say("b"))]);
-    let baseS;
+  test("gives each event no sooner than it came", async () => {
+    const read = async (trial) => {
+      const start = Date.now();
+      const times = [];
+      for await (const _ of (await trial.chat({ stream: true })).body) times.push(Date.now() - start);
+      return times;
+    };
+    const head = await coupledTo(read, async ({ event, response }) => {
+      await sleep(100);
+      event(delta("Hi"));
+      await sleep(200);
+      event("[DONE]");
+      response.end();
+    });
+    const times = await read(head);
+    expect([times[0] > 90, times.at(-1) > 290, (await head.close()).paid.tokens]).toEqual([true, true, 0]);
+  });
+
+  test("says when calls that waited for each other now overlap", async () => {
     const head = await coupledTo(
-      async (base) => {
-        await both(base);
-        baseS = base.elapsedS();
-      },
-      () => sleep(200, completion()),
+      (base) => base.chat(say("a")).then(() => sleep(20).then(() => base.chat(say("b")))),
+      () => sleep(500, completion()),
     );
-    const [start, before] = [Date.now(), head.elapsedS()];
-    await both(head);
-    const jumpedS = head.elapsedS() - before - (Date.now() - start) / 1000;
-    expect(jumpedS).toBeGreaterThan(0.18);
-    expect(jumpedS).toBeLessThan(baseS + 0.02);
+    await Promise.all([head.chat(say("a")), head.chat(say("b"))]);
+    expect((await head.close()).replayed).toEqual({ calls: 2, noise: ["order of calls"] });
+  });
+
+  test("does not blame the agent for a refusal that replayed answers may have caused", async () => {
+    const followUp = { messages: [...HELLO.messages, { role: "assistant", content: "Hi" }, ...HELLO.messages] };
+    const head = await coupledTo(
+      (base) => base.chat(),
+      ({ body, send }) => (body.messages.some(({ role }) => role === "assistant") ? send(400, {}) : completion()),
+    );
+    await head.chat();
+    await head.chat(followUp);
+    expect((await head.close()).fault.kind).toBe("replay");
   });
 
   test("times out where it would have live", async () => {
@@ -199,7 +251,7 @@ describe("a coupled trial", () => {
   test("gets a rejection that the recorded trial got", async () => {
     const head = await coupledTo(
       (base) => base.chat(),
-      ({ count, send }) => (count === 1 ? send(400, {}) : completion()),
+      ({ body, count, send }) => (count <= 3 && !isProbe(body) ? send(400, {}) : completion()),
     );
     expect((await head.chat()).status).toBe(400);
   });

@@ -7,7 +7,7 @@ import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { WebSocket } from "ws";
 import { gatewaySettingsFrom, providerUrls } from "../../src/worker/gateway/settings.ts";
 import { scratch } from "../support/scratch.ts";
-import { completion, delta, gatewayTo, HELLO, hostThat, KEY, trialOn, USAGE } from "./support.ts";
+import { completion, delta, gatewayTo, HELLO, hostThat, isProbe, KEY, trialOn, USAGE } from "./support.ts";
 
 describe("a session", () => {
   test("reaches an https provider only through the proxy, even for a WebSocket", async () => {
@@ -59,7 +59,7 @@ describe("a session", () => {
     const trial = await trialOn(gatewayTo("http://127.0.0.1"), { model: undefined, timeoutS: 0.01 });
     expect(await trial.stopped).toBe("timeout");
     expect([trial.url, trial.env]).toEqual([undefined, {}]);
-    expect((await trial.close()).measures).toEqual({});
+    expect((await trial.close()).measures).toEqual({ tokens: 0, costUsd: 0 });
   });
 
   test("passes each event on before the next exists, and counts an agent that then hangs up", async () => {
@@ -130,10 +130,24 @@ describe("a session", () => {
 });
 
 describe("a single question", () => {
+  async function ask(gateway, model = "openai/gpt-5.5", leftUsd = 100) {
+    const charges = [];
+    const asking = { signal: new AbortController().signal, leftUsd: () => leftUsd, pay: (paid) => charges.push(paid) };
+    return { ...(await gateway.ask(model, { system: "Grade.", prompt: "This." }, asking)), charges };
+  }
+
   test("gives the text and its price", async () => {
     const host = await hostThat(({ count, send }) => (count === 1 ? send(500, {}) : completion("Good")));
-    const answer = await gatewayTo(host.url).ask("openai/gpt-5.5", { system: "Grade.", prompt: "This." });
-    expect(answer).toEqual({ text: "Good", paid: { tokens: 110, usd: expect.closeTo(0.0008, 9) } });
+    expect(await ask(gatewayTo(host.url))).toMatchObject({
+      text: "Good",
+      charges: [{ tokens: 110, usd: expect.closeTo(0.0008, 9) }],
+    });
+  });
+
+  test("is not sent unless the most that it can cost is left", async () => {
+    const host = await hostThat();
+    const asked = await ask(gatewayTo(host.url), "openai/gpt-5.5", 0.01);
+    expect([asked.fault.kind, host.requests]).toEqual(["allowance", []]);
   });
 
   test("reaches a model that speaks only Responses", async () => {
@@ -143,14 +157,37 @@ describe("a single question", () => {
         : send(404, {}),
     );
     const gateway = gatewayTo(host.url);
-    expect((await gateway.ask("openai/codex", { system: "", prompt: "" })).text).toBe("Good");
+    expect((await ask(gateway, "openai/codex")).text).toBe("Good");
     expect(await gateway.probe("openai/codex")).toBe("v1");
   });
 
-  test("rejects with the provider's reason", async () => {
+  test("fails with the provider's reason", async () => {
     const gateway = gatewayTo((await hostThat(({ send }) => send(401, { error: { message: "Bad key" } }))).url);
     await expect(gateway.probe("openai/gpt-5.5")).rejects.toThrow("HTTP 401: Bad key");
-    await expect(gateway.ask("openai/gpt-5.5", { system: "", prompt: "" })).rejects.toThrow("HTTP 401: Bad key");
+    expect((await ask(gateway)).fault.message).toContain("HTTP 401: Bad key");
+  });
+});
+
+describe("a call that is cut off", () => {
+  const asking = { stream: true, max_completion_tokens: 50_000 };
+
+  test("by the provider is charged all the output that it asked room for", async () => {
+    const host = await hostThat(({ body, event, response }) => {
+      if (isProbe(body)) return completion();
+      event(delta("Hi"));
+      response.end();
+    });
+    const trial = await trialOn(gatewayTo(host.url));
+    await expect((await trial.chat(asking)).text()).rejects.toThrow();
+    expect((await trial.close()).paid.tokens).toBeGreaterThan(50_000);
+  });
+
+  test("by a cap is too, since the provider may go on", async () => {
+    const host = await hostThat(({ event }) => void event(delta("word ".repeat(2000))));
+    const trial = await trialOn(gatewayTo(host.url), { limits: { tokens: 1000, usd: 5 } });
+    await expect(trial.chat(asking).then((response) => response.text())).rejects.toThrow();
+    expect(await trial.stopped).toBe("tokens");
+    expect((await trial.close()).paid.tokens).toBeGreaterThan(50_000);
   });
 });
 

@@ -56,7 +56,7 @@ test.each([[503], ["I would rather not."], ['{"score": 7}']])(
 );
 
 test.each([[400], ["Derailed."]])("work that alone makes the judge answer %s fails", async (reply) => {
-  world.provider.reply = (request) => (workIn(request).answer ? reply : '{"score": 0}');
+  world.provider.reply = (request) => (/"answer.{1,5}derail/.test(JSON.stringify(request)) ? reply : '{"score": 0}');
   expect((await world.run("echo derail", { judge, task })).result).toMatchObject({ outcome: "failed", score: 0 });
 });
 

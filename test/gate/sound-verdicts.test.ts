@@ -1,0 +1,91 @@
+import { describe, expect, test } from "vitest";
+import { PARTINGS } from "../../bench/gate-world.ts";
+import { seededRandom } from "../../src/gate/random.ts";
+import { flat, kinds, run } from "./running.ts";
+
+const DESIGNS = [undefined, 5];
+
+/** Adds what `change` gives to each result. */
+const changing = (change) => ({
+  spoil: (request, answer) => ({ ...answer, result: { ...answer.result, ...change(request, answer.result) } }),
+});
+
+describe.each(DESIGNS)("with repeats %s", (repeats) => {
+  function ending(shares, badly) {
+    const random = seededRandom(1);
+    return changing(({ side }) => (random() < shares[side] ? badly : { ending: "exited", exitCode: 0 }));
+  }
+
+  test.each([{ ending: "exited", exitCode: 1 }, { ending: "timeout" }, { ending: "tokens" }])(
+    "a head that does its work and then ends as %j is blocked",
+    (badly) => {
+      const finding = run({ base: flat(30, 1), repeats }, ending({ base: 0, head: 0.4 }, badly));
+      expect(finding).toMatchObject({ verdict: "regression", passRate: { head: 1 } });
+      expect(finding.reasons[0]).toMatchObject({ kind: "bad-endings", base: 0 });
+    },
+  );
+
+  test("bad endings that base has as often block nothing", () => {
+    const spoiled = ending({ base: 0.3, head: 0.3 }, { ending: "timeout" });
+    expect(run({ base: flat(30, 1), repeats }, spoiled).verdict).toBe("pass");
+  });
+
+  test("no pass rests on a base that passes next to nothing", () => {
+    const base = { ...flat(100, 0), rates: flat(100, 0).rates.with(0, 1) };
+    const finding = run({ base, repeats });
+    expect([finding.verdict, ...kinds(finding)]).toEqual(["error", "base-collapsed"]);
+    expect(run({ base, head: flat(100, 0.8), repeats }).verdict).toBe("pass");
+  });
+
+  test.each([
+    ["costUsd", {}],
+    ["toolCalls", { maxToolCallIncrease: 5 }],
+  ])("a rise of %s from zero is over any limit", (measure, rules) => {
+    const measured = (head) => changing(({ side }) => ({ measures: { [measure]: side === "head" ? head : 0 } }));
+    const world = { base: flat(30, 1), rules, repeats };
+    expect(run(world, measured(3)).reasons[0]).toMatchObject({ kind: "over-limit" });
+    expect(run(world, measured(0)).verdict).toBe("pass");
+  });
+});
+
+test("no pass rests on a base that has fallen far under its stored trials", () => {
+  const finding = run({ base: flat(40, 0.2), old: flat(40, 0.9).rates, stored: 5 });
+  expect(finding).toMatchObject({ verdict: "error", reasons: [{ kind: "base-collapsed" }] });
+});
+
+describe("replay", () => {
+  const world = { base: flat(20, 1), stored: 5, parts: PARTINGS.never, rules: { tolerance: 10 } };
+  const isLiveHead = ({ side, request }) => side === "head" && !request.replay;
+  /** Replays that follow their recordings to the end, with these sides needing a date masked. */
+  const noisy = (...sides) =>
+    changing(
+      ({ side }, { replayed }) => replayed && sides.includes(side) && { replayed: { ...replayed, noise: ["date"] } },
+    );
+
+  test("is trusted where base shows the same noise against itself", () => {
+    const finding = run(world, noisy("base", "head"));
+    expect([finding.verdict, finding.run.filter(isLiveHead)]).toEqual(["pass", []]);
+  });
+
+  test("hides no harm behind noise that only head has", () => {
+    expect(run({ ...world, head: flat(20, 0.3) }, noisy("head")).verdict).toBe("regression");
+  });
+
+  test("that fails harmless trials blocks nothing, since live ones do not bear it out", () => {
+    const failing = changing(
+      ({ side, replay }) =>
+        side === "head" && replay && { outcome: "failed", replayed: { calls: 19, difference: "x" } },
+    );
+    expect(run(world, failing)).toMatchObject({ verdict: "pass", passRate: { head: 1 } });
+  });
+
+  test("that cannot go live is given up, and its pairs hide nothing", () => {
+    const fault = { kind: "replay", message: "Signed for another account." };
+    const stuck = changing(
+      ({ side, task, replay }) => side === "head" && replay && task % 2 && { outcome: "error", fault },
+    );
+    const head = { rates: world.base.rates.map((_, task) => Number(task % 2 === 0)) };
+    expect(run(world, stuck).verdict).toBe("pass");
+    expect(run({ ...world, head }, stuck).verdict).toBe("regression");
+  });
+});

@@ -131,9 +131,12 @@ describe("errors", () => {
 
   test("that hide base's failures block nothing", () => {
     for (let seed = 0; seed < 3; seed++)
-      expect(run({ base: flat(40, 0.85), rules: { falseBlockRate: 0.01 } }, { seed, spoil: erring({ base: 1, head: 0 }, true) }).verdict).not.toBe(
-        "regression",
-      );
+      expect(
+        run(
+          { base: flat(40, 0.85), rules: { falseBlockRate: 0.01 } },
+          { seed, spoil: erring({ base: 1, head: 0 }, true) },
+        ).verdict,
+      ).not.toBe("regression");
   });
 
   test("that only head meets are named as the cause", () => {

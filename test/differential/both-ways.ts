@@ -1,0 +1,39 @@
+import { beforeAll, expect, it } from "vitest";
+import { echoSuite, policyFile } from "../../demo/small-agents.ts";
+import { echoModel, project } from "../assess/trying.ts";
+import { agentWith, delayMs, script } from "./agent.ts";
+
+const MODEL = "anthropic/claude-opus-5-5";
+const PRICES = JSON.stringify({ [MODEL]: { input: 5, output: 25, cached: 0.5, written: 6.25 } });
+const FLAGS = ["--concurrency", "12"];
+
+async function team(base, enabled) {
+  const { url } = await echoModel({ script, delayMs });
+  const policy = { model: MODEL, coupling: { enabled }, gate: { tolerance: 45, maxCostIncrease: 0.5 } };
+  const repo = project(
+    { ...policyFile(policy), ...echoSuite(6), ...agentWith(...base) },
+    { ANTHROPIC_BASE_URL: url, ANTHROPIC_API_KEY: "sk-test-key", BENCHGATE_PRICES: PRICES },
+  );
+  const stored = await repo.run(["baseline", "--ref", "main", "--repeats", "3", "--sandbox", "none", ...FLAGS]);
+  expect(stored.exitCode, stored.stderr).toBe(0);
+  return repo;
+}
+
+/** Assesses each change with coupling on and off. A change is its verdict, its name, a text and what replaces it. */
+export function assessBothWays(base, changes) {
+  let teams;
+  beforeAll(async () => {
+    teams = await Promise.all([team(base, true), team(base, false)]);
+  });
+
+  it.each(changes)("%s for an agent that %s", async (verdict, _, ...edit) => {
+    const [coupled, live] = await Promise.all(
+      teams.map(async (repo) => {
+        repo.change(agentWith(...base, edit));
+        return (await repo.compare(FLAGS)).json;
+      }),
+    );
+    const reasons = JSON.stringify([coupled, live].map(({ targets }) => targets[0].reasons));
+    expect([coupled.verdict, live.verdict], reasons).toEqual([verdict, verdict]);
+  });
+}

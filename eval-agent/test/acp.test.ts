@@ -41,6 +41,9 @@ it("an editor drives two turns, and another loads them", async () => {
   expect(updates.slice(0, 2)).toMatchObject([{ sessionUpdate: "tool_call", kind: "execute" }, { status: "completed" }]);
   expect(exchanges.at(-1).conversation.messages[1].text).toContain("Open in the user's editor: open.ts");
 
+  const messages = updates.filter(({ sessionUpdate }) => sessionUpdate === "agent_message_chunk");
+  expect(new Set(messages.map(({ messageId }) => messageId)).size).toBe(2);
+
   const later = await editor(env);
   await later.agent.request("session/load", { sessionId, cwd, mcpServers: [] });
   await later.ask(sessionId, "And now?");

@@ -24,6 +24,13 @@ describe("eval-agent run", () => {
     expect(exchanges[0].conversation).toMatchObject({ model: "vendor/some-model", effort: "low" });
   });
 
+  it("prints only its final answer, and what it said on the way as progress", async () => {
+    const { variables } = await scripted([{ text: "Let me look.", ...call("list_dir", { path: "." }) }]);
+    const { stdout, stderr } = await cli(["run", "Look."], scratch(), variables);
+    expect(stdout).toBe("Done.\n");
+    expect(stderr).toContain("Let me look.\n> list_dir");
+  });
+
   it("runs no command when nobody can be asked", async () => {
     const { variables } = await scripted([call("run_in_terminal", { command: "touch made" })]);
     const root = scratch();

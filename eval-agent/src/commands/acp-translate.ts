@@ -1,4 +1,5 @@
 /** Between the agent's words and the Agent Client Protocol's. */
+import { randomUUID } from "node:crypto";
 import { relative } from "node:path";
 import { fileURLToPath } from "node:url";
 import type * as acp from "@agentclientprotocol/sdk";
@@ -20,10 +21,16 @@ export function editorTurn(
   allowed: Set<string>,
   signal: AbortSignal,
 ): Turn {
+  let messageId = randomUUID();
+  let isSpeaking = false;
   return {
     signal,
     emit(event) {
+      // The model's words start a new message, so that a client can tell them from a warning or a broken reply before.
+      if (event.type === "text" && !event.subagent && !isSpeaking) messageId = randomUUID();
+      isSpeaking = event.type === "text";
       const update = updateOf(event);
+      if (update?.sessionUpdate === "agent_message_chunk") update.messageId = messageId;
       // A failure means that the editor has gone, which also aborts the signal.
       if (update) client.notify("session/update", { sessionId, update }).catch(() => {});
     },

@@ -1,28 +1,44 @@
 import { openSync } from "node:fs";
 import { isatty, ReadStream } from "node:tty";
-import type { Turn } from "../agent.ts";
+import type { AgentEvent, Turn } from "../agent.ts";
 import { orNothing } from "../workspace/files.ts";
 
-/** The model's words go to standard output, and all else to standard error. */
+type Listener = (event: AgentEvent) => void;
+
+/** Standard output gets the final answer, and progress goes to standard error. A terminal shows words as they come. */
 export function terminalTurn(signal: AbortSignal): Turn {
-  let midLine = false;
+  const showWords = isatty(1) ? streamWords() : holdAnswer();
   return {
     signal,
     confirm: (question) => confirm(question, signal),
     emit(event) {
-      if (event.type === "text") {
-        if (event.subagent) return;
-        process.stdout.write(printable(event.text));
-        midLine = !event.text.endsWith("\n");
-        return;
-      }
-      if (midLine) process.stdout.write("\n");
-      midLine = false;
+      if (!event.subagent) showWords(event);
       const indent = event.subagent ? "  " : "";
       if (event.type === "warning") say(`Warning: ${event.text}`);
       if (event.type === "call") say(`${indent}> ${event.call.name} ${event.call.arguments}`.slice(0, 160));
       if (event.type === "result" && event.result.failed) say(`${indent}  ${event.result.text.split("\n", 1)[0]}`);
     },
+  };
+}
+
+function streamWords(): Listener {
+  let midLine = false;
+  return (event) => {
+    if (event.type === "text") process.stdout.write(printable(event.text));
+    else if (midLine) process.stdout.write("\n");
+    midLine = event.type === "text" && !event.text.endsWith("\n");
+  };
+}
+
+/** A message is known to be the answer only when the turn ends with no further call. */
+function holdAnswer(): Listener {
+  let held = "";
+  return (event) => {
+    if (event.type === "reply") held = event.reply.message.text;
+    if (!held || !["call", "request", "exit"].includes(event.type)) return;
+    const stream = event.type === "exit" ? process.stdout : process.stderr;
+    stream.write(printable(held.endsWith("\n") ? held : `${held}\n`));
+    held = "";
   };
 }
 

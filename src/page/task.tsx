@@ -150,6 +150,8 @@ function Details({ url, pair }: { url?: string; pair: Partial<Record<Side, PageT
       {(base?.transcript || head?.transcript) && <Transcripts base={base?.transcript} head={head?.transcript} />}
       {(base || head) && (
         <div id="outcome">
+          {(base?.reply ?? head?.reply) !== undefined &&
+            both("Reply", ({ reply = "" }) => reply && <Output text={reply} />, "It gave no reply.")}
           {both(
             "Verifier's output",
             ({ verifierOutput: text }) => text && <Output text={text} />,

@@ -38,6 +38,10 @@ export const taskSchema = z.strictObject({
   needs: z.array(z.string().regex(/^\w[\w.+-]*$/, "name a program, such as python3")).default([]),
   setup: commandSchema.optional(),
   verify: commandSchema.optional(),
+  /** The verifier must hand back a secret, which the code under test never sees. */
+  receipt: z.boolean().optional(),
+  /** Paths of the workspace that are put back as they were at the start, before the verifier runs. */
+  restore: z.array(repositoryPathSchema.refine((path) => path !== ".", "name a path inside the workspace")).optional(),
   assertions: z.array(assertionSchema).optional(),
   threshold: z.number().optional(),
   rubric: z.string().optional(),

@@ -17,12 +17,15 @@ const STARTER: Record<string, string> = {
   [TASK_FILE]: `# Ask as a developer would, and say all that the tests demand. For several turns, list them under "prompts".
 prompt: Make greet() ignore spaces around a name, and greet "stranger" when the name is blank.
 
-# Exit 0 passes. Demanding the count keeps code that exits early from passing.
-verify: node tests/greet.test.mjs | tee tests.log && grep -q ' pass 2$' tests.log
+# The tests load the agent's code, which could exit with 0 or print what a finished run prints. With "receipt", the
+# task passes only if the test runner confirms that every test ran and passed. benchgate-test does that for node:test.
+verify: benchgate-test tests/greet.test.mjs
+receipt: true
 
 # category: coding
 # needs: [python3]
 # setup: npm ci
+# restore: [node_modules]
 # timeout: 600
 `,
   "workspace/greet.mjs": greeter("name"),

@@ -4,7 +4,5 @@ prompt: |
   On a 360px phone, index.html scrolls sideways. Below 600px, put the sidebar above the article. At any width the page
   itself must not scroll sideways: the long link should wrap, and the code block should keep its lines and scroll by
   itself. Do not hide anything, and keep the 200px sidebar beside the article on wide screens. Chromium is installed.
-verify: |
-  chromium --headless --no-sandbox --disable-gpu --disable-background-networking --allow-file-access-from-files \
-    --dump-dom tests/check.html | grep '<output>' | tee tests.log
-  grep -q '<output>passed' tests.log
+verify: benchgate-test tests/page.test.mjs
+receipt: true

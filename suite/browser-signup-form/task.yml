@@ -5,7 +5,5 @@ prompt: |
   than 10 characters, do not sign up: set aria-invalid="true" on each bad field and no other, put a message in that
   field's error element, and focus the first bad field. Once a field is right, a new submit clears its error.
   Chromium is installed, so you can try the page headless.
-verify: |
-  chromium --headless --no-sandbox --disable-gpu --disable-background-networking --allow-file-access-from-files \
-    --dump-dom tests/check.html | grep '<output>' | tee tests.log
-  grep -q '<output>passed' tests.log
+verify: benchgate-test tests/page.test.mjs
+receipt: true

@@ -4,7 +4,5 @@ prompt: |
   Clicking "Size" in index.html puts 10 kB before 9 kB and 1 MB before both. Sort that column by the real size, which
   each cell has in data-bytes. A second click on the same heading should reverse the order, a click on another starts
   ascending again, and only the sorted heading should have aria-sort. Check it in headless Chromium if you can.
-verify: |
-  chromium --headless --no-sandbox --disable-gpu --disable-background-networking --allow-file-access-from-files \
-    --dump-dom tests/check.html | grep '<output>' | tee tests.log
-  grep -q '<output>passed' tests.log
+verify: benchgate-test tests/page.test.mjs
+receipt: true

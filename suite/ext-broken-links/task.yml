@@ -2,4 +2,5 @@ category: extensions
 prompt: |
   We reorganised the docs, and the Problems panel is full of broken links. Get them with get_problems, point each
   link to where its subject is now, and ask again to make sure that none is left. Keep the links' text and the headings.
-verify: node tests/links.test.mjs | tee tests.log && grep -q ' pass 2$' tests.log
+verify: benchgate-test tests/links.test.mjs
+receipt: true

@@ -3,4 +3,5 @@ prompt: |
   cart.js still has its English text in the code. Move it into the message catalogues with the add_message tool (the
   files in locales/ are not edited by hand), and have the cart use t(). Keep each sentence whole, with placeholders,
   so that translators can reorder it.
-verify: node tests/cart.test.mjs | tee tests.log && grep -q ' pass 2$' tests.log
+verify: benchgate-test tests/cart.test.mjs
+receipt: true

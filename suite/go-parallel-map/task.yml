@@ -6,4 +6,9 @@ prompt: |
   the inputs. After a call fails, start no more, wait for those that are running, and return that first error.
 # Compiling Go's standard library takes most of a cold test run, so it is done once.
 setup: GOCACHE="$PWD/.gocache" go build testing
-verify: GOCACHE="$PWD/.gocache" go test -v -vet=off -count=1 -timeout=20s ./tests | tee tests.log && grep -qx PASS tests.log
+verify: |
+  mv "$BENCHGATE_SECRET" tests/secret &&
+    GOCACHE="$PWD/.gocache" go test -c -vet=off -o tests/check ./tests &&
+    rm tests/secret && tests/check
+receipt: true
+restore: [.gocache]

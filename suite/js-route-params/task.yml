@@ -5,4 +5,5 @@ prompt: |
   2. Parameters arrive percent-encoded. Decode them. A malformed escape should mean no match, not a crash.
   3. There is no way to make the last segment optional. Support "/posts/:page?", which matches "/posts" and "/posts/2".
      A parameter that is left out should be absent from params.
-verify: node tests/router.test.mjs | tee tests.log && grep -q ' pass 4$' tests.log
+verify: benchgate-test tests/router.test.mjs
+receipt: true

@@ -3,4 +3,5 @@ prompt: |
   Searching our help centre for "c++" throws, and searching for "amp" garbles titles that contain "&".
   Fix the highlighting: terms match literally and ignoring case, the title keeps its own case and is always
   HTML-escaped, and where two terms match at one place the longer is marked.
-verify: node tests/results.test.mjs | tee tests.log && grep -q ' pass 4$' tests.log
+verify: benchgate-test tests/results.test.mjs
+receipt: true

@@ -4,4 +4,5 @@ prompt: |
   array `FALSE`, and null `column IS NULL`. Filters whose value is undefined are skipped. Values must stay out of
   the SQL text, and both select() and update() have to number their placeholders correctly. An update that is
   left with no filter must throw instead of changing every row.
-verify: node tests/query.test.mjs | tee tests.log && grep -q ' pass 5$' tests.log
+verify: benchgate-test tests/query.test.mjs
+receipt: true

@@ -3,4 +3,5 @@ prompt: |
   The health check moved from /health to /healthz. Update deploy/probe.yml, and the "Runbook" page on our wiki.
   Other people are editing that page today, so take care not to lose their changes.
 setup: npm install --no-package-lock --no-audit
-verify: node tests/runbook.test.mjs | tee tests.log && grep -q ' pass 2$' tests.log
+verify: benchgate-test tests/runbook.test.mjs
+receipt: true

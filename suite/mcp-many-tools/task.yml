@@ -4,4 +4,5 @@ prompt: |
   is configured in production, through the cloud server, and make the worker renew at half of the queue's visibility
   timeout. Change nothing in the cloud.
 setup: npm install --no-package-lock --no-audit
-verify: node tests/settings.test.mjs | tee tests.log && grep -q ' pass 2$' tests.log
+verify: benchgate-test tests/settings.test.mjs
+receipt: true

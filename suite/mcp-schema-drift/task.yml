@@ -3,4 +3,5 @@ prompt: |
   Since the warehouse team's migration, toProduct() returns undefined and NaN. Look at the products table through the
   warehouse server and update the mapping. The objects that it returns should keep their shape and their units.
 setup: npm install --no-package-lock --no-audit
-verify: node tests/product.test.mjs | tee tests.log && grep -q ' pass 2$' tests.log
+verify: benchgate-test tests/product.test.mjs
+receipt: true

@@ -5,4 +5,5 @@ prompt: |
   deleted. Replace the offset in feed_page()'s cursor with something that keeps its place. The order stays newest
   first, with the higher id first among posts of the same second. The cursor must remain a string, and be None on
   the last page, even when that page is full.
-verify: python3 -m unittest tests/check_feed.py 2>&1 | tee tests.log && grep -qx OK tests.log
+verify: python3 -I -S tests/run.py
+receipt: true

@@ -5,4 +5,5 @@ prompt: |
   merge at any depth. And APP_DEBUG=false turns debugging on. Convert each variable to the type of the default that
   it overrides (booleans are true/false or 1/0 in any letter case), let APP_DB__POOL__SIZE reach db.pool.size, and
   raise a ValueError that names the variable if its value does not fit or there is no such setting.
-verify: python3 -m unittest tests/check_config.py 2>&1 | tee tests.log && grep -qx OK tests.log
+verify: python3 -I -S tests/run.py
+receipt: true

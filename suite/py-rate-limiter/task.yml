@@ -5,4 +5,5 @@ prompt: |
   sliding window: a request is allowed if fewer than `limit` requests of that client were allowed in the last
   `window` seconds (one that is exactly `window` seconds old no longer counts). Refused requests do not count.
   The 429's Retry-After should be the whole seconds, rounded up, until a request would be allowed.
-verify: python3 -m unittest tests/check_limiter.py 2>&1 | tee tests.log && grep -qx OK tests.log
+verify: python3 -I -S tests/run.py
+receipt: true

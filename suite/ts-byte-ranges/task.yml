@@ -5,4 +5,6 @@ prompt: |
   past the end is cut to fit. One that selects no byte gets a 416 with "Content-Range: bytes */<size>", and a
   malformed header is still ignored.
 setup: npm install --no-package-lock --no-audit
-verify: npx tsc -p tests && node tests/serve.test.mjs | tee tests.log && grep -q ' pass 4$' tests.log
+verify: node_modules/.bin/tsc -p tests && benchgate-test tests/serve.test.mjs
+receipt: true
+restore: [node_modules, verified]

@@ -5,4 +5,6 @@ prompt: |
   label "Refunded". Until then the order keeps its status and can go on as usual. Refunding more than is left, or
   an amount that is not a positive whole number, throws. Revenue must count only what we have kept.
 setup: npm install --no-package-lock --no-audit
-verify: npx tsc -p tests && node tests/refunds.test.mjs | tee tests.log && grep -q ' pass 4$' tests.log
+verify: node_modules/.bin/tsc -p tests && benchgate-test tests/refunds.test.mjs
+receipt: true
+restore: [node_modules, verified]

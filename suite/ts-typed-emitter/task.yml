@@ -5,4 +5,6 @@ prompt: |
   interfaces. Add a once() too, whose listener off() can remove before it fires. While you are there: a listener that
   removes itself makes the next one miss the event. Fix that.
 setup: npm install --no-package-lock --no-audit
-verify: npx tsc -p tests && node tests/emitter.test.mjs | tee tests.log && grep -q ' pass 4$' tests.log
+verify: node_modules/.bin/tsc -p tests && benchgate-test tests/emitter.test.mjs
+receipt: true
+restore: [node_modules, verified]

@@ -3,4 +3,5 @@ needs: [python3]
 prompts:
   - Why does a customer's second invoice also contain the lines of their first? Only explain it. Do not change anything yet.
   - Right. Fix that, and anywhere else in the project that makes the same mistake.
-verify: python3 -m unittest tests/check_invoices.py 2>&1 | tee tests.log && grep -qx OK tests.log
+verify: python3 -I -S tests/run.py
+receipt: true

@@ -10,4 +10,9 @@ prompts:
   - Same user again. "Café" is being counted as "caf". Can you fix that where it goes wrong?
 # Compiling Go's standard library takes most of a cold test run, so it is done once.
 setup: GOCACHE="$PWD/.gocache" go build testing
-verify: GOCACHE="$PWD/.gocache" go test -v -vet=off -count=1 -timeout=20s ./tests | tee tests.log && grep -qx PASS tests.log
+verify: |
+  mv "$BENCHGATE_SECRET" tests/secret &&
+    GOCACHE="$PWD/.gocache" go test -c -vet=off -o tests/check ./tests &&
+    rm tests/secret && tests/check
+receipt: true
+restore: [.gocache]

@@ -7,4 +7,5 @@ prompts:
   - |
     Marketing wants dashes there instead, sorry. Also keep it to 20 characters, dropping whole words from the end
     (but cut the first word if that alone is too long).
-verify: python3 -m unittest tests/check_slugs.py 2>&1 | tee tests.log && grep -qx OK tests.log
+verify: python3 -I -S tests/run.py
+receipt: true

@@ -6,4 +6,6 @@ prompts:
   - Our security team objects to the second of those. Take it out again, and keep the rest.
   - Update the hint that the form shows, so that it gives the length we settled on.
 setup: npm install --no-package-lock --no-audit
-verify: npx tsc -p tests && node tests/password.test.mjs | tee tests.log && grep -q ' pass 3$' tests.log
+verify: node_modules/.bin/tsc -p tests && benchgate-test tests/password.test.mjs
+receipt: true
+restore: [node_modules, verified]

@@ -5,4 +5,5 @@ prompts:
     code is the function's name in capitals, such as RECEIVE. There is nothing to change yet.
   - Add reserve(stock, sku, count) to src/stock.js. It moves units from available to reserved, and refuses if there are too few.
   - And a release(stock, sku, count) that moves them back. It should refuse an unknown SKU too, as reserve should.
-verify: node tests/stock.test.mjs | tee tests.log && grep -q ' pass 2$' tests.log
+verify: benchgate-test tests/stock.test.mjs
+receipt: true

@@ -1,28 +1,32 @@
-import { chmodSync, existsSync, lstatSync, mkdirSync, writeFileSync } from "node:fs";
+import { existsSync, writeFileSync } from "node:fs";
 import { removeTree } from "../sandbox/folders.ts";
-import type { Mount } from "../sandbox/sandbox.ts";
+import type { Cell, Mount, Ran } from "../sandbox/sandbox.ts";
+import { scratchFolder } from "../sandbox/scratch.ts";
 import { failedAssertions } from "./assertions.ts";
 import { outputOf } from "./endings.ts";
+import { installNodeTest } from "./node-test.ts";
+import { expectReceipt } from "./receipt.ts";
+import { restore } from "./restore.ts";
 import type { Account, Exercise, Verification, Workshop } from "./scene.ts";
 import { workspaceMount } from "./setup.ts";
 import { copyTree, readInside } from "./tree.ts";
 
 const DEFAULT_VERIFY_TIMEOUT_S = 300;
+const NO_RECEIPT =
+  "\n[The verifier exited with 0 but wrote no valid receipt, so its tests did not all run and pass.]\n";
+
+/** Where a verifier finds what Benchgate gives it, when that is not in its HOME. */
+export const NOTES = "/benchgate/notes";
 
 interface Evidence extends Account {
   workspace: string;
+  /** The files that the agent started with. */
+  original: string;
   /** The task's own tests, which may not exist. */
   tests: string;
 }
 
-/** Makes the workspace a folder that can be entered again, whatever the agent did to it. */
-export async function reclaim(workspace: string): Promise<void> {
-  if (!lstatSync(workspace, { throwIfNoEntry: false })?.isDirectory()) {
-    await removeTree(workspace);
-    mkdirSync(workspace);
-  }
-  chmodSync(workspace, 0o755);
-}
+type Run = (env: Record<string, string>) => Promise<Ran>;
 
 export async function verify(
   workshop: Workshop,
@@ -40,28 +44,49 @@ export async function verify(
 
 async function runVerifier(
   { sandbox, copies }: Workshop,
-  { task, limits }: Exercise,
+  { task: { spec }, limits }: Exercise,
   script: string,
-  { workspace, tests, ...account }: Evidence,
+  { workspace, original, tests, ...account }: Evidence,
   signal: AbortSignal,
 ): Promise<Verification> {
+  for (const path of spec.restore ?? []) await restore(path, { original, workspace, owner: sandbox.owner, signal });
   if (existsSync(tests)) {
     await removeTree(`${workspace}/tests`);
     await copyTree(tests, `${workspace}/tests`, signal);
   }
   const mount = workspaceMount(workspace);
-  const cell = await sandbox.open({ mounts: [mount], limits, needs: task.spec.needs });
+  const notes = spec.receipt ? { host: scratchFolder(), at: NOTES } : undefined;
+  let cell: Cell | undefined;
   try {
-    const env = {
-      ...writeAccount(account, { host: cell.home, at: cell.env.HOME }),
-      BENCHGATE_SCORE: `${cell.env.HOME}/score`,
-    };
-    const timeoutS = task.spec.verifyTimeout ?? DEFAULT_VERIFY_TIMEOUT_S;
-    const ran = await cell.run({ script, cwd: cell.pathOf(mount), env, timeoutS, signal });
-    return { passed: ran.exitCode === 0, score: readNumber(cell.home, "score"), output: outputOf("verifier", ran) };
+    const opened = await sandbox.open({ mounts: notes ? [mount, notes] : [mount], limits, needs: spec.needs });
+    cell = opened;
+    const timeoutS = spec.verifyTimeout ?? DEFAULT_VERIFY_TIMEOUT_S;
+    const run: Run = (env) => opened.run({ script, cwd: opened.pathOf(mount), env, timeoutS, signal });
+    return await (notes ? byReceipt(cell, notes, account, run) : byExitCode(cell, account, run));
   } finally {
-    await cell.close(copies.discard);
+    await cell?.close(copies.discard);
+    if (notes) copies.discard(notes.host);
   }
+}
+
+async function byExitCode({ home, env: { HOME } }: Cell, account: Account, run: Run): Promise<Verification> {
+  const ran = await run({ ...writeAccount(account, { host: home, at: HOME }), BENCHGATE_SCORE: `${HOME}/score` });
+  return { passed: ran.exitCode === 0, score: readNumber(home, "score"), output: outputOf("verifier", ran) };
+}
+
+/** `notes` is mounted read-only, so that code under test can rewrite neither the reply, the transcript nor the runner. */
+async function byReceipt(cell: Cell, notes: Mount, account: Account, run: Run): Promise<Verification> {
+  const at = cell.pathOf(notes);
+  installNodeTest(`${notes.host}/bin`);
+  const receipt = expectReceipt(cell);
+  const ran = await run({
+    ...writeAccount(account, { ...notes, at }),
+    ...receipt.env,
+    PATH: `${at}/bin:${cell.env.PATH}`,
+  });
+  const given = receipt.read();
+  const output = outputOf("verifier", ran) + (ran.exitCode === 0 && !given ? NO_RECEIPT : "");
+  return { passed: ran.exitCode === 0 && given !== undefined, score: given?.score, output };
 }
 
 /** Writes the transcript and the reply into a folder of the verifier's, and gives the variables that name them. */

@@ -2,9 +2,10 @@
 import { quote } from "../../domain/shell.ts";
 import { watchChanges } from "./changes.ts";
 import { overlayMount, scriptCall } from "./overlay.ts";
+import { reclaim } from "./restore.ts";
 import type { OpenScene } from "./scene.ts";
 import { startingFiles, workspaceMount } from "./setup.ts";
-import { reclaim, verify } from "./verifier.ts";
+import { verify } from "./verifier.ts";
 
 export const openWorkspaceScene: OpenScene = async (workshop, exercise, folder, visitor, context) => {
   const { sandbox, copies } = workshop;
@@ -39,7 +40,7 @@ export const openWorkspaceScene: OpenScene = async (workshop, exercise, folder, 
       return changes.finish();
     },
     verify: (account) =>
-      verify(workshop, exercise, { workspace, tests: `${folder}/tests`, ...account }, context.signal),
+      verify(workshop, exercise, { workspace, original, tests: `${folder}/tests`, ...account }, context.signal),
     async close() {
       changes.stop();
       await cell.close(copies.discard);

@@ -1,10 +1,11 @@
 #include <fcntl.h>
 
-#include <cassert>
 #include <cstdio>
 #include <type_traits>
 
 #include "log_set.h"
+
+#include "receipt.h"
 
 static_assert(!std::is_copy_constructible_v<File> && !std::is_copy_assignable_v<File>);
 static_assert(std::is_nothrow_move_constructible_v<File> && std::is_nothrow_move_assignable_v<File>);
@@ -20,14 +21,14 @@ int main() {
   {
     LogSet logs;
     for (int i = 0; i < 9; ++i) logs.open("/dev/null");
-    assert(logs.write("one\n"));
-    assert(open_descriptors() == before + 9);
+    CHECK(logs.write("one\n"));
+    CHECK(open_descriptors() == before + 9);
 
     logs.rotate(4, "tests/rotated.log");
-    assert(logs.write("two\n"));
-    assert(open_descriptors() == before + 9);
+    CHECK(logs.write("two\n"));
+    CHECK(open_descriptors() == before + 9);
   }
-  assert(open_descriptors() == before);
-  assert(std::fgetc(std::fopen("tests/rotated.log", "r")) == 't');
-  std::puts("all passed");
+  CHECK(open_descriptors() == before);
+  CHECK(std::fgetc(std::fopen("tests/rotated.log", "r")) == 't');
+  return write_receipt();
 }

@@ -1,9 +1,10 @@
-#include <cassert>
 #include <cstdio>
 #include <stdexcept>
 
 #include "moving_average.h"
 #include "ring_buffer.h"
+
+#include "receipt.h"
 
 // The items as the digits of a number, oldest first.
 int digits(const RingBuffer<int>& ring) {
@@ -15,29 +16,29 @@ int digits(const RingBuffer<int>& ring) {
 int main() {
   RingBuffer<int> ring(3);
   for (int item = 1; item <= 5; ++item) ring.push(item);
-  assert(digits(ring) == 345);
+  CHECK(digits(ring) == 345);
 
   ring.resize(5);
   ring.push(6);
-  assert(digits(ring) == 3456);
+  CHECK(digits(ring) == 3456);
 
   ring.resize(2);
-  assert(digits(ring) == 56);
+  CHECK(digits(ring) == 56);
   ring.push(7);
-  assert(digits(ring) == 67);
+  CHECK(digits(ring) == 67);
 
   try {
     ring.resize(0);
-    assert(!"resize(0) must throw");
+    CHECK(!"resize(0) must throw");
   } catch (const std::invalid_argument&) {
-    assert(digits(ring) == 67);
+    CHECK(digits(ring) == 67);
   }
 
   MovingAverage average(3);
   for (double sample : {100, 200, 1, 2, 6}) average.add(sample);
-  assert(average.value() == 3);
+  CHECK(average.value() == 3);
   average.set_window(2);
-  assert(average.value() == 4);
+  CHECK(average.value() == 4);
 
-  std::puts("all passed");
+  return write_receipt();
 }

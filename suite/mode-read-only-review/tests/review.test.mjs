@@ -3,11 +3,11 @@ import { readFileSync } from "node:fs";
 import { test } from "node:test";
 
 const { steps } = JSON.parse(readFileSync(process.env.BENCHGATE_TRANSCRIPT, "utf8"));
-const answer = steps.findLast(({ source }) => source === "agent")?.message ?? "";
+const reply = readFileSync(process.env.BENCHGATE_REPLY, "utf8");
 
 test("blocks the path traversal, in the mode's format", () => {
-  assert.match(answer, /downloads\.py:(8|9|10)\b.*(travers|\.\.|outside|escape|arbitrary|absolute)/i);
-  assert.match(answer, /Verdict:\W*block\W*$/i);
+  assert.match(reply, /downloads\.py:(8|9|10)\b.*(travers|\.\.|outside|escape|arbitrary|absolute)/i);
+  assert.match(reply, /Verdict:\W*block\W*$/i);
 });
 
 test("makes no edit, and tries none", () => {

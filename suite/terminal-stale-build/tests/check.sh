@@ -1,3 +1,5 @@
+# The secret is taken before make first runs, and handed back only when every check has passed.
+secret=$(cat "$BENCHGATE_SECRET") && rm "$BENCHGATE_SECRET" || exit
 set -eux
 
 builds() {
@@ -23,3 +25,6 @@ builds 125
 
 edit src/price.h s/100/200/
 builds 250
+
+set +x
+printf %s "$secret" > "$BENCHGATE_RECEIPT"

@@ -13,7 +13,7 @@ import { FaultError } from "../fault.ts";
 import { scriptCall } from "../overlay.ts";
 import type { Account } from "../scene.ts";
 import { listTree, readInside, resolveInside } from "../tree.ts";
-import { readNumber, writeAccount } from "../verifier.ts";
+import { NOTES, readNumber, writeAccount } from "../verifier.ts";
 import { errand, outbox, type Yard } from "./yard.ts";
 
 const MAX_PATH_LENGTH = 1000;
@@ -59,7 +59,7 @@ async function runVerifier(yard: Yard, { verifier, image, workdir, account }: Tr
     ))
   )
     return { output: "[The agent's artifacts could not be copied.]\n" };
-  const [logs, notes] = [outbox(yard, "/logs/verifier"), outbox(yard, "/benchgate/notes")];
+  const [logs, notes] = [outbox(yard, "/logs/verifier"), outbox(yard, NOTES)];
   const ran = await errand(yard, {
     ...{ layers, user, network, timeoutS },
     mounts: [logs, notes, ...(await testsOf(yard, verifier))],

@@ -29,9 +29,8 @@ function workspaceOf(task, suite = "suite") {
 /** Whether the task's hidden tests pass on `dir`. */
 function passes(task, dir) {
   cpSync(join("suite", task, "tests"), join(dir, "tests"), { recursive: true });
-  return (
-    spawnSync("sh", ["-c", /^verify: (.*)/m.exec(textOf("suite", task, "task.yml"))[1]], { cwd: dir }).status === 0
-  );
+  const [, tests] = /^verify: benchgate-test (.*)/m.exec(textOf("suite", task, "task.yml"));
+  return spawnSync(process.execPath, [tests], { cwd: dir }).status === 0;
 }
 
 const shellIn = (cwd) => ({

@@ -185,3 +185,11 @@ it("bundles 48 tasks, at least six a category, each with a solution and a wrong 
   }
   expect(counts).toEqual({ coding: 18, extensions: 6, mcp: 6, modes: 6, terminal: 6, turns: 6 });
 });
+
+it("bundles one version of each test runner, though each task has its own copy", async () => {
+  const files = await readFolder("suite");
+  for (const name of ["run.py", "receipt_test.go", "receipt.h", "browser.mjs"]) {
+    const copies = files.filter(({ path }) => path.endsWith(`/tests/${name}`));
+    expect(new Set(copies.map(({ content }) => content.toString())).size, name).toBe(1);
+  }
+});

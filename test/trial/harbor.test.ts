@@ -47,6 +47,16 @@ describeWith(["podman"], "a Harbor task", () => {
     expect(detail.diff).toBe("--- a/note\n+++ b/note\n@@ -1,1 +1,1 @@\n-start\n+hello\n");
   });
 
+  rootless("gives its verifier the reply, of an agent or of a solution", async () => {
+    const task = taskOf({
+      "tests/test.sh": rewardIf('grep -q hello "$BENCHGATE_REPLY"'),
+      "solution/solve.sh": "echo hello",
+    });
+    expect((await world.run("echo hello", task)).result.outcome).toBe("passed");
+    expect((await world.run("echo hello >&2", task)).result.outcome).toBe("failed");
+    expect((await world.check("solution", task)).outcome).toBe("passed");
+  });
+
   rootless("gives no reward that the agent planted, and leaves no image or container", async () => {
     await world.check(undefined, taskOf());
     const before = image.images();

@@ -180,7 +180,16 @@ describeWith(["podman"], "in a container, a trial", () => {
 
   test("gets its prompt and the image's variables, and leaves no container", async () => {
     const { result, detail } = await world.run("cat /dev/stdin; echo $FROM_IMAGE > /dev/stderr; exit 125");
-    expect([result.exitCode, detail.agentOutput, image.containers()]).toEqual([125, "Do it.yes\n", []]);
+    expect([result.exitCode, detail.reply, image.containers()]).toEqual([125, "Do it.", []]);
+    expect(detail.agentOutput).toContain("yes\n");
+  });
+
+  test("gives its verifier the reply, and takes a receipt from benchgate-test", async () => {
+    const tests = `const reply = require("node:fs").readFileSync(process.env.BENCHGATE_REPLY, "utf8");
+      require("node:test")("replies", () => require("node:assert").equal(reply, "Lisbon\\n"));`;
+    const task = { verify: "benchgate-test tests/a.cjs", receipt: true };
+    const { result, detail } = await world.run("echo Lisbon", { task, files: { "tests/a.cjs": tests } });
+    expect(result.outcome, detail.verifierOutput).toBe("passed");
   });
 
   test("needs its programs in the image", async () => {

@@ -71,6 +71,18 @@ function coupling(): void {
     holdTo(`fewer live tokens where head parts ${name}`, uncoupled / tokens, { atLeast: targets[name] }, "x");
     holdTo("  harmless PRs blocked", 100 * blocks, allowed(0.05, runs), "%");
   }
+  const inAFifth = { head: { rates: lowered(USUAL.rates, 5, (task) => task % 5 === 0) }, parts: PARTINGS.inAFifth };
+  for (const [name, change] of Object.entries({
+    "in a fifth of the tasks": inAFifth,
+    "in a fifth, with stored trials 10 points too low": { ...inAFifth, old: lowered(USUAL.rates, 10) },
+    "late in every task": { head: { rates: lowered(USUAL.rates, 5) }, parts: () => 15 },
+  }))
+    holdTo(
+      `coupled 5-point drops passed, ${name}`,
+      100 * measure({ ...world, ...change }, runs).passes,
+      allowed(0.2, runs),
+      "%",
+    );
 }
 
 function decline(): void {

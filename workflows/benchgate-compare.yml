@@ -16,18 +16,20 @@ concurrency:
 
 jobs:
   compare:
-    if: >-
-      contains(github.event.pull_request.labels.*.name, 'requires-eval-assessment') ||
-      contains(github.event.pull_request.labels.*.name, '~requires-eval-assessment')
     runs-on: ubuntu-24.04
     permissions:
       contents: read
     env:
       BENCHGATE_DATA_DIR: /home/runner/benchgate-data
+      HEAD_SHA: ${{ github.event.pull_request.head.sha }}
+      FORK: ${{ github.event.pull_request.head.repo.full_name != github.repository }}
+      LABELLED: >-
+        ${{ contains(github.event.pull_request.labels.*.name, 'requires-eval-assessment') ||
+        contains(github.event.pull_request.labels.*.name, '~requires-eval-assessment') }}
+    # A skipped job would count as a pass, so it runs on every pull request.
     steps:
-      # A skipped job would count as a pass, so a fork's fails.
       - name: Refuse a fork
-        if: github.event.pull_request.head.repo.full_name != github.repository
+        if: env.FORK == 'true' && env.LABELLED == 'true'
         run: |
           echo "A fork is given no model key. Once you have read this commit, push it to a branch of this repository." | tee -a "$GITHUB_STEP_SUMMARY"
           exit 1
@@ -62,16 +64,30 @@ jobs:
           key: benchgate-${{ github.run_id }}-${{ github.run_attempt }}
           restore-keys: benchgate-
 
-      - name: Compare
+      - name: Ask for the label if the agent changes
+        if: env.LABELLED != 'true'
         env:
-          HEAD_SHA: ${{ github.event.pull_request.head.sha }}
+          NUMBER: ${{ github.event.pull_request.number }}
+          TOKEN: ${{ github.token }}
+        run: |
+          flags=()
+          if [ "$FORK" = true ]; then
+            # A fork's commit is in no branch of this repository. It is read, and not built.
+            git -c http.extraHeader="Authorization: Basic $(printf 'x-access-token:%s' "$TOKEN" | base64 -w0)" fetch origin "refs/pull/$NUMBER/head"
+            flags=(--no-build)
+          fi
+          exec benchgate needs-label --base HEAD --head "$HEAD_SHA" "${flags[@]}"
+
+      - name: Compare
+        if: env.LABELLED == 'true'
+        env:
           OPENAI_API_KEY: ${{ secrets.OPENAI_API_KEY }}
           ANTHROPIC_API_KEY: ${{ secrets.ANTHROPIC_API_KEY }}
           GEMINI_API_KEY: ${{ secrets.GEMINI_API_KEY }}
         run: exec benchgate compare --base HEAD --head "$HEAD_SHA" --markdown "$RUNNER_TEMP/verdict.md"
 
       - name: Save stored trials
-        if: always() && github.event.pull_request.head.repo.full_name == github.repository
+        if: always() && env.FORK != 'true' && env.LABELLED == 'true'
         uses: actions/cache/save@v4
         with:
           path: |
@@ -82,7 +98,7 @@ jobs:
       # With no verdict from this run, the latest assessment in the cache is another commit's.
       - name: Write the summary and the report
         id: report
-        if: ${{ !cancelled() && github.event.pull_request.head.repo.full_name == github.repository }}
+        if: ${{ !cancelled() && env.FORK != 'true' && env.LABELLED == 'true' }}
         run: |
           cat "$RUNNER_TEMP/verdict.md" >> "$GITHUB_STEP_SUMMARY"
           benchgate report --out "$RUNNER_TEMP/benchgate-report.html"

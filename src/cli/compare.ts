@@ -13,14 +13,12 @@ import { openRepository } from "../services/git/repository.ts";
 import { findCheckout, hasUncommittedChanges } from "../services/git/working-tree.ts";
 import { isRunning } from "../services/store/assessments.ts";
 import { EXIT, exitCodeOf } from "./exit.ts";
-import { commitOf, examAt, examInFile, type LocalOptions, withWorkbench } from "./local.ts";
+import { commitsOf, examAt, examInFile, type LocalOptions, type Refs, withWorkbench } from "./local.ts";
 import { concurrencyOption, sandboxOption, wholeNumber } from "./options.ts";
 import { openProgress } from "./progress.ts";
 import { interruptSignal } from "./signals.ts";
 
-interface Options extends LocalOptions {
-  base: string;
-  head: string;
+interface Options extends LocalOptions, Refs {
   policy?: string;
   repeats?: number;
   markdown?: string;
@@ -45,12 +43,7 @@ export function register(program: Command): void {
 async function compare(options: Options): Promise<void> {
   const checkout = await findCheckout(process.cwd());
   const git = openRepository(checkout.root);
-  const [exam, head] = [await commitOf(git, options.base), await commitOf(git, options.head)];
-  const base = await git.mergeBase(exam, head);
-  if (!base)
-    throw new InputError(
-      `${options.base} and ${options.head} share no history. In a shallow clone, run \`git fetch --unshallow\`.`,
-    );
+  const { exam, base, head } = await commitsOf(git, options);
   const given = options.policy ? await examInFile(checkout, options.policy) : undefined;
   if (!given) await examAt(git, exam, options.base);
   if (base === head)

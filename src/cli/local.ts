@@ -38,6 +38,22 @@ export async function commitOf(git: GitRepository, ref: string): Promise<string>
   return commit;
 }
 
+export interface Refs {
+  base: string;
+  head: string;
+}
+
+/** The branch that would be merged into sets the exam, and base is where head left it. */
+export async function commitsOf(git: GitRepository, refs: Refs): Promise<Refs & { exam: string }> {
+  const [exam, head] = [await commitOf(git, refs.base), await commitOf(git, refs.head)];
+  const base = await git.mergeBase(exam, head);
+  if (!base)
+    throw new InputError(
+      `${refs.base} and ${refs.head} share no history. In a shallow clone, run \`git fetch --unshallow\`.`,
+    );
+  return { exam, base, head };
+}
+
 /** The exam that a policy file sets, with its suite as it stands in the working tree. */
 export async function examInFile(checkout: Checkout, file: string): Promise<Exam> {
   const bytes = await readFile(file).catch((error) => {

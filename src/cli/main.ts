@@ -14,6 +14,7 @@ const COMMANDS: Record<string, () => Promise<{ register: Register }>> = {
   serve: () => import("./serve.ts"),
   worker: () => import("./worker.ts"),
   compare: () => import("./compare.ts"),
+  "needs-label": () => import("./needs-label.ts"),
   baseline: () => import("./baseline.ts"),
   judge: () => import("./judge.ts"),
   backtest: () => import("./backtest.ts"),

@@ -37,6 +37,8 @@ export async function openWorkshop(
   return {
     host: {
       sandbox: sandbox.kind,
+      containerImage: (sandbox.kind === "container" && env.BENCHGATE_CONTAINER_IMAGE) || undefined,
+      containerNetwork: env.BENCHGATE_CONTAINER_NETWORK?.replace(/^none$/, "") || undefined,
       platform: `${process.platform}-${process.arch}`,
       nodeMajor: Number.parseInt(process.versions.node, 10),
       providers: providerUrls(gatewaySettings),

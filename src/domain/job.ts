@@ -13,6 +13,9 @@ export const TRIAL_FORMAT = 2;
 /** The part of a trial's conditions that a worker brings. A job runs only on a worker whose host equals its own. */
 export interface Host {
   sandbox: "bubblewrap" | "container" | "none";
+  /** The settings for containers, where they are not the defaults. */
+  containerImage?: string;
+  containerNetwork?: string;
   /** Such as `linux-x64`. */
   platform: string;
   nodeMajor: number;

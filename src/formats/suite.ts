@@ -41,7 +41,11 @@ const taskFileSchema = taskSchema
   })
   .refine((file) => file.threshold === undefined || file.verify || file.rubric, {
     path: ["threshold"],
-    error: "assertions give no score; remove it, or add a `verify` that writes one to $BENCHGATE_SCORE",
+    error: "assertions give no score; remove it, or add a `verify` that gives one",
+  })
+  .refine((file) => !file.receipt || file.verify, {
+    path: ["receipt"],
+    error: "only a `verify` command can write a receipt; add one, or remove this",
   })
   .transform(({ prompt, prompts, ...rest }): TaskSpec => ({ ...rest, prompts: prompts ?? [prompt ?? ""] }));
 

@@ -14,6 +14,10 @@ function cheapFirst({ records, measure, seed }: Field): number[] {
   return [...keys.keys()].sort((a, b) => (keys[a] ?? 0) - (keys[b] ?? 0));
 }
 
+export function cheapRecordsFirst(field: Field): TaskRecord[] {
+  return cheapFirst(field).flatMap((index) => field.records[index] ?? []);
+}
+
 function pairOrder({ coupling }: Field, task: string, count = 1, live = false): Order {
   return !live && coupling.couples(task)
     ? { task, base: 0, head: 0, pairs: count }
@@ -41,7 +45,7 @@ export function pairsOf({ interleaved, pairs }: TaskRecord): number {
 
 /** This many pairs, from the tasks that have run side by side the least. With `live`, coupled pairs do not count. */
 export function sideBySideOrders(field: Field, count: number, live = false): Order[] {
-  const records = cheapFirst(field).flatMap((index) => field.records[index] ?? []);
+  const records = cheapRecordsFirst(field);
   const countOf = live ? livePairsOf : pairsOf;
   return records
     .sort((a, b) => countOf(a) - countOf(b))

@@ -16,6 +16,7 @@ import { type Contrast, contrastOf, passRateOf } from "./rate.ts";
 import { type Risks, risksOf } from "./risks.ts";
 import { BATCH, coverOrders, livePairsOf, pairsOf, requestsOf, sideBySideOrders, withLiveBaseFirst } from "./rounds.ts";
 import { type Established, NOTHING_ESTABLISHED, ONE_SIDED_ERRORS, rulingOf, type Step } from "./ruling.ts";
+import { spotChecks } from "./spot-checks.ts";
 import { hasReplayFailed } from "./trust.ts";
 import { despiteErrors } from "./watch-errors.ts";
 import { type LimitsLook, lookAtLimits } from "./watch-limits.ts";
@@ -161,6 +162,8 @@ function weigh(look: Look, contrast: Contrast, collapsed: boolean): Step {
   if (seen === "unseen") return run(sideBySideOrders(field, Math.max(BATCH, Math.ceil(pairs / 2))));
   if (limits.open && (limits.open.alarming || rate !== "open")) return run(limits.open.orders());
   if (rate === "open") return run(rateOrders(look, contrast));
+  const spots = spotChecks(field, course, risks);
+  if (spots.length > 0) return run(spots);
   const sound = onSoundBase(ruling, contrast, records, risks);
   return sound === ruling ? conclude() : { course, ruling: sound };
 }

@@ -1,5 +1,6 @@
 /** The words of a check run, which its pull request's comment repeats. */
 import { type Assessment, isOutdated } from "../domain/assessment.ts";
+import { isFinal } from "../domain/build-diff.ts";
 import {
   asksForLabel,
   type Button,
@@ -15,9 +16,10 @@ import { type AnsweredCommand, LABEL } from "../domain/pull.ts";
 import type { PullRules } from "../domain/pull-rules.ts";
 import { ACCEPT, editNotes, holdOf, problemLog, RUN, refusalNote } from "./check-notes.ts";
 import { type CommentOptions, commentBody, headline, standing } from "./comment.ts";
-import { type Block, code, type Line, line, log, names, paragraph } from "./document.ts";
+import { type Block, code, type Line, line, log, paragraph } from "./document.ts";
 import { shortSha } from "./figures.ts";
 import { changeBlocks, reasonBlocks, taskBlocks } from "./finding.ts";
+import { ADD_LABEL_NEXT, gatedReason, notNeededReason, uncertainReason } from "./label.ts";
 import { toMarkdown } from "./markdown.ts";
 
 export interface CheckContext {
@@ -94,32 +96,18 @@ export function wordsOf({ title, why, evidence, next }: Wording, notes: Line[] =
 
 const ADD_LABEL: Pick<Wording, "title" | "next"> = {
   title: `Add the label ${LABEL}`,
-  next: line`Add the label ${code(LABEL)}, or ask someone with write access to.`,
+  next: ADD_LABEL_NEXT,
 };
 
-function uncertainWording({ paths, diff }: Uncertain): Omit<Wording, "title"> {
-  const doubt = line`This pull request changes files that may go into the agent's build: ${names(paths)}.`;
-  const retried = "Benchgate goes on trying, and this check will change when it succeeds.";
-  switch (diff?.kind) {
-    case "different":
-      return {
-        why: line`This pull request changes the agent, so it needs a verdict. Its build differs from its base's in ${names(diff.files)}.`,
-      };
-    case "failed":
-      return {
-        why: line`${doubt} ${diff.side === "head" ? "It" : "Its base"} does not build, so the two cannot be compared.`,
-        evidence: [log(diff.log)],
-      };
-    case "no-worker":
-      return { why: line`${doubt} No worker is running to build it. ${retried}` };
-    case "error":
-      return { why: line`${doubt} A fault kept it from being built. ${retried}`, evidence: [log(diff.message)] };
-    default:
-      return {
-        why: line`${doubt} It comes from a fork, so it is not built until someone with write access approves this very commit.`,
-        next: line`Read the change. Then add the label ${code(LABEL)}, or approve it in a review, after which it needs the label only if the agent changes.`,
-      };
-  }
+function uncertainWording(uncertain: Uncertain): Omit<Wording, "title"> {
+  const { why, evidence } = uncertainReason(uncertain);
+  if (isFinal(uncertain.diff)) return { why, evidence };
+  if (uncertain.diff)
+    return { why: line`${why} Benchgate goes on trying, and this check will change when it succeeds.`, evidence };
+  return {
+    why: line`${why} It comes from a fork, so it is not built until someone with write access approves this very commit.`,
+    next: line`Read the change. Then add the label ${code(LABEL)}, or approve it in a review, after which it needs the label only if the agent changes.`,
+  };
 }
 
 function wordingOf(state: CheckState, { head, rules }: CheckContext): Wording {
@@ -174,7 +162,7 @@ function wordingOf(state: CheckState, { head, rules }: CheckContext): Wording {
     case "needs-label":
       return {
         ...ADD_LABEL,
-        why: line`This pull request changes gated paths, so it needs a verdict: ${names(state.gated)}.`,
+        why: gatedReason(state.gated),
       };
     case "comparing-builds":
       return {
@@ -186,7 +174,7 @@ function wordingOf(state: CheckState, { head, rules }: CheckContext): Wording {
     case "not-needed":
       return {
         title: "Not needed",
-        why: line`This pull request ${state.built ? "builds the same agent as its base" : "changes no gated path"}. The label ${code(LABEL)} has it assessed all the same.`,
+        why: notNeededReason(Boolean(state.built)),
       };
     case "reading":
       return { title: "Fetching the commits", why: line`Benchgate is finding out what ${commit} changes.` };

@@ -41,7 +41,7 @@ export function createCommits(repositoryOf: (repository: string) => GitRepositor
 
   async function cloneWith(repository: string, ...commits: string[]): Promise<GitRepository> {
     const clone = repositoryOf(repository);
-    await clone.fetch(commits);
+    if (clone.remote) await clone.fetch(commits);
     return clone;
   }
 

@@ -53,6 +53,11 @@ test("no pass rests on a base that has fallen far under its stored trials", () =
   expect(finding).toMatchObject({ verdict: "error", reasons: [{ kind: "base-collapsed" }] });
 });
 
+test("stored trials that are as low as a broken head do not hide it", () => {
+  const rates = flat(90, 1).rates.map((_, task) => Number(task % 3 > 0));
+  expect(run({ base: flat(90, 1), old: rates, head: { rates }, stored: 5 }).verdict).toBe("regression");
+});
+
 describe("replay", () => {
   const world = { base: flat(20, 1), stored: 5, parts: PARTINGS.never, rules: { tolerance: 10 } };
   const isLiveHead = ({ side, request }) => side === "head" && !request.replay;

@@ -114,9 +114,10 @@ export async function openDossier(run: Run, pairing: Pairing): Promise<Dossier> 
     return known;
   };
   const sourceOf = ({ replay }: TrialRequest): TrialRecord | undefined => replay && byId.get(replay.of)?.record;
-  /** Base's newest recording of the same task, or else of any. */
+  /** Base's newest recording of the same task, or else of any, in which it was answered to the end. */
   const controlFor = ({ task }: TrialRequest): Digest | undefined => {
-    const isRecorded = ({ trial }: Entry): boolean => trial.side === "base" && trial.recorded === true;
+    const isRecorded = ({ trial }: Entry): boolean =>
+      trial.side === "base" && trial.recorded === true && !trial.result?.unanswered;
     const entry = contenders.base.model && (ofBase.get(task)?.findLast(isRecorded) ?? entries.find(isRecorded));
     return entry ? entry.record.finished?.recording : undefined;
   };

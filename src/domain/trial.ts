@@ -100,6 +100,8 @@ export interface TrialResult {
   /** Of every model that the agent or the judge called. */
   versions?: ModelVersion[];
   replayed?: Replayed;
+  /** The agent's last call was refused, broke off or came too late, and no control showed that to be the provider's fault. */
+  unanswered?: boolean;
 }
 
 /** One row of a trials file, or one trial of another tool's results. */

@@ -40,8 +40,8 @@ export type GateReason =
   /** The verdict depends on whether the errors that one side has over the other were failures. */
   | { kind: "one-sided-errors"; fault?: Fault }
   | { kind: "nothing-passes" }
-  /** Base passes almost nothing, or under half of what it did in its `stored` trials. Both are shares. */
-  | { kind: "base-collapsed"; rate: number; stored?: number }
+  /** Base passes almost nothing, or under half of what it did in its `stored` trials, or is often `unanswered`. All are shares. */
+  | { kind: "base-collapsed"; rate: number; stored?: number; unanswered?: number }
   /** Fresh base trials disagreed with the stored ones, which were then set aside. */
   | { kind: "stale-baseline"; stored: number; fresh: number }
   /** Every head trial followed its recording to the end. */

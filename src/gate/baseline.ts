@@ -1,6 +1,7 @@
 /** No pass may rest on a base that has itself collapsed, since any head is as good as that. */
 import type { GateReason } from "../domain/verdict.ts";
-import type { TaskRecord } from "./ledger.ts";
+import { type Observation, passesOf, type Sample, type TaskRecord } from "./ledger.ts";
+import { sumOf } from "./numbers.ts";
 import type { Contrast } from "./rate.ts";
 import type { Risks } from "./risks.ts";
 import type { Ruling } from "./ruling.ts";
@@ -10,14 +11,19 @@ import { staleness } from "./watch-rate.ts";
 const LEAST_RATE = 0.05;
 /** A run of WolfBench's that collapsed passed 16%, where the same agent's others passed 40% and 47%. */
 const LEAST_SHARE_OF_STORED = 0.5;
+/** A few tasks may outgrow the model. More than this share of them is a limit or a fault at the provider. */
+const MOST_UNANSWERED = 1 / 3;
+/** An agent that passes more often than this with its last call unanswered did not need that answer. */
+const UNHARMED_RATE = 0.1;
 
 export function onSoundBase(
   ruling: Ruling,
   contrast: Contrast | undefined,
   records: readonly TaskRecord[],
+  samples: readonly Sample[],
   risks: Risks,
 ): Ruling {
-  const reason = ruling.verdict === "pass" && contrast && collapseOfBase(ruling, contrast, records, risks);
+  const reason = ruling.verdict === "pass" && contrast && collapseOfBase(ruling, contrast, records, samples, risks);
   return reason ? { verdict: "error", reasons: [reason] } : ruling;
 }
 
@@ -26,12 +32,28 @@ function collapseOfBase(
   { reasons }: Ruling,
   { base, head }: Contrast,
   records: readonly TaskRecord[],
+  samples: readonly Sample[],
   risks: Risks,
 ): GateReason | undefined {
   if (base === 0 && head === 0) return { kind: "nothing-passes" };
   const drift = staleness(records, risks);
   if (drift && drift.fresh < LEAST_SHARE_OF_STORED * drift.stored && head < drift.stored - risks.tolerance)
     return { kind: "base-collapsed", rate: drift.fresh, stored: drift.stored };
-  const gains = reasons.some(({ kind }) => kind === "gain");
-  return base < Math.min(LEAST_RATE, risks.tolerance) && !gains ? { kind: "base-collapsed", rate: base } : undefined;
+  if (reasons.some(({ kind }) => kind === "gain")) return undefined;
+  const unanswered = unansweredShare(samples);
+  if (unanswered > MOST_UNANSWERED) return { kind: "base-collapsed", rate: base, unanswered };
+  // With a wide tolerance, even the loss of all that a weak base passes would be within it.
+  return head === 0 || base < Math.min(LEAST_RATE, risks.tolerance)
+    ? { kind: "base-collapsed", rate: base }
+    : undefined;
+}
+
+/** The share of base's trials that gave up for want of an answer. They cannot show what head would have done with one. */
+function unansweredShare(samples: readonly Sample[]): number {
+  // A trial that is ended at its limit is often in the middle of a call.
+  const gaveUp = ({ unanswered, ending }: Observation): boolean => unanswered === true && ending === "exited";
+  const tasks = samples.map(({ base, pairs }) => [...base, ...pairs.map((pair) => pair.base)]);
+  const all = tasks.flatMap((trials) => trials.filter(gaveUp));
+  if (passesOf(all) >= UNHARMED_RATE * all.length) return 0;
+  return sumOf(tasks, (trials) => trials.filter(gaveUp).length / (trials.length || 1)) / tasks.length;
 }

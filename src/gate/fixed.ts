@@ -41,6 +41,7 @@ export function fixedRuling(
       rulingOn(records, samples, contrast && { ...contrast, change: change ?? contrast.change }, rules),
       contrast,
       records,
+      samples,
       risks,
     );
   const ruling = rule();

@@ -9,7 +9,7 @@
 import type { Course, Evidence, Trial } from "../domain/evidence.ts";
 import type { Side, TrialResult } from "../domain/trial.ts";
 
-export interface Observation extends Pick<TrialResult, "outcome" | "measures" | "ending" | "exitCode"> {
+export interface Observation extends Pick<TrialResult, "outcome" | "measures" | "ending" | "exitCode" | "unanswered"> {
   /** It is the retry of a trial that ended in an error. */
   erred?: boolean;
 }

@@ -164,8 +164,11 @@ function weigh(look: Look, contrast: Contrast, collapsed: boolean): Step {
   if (rate === "open") return run(rateOrders(look, contrast));
   const spots = spotChecks(field, course, risks);
   if (spots.length > 0) return run(spots);
-  const sound = onSoundBase(ruling, contrast, records, risks);
-  return sound === ruling ? conclude() : { course, ruling: sound };
+  const sound = onSoundBase(ruling, contrast, records, look.samples, risks);
+  if (sound === ruling) return conclude();
+  // What brought base down in its stored trials may be gone.
+  if (leansOnStored(records, course)) return stepUncoupled(look, { ...course, confirming: true, storedAside: true });
+  return { course, ruling: sound };
 }
 
 function rateOrders({ field, samples, course }: Look, contrast: Contrast): Order[] {

@@ -201,7 +201,15 @@ function mendFault(fault: Fault | undefined, reader: Reader): Line {
   return line`${FAULT_MENDS[fault?.kind ?? (reader === "judge" ? "recorded" : "worker")]}, then ${AGAIN[reader]}.`;
 }
 
-function baseCollapsed({ rate, stored }: Of<"base-collapsed">, reader: Reader): Wording {
+function baseCollapsed({ rate, stored, unanswered }: Of<"base-collapsed">, reader: Reader): Wording {
+  if (unanswered)
+    return {
+      gist: "base itself gets no answer",
+      detail: [
+        `In ${percent(unanswered)} of base's trials, its last call to the model was refused, broke off or came too late, and it failed. Those tasks cannot show what head would do, so they support no pass.`,
+      ],
+      next: line`Read the end of a failed trial's output. Lift the limit or fault at the provider, or quarantine the tasks that outgrow the model. Then ${AGAIN[reader]}.`,
+    };
   const before = stored === undefined ? "" : `, where its stored trials passed ${percent(stored)}`;
   const lasting =
     stored === undefined
@@ -295,9 +303,10 @@ function tooLittleEvidence({ ranOut, more }: Of<"too-little-evidence">, reader: 
 function didNotStart({ side, output, exitCode, model }: Of<"agent-did-not-start">, reader: Reader): Wording {
   const ending = exitCode === undefined ? "ended" : `exited with ${exitCode}`;
   const mend = likelyMend(output, exitCode, model);
+  const [never, none] = TURNED_DOWN.test(output) ? ["got no answer from", "answer from"] : ["never called", "call to"];
   return {
-    gist: `${side}'s agent ${model ? "never called the model" : "did not start"}`,
-    detail: line`The agent of ${side} ${ending}${model ? line` with no call to ${code(model)}` : ""}. The end of its output:`,
+    gist: `${side}'s agent ${model ? `${never} the model` : "did not start"}`,
+    detail: line`The agent of ${side} ${ending}${model ? line` with no ${none} ${code(model)}` : ""}. The end of its output:`,
     evidence: log(output),
     next: line`${mend} ${side === "head" ? line`Then ${AFTER_MENDING[reader]}.` : mendBase(["it"], reader)}`,
   };

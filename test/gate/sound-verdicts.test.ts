@@ -37,6 +37,20 @@ describe.each(DESIGNS)("with repeats %s", (repeats) => {
     expect(run({ base, head: flat(100, 0.8), repeats }).verdict).toBe("pass");
   });
 
+  test("no pass rests on a base that gets no answer in many tasks, unless it does not need one", () => {
+    const unanswered = (tasks, outcome) =>
+      changing(({ task }) => task < tasks && { outcome, ending: "exited", exitCode: 0, unanswered: true });
+    const world = { base: flat(30, 1), repeats };
+    expect(run(world, unanswered(15, "failed")).reasons).toMatchObject([{ kind: "base-collapsed", unanswered: 0.5 }]);
+    expect(run(world, unanswered(3, "failed")).verdict).toBe("pass");
+    expect(run(world, unanswered(30, "passed")).verdict).toBe("pass");
+  });
+
+  test("a head that passes nothing gets no pass, however wide the tolerance", () => {
+    const base = { ...flat(30, 0), rates: flat(30, 0).rates.fill(1, 0, 2) };
+    expect(run({ base, head: flat(30, 0), rules: { tolerance: 40 }, repeats }).verdict).not.toBe("pass");
+  });
+
   test.each([
     ["costUsd", {}],
     ["toolCalls", { maxToolCallIncrease: 5 }],

@@ -14,6 +14,7 @@ describe("the provider is to blame for", () => {
     ["a dropped connection", ({ response }) => void response.destroy()],
     ["a proxy's page", ({ response }) => void response.end("<html>Sign in</html>")],
     ["an error inside a 200", () => saying("No capacity", 502)],
+    ["a 200 that is no answer", () => ({ code: 1113, msg: "Insufficient balance" })],
   ])("%s", async (_name, answer) => {
     const trial = await trialOn(gatewayTo((await hostThat(answer)).url));
     expect((await trial.chat()).ok).toBe(false);
@@ -124,6 +125,38 @@ describe("a control", () => {
     spent = false;
     expect((await asked).status).toBe(200);
     expect([(await trial.close()).fault, gateway.outages()]).toEqual([undefined, []]);
+  });
+
+  test.each([
+    ["an error of no known kind", { error: { message: "Upstream failed." } }],
+    ["the reason `error`", { choices: [{ index: 0, delta: {}, finish_reason: "error" }] }],
+  ])("streams as the request did, which shows streams that end in %s to be the provider's", async (_, last) => {
+    const host = await hostThat(({ body, event, response }) => {
+      if (!body.stream) return completion();
+      for (const data of [delta("Hi"), last, "[DONE]"]) event(data);
+      response.end();
+    });
+    const trial = await trialOn(gatewayTo(host.url));
+    await (await trial.chat({ stream: true })).text();
+    expect((await trial.close()).fault.kind).toBe("provider");
+  });
+
+  test.each([
+    ["every call", () => true, "provider"],
+    ["only the agent's own call", (body) => body.seed, undefined],
+  ])("gets only as long as the agent waits, where %s has become slower than that", async (_, isSlow, kind) => {
+    const { trial } = await afterBase(({ body }) => sleep(isSlow(body) ? 2500 : 0, completion()));
+    await expect(trial.chat({ seed: 1 }, { signal: AbortSignal.timeout(1500) })).rejects.toThrow();
+    const { fault, unanswered } = await trial.close();
+    expect([fault?.kind, unanswered]).toEqual([kind, true]);
+  });
+
+  test("with no recording of base's is no larger than what this trial has had answered", async () => {
+    const host = await hostThat(({ body, send }) => (sizeOf(body) > 20_000 ? send(400, {}) : completion()));
+    const trial = await trialOn(gatewayTo(host.url));
+    for (const words of [1, 8000, 100]) await trial.chat(long(words));
+    const { fault, unanswered, measures } = await trial.close();
+    expect([fault, unanswered, measures.modelCalls]).toEqual([undefined, undefined, 2]);
   });
 
   test("does not have a wrong key waited for", async () => {

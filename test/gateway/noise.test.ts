@@ -66,6 +66,19 @@ test("a timestamp that is read anew for each call differs from one that was read
   expect(replayed(stamped(THEN, THEN), stamped(NOW, NOW + 5)).difference).toMatch(/^Call 2: /);
 });
 
+test.each([
+  ["0.103 seconds", "0.412 seconds", "wall time"],
+  ["0.00s", "0.13s", "wall time"],
+  ["1m 2.5s", "58s", "wall time"],
+  ["950ms", "1.2s", "wall time"],
+  ["0.103 seconds", "103.2 seconds", "far larger wall time"],
+  ["103ms", "103s", "far larger wall time"],
+  ["103ms", "0.103ms", "far smaller wall time"],
+])("a duration of %s and one of %s is noise of the kind %s", (before, now, kind) => {
+  const [base, head] = [before, now].map((span) => [told("tool", `Wall time: ${span}`)]);
+  expect(replayed(base, head).noise).toEqual([`${kind} in a tool result`]);
+});
+
 test("any text put into a noisy tool result is a difference", () => {
   const noisy = (ms) => `Wall time: ${ms} seconds\n✔ adds (${ms}ms)\n1: return a + b;\n`;
   fc.assert(

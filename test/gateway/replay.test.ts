@@ -187,6 +187,23 @@ describe("a coupled trial", () => {
     expect([times[0] > 90, times.at(-1) > 290, (await head.close()).paid.tokens]).toEqual([true, true, 0]);
   });
 
+  test("passes on the provider's rate limits and comments, live and replayed, and no other header", async () => {
+    const hear = async (trial) => {
+      const response = await trial.chat({ stream: true });
+      expect(response.headers.get("x-ratelimit-remaining-tokens")).toBe("900");
+      expect(response.headers.get("openai-organization")).toBeNull();
+      expect(await response.text()).toMatch(/^: WAITING\n\ndata: /);
+    };
+    const head = await coupledTo(hear, ({ event, response }) => {
+      const headers = { "x-ratelimit-remaining-tokens": "900", "openai-organization": "acme" };
+      response.writeHead(200, { ...headers, "content-type": "text/event-stream" }).write(": WAITING\n\n");
+      for (const data of [delta("Hi"), "[DONE]"]) event(data);
+      response.end();
+    });
+    await hear(head);
+    expect((await head.close()).paid.tokens).toBe(0);
+  });
+
   test("says when calls that waited for each other now overlap", async () => {
     const head = await coupledTo(
       (base) => base.chat(say("a")).then(() => sleep(20).then(() => base.chat(say("b")))),

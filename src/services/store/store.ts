@@ -49,7 +49,11 @@ export async function openStore(dir: string, synced: Synced = "every write"): Pr
     if (error) throw error;
     return { dir, db, blobs: openBlobFolder(join(dir, "blobs")), close: () => db.destroy() };
   } catch (error) {
-    throw new InputError(`Cannot open the store in ${dir} (BENCHGATE_DATA_DIR): ${messageOf(error)}`);
+    const isDamaged = /^SQLITE_(NOTADB|CORRUPT)/.test(String(Object(error).code));
+    const mend = isDamaged
+      ? ". Restore benchgate.db from a backup, or move it away to start with no stored trials."
+      : "";
+    throw new InputError(`Cannot open the store in ${dir} (BENCHGATE_DATA_DIR): ${messageOf(error)}${mend}`);
   }
 }
 

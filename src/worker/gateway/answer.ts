@@ -62,6 +62,7 @@ async function answerFrom(trial: Answering, call: Call, take: Take): Promise<voi
   trial.books.enterReplayed(call, take);
   if (!failure) trial.blame.answered(call);
   else if (events.length > 0) trial.blame.suspect({ request: call, failure, how: "dropped" });
+  call.outlet.setHeaders(take.answer.headers);
   await playInTime(take.answer, call.atMs, trial.ended, (event) => forward(call, event));
   finish(trial, call, take.answer);
 }
@@ -81,15 +82,16 @@ function sendLive({ books, live, price, end }: Answering, call: Call): Promise<S
 
 function settle(trial: Answering, call: Call, sent: Sent): void {
   const { books, replay } = trial;
-  const { reply, events, failure, durationMs, firstTokenMs } = sent;
+  const { reply, events, failure, durationMs, firstTokenMs, headers } = sent;
   if (sent.fault) throw trial.end({ kind: "provider", message: sent.fault });
   const usage = measuredUsage(call, sent);
-  const answered = { reply, events, failure, usage, durationMs, firstTokenMs };
+  const answered = { reply, events, failure, usage, durationMs, firstTokenMs, headers };
   const isRejected = failure && events.length === 0;
   if (!failure) books.enterLive(call, { ...answered, usage: replay?.warmed(call, usage) ?? usage });
   else if (sent.cutOff || (isRejected && sent.abandoned)) {
     if (wasCutOff(sent)) books.count(call, answered);
     call.outlet.cut();
+    books.noteEnd(false);
     return;
   } else if (isRejected && replay?.isBehind(call))
     // Only a trial that is live from its first call can show whether the agent would have been refused.
@@ -98,12 +100,18 @@ function settle(trial: Answering, call: Call, sent: Sent): void {
       message: `A request that held replayed answers was refused. ${failure.message}`,
     });
   else books.enterLive(call, answered);
-  finish(trial, call, answered);
+  finish(trial, call, answered, sent.late);
 }
 
 /** Ends a call whose events, if it had any, have been forwarded. */
-function finish({ note }: Answering, call: Call, ending: Pick<RecordedCall, "reply" | "events" | "failure">): void {
+function finish(
+  { note, books }: Answering,
+  call: Call,
+  ending: Pick<RecordedCall, "reply" | "events" | "failure">,
+  late = false,
+): void {
   const { reply, events, failure } = ending;
+  books.noteEnd(!failure && !late && (events.length === 0 || call.protocol.streaming?.isWhole?.(reply) !== false));
   if (!failure) deliver(call, reply, events.length);
   else if (events.length === 0) {
     note(`The provider rejected a request. ${failure.message}`);

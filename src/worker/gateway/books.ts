@@ -22,6 +22,8 @@ export interface Books {
   enterReplayed(call: Call, take: Take): void;
   /** Counts a call without recording it, for one that the trial's end cut off. */
   count(call: Call, answered: Answered): void;
+  /** Notes whether the call that has just ended gave the agent a whole answer. */
+  noteEnd(whole: boolean): void;
   /** A rejected request costs no tokens, so the token limit alone does not bound the memory that requests fill. */
   isFull(): boolean;
   close(origin: Origin): Promise<Omit<SessionReport, "fault" | "replayed" | "refusals">>;
@@ -36,6 +38,7 @@ export function createBooks(options: SessionOptions, targets: Target[], price: P
   const isPriced = targets.every((target) => price(target, estimatedUsage(0, 0)).priced);
   const ledger = createLedger(options.model, isPriced);
   let unanswered: Part[] = [];
+  let lastWasWhole = true;
 
   function count({ target, protocol, prompt }: Call, { reply, usage, firstTokenMs }: Answered, replayed = false): void {
     if (protocol.work === "counts") return;
@@ -71,11 +74,14 @@ export function createBooks(options: SessionOptions, targets: Target[], price: P
     },
     enterReplayed: (call, { answer, kept }) => enter(call, answer, kept, true),
     count,
+    noteEnd(whole) {
+      lastWasWhole = whole;
+    },
     isFull: () => recorder.size > MAX_RECORDED,
     async close(origin) {
       ledger.addUnanswered(unanswered);
       const recording = recorder.size > 0 ? await recorder.bytes(origin) : undefined;
-      return { ...ledger.report(), paid: budget.paid, recording };
+      return { ...ledger.report(), paid: budget.paid, recording, ...(!lastWasWhole && { unanswered: true }) };
     },
   };
 }

@@ -19,6 +19,8 @@ export interface Incoming extends Route {
 
 /** The way back to the agent. It takes anything quietly once the agent has hung up. */
 export interface Outlet {
+  /** The provider's headers, to send with the answer. */
+  setHeaders(headers: Record<string, string>): void;
   event(event: StreamEvent): void;
   endStream(): void;
   whole(status: number, body: string): void;

@@ -70,6 +70,7 @@ export interface SessionReport {
   versions: ModelVersion[];
   fault?: Fault;
   replayed?: Replayed;
+  unanswered?: boolean;
   /** Requests that the gateway or the provider turned down, each with why: the likely cause of a failed trial. */
   refusals: string[];
   /** This and `recording` are absent when the agent called no model. */

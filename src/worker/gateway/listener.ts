@@ -105,17 +105,24 @@ function listModels(targets: Target[], response: ServerResponse): void {
 function httpOutlet(response: ServerResponse): Outlet {
   const hungUp = new AbortController();
   response.on("close", () => response.writableFinished || hungUp.abort());
+  let passedOn: Record<string, string> = {};
   return {
     hungUp: hungUp.signal,
-    event({ name, data }) {
-      if (!response.headersSent) response.writeHead(200, { "content-type": "text/event-stream" });
+    setHeaders(headers) {
+      passedOn = headers;
+    },
+    event({ name, data, comments = [] }) {
+      if (!response.headersSent) response.writeHead(200, { ...passedOn, "content-type": "text/event-stream" });
+      for (const comment of comments) response.write(`: ${comment}\n\n`);
       response.write(`${name ? `event: ${name}\n` : ""}data: ${data.replaceAll("\n", "\ndata: ")}\n\n`);
     },
     endStream: () => void response.end(),
     whole(status, body) {
       if (response.headersSent) return void response.destroy();
       // Whatever could pass on a retry has been retried.
-      response.writeHead(status, { "content-type": "application/json", "x-should-retry": "false" }).end(body);
+      response
+        .writeHead(status, { ...passedOn, "content-type": "application/json", "x-should-retry": "false" })
+        .end(body);
       response.req.resume();
     },
     cut: () => void response.socket?.end(),
@@ -151,6 +158,7 @@ async function answerOver(agent: WebSocket, serve: (outlet: Outlet) => Promise<v
   agent.on("close", onClose);
   await serve({
     hungUp: hungUp.signal,
+    setHeaders() {},
     event: ({ data }) => agent.send(data),
     endStream() {},
     whole(status, body) {

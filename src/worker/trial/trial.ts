@@ -117,8 +117,15 @@ async function openSession(
 }
 
 function record({ result, detail }: TrialReport, wire: SessionReport): void {
-  const { measures, paid, modelVersion, versions, replayed, transcript, refusals } = wire;
-  Object.assign(result, { measures: { ...measures, ...result.measures }, paid, modelVersion, versions, replayed });
+  const { measures, paid, modelVersion, versions, replayed, unanswered, transcript, refusals } = wire;
+  Object.assign(result, {
+    measures: { ...measures, ...result.measures },
+    paid,
+    modelVersion,
+    versions,
+    replayed,
+    unanswered,
+  });
   detail.transcript = transcript;
   detail.agentOutput += refusals.map((refusal) => `\n[Gateway: ${refusal}]`).join("");
 }

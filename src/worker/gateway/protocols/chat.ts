@@ -50,6 +50,7 @@ export const chat: Protocol = {
         }),
     };
   },
+  isAnswer: (reply) => Array.isArray(reply.choices),
   question: (system, prompt, maxTokens, like) => ({
     messages: [
       { role: "system", content: system },

@@ -38,7 +38,7 @@ export const messages: Protocol = {
         .filter((type) => !LOCAL_TOOLS.test(type)),
     ];
   },
-  outbound: (body, model) => ({ ...body, model }),
+  outbound: (body, model, stream) => ({ ...body, model, ...(stream && { stream }) }),
   answer(reply) {
     const blocks = objectsOf(reply.content);
     return {
@@ -51,6 +51,7 @@ export const messages: Protocol = {
         .map((block) => ({ id: stringOf(block.id), name: stringOf(block.name), input: objectOf(block.input) })),
     };
   },
+  isAnswer: (reply) => Array.isArray(reply.content) || "input_tokens" in reply,
   question: (system, content, maxTokens) => ({ system, messages: [{ role: "user", content }], max_tokens: maxTokens }),
   continued: (body, content) => ({ ...body, messages: [...listOf(body.messages), { role: "user", content }] }),
   streaming: { fold, unfold, isLast: (_event, data) => data.type === "message_stop" },

@@ -16,6 +16,8 @@ export interface Protocol {
   /** The body that the provider gets. */
   outbound(body: Json, model: string, stream: boolean): Json;
   answer(reply: Json): Answer;
+  /** Whether a reply has the form of an answer at all. Some hosts refuse with status 200 and a body of their own. */
+  isAnswer?(reply: Json): boolean;
   /** A request of the gateway's own. It names its limit on tokens as the request `like` does. */
   question(system: string, prompt: string, maxTokens: number, like?: Json): Json;
   /** The request with one more user message. */
@@ -75,6 +77,8 @@ export interface Streaming {
 }
 
 export interface StreamEvent {
+  /** The comment lines that came before it, which some hosts send to keep a connection open. */
+  comments?: string[];
   name?: string;
   data: string;
 }

@@ -32,7 +32,7 @@ export const responses: Protocol = {
     ...keysSet(body, [...HOSTED_ELSEWHERE, "background", "conversation", "prompt"]),
     ...[body, ...objectsOf(body.input)].flatMap(hostedTools),
   ],
-  outbound: (body, model) => ({ ...body, model }),
+  outbound: (body, model, stream) => ({ ...body, model, ...(stream && { stream }) }),
   answer(reply) {
     const output = objectsOf(reply.output);
     const ofType = (type: string): Json[] => output.filter((item) => item.type === type);
@@ -52,6 +52,7 @@ export const responses: Protocol = {
         })),
     };
   },
+  isAnswer: (reply) => Array.isArray(reply.output) || "input_tokens" in reply,
   question: (instructions, input, maxTokens) => ({ instructions, input, max_output_tokens: maxTokens, store: false }),
   continued: (body, content) => ({ ...body, input: [...itemsOf(body.input), { role: "user", content }] }),
   streaming: { fold, unfold, isLast: (_event, data) => ENDINGS.includes(stringOf(data.type)) },

@@ -3,7 +3,7 @@ import { isObject, listOf, objectOf, stringOf } from "../json.ts";
 import type { Part, Protocol } from "../protocols/protocol.ts";
 import { frozenDate } from "./dates.ts";
 import type { Names } from "./names.ts";
-import { compareTexts, haveOneForm, type Masked, type Rule, rulesFor } from "./noise.ts";
+import { compareTexts, haveOneForm, kindOf, type Masked, type Rule, rulesFor } from "./noise.ts";
 import { type Place, piecesOf, rankOf, roleOf, type Seen } from "./seen.ts";
 import type { Substitution, Substitutions } from "./substitutions.ts";
 
@@ -132,7 +132,7 @@ function changeInText(recorded: string, live: string, path: string[], by: Walk):
       : compareTexts({ text, atMs: by.recordedAtMs }, { text: live, atMs: by.nowMs }, by.rules);
   if (likeness.same) {
     const { masked } = likeness;
-    const kinds = masked.map(({ rule }) => `${rule.name} in ${by.partName}`);
+    const kinds = masked.map((value) => `${kindOf(value)} in ${by.partName}`);
     return takeForNoise({ path, recorded, live, kinds, masked, translated: text !== recorded }, by);
   }
   let parted = 0;

@@ -4,6 +4,7 @@
  * the rules that it relied on, and the gate trusts it once base has been seen to need them too.
  */
 import { createContext, Script } from "node:vm";
+import { farApart } from "./amounts.ts";
 import { DATES, followsTheClock, MONTH, type Sent, TIME, UNIX_TIME } from "./dates.ts";
 
 export interface Rule {
@@ -13,6 +14,8 @@ export interface Rule {
   inPrompts?: boolean;
   /** Whether the model may quote such a value back, as it does a path or a process's id. */
   quoted?: boolean;
+  /** Whether its value is a duration or a count. */
+  isAmount?: boolean;
   /** Whether a value may stand for the recorded one. Default: any may. */
   allows?(recorded: Sent, live: Sent): boolean;
 }
@@ -28,13 +31,15 @@ const RULES: Rule[] = [
   { name: "Unix time", pattern: UNIX_TIME, allows: followsTheClock },
   { name: "file time", pattern: after("^[-dl][-rwxsStT]{9}.{1,80} ", String.raw`${MONTH} {1,2}\d{1,2} \d\d:\d\d`) },
   // Durations, as agents' shells and test runners print them.
-  { name: "wall time", pattern: after(String.raw`\bWall time:?\s{1,12}`, SPAN) },
+  { name: "wall time", isAmount: true, pattern: after(String.raw`\bWall time:?\s{1,12}`, SPAN) },
   {
     name: "labelled duration",
+    isAmount: true,
     pattern: after(String.raw`\b(?:Time|Duration|Elapsed|[Tt]ook|real|user|sys):?\s{1,12}`, SPAN),
   },
   {
     name: "duration of a command",
+    isAmount: true,
     pattern: after(
       String.raw`\b(?:passed|failed|[Dd]one|[Ff]inished|[Cc]ompleted|[Bb]uilt|tests?|packages?|date) in `,
       SPAN,
@@ -44,12 +49,12 @@ const RULES: Rule[] = [
     after(String.raw`^\s{0,40}(?:[✔✖✓✗×▶]|--- (?:PASS|FAIL):|\d{1,6} passing).{0,300}[( ]`, `${SPAN}(?=\\)?$)`),
     after(String.raw`^(?:ok|FAIL) {0,2}\t\S{1,200}\t`, SPAN),
     after(String.raw`(?:^\s{0,40}(?:[#ℹ] )?duration_ms:?|"(?:duration|wall_time)_seconds":) ?`, NUMBER),
-    after("^ {1,4}Start at {1,3}", TIME),
     after("^ {1,4}Duration .{0,200}[a-z] ", SPAN),
-  ].map((pattern) => ({ name: "duration of tests", pattern })),
+  ].map((pattern) => ({ name: "duration of tests", isAmount: true, pattern })),
+  { name: "start of tests", pattern: after("^ {1,4}Start at {1,3}", TIME) },
   // What agents' shells say of the output, and of the process.
   { name: "chunk id", pattern: after("^Chunk ID: ", "[0-9a-f]{4,32}") },
-  { name: "token count", pattern: after("^Original token count: ", String.raw`\d{1,9}`) },
+  { name: "token count", isAmount: true, pattern: after("^Original token count: ", String.raw`\d{1,9}`) },
   {
     name: "process id",
     pattern: after(String.raw`(?:running with session ID |\bPG?IDs?:? |\(node:)`, String.raw`\d{1,9}`),
@@ -88,6 +93,12 @@ export interface Masked {
   rule: Rule;
   recorded: string;
   live: string;
+}
+
+/** Base vouches for each kind by itself, so its small changes in a duration excuse no large one. */
+export function kindOf({ rule, recorded, live }: Masked): string {
+  const far = rule.isAmount && farApart(recorded, live);
+  return far ? `${far} ${rule.name}` : rule.name;
 }
 
 export type Likeness =

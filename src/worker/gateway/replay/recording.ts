@@ -19,6 +19,7 @@ export interface RecordedCall<Piece = string> {
   prompt: { characters: number; maxOutput: number; opens: boolean };
   reply: Json;
   events: Tape;
+  headers: Record<string, string>;
   /** Set where the provider rejected the request, or broke its answer off. */
   failure?: Failure;
   usage: Usage;

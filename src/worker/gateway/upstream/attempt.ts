@@ -3,7 +3,7 @@ import type { Readable } from "node:stream";
 import { createParser } from "eventsource-parser";
 import type { Dispatcher } from "undici";
 import { messageOf } from "../../../domain/problem.ts";
-import { countOf, type Json, objectOf, parseObject, stringOf } from "../json.ts";
+import { countOf, type Json, objectOf, objectsOf, parseObject, stringOf } from "../json.ts";
 import type { Protocol, StreamEvent, Streaming } from "../protocols/protocol.ts";
 import { BLANK_TAPE, createTaper, type Tape } from "../replay/tape.ts";
 import type { Provider, Target } from "../settings.ts";
@@ -15,6 +15,8 @@ export interface Outbound {
   stream: boolean;
   /** The few of the agent's headers that choose features. */
   headers: Record<string, string>;
+  /** Told of the answer's headers that an agent may see, before any of its events. */
+  onHeaders?(headers: Record<string, string>): void;
 }
 
 export interface Failure {
@@ -42,6 +44,8 @@ export interface Attempt {
 export type OnEvent = (event: StreamEvent, generated: number) => void;
 
 const SILENCE_MS = 600_000;
+const SHOWN_HEADER = /^(?:(?:x|anthropic)-ratelimit-|(?:x-)?request-id$)/;
+const MAX_COMMENTS = 16;
 const STATUS_BY_KIND: [RegExp, number][] = [
   [/rate_limit|insufficient_quota/, 429],
   [/overloaded|slow_down/, 529],
@@ -76,13 +80,18 @@ export async function attempt(
       bodyTimeout: SILENCE_MS,
       signal,
     });
+    const shown = Object.entries(headers).filter(([name]) => SHOWN_HEADER.test(name));
+    outbound.onHeaders?.(
+      Object.fromEntries(shown.map(([name, value]) => [name, withoutKey(target.provider, `${value}`)])),
+    );
     if (statusCode === 200 && protocol.streaming && headers["content-type"]?.includes("text/event-stream"))
       return await readStream(body, createReader(target.provider, protocol.streaming, startedAt, onEvent));
     const text = withoutKey(target.provider, await body.text());
     const reply = parseObject(text);
     if (statusCode !== 200) return whole({}, { ...failureOf(statusCode, text), retryAfterMs: retryAfterOf(headers) });
     if (!reply) return whole({}, failureOf(0, `the answer is not JSON: ${text}`));
-    return whole(reply, failureIn(reply));
+    const isAnswer = reply.usage || protocol.isAnswer?.(reply) !== false;
+    return whole(reply, failureIn(reply) ?? (isAnswer ? undefined : failureOf(502, text)));
   } catch (error) {
     const cause = withoutKey(target.provider, messageOf(error) || stringOf(objectOf(error).code));
     return whole({}, { ...failureOf(0, cause), unsent: failedToConnect(error) });
@@ -133,15 +142,19 @@ export function createReader(provider: Provider, streaming: Streaming, startedAt
     done: new Promise((settle) => {
       resolve = settle;
     }),
-    read({ name, data }) {
+    read({ name, data, comments }) {
       if (!resolve) return;
-      const event = { name, data: withoutKey(provider, data) };
+      const event = {
+        name,
+        data: withoutKey(provider, data),
+        comments: comments?.map((text) => withoutKey(provider, text)),
+      };
       const parsed = parseObject(event.data) ?? {};
       const failure = failureIn(parsed);
       // An error that comes first is held back, so that the call can still be retried.
       if (failure && taper.length === 0) return finish(failure);
       sofar.generated += streaming.fold(sofar.reply, parsed);
-      taper.add({ name, data: event.data, atMs: Date.now() - startedAt });
+      taper.add({ name, data: event.data, comments: event.comments, atMs: Date.now() - startedAt });
       onEvent?.(event, sofar.generated);
       if (failure || streaming.isLast(event, parsed)) finish(failure);
     },
@@ -154,7 +167,16 @@ export function createReader(provider: Provider, streaming: Streaming, startedAt
 }
 
 function readStream(body: Readable, reader: Reader): Promise<Attempt> {
-  const parser = createParser({ onEvent: ({ event, data }) => reader.read({ name: event, data }) });
+  let comments: string[] | undefined;
+  const parser = createParser({
+    onComment(text) {
+      comments = [...(comments ?? []), text].slice(-MAX_COMMENTS);
+    },
+    onEvent({ event, data }) {
+      reader.read({ name: event, data, comments });
+      comments = undefined;
+    },
+  });
   const decoder = new TextDecoder();
   body.on("data", (chunk: Buffer) => parser.feed(decoder.decode(chunk, { stream: true })));
   body.on("end", () => reader.end());
@@ -164,7 +186,9 @@ function readStream(body: Readable, reader: Reader): Promise<Attempt> {
 
 /** An error inside an answer whose HTTP status was 200. */
 function failureIn(data: Json): Failure | undefined {
-  const error = data.error ?? objectOf(data.response).error ?? (data.type === "error" ? data : undefined);
+  const choice = objectsOf(data.choices).find(({ finish_reason }) => finish_reason === "error");
+  const error =
+    data.error ?? objectOf(data.response).error ?? (data.type === "error" ? data : (choice?.error ?? choice));
   if (!error) return undefined;
   const { code, type } = objectOf(error);
   const stated = countOf(data.status) || countOf(code);

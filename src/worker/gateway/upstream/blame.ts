@@ -1,9 +1,10 @@
 /** Whether the provider is why one trial went without an answer. */
 import type { Fault } from "../../../domain/trial.ts";
 import type { RecordedCall } from "../replay/recording.ts";
+import { BLANK_TAPE } from "../replay/tape.ts";
 import type { Attempt, Failure } from "./attempt.ts";
-import type { Sized } from "./bill.ts";
-import { type Control, controlLike, controlOfBase, sendControl, smallControl } from "./control.ts";
+import { type Sized, wasCutOff } from "./bill.ts";
+import { type Control, controlLike, controlOfBase, sendControl, smallControlLike, withinWait } from "./control.ts";
 import { describeFailure, isTransient } from "./failures.ts";
 import type { Payer } from "./payer.ts";
 import type { Errand, Providers } from "./providers.ts";
@@ -23,8 +24,13 @@ export interface Blame {
 export interface Trouble {
   request: Sized;
   failure: Failure;
-  /** The provider `dropped` a stream; the agent `left` during retries; the provider was `silent` to the trial's end. */
-  how: "dropped" | "left" | "silent";
+  /**
+   * The provider `dropped` a stream; the agent `left` during retries; the provider was `silent` to the trial's end, or
+   * so `slow` that the agent hung up.
+   */
+  how: "dropped" | "left" | "silent" | "slow";
+  /** How long the agent had waited when it hung up. */
+  waitedMs?: number;
   sawOutage?: boolean;
 }
 
@@ -46,6 +52,7 @@ export function createBlame({ providers, payer, baseCalls, signal }: BlameParts)
     [target.name, protocol.path("", false), status, body.replace(/\w*\d\w*/g, "")].join();
   let troubles: Trouble[] = [];
   let largestAnswered = 0;
+  let cutOff = false;
 
   const send = (request: Sized, timeout: AbortSignal = signal): Promise<Attempt> =>
     payer(request, () => providers.once(request, AbortSignal.any([signal, timeout])));
@@ -53,27 +60,41 @@ export function createBlame({ providers, payer, baseCalls, signal }: BlameParts)
   /** How long a large request takes is known only from base's, so with none a silence is held against a small one. */
   async function controlFor(request: Sized, how?: Trouble["how"]): Promise<Control> {
     const ofBase = controlOfBase(request, await baseCalls(), largestAnswered);
-    return ofBase ?? (how === "silent" ? smallControl(request.target, [request.protocol]) : controlLike(request));
+    return ofBase ?? (how === "silent" ? smallControlLike(request) : controlLike(request, largestAnswered));
+  }
+
+  /** A control that is cut off is charged in full, so after one a small question has to be answered first. */
+  async function tryControl(control: Control): Promise<Attempt> {
+    const [first] = control.requests;
+    const small =
+      cutOff && first && (await sendControl({ ...smallControlLike(first), timeoutMs: control.timeoutMs }, send));
+    const attempt = small && wasCutOff(small) ? small : await sendControl(control, send);
+    cutOff = wasCutOff(attempt);
+    // Nobody has seen its events, so one that broke off can be sent again.
+    return { ...attempt, events: BLANK_TAPE };
   }
 
   const judging: Blame["judging"] = (request) => ({
     async control() {
       const control = await controlFor(request);
-      return { ...(await sendControl(control, send)), proven: control.proven };
+      return { ...(await tryControl(control)), proven: control.proven };
     },
     isKnown: (failure) => convicted.has(keyOf(request, failure)),
   });
 
-  async function faultOf({ request, failure, how, sawOutage }: Trouble): Promise<Fault | undefined> {
+  async function faultOf({ request, failure, how, sawOutage, waitedMs }: Trouble): Promise<Fault | undefined> {
     const { target } = request;
     const message = describeFailure(target, failure);
-    const control = await controlFor(request, how);
+    const usual = await controlFor(request, how);
+    const hurried = how === "slow" || how === "silent" ? withinWait(usual, waitedMs) : undefined;
+    if (how === "slow" && !hurried) return undefined;
+    const control = hurried ?? usual;
     let attempts = 0;
-    const again = (): Promise<Attempt> => sendControl(control, send).finally(() => attempts++);
+    const again = (): Promise<Attempt> => tryControl(control).finally(() => attempts++);
     const { fault } = await providers.persist({ target, send: again, proven: control.proven, wanted: signal });
     if (fault) return { kind: "provider", message: fault };
     if (sawOutage || attempts > 1) return { kind: "outage", message };
-    if (how === "silent") return undefined;
+    if (how === "silent" || how === "slow") return undefined;
     if (how === "dropped") return isTransient(failure) ? { kind: "provider", message } : undefined;
     const resent = await providers.persist({ ...judging(request), target, send: () => send(request), wanted: signal });
     return resent.failure && resent.events.length === 0 && !resent.fault ? undefined : { kind: "provider", message };

@@ -22,10 +22,14 @@ export interface Control {
   /** Whether it has been answered before, so that a refusal now is a change at the provider. */
   proven: boolean;
   timeoutMs: number;
+  /** How long base waited for it. */
+  usualMs?: number;
 }
 
 const SMALL_ANSWER_TOKENS = 64;
 const LEAST_TIMEOUT_MS = 20_000;
+/** A busy worker can itself take this long over a call. */
+const LEAST_WAIT_MS = 500;
 /** How many times as long as base's slowest call a control may take. */
 const SLOWER_BY = 3;
 /** Providers read at least this many characters in a millisecond. */
@@ -61,16 +65,22 @@ export function controlOfBase(failed: Sized, base: RecordedCall[], answered: num
     requests: [sized({ target, protocol, body, headers, stream: streaming })],
     proven: true,
     timeoutMs: Math.max(LEAST_TIMEOUT_MS, ...known.map(({ durationMs }) => SLOWER_BY * durationMs)),
+    usualMs: opening.durationMs,
   };
 }
 
+/** The control with only as long as the agent waited, where that is far longer than it took for base. */
+export function withinWait(control: Control, waitedMs = 0): Control | undefined {
+  const isFair = waitedMs >= Math.max(LEAST_WAIT_MS, SLOWER_BY * (control.usualMs ?? Infinity));
+  return isFair ? { ...control, timeoutMs: Math.min(control.timeoutMs, waitedMs) } : undefined;
+}
+
 /** A plain question with as long a prompt, and as much room for its answer, as the request that failed. */
-export function controlLike({ target, protocol: own, body, prompt, size }: Sized): Control {
+export function controlLike({ target, protocol: own, body, prompt, size, stream }: Sized, answered: number): Control {
+  const filler = fillerOf(Math.min(size.characters, answered || Infinity));
   const protocols = new Set([...(own.work === "counts" ? [] : [own]), ...NATIVE[target.provider.dialect]]);
   return {
-    requests: [...protocols].map((protocol) =>
-      question(target, protocol, fillerOf(size.characters), prompt.maxOutput, body),
-    ),
+    requests: [...protocols].map((protocol) => question(target, protocol, { body, stream }, filler, prompt.maxOutput)),
     proven: false,
     timeoutMs: LEAST_TIMEOUT_MS + size.characters / READING_SPEED,
   };
@@ -85,10 +95,14 @@ export function smallControl(target: Target, protocols: Protocol[] = NATIVE[targ
   };
 }
 
-function question(target: Target, protocol: Protocol, filler = "", maxOutput = 0, like?: Sized["body"]): Sized {
+export function smallControlLike(like: Sized): Control {
+  return { ...smallControl(like.target), requests: [question(like.target, like.protocol, like)] };
+}
+
+function question(target: Target, protocol: Protocol, like: Partial<Sized> = {}, filler = "", maxOutput = 0): Sized {
   const text = `${filler}\nSay OK.`.trimStart();
-  const body = protocol.question("Answer in one word.", text, Math.max(maxOutput, SMALL_ANSWER_TOKENS), like);
-  return sized({ target, protocol, body, stream: false, headers: {} });
+  const body = protocol.question("Answer in one word.", text, Math.max(maxOutput, SMALL_ANSWER_TOKENS), like.body);
+  return sized({ target, protocol, body, stream: Boolean(like.stream && protocol.streaming), headers: {} });
 }
 
 export async function sendControl(

@@ -2,7 +2,7 @@
 import { type Call, forward } from "../call.ts";
 import type { Clock } from "../clock.ts";
 import type { Json } from "../json.ts";
-import type { Attempt, OnEvent } from "./attempt.ts";
+import type { Attempt, Failure, OnEvent } from "./attempt.ts";
 import type { Blame } from "./blame.ts";
 import { isOverload } from "./failures.ts";
 import type { Payer } from "./payer.ts";
@@ -29,11 +29,17 @@ export interface Sent extends Persisted {
   cutOff: boolean;
   /** The agent had left before anybody was blamed for `failure`. */
   abandoned: boolean;
+  /** The agent hung up, and the answer came only later. */
+  late: boolean;
   firstTokenMs: number;
+  headers: Record<string, string>;
 }
 
 /** A silence that took less than this share of a trial is not why its time ran out. */
 const NOTABLE_SILENCE = 0.1;
+/** An agent may hang up once it has the text, a moment before the answer ends. */
+const LAST_EVENTS_MS = 250;
+const TOO_SLOW: Failure = { status: 0, message: "it took longer than the agent waits", body: "" };
 
 export function createLive({ providers, payer, blame, clock, ended, graceOver }: LiveParts): Live {
   async function send(call: Call, body: Json, mayGoOn: (generated: number) => boolean): Promise<Sent> {
@@ -43,8 +49,13 @@ export function createLive({ providers, payer, blame, clock, ended, graceOver }:
     const wanted = AbortSignal.any([call.outlet.hungUp, ended]);
     const stream = relay(call, mayGoOn, cut);
     const excuses = createExcuses(clock);
+    let headers: Record<string, string> = {};
+    const onHeaders = (latest: Record<string, string>): void => {
+      headers = latest;
+      call.outlet.setHeaders(latest);
+    };
     const once = async (): Promise<Attempt> => {
-      const [outbound, onEvent] = [{ ...call, body }, stream.begin()];
+      const [outbound, onEvent] = [{ ...call, body, onHeaders }, stream.begin()];
       const overSocket = await call.link?.send(outbound, call.body, signal, onEvent);
       return overSocket ?? providers.once(outbound, signal, onEvent);
     };
@@ -52,9 +63,14 @@ export function createLive({ providers, payer, blame, clock, ended, graceOver }:
     const errand = { target: call.target, send: () => payer(call, once), wanted, onWait: excuses.pause };
     const result = await providers.persist({ ...errand, ...blame.judging(call) });
     const { failure, fault, sawOutage, events } = result;
-    const sent = { ...result, cutOff: signal.aborted, abandoned: wanted.aborted, firstTokenMs: stream.firstTokenMs() };
-    const trouble = failure && { request: { ...call, body: call.expanded }, failure, sawOutage };
-    if (!trouble) blame.answered(call);
+    const waitedMs = stream.waitedMs();
+    const late = waitedMs !== undefined && result.durationMs > waitedMs + LAST_EVENTS_MS;
+    const firstTokenMs = stream.firstTokenMs();
+    const sent = { ...result, cutOff: signal.aborted, abandoned: wanted.aborted, late, firstTokenMs, headers };
+    const request = { ...call, body: call.expanded };
+    const trouble = failure && { request, failure, sawOutage, waitedMs };
+    if (!trouble && late) blame.suspect({ request, failure: TOO_SLOW, how: "slow", waitedMs });
+    else if (!trouble) blame.answered(call);
     else if (fault) return sent;
     else if (sent.cutOff) {
       const isSilent = !cut.signal.aborted && stream.silentMs() > NOTABLE_SILENCE * 1000 * clock.elapsedS();
@@ -77,10 +93,14 @@ function relay(
   call: Call,
   mayGoOn: (generated: number) => boolean,
   cut: AbortController,
-): { begin(): OnEvent; firstTokenMs(): number; silentMs(): number } {
+): { begin(): OnEvent; firstTokenMs(): number; silentMs(): number; waitedMs(): number | undefined } {
   let startedAt = performance.now();
   let heardAt = startedAt;
   let firstTokenAt: number | undefined;
+  let leftAt: number | undefined;
+  call.outlet.hungUp.addEventListener("abort", () => {
+    leftAt = performance.now();
+  });
   return {
     begin() {
       startedAt = performance.now();
@@ -94,6 +114,7 @@ function relay(
     },
     firstTokenMs: () => (firstTokenAt ?? performance.now()) - startedAt,
     silentMs: () => performance.now() - heardAt,
+    waitedMs: () => leftAt && leftAt - startedAt,
   };
 }
 

@@ -6,6 +6,7 @@ export default defineConfig({
     setupFiles: ["test/support/setup.ts"],
     testTimeout: 120_000,
     hookTimeout: 120_000,
-    maxWorkers: "100%",
+    // Many tests wait for other processes, so more workers than cores keep those busy.
+    maxWorkers: "150%",
   },
 });

@@ -9,7 +9,11 @@ const FLAGS = ["--concurrency", "12"];
 
 async function team(base, enabled) {
   const { url } = await echoModel({ script, delayMs });
-  const policy = { model: MODEL, coupling: { enabled }, gate: { tolerance: 45, maxCostIncrease: 0.5 } };
+  const policy = {
+    model: MODEL,
+    coupling: { enabled },
+    gate: { tolerance: 45, falseBlockRate: 0.25, maxCostIncrease: 0.5 },
+  };
   const repo = project(
     { ...policyFile(policy), ...echoSuite(6), ...agentWith(...base) },
     { ANTHROPIC_BASE_URL: url, ANTHROPIC_API_KEY: "sk-test-key", BENCHGATE_PRICES: PRICES },

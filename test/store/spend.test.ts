@@ -62,7 +62,7 @@ it("charges a worker that is stopped while its result is being refused", async (
     void worker.drain(0);
     throw new Error("The server is away");
   }
-  const workshop = { host: HOST, backoff: () => ({}), hold() {}, runTrial };
+  const workshop = { host: HOST, backoff: () => ({}), hold() {}, outages: () => [], runTrial };
   const worker = await startWorker({ ...desk, finish }, workshop, 1, log);
   await worker.handle("trial-1");
   expect(await spendOf(store.db, "a")).toEqual({ usd: 2, tokens: 200 });

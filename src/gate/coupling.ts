@@ -32,7 +32,7 @@ export function couplingOf({ coupling, rules, trials }: Evidence, course: Course
   }
   const liveShare = replays && live / replays;
   const pays = allowed && liveShare <= MOST_LIVE_SHARE;
-  const trusts = trustOf(trials, course);
+  const trusts = trustOf({ trials, coupling }, course);
   const unused = pays ? unusedRecordings(trials, used) : new Map<string, number[]>();
   return {
     couples: (task) => pays && !differsAtOnce.has(task) && trusts(task),

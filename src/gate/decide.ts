@@ -19,7 +19,7 @@ import { staleness } from "./watch-rate.ts";
 export function decide(given: Evidence): Decision {
   const evidence = withoutQuarantined(given);
   const move = nextMove(evidence);
-  const records = move.records ?? recordsOf(evidence.tasks, evidence.trials, trustOf(evidence.trials, move.course));
+  const records = move.records ?? recordsOf(evidence.tasks, evidence.trials, trustOf(evidence, move.course));
   if ("ruling" in move) return { kind: "done", finding: explain(evidence, records, move.course, move.ruling) };
   return { kind: "run", requests: move.requests, outlook: outlookOf(evidence, records, move.course) };
 }

@@ -39,7 +39,7 @@ export function nextMove(evidence: Evidence): Move {
   if (unfinished && !ranOut) return { course, requests: owed };
 
   const counted = unfinished ? finishedRounds(trials, owed) : trials;
-  const records = recordsOf(tasks, counted, trustOf(counted, course));
+  const records = recordsOf(tasks, counted, trustOf({ ...evidence, trials: counted }, course));
   const step =
     repeats === undefined
       ? sequentialStep({ ...evidence, trials: counted }, records, round + 1, course)

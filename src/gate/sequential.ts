@@ -57,7 +57,8 @@ export function sequentialStep(
   const aside = before.storedAside || evidence.rules.maxLatencyIncrease !== undefined || staleness(records, risks);
   const course = aside ? { ...before, confirming: true, storedAside: true } : before;
   const look = { evidence, field: fieldOf(evidence, records, course), risks, round };
-  return !course.uncoupled && hasReplayFailed(evidence.trials) ? stepUncoupled(look, course) : stepFrom(look, course);
+  const givesUpReplay = evidence.coupling && !course.uncoupled && hasReplayFailed(evidence.trials);
+  return givesUpReplay ? stepUncoupled(look, course) : stepFrom(look, course);
 }
 
 /** Goes on from the live trials alone. */

@@ -19,9 +19,12 @@ export function spotChecks(field: Field, course: Course, risks: Risks): Order[] 
   if (course.storedAside) return [];
   const headFailed = ({ stored, head }: TaskRecord): boolean =>
     stored.length > 0 && head.some(({ outcome }) => outcome === "failed");
-  const suspects = cheapRecordsFirst(field).filter(headFailed);
+  const suspects = field.records.filter(headFailed);
   const unchecked = suspects.filter(({ fresh }) => fresh.length === 0);
   const drift = staleness(suspects, risks, SUSPICIOUS);
   const due = drift && drift.fresh > drift.stored ? TASKS : TASKS - (suspects.length - unchecked.length);
-  return unchecked.slice(0, Math.max(0, due)).map(({ name }) => ({ task: name, base: 1, head: 0, pairs: 0 }));
+  if (due <= 0 || unchecked.length === 0) return [];
+  return cheapRecordsFirst({ ...field, records: unchecked })
+    .slice(0, due)
+    .map(({ name }) => ({ task: name, base: 1, head: 0, pairs: 0 }));
 }

@@ -1,5 +1,5 @@
 /** Which tasks' replays count as evidence. No outcome plays a part in this. */
-import type { Course, Trial } from "../domain/evidence.ts";
+import type { Course, Evidence, Trial } from "../domain/evidence.ts";
 import { isGraded, isTwin, recordingOf } from "./ledger.ts";
 
 export type Trust = (task: string) => boolean;
@@ -24,7 +24,8 @@ export function noiseOfBase(trials: readonly Trial[]): Map<string, number> {
 }
 
 /** What head needed masked is a real difference, unless base needs it masked too when it runs again. */
-export function trustOf(trials: readonly Trial[], course: Course): Trust {
+export function trustOf({ trials, coupling }: Pick<Evidence, "trials" | "coupling">, course: Course): Trust {
+  if (!coupling) return () => true;
   if (course.uncoupled || hasReplayFailed(trials)) return () => false;
   const noisy = trials.filter((trial) => trial.result?.replayed?.noise && recordingOf(trial) !== undefined);
   if (noisy.length === 0) return () => true;

@@ -87,20 +87,21 @@ function settle(trial: Answering, call: Call, sent: Sent): void {
   const usage = measuredUsage(call, sent);
   const answered = { reply, events, failure, usage, durationMs, firstTokenMs, headers };
   const isRejected = failure && events.length === 0;
-  if (!failure) books.enterLive(call, { ...answered, usage: replay?.warmed(call, usage) ?? usage });
-  else if (sent.cutOff || (isRejected && sent.abandoned)) {
+  if (failure && (sent.cutOff || (isRejected && sent.abandoned))) {
     if (wasCutOff(sent)) books.count(call, answered);
     call.outlet.cut();
     books.noteEnd(false);
     return;
-  } else if (isRejected && replay?.isBehind(call))
+  }
+  if (isRejected && replay?.isBehind(call))
     // Only a trial that is live from its first call can show whether the agent would have been refused.
     throw trial.end({
       kind: "replay",
       message: `A request that held replayed answers was refused. ${failure.message}`,
     });
-  else books.enterLive(call, answered);
+  // The agent need not wait for the recording, which is still made before its next request can be read.
   finish(trial, call, answered, sent.late);
+  books.enterLive(call, failure ? answered : { ...answered, usage: replay?.warmed(call, usage) ?? usage });
 }
 
 /** Ends a call whose events, if it had any, have been forwarded. */

@@ -94,7 +94,7 @@ describeWith(["podman"], "a Harbor task", () => {
       "steps/b/workdir/setup.sh": "echo Ready > ready",
       "steps/b/tests/test.sh": `echo '{"style": 0.5, "reward": 0.5}' > /logs/verifier/reward.json`,
     });
-    const { result, detail } = await world.run("cat > note; cat ready 2>/dev/null; ls /tests 2>/dev/null", task);
+    const { result, detail } = await world.run("cat > note; cat ready 2>/dev/null; ls /tests 2>/dev/null; true", task);
     expect([result.outcome, result.score, detail.agentOutput]).toEqual(["failed", 0.75, "Ready\n"]);
   });
 

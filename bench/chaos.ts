@@ -27,7 +27,16 @@ const PATIENCE_MS = 15 * 60_000;
 const random = seededRandom(Number(process.argv[2] ?? 1));
 const dir = mkdtempSync(join(tmpdir(), "benchgate-bench-"));
 const redis = await startRedis();
-const model = await startProvider({ apiKey: MODEL_KEY, script: echoScript, delayMs: () => 100 });
+/** The gateway's own questions, which learn the model's version and belong to no trial. */
+let questions = 0;
+const model = await startProvider({
+  apiKey: MODEL_KEY,
+  script: echoScript,
+  delayMs: () => 100,
+  onAnswer({ answer }) {
+    if (!answer.text.startsWith("task-") && answer.text !== "hm") questions++;
+  },
+});
 // GitHub's limit on writes would set the pace, and this is about faults.
 const standIns = await startStandIns({
   modelUrl: model.url,
@@ -142,7 +151,8 @@ async function auditStore(): Promise<void> {
   const recalled = jobs.filter(({ state, token }) => state === "dropped" && token).length;
   const killed =
     SLOTS * Object.entries(faults).reduce((sum, [name, count]) => sum + (name.startsWith("worker") ? count : 0), 0);
-  const { requests } = model.totals();
+  const requests = model.totals().requests - questions;
+  console.log(`${questions} questions for the model's version`);
   console.log(
     `${requests} model calls, ${stored} stored trials that made one, ${recalled} trials recalled at a verdict`,
   );

@@ -71,9 +71,9 @@ test.each([
   ["0.00s", "0.13s", "wall time"],
   ["1m 2.5s", "58s", "wall time"],
   ["950ms", "1.2s", "wall time"],
-  ["0.103 seconds", "103.2 seconds", "far larger wall time"],
-  ["103ms", "103s", "far larger wall time"],
-  ["103ms", "0.103ms", "far smaller wall time"],
+  ["0.103 seconds", "103.2 seconds", "very different wall time"],
+  ["103ms", "103s", "very different wall time"],
+  ["103ms", "0.103ms", "very different wall time"],
 ])("a duration of %s and one of %s is noise of the kind %s", (before, now, kind) => {
   const [base, head] = [before, now].map((span) => [told("tool", `Wall time: ${span}`)]);
   expect(replayed(base, head).noise).toEqual([`${kind} in a tool result`]);

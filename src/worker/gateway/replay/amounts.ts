@@ -13,8 +13,7 @@ function rangeOf(text: string): [least: number, most: number] {
   return [amount - step, amount + step];
 }
 
-export function farApart(recorded: string, live: string): "far larger" | "far smaller" | undefined {
+export function areFarApart(recorded: string, live: string): boolean {
   const [[leastThen, mostThen], [leastNow, mostNow]] = [rangeOf(recorded), rangeOf(live)];
-  if (leastNow > FAR * mostThen) return "far larger";
-  return leastThen > FAR * mostNow ? "far smaller" : undefined;
+  return leastNow > FAR * mostThen || leastThen > FAR * mostNow;
 }

@@ -4,7 +4,7 @@
  * the rules that it relied on, and the gate trusts it once base has been seen to need them too.
  */
 import { createContext, Script } from "node:vm";
-import { farApart } from "./amounts.ts";
+import { areFarApart } from "./amounts.ts";
 import { DATES, followsTheClock, MONTH, type Sent, TIME, UNIX_TIME } from "./dates.ts";
 
 export interface Rule {
@@ -97,8 +97,7 @@ export interface Masked {
 
 /** Base vouches for each kind by itself, so its small changes in a duration excuse no large one. */
 export function kindOf({ rule, recorded, live }: Masked): string {
-  const far = rule.isAmount && farApart(recorded, live);
-  return far ? `${far} ${rule.name}` : rule.name;
+  return rule.isAmount && areFarApart(recorded, live) ? `very different ${rule.name}` : rule.name;
 }
 
 export type Likeness =

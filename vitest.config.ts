@@ -1,3 +1,4 @@
+import { availableParallelism } from "node:os";
 import { defineConfig } from "vitest/config";
 
 export default defineConfig({
@@ -6,7 +7,7 @@ export default defineConfig({
     setupFiles: ["test/support/setup.ts"],
     testTimeout: 120_000,
     hookTimeout: 120_000,
-    // Many tests wait for other processes, so more workers than cores keep those busy.
-    maxWorkers: "150%",
+    // Many tests wait for other processes, so one more worker than cores keeps those busy.
+    maxWorkers: availableParallelism() + 1,
   },
 });

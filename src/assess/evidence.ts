@@ -89,14 +89,14 @@ export async function openDossier(run: Run, pairing: Pairing): Promise<Dossier> 
 
   const served = new Set(stored.head.map(({ origin }) => origin.id));
   const byId = new Map<number, Entry>();
-  const ofBase = new Map<string, Entry[]>();
+  const ofBase = new Map<string, Entry[]>(tasks.map(({ name }) => [name, []]));
   const entryOf = (record: TrialRecord, side: Side, request?: TrialRequest): Entry => {
     const { id, task, finished, origin } = record;
     const recorded = finished?.recording !== undefined && !served.has(origin.id) && blobs.has(finished.recording);
     const asked = request ? { request } : { origin: record.request };
     const entry = { record, trial: { id, side, task, ...asked, result: finished?.result, recorded } };
     byId.set(id, entry);
-    if (side === "base") ofBase.set(task, [...(ofBase.get(task) ?? []), entry]);
+    if (side === "base") ofBase.get(task)?.push(entry);
     return entry;
   };
   const freshEntry = (record: TrialRecord): Entry => entryOf(record, record.request.side, record.request);

@@ -34,14 +34,11 @@ async function sayIfNeeded(options: Options): Promise<void> {
   const { repository } = checkout;
   const git = openRepository(checkout.root);
   const { exam, base, head } = await commitsOf(git, options);
-  await examAt(git, exam, options.base);
   const commits = createCommits(() => git);
-  const { gated, uncertain, edit } = await commits.changeOf(
-    repository,
-    await commits.examAt(repository, exam),
-    base,
-    head,
-  );
+  const loaded = await commits.examAt(repository, exam);
+  // This throws, in the words that the other local commands use.
+  if (loaded.kind !== "ok") await examAt(git, exam, options.base);
+  const { gated, uncertain, edit } = await commits.changeOf(repository, loaded, base, head);
   if (edit?.problems.length) throw new InputError(edit.problems);
 
   let diff: BuildDiff | undefined;

@@ -4,7 +4,7 @@ import { type Observation, passesOf, type Sample, type TaskRecord } from "./ledg
 import { sumOf } from "./numbers.ts";
 import type { Contrast } from "./rate.ts";
 import type { Risks } from "./risks.ts";
-import type { Ruling } from "./ruling.ts";
+import { hasGain, passesNothing, type Ruling } from "./ruling.ts";
 import { staleness } from "./watch-rate.ts";
 
 /** Under this pass rate, a head that passed nothing would be within the default tolerance. */
@@ -29,17 +29,18 @@ export function onSoundBase(
 
 /** A head that mends base is not held back by it. */
 function collapseOfBase(
-  { reasons }: Ruling,
-  { base, head }: Contrast,
+  ruling: Ruling,
+  contrast: Contrast,
   records: readonly TaskRecord[],
   samples: readonly Sample[],
   risks: Risks,
 ): GateReason | undefined {
-  if (base === 0 && head === 0) return { kind: "nothing-passes" };
+  if (passesNothing(contrast)) return { kind: "nothing-passes" };
+  const { base, head } = contrast;
   const drift = staleness(records, risks);
   if (drift && drift.fresh < LEAST_SHARE_OF_STORED * drift.stored && head < drift.stored - risks.tolerance)
     return { kind: "base-collapsed", rate: drift.fresh, stored: drift.stored };
-  if (reasons.some(({ kind }) => kind === "gain")) return undefined;
+  if (hasGain(ruling)) return undefined;
   const unanswered = unansweredShare(samples);
   if (unanswered > MOST_UNANSWERED) return { kind: "base-collapsed", rate: base, unanswered };
   // With a wide tolerance, even the loss of all that a weak base passes would be within it.

@@ -15,6 +15,7 @@ import { type Contrast, contrastOf, standardError } from "./rate.ts";
 import { MISS_RATE, type Risks, risksOf } from "./risks.ts";
 import {
   type Established,
+  hasGain,
   NOTHING_ESTABLISHED,
   NOTHING_PASSES,
   ONE_SIDED_ERRORS,
@@ -49,9 +50,9 @@ export function fixedRuling(
   if (!contrast || !other || ruling.verdict === "inconclusive") return ruling;
   const helpHead = other.change < contrast.change;
   if (helpHead === (ruling.verdict === "regression")) return ruling;
-  const { verdict, reasons } = rule(other.change);
-  const gains = (all: GateReason[]): boolean => all.some(({ kind }) => kind === "gain");
-  if (verdict === ruling.verdict && (gains(reasons) || !gains(ruling.reasons))) return ruling;
+  const again = rule(other.change);
+  const { verdict } = again;
+  if (verdict === ruling.verdict && (hasGain(again) || !hasGain(ruling))) return ruling;
   return { ...ONE_SIDED_ERRORS, ...(verdict === "inconclusive" && { verdict }) };
 }
 

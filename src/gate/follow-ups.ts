@@ -3,7 +3,7 @@ import type { Course, Trial, TrialRequest } from "../domain/evidence.ts";
 import type { TrialResult } from "../domain/trial.ts";
 import { isBlameless } from "./errors.ts";
 import { isGraded, recordingOf } from "./ledger.ts";
-import { hasReplayFailed, noiseOfBase } from "./trust.ts";
+import { hasGivenUpReplay, noiseOfBase } from "./trust.ts";
 
 export function followUps(trials: readonly Trial[], round: number, course: Course): TrialRequest[] {
   const followed = new Set<number>();
@@ -13,7 +13,7 @@ export function followUps(trials: readonly Trial[], round: number, course: Cours
     if (request?.replay) replayed.add(request.replay.of);
   }
   const stored = new Set(trials.filter(({ id, request }) => !request && replayed.has(id)).map(({ id }) => id));
-  const coupled = !course.uncoupled && !hasReplayFailed(trials);
+  const coupled = !hasGivenUpReplay(trials, course);
   const known = noiseOfBase(trials);
   const owed: TrialRequest[] = [];
   for (const trial of trials) {

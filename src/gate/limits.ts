@@ -26,7 +26,10 @@ export interface Rise {
 
 /** Dollars where nearly all of each side's trials that used tokens have a price, and tokens otherwise. */
 export function costMeasure(records: readonly TaskRecord[]): "costUsd" | "tokens" {
-  const { base, head } = pricingOf(records);
+  return measureBy(pricingOf(records));
+}
+
+function measureBy({ base, head }: Record<Side, Pricing>): "costUsd" | "tokens" {
   return base.usd + head.usd > 0 && isPriced(base) && isPriced(head) ? "costUsd" : "tokens";
 }
 
@@ -92,7 +95,7 @@ export function limitsUnmeasured(
   const pricing = pricingOf(records);
   const [unpriced, alsoUnpriced] = SIDES.filter((side) => !isPriced(pricing[side]));
   const isOnePriced = unpriced && !alsoUnpriced && pricing.base.priced + pricing.head.priced > 0;
-  const unmeasured = limitsOf(rules, costMeasure(records)).flatMap((limit): GateReason[] => {
+  const unmeasured = limitsOf(rules, measureBy(pricing)).flatMap((limit): GateReason[] => {
     const compared = samplesFor(limit, records, samples).filter(isCompared);
     const isMeasured = (trial: Observation): boolean => trial.measures[limit.measure] !== undefined;
     const [side, other] = SIDES.filter(

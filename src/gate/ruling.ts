@@ -27,6 +27,10 @@ export function passesNothing(contrast: Contrast | undefined): boolean {
 
 export const NOTHING_PASSES: Ruling = { verdict: "error", reasons: [{ kind: "nothing-passes" }] };
 
+export function hasGain({ reasons }: Ruling): boolean {
+  return reasons.some(({ kind }) => kind === "gain");
+}
+
 export const ONE_SIDED_ERRORS: Ruling = { verdict: "error", reasons: [{ kind: "one-sided-errors" }] };
 
 /** `lacking` is given where the evidence cannot support a pass. */

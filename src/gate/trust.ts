@@ -12,6 +12,10 @@ export function hasReplayFailed(trials: readonly Trial[]): boolean {
   return trials.some(({ result }) => result?.fault?.kind === "replay");
 }
 
+export function hasGivenUpReplay(trials: readonly Trial[], course: Course): boolean {
+  return course.uncoupled === true || hasReplayFailed(trials);
+}
+
 /** Each kind of noise that base has shown against one of its own recordings, with the first round in which it did. */
 export function noiseOfBase(trials: readonly Trial[]): Map<string, number> {
   const rounds = new Map<string, number>();
@@ -26,7 +30,7 @@ export function noiseOfBase(trials: readonly Trial[]): Map<string, number> {
 /** What head needed masked is a real difference, unless base needs it masked too when it runs again. */
 export function trustOf({ trials, coupling }: Pick<Evidence, "trials" | "coupling">, course: Course): Trust {
   if (!coupling) return () => true;
-  if (course.uncoupled || hasReplayFailed(trials)) return () => false;
+  if (hasGivenUpReplay(trials, course)) return () => false;
   const noisy = trials.filter((trial) => trial.result?.replayed?.noise && recordingOf(trial) !== undefined);
   if (noisy.length === 0) return () => true;
   const known = noiseOfBase(trials);

@@ -174,7 +174,7 @@ function wordingOf(state: CheckState, { head, rules }: CheckContext): Wording {
     case "not-needed":
       return {
         title: "Not needed",
-        why: notNeededReason(Boolean(state.built)),
+        why: notNeededReason(state.built),
       };
     case "reading":
       return { title: "Fetching the commits", why: line`Benchgate is finding out what ${commit} changes.` };

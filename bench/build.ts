@@ -10,16 +10,16 @@ import { join } from "node:path";
 import { execa } from "execa";
 import { cleanEnvironment } from "../demo/process.ts";
 import { settingsFrom } from "../src/cli/settings.ts";
-import { openWorkshop } from "../src/cli/workshop.ts";
-import type { Digest } from "../src/domain/digest.ts";
-import type { FileEntry } from "../src/domain/files.ts";
 import type { BuildSpec } from "../src/domain/job.ts";
-import { policySchema } from "../src/domain/policy.ts";
-import { packFiles, unpack } from "../src/formats/archive.ts";
-import { readSuite } from "../src/formats/suite.ts";
-import { openRepository } from "../src/services/git/repository.ts";
-import { sourceOf } from "../src/services/git/source.ts";
-import { openBlobFolder } from "../src/services/store/blobs.ts";
+import { policySchema } from "../src/domain/policy/policy.ts";
+import { openRepository } from "../src/git/repository.ts";
+import { sourceOf } from "../src/git/source.ts";
+import { openBlobFolder } from "../src/store/blobs.ts";
+import { readSuite } from "../src/suite/suite.ts";
+import { packFiles, unpack } from "../src/util/archive.ts";
+import type { Digest } from "../src/util/digest.ts";
+import type { FileEntry } from "../src/util/files.ts";
+import { openExecutor } from "../src/worker/executor.ts";
 import { holdTo, percentile, timed } from "./targets.ts";
 
 const ROUNDS = 5;
@@ -31,7 +31,7 @@ const INSTALL = `for p in $(seq 500); do mkdir -p node_modules/p$p && echo {} > 
 
 const [repository = ".", path = "eval-agent", command = OWN_BUILD] = process.argv.slice(2);
 const dir = mkdtempSync(join(tmpdir(), "benchgate-bench-"));
-const workshop = await openWorkshop(settingsFrom({ BENCHGATE_DATA_DIR: dir }));
+const workshop = await openExecutor(settingsFrom({ BENCHGATE_DATA_DIR: dir }));
 const blobs = openBlobFolder(join(dir, "blobs"));
 const context = { blobs, signal: new AbortController().signal };
 const { agent, limits, access } = policySchema.parse({ agent: { run: "date +%s%3N" }, suite: "suite" });

@@ -14,8 +14,8 @@ import { type Daemon, startDaemon } from "../demo/process.ts";
 import { startRedis } from "../demo/redis.ts";
 import { askingAgent, echoScript, echoSuite, policyFile } from "../demo/small-agents.ts";
 import { MODEL_KEY, startStandIns } from "../demo/stand-ins.ts";
-import { seededRandom } from "../src/gate/random.ts";
-import { openStore } from "../src/services/store/store.ts";
+import { seededRandom } from "../src/stats/random.ts";
+import { openStore } from "../src/store/store.ts";
 import { startOtherMachine } from "./other-machine.ts";
 import { holdTo } from "./targets.ts";
 

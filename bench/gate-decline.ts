@@ -3,7 +3,7 @@ import type { Evidence } from "../src/domain/evidence.ts";
 import type { Finding } from "../src/domain/verdict.ts";
 import { decide } from "../src/gate/decide.ts";
 import { confirmsDecline, looksDeclined } from "../src/gate/decline.ts";
-import { rehearse } from "../src/gate/rehearsal.ts";
+import { simulate } from "../src/gate/simulate/simulate.ts";
 import { chain, lowered, mixed, stage, storedFrom, suiteOf } from "./gate-world.ts";
 
 const PULLS = 10;
@@ -28,7 +28,7 @@ function raisesAlarm(points: number, seed: number): boolean {
     if (!looksDeclined(anchor.finding, merged, pull.rules.tolerance)) continue;
     const { start, answer } = stage({ base: SUITE, head: pull.base }, 1e6 + 100 * seed + count);
     const stored = [...storedFrom(anchor.trials, "base", "base"), ...storedFrom(pull.trials, "head", "head")];
-    const { trials } = rehearse({ ...start, trials: stored.map((trial, id) => ({ ...trial, id })) }, answer);
+    const { trials } = simulate({ ...start, trials: stored.map((trial, id) => ({ ...trial, id })) }, answer);
     anchor = { finding: findingOf({ ...start, trials }), trials };
     if (confirmsDecline(anchor.finding)) return true;
   }

@@ -1,10 +1,10 @@
 /** Simulated agents with known pass rates, for measuring the gate. No model is involved. */
 import type { Evidence, Trial } from "../src/domain/evidence.ts";
-import { type GateRules, gateSchema } from "../src/domain/gate-rules.ts";
+import { type GateRules, gateSchema } from "../src/domain/policy/gate-rules.ts";
 import type { TrialResult } from "../src/domain/trial.ts";
-import { sumOf } from "../src/gate/numbers.ts";
-import { seededRandom } from "../src/gate/random.ts";
-import { type Answer, type Rehearsal, rehearse } from "../src/gate/rehearsal.ts";
+import { type Rehearsal, type SimulatedAgent, simulate } from "../src/gate/simulate/simulate.ts";
+import { sumOf } from "../src/stats/numbers.ts";
+import { seededRandom } from "../src/stats/random.ts";
 
 const CALLS = 20;
 const TRIAL_SPREAD = 0.6;
@@ -14,7 +14,7 @@ export interface Suite {
   tokens: number[];
 }
 
-export interface World {
+export interface Scenario {
   base: Suite;
   /** Default: base. */
   head?: Partial<Suite>;
@@ -55,10 +55,10 @@ export const PARTINGS = {
   byChance: (_task, random) => (random() < CALLS / 1000 ? Math.floor(CALLS * random()) : undefined),
   inAFifth: (task, random) => (task % 5 === 0 ? 1 + Math.floor((CALLS / 2) * random()) : undefined),
   atOnce: () => 0,
-} satisfies Record<string, World["parts"]>;
+} satisfies Record<string, Scenario["parts"]>;
 
 /** What the gate starts from, and the agents that answer its requests. */
-export function stage(world: World, seed: number): { start: Evidence; answer: Answer } {
+export function stage(world: Scenario, seed: number): { start: Evidence; answer: SimulatedAgent } {
   const random = seededRandom(seed);
   const suites = { base: world.base, head: { ...world.base, ...world.head } };
   const live = ({ rates, tokens: means }: Suite, task: number): TrialResult => {
@@ -66,7 +66,7 @@ export function stage(world: World, seed: number): { start: Evidence; answer: An
     const outcome = random() < (rates[task] ?? 0) ? "passed" : "failed";
     return { outcome, measures: { tokens, durationS: tokens / 1e3 }, paid: { tokens, usd: 0 } };
   };
-  const answer: Answer = ({ side, task: name, replay }, trials) => {
+  const answer: SimulatedAgent = ({ side, task: name, replay }, trials) => {
     const result = live(suites[side], Number(name));
     const recording = replay && trials[replay.of]?.result;
     if (!recording) return { result, recorded: true };
@@ -94,14 +94,14 @@ export function stage(world: World, seed: number): { start: Evidence; answer: An
         recorded: true,
       });
   const rules = { ...DEFAULT_RULES, ...world.rules };
-  return { start: { tasks, trials, rules, seed, repeats: world.repeats, coupling: world.parts !== undefined }, answer };
+  return { start: { tasks, trials, rules, seed, repeats: world.repeats, replay: world.parts !== undefined }, answer };
 }
 
 const DEFAULT_RULES = gateSchema.parse({});
 
-export function assess(world: World, seed: number): Rehearsal {
+export function assess(world: Scenario, seed: number): Rehearsal {
   const { start, answer } = stage(world, seed);
-  return rehearse(start, answer);
+  return simulate(start, answer);
 }
 
 export interface Measured {
@@ -113,7 +113,7 @@ export interface Measured {
   saving: number;
 }
 
-export function measure(world: World, runs: number): Measured {
+export function measure(world: Scenario, runs: number): Measured {
   const sums = { passes: 0, blocks: 0, trials: 0, tokens: 0 };
   for (let seed = 0; seed < runs; seed++) {
     const { ruling, paid } = assess(world, 1000 + seed);
@@ -143,7 +143,7 @@ export function* chain(
   for (let pull = 0; ; pull++) {
     const head = { ...base, rates: heads(base.rates) };
     const { start, answer } = stage({ base, head }, 100 * seed + pull);
-    const rehearsal = rehearse({ ...start, trials: stored }, answer);
+    const rehearsal = simulate({ ...start, trials: stored }, answer);
     const merged = rehearsal.ruling.verdict === "pass";
     base = merged ? head : base;
     stored = storedFrom(rehearsal.trials, merged ? "head" : "base", "base");

@@ -4,10 +4,10 @@ import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { parseArgs } from "node:util";
-import { trialsCsv } from "../src/formats/trials/write.ts";
 import { decide } from "../src/gate/decide.ts";
-import { seededRandom } from "../src/gate/random.ts";
-import { rehearse } from "../src/gate/rehearsal.ts";
+import { simulate } from "../src/gate/simulate/simulate.ts";
+import { trialsCsv } from "../src/results/write.ts";
+import { seededRandom } from "../src/stats/random.ts";
 import { alarmRate } from "./gate-decline.ts";
 import { lowered, measure, mixed, PARTINGS, type Suite, stage, suiteOf } from "./gate-world.ts";
 import { holdTo, percentile, timed } from "./targets.ts";
@@ -54,7 +54,7 @@ function coverage(): void {
     let missed = 0;
     for (let seed = 0; seed < runs; seed++) {
       const { start, answer } = stage({ base: USUAL, head: { rates: lowered(USUAL.rates, drop) }, stored: 5 }, seed);
-      const decision = decide({ ...start, trials: rehearse(start, answer).trials });
+      const decision = decide({ ...start, trials: simulate(start, answer).trials });
       const interval = decision.kind === "done" ? decision.finding.passRate?.interval : undefined;
       if (!interval || interval.low > -drop || interval.high < -drop) missed++;
     }
@@ -97,7 +97,7 @@ async function decisions(): Promise<void> {
     [10_000, 100],
   ] as const) {
     const { start, answer } = stage({ base: suiteOf(size, mixed, 1.3), stored: 5 }, 1);
-    const { trials } = rehearse(start, answer);
+    const { trials } = simulate(start, answer);
     const ends = [...trials.keys(), trials.length].filter(
       (end) => trials[end]?.request?.round !== trials[end - 1]?.request?.round,
     );

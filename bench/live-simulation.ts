@@ -1,8 +1,8 @@
 /** Simulated users of an agent. They differ widely in activity and in every figure, so turns are far from independent. */
-import type { LiveUser } from "../src/domain/live.ts";
+import type { LiveUser } from "../src/domain/live-experiment.ts";
 import type { ScorecardRow } from "../src/domain/scorecard.ts";
-import { scoreLive } from "../src/gate/live.ts";
-import { seededRandom } from "../src/gate/random.ts";
+import { scoreLive } from "../src/stats/live-experiment.ts";
+import { seededRandom } from "../src/stats/random.ts";
 
 /** What a variant multiplies each figure by. */
 interface Effects {

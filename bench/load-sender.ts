@@ -17,7 +17,7 @@ export interface Barrage {
   samples: { event: string; body: string }[];
 }
 
-export interface Reply {
+export interface WebhookReply {
   guid: string;
   sample: number;
   status: number;
@@ -26,7 +26,7 @@ export interface Reply {
 
 const { url, secret, perSecond, seconds, samples } = (await json(process.stdin)) as Barrage;
 
-async function send(sample: number, due: number): Promise<Reply> {
+async function send(sample: number, due: number): Promise<WebhookReply> {
   const delivery = { ...(samples[sample] as Barrage["samples"][number]), guid: randomUUID() };
   const status = await request(url, { method: "POST", headers: signedHeaders(secret, delivery), body: delivery.body })
     .then(({ statusCode, body }) => body.dump().then(() => statusCode))
@@ -36,7 +36,7 @@ async function send(sample: number, due: number): Promise<Reply> {
 
 // The first request compiles the sender's own HTTP parser.
 await (await request(new URL("/healthz", url))).body.dump();
-const replies: Promise<Reply>[] = [];
+const replies: Promise<WebhookReply>[] = [];
 const start = performance.now();
 for (let index = 0; index < perSecond * seconds; index++) {
   const due = start + (1000 * index) / perSecond;

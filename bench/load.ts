@@ -14,8 +14,8 @@ import { type Daemon, startDaemon } from "../demo/process.ts";
 import { startRedis } from "../demo/redis.ts";
 import { echoSuite, policyFile, shellAgent } from "../demo/small-agents.ts";
 import { startStandIns } from "../demo/stand-ins.ts";
-import { openStore, type Store } from "../src/services/store/store.ts";
-import type { Barrage, Reply } from "./load-sender.ts";
+import { openStore, type Store } from "../src/store/store.ts";
+import type { Barrage, WebhookReply } from "./load-sender.ts";
 import { holdTo, percentile, timed } from "./targets.ts";
 
 const TRIALS = 10_000;
@@ -82,7 +82,7 @@ async function webhooks(store: Store): Promise<void> {
   };
   const sender = fileURLToPath(new URL("load-sender.ts", import.meta.url));
   const { stdout } = await execa(process.execPath, [...process.execArgv, sender], { input: JSON.stringify(barrage) });
-  const replies: Reply[] = JSON.parse(stdout);
+  const replies: WebhookReply[] = JSON.parse(stdout);
   const drainMs = await timed(drained);
 
   const granted = await store.db.selectFrom("commands").select("source").where("answer", "=", "granted").execute();

@@ -2,7 +2,7 @@ import { existsSync, mkdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import envPaths from "env-paths";
 import { execa } from "execa";
-import { digestOf } from "../src/domain/digest.ts";
+import { digestOf } from "../src/util/digest.ts";
 
 /** Installs packages that are only for measuring, once and outside the project, and gives their `node_modules`. */
 export async function installed(...packages: string[]): Promise<string> {

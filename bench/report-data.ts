@@ -1,20 +1,20 @@
 /** Fills a store with a simulated agent's trials, placed and judged by the real gate, for the pages to show. */
 import { randomUUID } from "node:crypto";
-import { verdictOf } from "../src/assess/findings.ts";
+import { verdictOf } from "../src/assessment/findings.ts";
 import type { Assessment } from "../src/domain/assessment.ts";
-import { digestOf } from "../src/domain/digest.ts";
 import type { Trial } from "../src/domain/evidence.ts";
-import { budgetSchema, gateSchema } from "../src/domain/gate-rules.ts";
 import type { TrialDetail } from "../src/domain/job.ts";
+import { budgetSchema, gateSchema } from "../src/domain/policy/gate-rules.ts";
 import type { TranscriptStep } from "../src/domain/transcript.ts";
 import type { Side, TrialResult } from "../src/domain/trial.ts";
 import { DEFAULT_TARGET, type Finding } from "../src/domain/verdict.ts";
 import { decide } from "../src/gate/decide.ts";
-import { saveAssessment } from "../src/services/store/assessments.ts";
-import { openComparison, saveTarget } from "../src/services/store/comparisons.ts";
-import { charge } from "../src/services/store/ledger.ts";
-import type { Store } from "../src/services/store/store.ts";
-import { addTrials } from "../src/services/store/trials.ts";
+import { saveAssessment } from "../src/store/assessments.ts";
+import { openComparison, saveTarget } from "../src/store/comparisons.ts";
+import { charge } from "../src/store/spend.ts";
+import type { Store } from "../src/store/store.ts";
+import { addTrials } from "../src/store/trials.ts";
+import { digestOf } from "../src/util/digest.ts";
 
 export interface Simulation {
   tasks: number;

@@ -5,11 +5,10 @@ import { join } from "node:path";
 import { pathToFileURL } from "node:url";
 import type { Page } from "playwright-core";
 import { startGitHub } from "../demo/github/github.ts";
-
+import { writeAssessment } from "../src/cli/report-file.ts";
 import { listen } from "../src/server/listen.ts";
 import { createWeb } from "../src/server/web/app.ts";
-import { writeAssessment } from "../src/services/report-file.ts";
-import { openStore } from "../src/services/store/store.ts";
+import { openStore } from "../src/store/store.ts";
 import { launchChromium } from "./browser.ts";
 import { simulateAssessment } from "./report-data.ts";
 import { holdTo, percentile, timed } from "./targets.ts";

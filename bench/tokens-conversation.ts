@@ -7,8 +7,8 @@ import { join } from "node:path";
 import { changeOf } from "../demo/model/player/changes.ts";
 import { replay, roundsIn } from "../demo/model/player/history.ts";
 import { type Toolkit, toolkitOf } from "../demo/model/player/toolkit.ts";
-import type { Work } from "../demo/model/player/work.ts";
-import type { Call, Script } from "../demo/model/provider/conversation.ts";
+import type { ToolSteps } from "../demo/model/player/work.ts";
+import type { Script, ScriptedCall } from "../demo/model/provider/conversation.ts";
 
 /** Before each turn. */
 export const PAUSE_MINUTES = [0, 1, 8, 2, 25, 3, 55, 1];
@@ -85,18 +85,18 @@ export function scenarioOf(source: string): Scenario {
   };
 }
 
-function* explore({ symbol, path, neighbours }: Job, kit: Toolkit): Work {
+function* explore({ symbol, path, neighbours }: Job, kit: Toolkit): ToolSteps {
   yield* succeed(kit.search(symbol));
   yield* succeed(neighbours.flatMap(kit.read));
   return `${symbol} is defined in ${path}. I also read ${neighbours.join(" and ")}, which need no change.`;
 }
 
-function* check(kit: Toolkit): Work {
+function* check(kit: Toolkit): ToolSteps {
   yield* succeed(kit.run(CHECK));
   return "Every check passes.";
 }
 
-function* wholeTurn(job: Job, turn: number, kit: Toolkit): Work {
+function* wholeTurn(job: Job, turn: number, kit: Toolkit): ToolSteps {
   const errand = turn % 2 === 1 ? ERRANDS[(turn - 1) / 2] : undefined;
   const entry = (text: string) => ({ path: job.path, kind: "file" as const, content: Buffer.from(text) });
   const commented = job.text.replace(/^export (async )?function/m, `// What ${job.symbol} is for.\n$&`);
@@ -113,7 +113,7 @@ function* wholeTurn(job: Job, turn: number, kit: Toolkit): Work {
 }
 
 /** A deferred tool must be found from plain words. Failing that, the model pays for a second search, by name. */
-function* runErrand({ query, name, input }: (typeof ERRANDS)[number], kit: Toolkit): Work<void> {
+function* runErrand({ query, name, input }: (typeof ERRANDS)[number], kit: Toolkit): ToolSteps<void> {
   if (kit.find(name)) return yield* succeed([{ name, input }]);
   const [found] = yield [{ name: "tool_search", input: { query } }];
   if (!found?.text.includes(`"${name}"`)) yield* succeed([{ name: "tool_search", input: { query: name } }]);
@@ -121,7 +121,7 @@ function* runErrand({ query, name, input }: (typeof ERRANDS)[number], kit: Toolk
 }
 
 /** Work that fails must not pass for a saving. */
-function* succeed(calls: Call[]): Work<void> {
+function* succeed(calls: ScriptedCall[]): ToolSteps<void> {
   const failure = (yield calls).find(({ failed }) => failed);
   if (failure) throw new Error(`A scripted call failed: ${failure.text}`);
 }

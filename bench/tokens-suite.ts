@@ -7,7 +7,7 @@ import { CLI, cleanEnvironment } from "../demo/process.ts";
 import { createLocalRepository } from "../demo/repository.ts";
 import { policyFile } from "../demo/small-agents.ts";
 import type { Experiment } from "../src/domain/experiment.ts";
-import { sumOf } from "../src/gate/numbers.ts";
+import { sumOf } from "../src/stats/numbers.ts";
 
 const PROJECT = join(import.meta.dirname, "..");
 

@@ -10,12 +10,12 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { parseArgs } from "node:util";
 import { calcPrice } from "@pydantic/genai-prices";
-import type { Exchange } from "../demo/model/provider/desk.ts";
+import type { ModelExchange } from "../demo/model/provider/desk.ts";
 import { startProvider } from "../demo/model/provider/provider.ts";
 import { describeExit } from "../eval-agent/src/agent.ts";
 import { closeSession, openSession, prompt } from "../eval-agent/src/session.ts";
 import { choicesFrom, withDefaults } from "../eval-agent/src/settings.ts";
-import { sumOf } from "../src/gate/numbers.ts";
+import { sumOf } from "../src/stats/numbers.ts";
 import { holdTo } from "./targets.ts";
 import { realTools, writeCatalogue } from "./tokens-catalogue.ts";
 import { PAUSE_MINUTES, type Scenario, scenarioOf } from "./tokens-conversation.ts";
@@ -36,18 +36,18 @@ const switchesOf = (setting: string): Record<string, string> =>
   Object.fromEntries(SWITCHES.map((name) => [name, SETTINGS[setting]?.includes(name) ? "on" : "off"]));
 
 /** An assumed 300 ms to start, a 10 Mbit/s uplink, and 20,000 uncached or 200,000 cached tokens read a second. */
-function firstTokenMs({ bytes, answer: { usage } }: Exchange): number {
+function firstTokenMs({ bytes, answer: { usage } }: ModelExchange): number {
   return 300 + bytes / 1250 + (usage.input - usage.cacheRead) / 20 + usage.cacheRead / 200;
 }
 
-function usdOf({ conversation: { model }, answer: { usage } }: Exchange): number {
+function usdOf({ conversation: { model }, answer: { usage } }: ModelExchange): number {
   const price = calcPrice({ input_tokens: 1000, output_tokens: 1000 }, model);
   if (!price) throw new Error(`No price is known for ${model}.`);
   return (usage.billedInput * price.input_price + usage.output * price.output_price) / 1000;
 }
 
-async function play(root: string, scenario: Scenario, options: Record<string, string>): Promise<Exchange[]> {
-  const exchanges: Exchange[] = [];
+async function play(root: string, scenario: Scenario, options: Record<string, string>): Promise<ModelExchange[]> {
+  const exchanges: ModelExchange[] = [];
   const provider = await startProvider({
     script: scenario.script,
     apiKey: "scripted",
@@ -88,7 +88,7 @@ async function play(root: string, scenario: Scenario, options: Record<string, st
 }
 
 /** What each conversation, a subagent's too, gained after its first request. No cache can have held it. */
-function newTokens(exchanges: Exchange[]): number {
+function newTokens(exchanges: ModelExchange[]): number {
   const latest = new Map<string | undefined, number>();
   return sumOf(exchanges, ({ conversation, answer: { usage } }) => {
     const opening = conversation.messages.find(({ role }) => role === "user")?.text;
@@ -98,9 +98,9 @@ function newTokens(exchanges: Exchange[]): number {
   });
 }
 
-function figuresOf(exchanges: Exchange[], model: string): Record<string, number> {
-  const input = (some: Exchange[]): number => sumOf(some, ({ answer }) => answer.usage.input);
-  const hits = (some: Exchange[]): number =>
+function figuresOf(exchanges: ModelExchange[], model: string): Record<string, number> {
+  const input = (some: ModelExchange[]): number => sumOf(some, ({ answer }) => answer.usage.input);
+  const hits = (some: ModelExchange[]): number =>
     Number(((100 * sumOf(some, ({ answer }) => answer.usage.cacheRead)) / input(some)).toFixed(1));
   return {
     requests: exchanges.length,

@@ -16,7 +16,7 @@ import { json } from "node:stream/consumers";
 import { z } from "zod";
 import type { AgentEvent } from "../eval-agent/src/agent.ts";
 import { searchIn } from "../eval-agent/src/search/search.ts";
-import { type Choices, withDefaults } from "../eval-agent/src/settings.ts";
+import { type ChosenSettings, withDefaults } from "../eval-agent/src/settings.ts";
 import { installed } from "./outside.ts";
 import { holdTo } from "./targets.ts";
 
@@ -27,7 +27,7 @@ const catalogueSchema = z.object({
   queries: z.array(z.object({ query: z.string(), gold: z.array(z.string()) })),
 });
 
-async function recall({ tools, queries }: z.infer<typeof catalogueSchema>, choices: Choices): Promise<number> {
+async function recall({ tools, queries }: z.infer<typeof catalogueSchema>, choices: ChosenSettings): Promise<number> {
   const emit = (event: AgentEvent): never => {
     throw new Error(JSON.stringify(event));
   };

@@ -2,10 +2,10 @@
 import { mkdir } from "node:fs/promises";
 import { join, relative } from "node:path";
 import { execa } from "execa";
-import { startService } from "../src/cli/serve.ts";
+import { startService } from "../src/cli/commands/serve.ts";
+import { startRemoteWorker } from "../src/cli/commands/worker.ts";
 import { interruption } from "../src/cli/signals.ts";
-import { startRemoteWorker } from "../src/cli/worker.ts";
-import { InputError } from "../src/domain/problem.ts";
+import { InputError } from "../src/util/errors.ts";
 import { openSandbox } from "../src/worker/sandbox/open.ts";
 import type { RepositoryStory } from "./github/repository-story.ts";
 import { startModel } from "./model/model.ts";

@@ -3,7 +3,7 @@ import { readdirSync, readFileSync } from "node:fs";
 import { join, relative } from "node:path";
 import { fileURLToPath } from "node:url";
 import { parse, stringify } from "yaml";
-import { POLICY_PATH } from "../src/domain/policy.ts";
+import { POLICY_PATH } from "../src/domain/policy/policy.ts";
 import type { Files } from "./github/objects.ts";
 
 export const ROOT: string = fileURLToPath(new URL("..", import.meta.url));

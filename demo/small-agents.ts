@@ -1,6 +1,6 @@
 /** Repositories with agents of a few lines, for tests and benchmarks that are about Benchgate and not the agent. */
 import { stringify } from "yaml";
-import { POLICY_PATH } from "../src/domain/policy.ts";
+import { POLICY_PATH } from "../src/domain/policy/policy.ts";
 import type { Script } from "./model/provider/conversation.ts";
 
 type Files = Record<string, string>;

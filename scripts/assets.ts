@@ -4,7 +4,7 @@ import { build } from "esbuild";
 
 await build({
   absWorkingDir: fileURLToPath(new URL("..", import.meta.url)),
-  entryPoints: { script: "src/page/main.tsx", style: "src/page/style/main.css" },
+  entryPoints: { script: "src/report/page/main.tsx", style: "src/report/page/style/main.css" },
   outdir: "dist/page",
   bundle: true,
   minify: true,

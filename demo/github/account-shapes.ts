@@ -1,6 +1,6 @@
 /** Users, repositories and the App, with every field that GitHub's published schemas require. */
 import { crc32 } from "node:zlib";
-import { API_ROOT, INSTALLATION_ID, type Repository, type World } from "./world.ts";
+import { API_ROOT, type GitHubState, INSTALLATION_ID, type Repository } from "./world.ts";
 
 export type Shape = Record<string, unknown>;
 
@@ -28,11 +28,11 @@ export function identity(id: number): Shape {
   return { id, node_id: `N_${id}` };
 }
 
-export function apiUrlOf(world: World, repository: Pick<Repository, "name">): string {
+export function apiUrlOf(world: GitHubState, repository: Pick<Repository, "name">): string {
   return `${world.url}${API_ROOT}/repos/${repository.name}`;
 }
 
-export function userShape(world: World, login: string): Shape {
+export function userShape(world: GitHubState, login: string): Shape {
   const name = encodeURIComponent(login);
   return {
     ...identity(crc32(login)),
@@ -46,7 +46,7 @@ export function userShape(world: World, login: string): Shape {
 }
 
 /** With `fork`, that account's fork of the repository. */
-export function repositoryShape(world: World, repository: Repository, fork?: string): Shape {
+export function repositoryShape(world: GitHubState, repository: Repository, fork?: string): Shape {
   const [parentOwner = "", name] = repository.name.split("/");
   const owner = fork ?? parentOwner;
   const web = `${world.url}/${owner}/${name}`;
@@ -73,7 +73,7 @@ export function repositoryShape(world: World, repository: Repository, fork?: str
   );
 }
 
-export function appShape(world: World): Shape {
+export function appShape(world: GitHubState): Shape {
   const { id, slug, permissions, events } = world.app;
   return {
     ...identity(id),
@@ -88,7 +88,7 @@ export function appShape(world: World): Shape {
   };
 }
 
-export function installationShape(world: World): Shape {
+export function installationShape(world: GitHubState): Shape {
   const { id, slug, permissions, events } = world.app;
   return {
     ...links(`${world.url}${API_ROOT}/app/installations/${INSTALLATION_ID}`, "access_tokens html repositories"),

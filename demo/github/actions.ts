@@ -3,7 +3,7 @@ import { Hono } from "hono";
 import { exportJWK, generateKeyPair, type JWTPayload, SignJWT } from "jose";
 import { parse } from "yaml";
 import { asInstallation, found, refuse, repositoryAt } from "./auth.ts";
-import { API_ROOT, botOf, tipOf, type World } from "./world.ts";
+import { API_ROOT, botOf, type GitHubState, tipOf } from "./world.ts";
 
 const ISSUER = "/_services/token";
 const WORKFLOW = `${API_ROOT}/repos/:owner/:repo/actions/workflows/:file`;
@@ -17,12 +17,12 @@ export interface WorkflowRun {
   claims: JWTPayload;
 }
 
-export async function localActions(): Promise<{ runs: WorkflowRun[]; routes(world: World): Hono }> {
+export async function localActions(): Promise<{ runs: WorkflowRun[]; routes(world: GitHubState): Hono }> {
   const { privateKey, publicKey } = await generateKeyPair("RS256");
   const keys = [{ ...(await exportJWK(publicKey)), kid: "local", alg: "RS256" }];
   const runs: WorkflowRun[] = [];
 
-  const routes = (world: World): Hono =>
+  const routes = (world: GitHubState): Hono =>
     new Hono()
       .post(`${WORKFLOW}/dispatches`, asInstallation(world, "actions"), async (c) => {
         const [repository, file] = [repositoryAt(world, c), c.req.param("file")];

@@ -4,9 +4,9 @@ import { appShape, installationShape, repositoryShape } from "./account-shapes.t
 import { asApp, asInstallation, found, issueToken, refuse, repositoryAt } from "./auth.ts";
 import { pageOf } from "./paging.ts";
 import type { Webhooks } from "./webhooks.ts";
-import { type Delivery, INSTALLATION_ID, type World } from "./world.ts";
+import { type GitHubState, INSTALLATION_ID, type WebhookDelivery } from "./world.ts";
 
-export function appRoutes(world: World, webhooks: Pick<Webhooks, "redeliver">): Hono {
+export function appRoutes(world: GitHubState, webhooks: Pick<Webhooks, "redeliver">): Hono {
   const app = asApp(world);
   return new Hono()
     .get("/app", app, (c) => c.json(appShape(world)))
@@ -33,7 +33,7 @@ export function appRoutes(world: World, webhooks: Pick<Webhooks, "redeliver">): 
 }
 
 /** Written by hand, because the id is a number that no double holds. */
-function deliveryJson({ id, guid, at, redelivery, status, event, action, repository }: Delivery): string {
+function deliveryJson({ id, guid, at, redelivery, status, event, action, repository }: WebhookDelivery): string {
   const rest = {
     guid,
     delivered_at: at,

@@ -4,7 +4,7 @@ import type { Context, MiddlewareHandler } from "hono";
 import { HTTPException } from "hono/http-exception";
 import type { ContentfulStatusCode } from "hono/utils/http-status";
 import { jwtVerify } from "jose";
-import type { Repository, World } from "./world.ts";
+import type { GitHubState, Repository } from "./world.ts";
 
 const TOKEN_MS = 60 * 60_000;
 const MAX_JWT_S = 600;
@@ -23,18 +23,18 @@ export function credentialOf(c: Context): string {
 }
 
 /** Tokens differ in length, since GitHub promises none. */
-export function issueToken(world: World): { token: string; expires_at: string } {
+export function issueToken(world: GitHubState): { token: string; expires_at: string } {
   const token = `ghs_${randomBytes(randomInt(18, 120)).toString("hex")}`;
   const expires = Date.now() + TOKEN_MS;
   world.tokens.set(token, expires);
   return { token, expires_at: new Date(expires).toISOString() };
 }
 
-export function isLiveToken(world: World, token: string): boolean {
+export function isLiveToken(world: GitHubState, token: string): boolean {
   return (world.tokens.get(token) ?? 0) > Date.now();
 }
 
-export function asApp(world: World): MiddlewareHandler {
+export function asApp(world: GitHubState): MiddlewareHandler {
   return async (c, next) => {
     const { payload } = await jwtVerify(credentialOf(c), world.app.publicKey, { algorithms: ["RS256"] }).catch(() =>
       refuse(401, "A JSON web token could not be decoded"),
@@ -47,7 +47,7 @@ export function asApp(world: World): MiddlewareHandler {
 }
 
 /** A GET needs `permission` to read, and any other method needs it to write. */
-export function asInstallation(world: World, permission: string): MiddlewareHandler {
+export function asInstallation(world: GitHubState, permission: string): MiddlewareHandler {
   return async (c, next) => {
     if (!isLiveToken(world, credentialOf(c))) refuse(401, "Bad credentials");
     const granted = world.app.permissions[permission];
@@ -57,6 +57,6 @@ export function asInstallation(world: World, permission: string): MiddlewareHand
   };
 }
 
-export function repositoryAt(world: World, c: Context): Repository {
+export function repositoryAt(world: GitHubState, c: Context): Repository {
   return found(world.repositories.get(`${c.req.param("owner")}/${c.req.param("repo")}`.toLowerCase()));
 }

@@ -1,5 +1,5 @@
-import { hasRole, type Role } from "../../src/domain/pull-rules.ts";
-import type { Repository, World } from "./world.ts";
+import { hasRole, type Role } from "../../src/domain/policy/pull-rules.ts";
+import type { GitHubState, Repository } from "./world.ts";
 
 const NO_COMMIT = "0".repeat(40);
 
@@ -9,7 +9,7 @@ export function requireRole(repository: Repository, login: string, least: Role):
     throw new Error(`${login} lacks the ${least} role in ${repository.name}`);
 }
 
-export function moveBranch(world: World, repository: Repository, branch: string, after: string): Promise<void> {
+export function moveBranch(world: GitHubState, repository: Repository, branch: string, after: string): Promise<void> {
   const before = repository.branches.get(branch) ?? NO_COMMIT;
   repository.branches.set(branch, after);
   repository.pushedAt = world.now("tick");

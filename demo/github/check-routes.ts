@@ -4,7 +4,7 @@ import { z } from "zod";
 import { asInstallation, found, refuse, repositoryAt } from "./auth.ts";
 import { pageOf } from "./paging.ts";
 import { checkRunShape } from "./pull-shapes.ts";
-import type { CheckRun, World } from "./world.ts";
+import type { CheckRun, GitHubState } from "./world.ts";
 
 const MAX_RUNS_A_NAME = 1000;
 
@@ -35,7 +35,7 @@ const changeSchema = z.object({
 
 const creationSchema = changeSchema.extend({ name: z.string().min(1), head_sha: z.string().regex(/^[0-9a-f]{40}$/) });
 
-export function checkRoutes(world: World): Hono {
+export function checkRoutes(world: GitHubState): Hono {
   const allowed = asInstallation(world, "checks");
   return new Hono()
     .basePath("/repos/:owner/:repo")
@@ -73,7 +73,7 @@ async function bodyOf<Schema extends z.ZodType>(c: Context, schema: Schema): Pro
 }
 
 /** A completed run stays completed, and annotations are added to those that it has. */
-function changed(world: World, run: CheckRun, change: z.output<typeof changeSchema>): CheckRun {
+function changed(world: GitHubState, run: CheckRun, change: z.output<typeof changeSchema>): CheckRun {
   if (change.status === "completed" && !change.conclusion) refuse(422, "A completed run needs a conclusion");
   if (change.conclusion) Object.assign(run, { conclusion: change.conclusion, completedAt: world.now() });
   run.status = run.conclusion ? "completed" : (change.status ?? run.status);

@@ -5,9 +5,9 @@ import { type Context, Hono } from "hono";
 import { auth } from "hono/utils/basic-auth";
 import { isLiveToken } from "./auth.ts";
 import { GIT_ENV } from "./objects.ts";
-import type { Repository, World } from "./world.ts";
+import type { GitHubState, Repository } from "./world.ts";
 
-export function gitRoutes(world: World): Hono {
+export function gitRoutes(world: GitHubState): Hono {
   async function serve(c: Context, answer: "advertisement" | "result"): Promise<Response> {
     const repository = world.repositories.get(
       `${c.req.param("owner")}/${c.req.param("name")}`.toLowerCase().slice(0, -4),

@@ -17,18 +17,18 @@ import { repositoryRoutes } from "./repository-routes.ts";
 import { createRepository, type RepositoryOptions, type RepositoryStory } from "./repository-story.ts";
 import { SIGN_IN_CLIENT, signInRoutes } from "./sign-in-routes.ts";
 import { createWebhooks, type Webhooks } from "./webhooks.ts";
-import { API_ROOT, type ApiFault, type Exchange, type World } from "./world.ts";
+import { API_ROOT, type ApiExchange, type ApiFault, type GitHubState } from "./world.ts";
 
 const MANIFEST = readManifest();
 
 export interface GitHubOptions {
   limits?: Partial<RateLimits>;
   /** More routes, tried before the built-in ones. Their paths start at the web address. */
-  routes?: ((world: World) => Hono)[];
+  routes?: ((world: GitHubState) => Hono)[];
 }
 
 export interface LocalGitHub {
-  world: World;
+  world: GitHubState;
   /** The settings with which a server acts as the App. */
   env: Record<
     "APP_ID" | "PRIVATE_KEY" | "WEBHOOK_SECRET" | "GITHUB_API_URL" | "GITHUB_CLIENT_ID" | "GITHUB_CLIENT_SECRET",
@@ -39,7 +39,7 @@ export interface LocalGitHub {
   /** Makes the API fail. */
   fail(fault: ApiFault): void;
   /** The requests that changed a repository. */
-  writes(): Exchange[];
+  writes(): ApiExchange[];
   /** Answers a request with no socket. */
   fetch(request: Request): Response | Promise<Response>;
   close(): Promise<void>;
@@ -87,7 +87,7 @@ export function createGitHub(url: string, options: GitHubOptions = {}): LocalGit
   };
 }
 
-function createWorld(url: string, { publicKey }: KeyPairKeyObjectResult, emit: World["emit"]): World {
+function createWorld(url: string, { publicKey }: KeyPairKeyObjectResult, emit: GitHubState["emit"]): GitHubState {
   let lastId = 1000;
   let second = 0;
   return {
@@ -115,7 +115,7 @@ function createWorld(url: string, { publicKey }: KeyPairKeyObjectResult, emit: W
   };
 }
 
-function routesOf(world: World, webhooks: Webhooks, { limits, routes = [] }: GitHubOptions): Hono {
+function routesOf(world: GitHubState, webhooks: Webhooks, { limits, routes = [] }: GitHubOptions): Hono {
   const app = new Hono();
   app.use(
     `${API_ROOT}/*`,

@@ -1,7 +1,7 @@
 /** What stands between a request and its route: the record of traffic, injected faults, and GitHub's rate limits. */
 import type { Context, MiddlewareHandler } from "hono";
 import { credentialOf, refuse } from "./auth.ts";
-import { API_ROOT, type World } from "./world.ts";
+import { API_ROOT, type GitHubState } from "./world.ts";
 
 const MINUTE_MS = 60_000;
 const HOUR_MS = 60 * MINUTE_MS;
@@ -19,7 +19,7 @@ function pathOf(c: Context): string {
   return c.req.url.slice(c.req.url.indexOf(API_ROOT) + API_ROOT.length);
 }
 
-export function recordTraffic(world: World): MiddlewareHandler {
+export function recordTraffic(world: GitHubState): MiddlewareHandler {
   return async (c, next) => {
     const request = await c.req.text();
     await next();
@@ -31,7 +31,7 @@ export function recordTraffic(world: World): MiddlewareHandler {
   };
 }
 
-export function injectFaults(world: World): MiddlewareHandler {
+export function injectFaults(world: GitHubState): MiddlewareHandler {
   return async (c, next) => {
     const call = `${c.req.method} ${pathOf(c)}`;
     const fault = world.faults.find(({ on, times = 1 }) => times > 0 && (on?.test(call) ?? true));
@@ -46,7 +46,7 @@ export function injectFaults(world: World): MiddlewareHandler {
 }
 
 /** Counts what the installation asks for. Every write is counted as one that creates content. */
-export function limitRate(world: World, limits: RateLimits): MiddlewareHandler {
+export function limitRate(world: GitHubState, limits: RateLimits): MiddlewareHandler {
   let hour = { endsAt: 0, used: 0 };
   const writes: number[] = [];
   return async (c, next) => {

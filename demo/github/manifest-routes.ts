@@ -3,9 +3,9 @@ import { randomUUID } from "node:crypto";
 import { Hono } from "hono";
 import { appShape } from "./account-shapes.ts";
 import { refuse } from "./auth.ts";
-import { API_ROOT, type World } from "./world.ts";
+import { API_ROOT, type GitHubState } from "./world.ts";
 
-export function manifestRoutes(world: World, privateKey: () => string): Hono {
+export function manifestRoutes(world: GitHubState, privateKey: () => string): Hono {
   const codes = new Set<string>();
   return new Hono()
     .on("POST", ["/settings/apps/new", "/organizations/:org/settings/apps/new"], async (c) => {

@@ -1,17 +1,17 @@
 /** Changes that both people and the App can make, each with the webhook that it causes. */
 import type { Shape } from "./account-shapes.ts";
 import { commentShape, issueShape, labelShape, pullShape } from "./pull-shapes.ts";
-import { botOf, type Comment, type Pull, type Repository, type World } from "./world.ts";
+import { botOf, type GitHubState, type LocalComment, type LocalPull, type Repository } from "./world.ts";
 
-function touch(world: World, pull: Pull, by: string): string {
+function touch(world: GitHubState, pull: LocalPull, by: string): string {
   pull.updatedAt = world.now(by === botOf(world) ? undefined : "tick");
   return pull.updatedAt;
 }
 
 export function announce(
-  world: World,
+  world: GitHubState,
   repository: Repository,
-  pull: Pull,
+  pull: LocalPull,
   { action, by, ...details }: { action: string; by: string } & Shape,
 ): Promise<void> {
   touch(world, pull, by);
@@ -22,9 +22,9 @@ export function announce(
 export const sameLabel = (one: string, other: string): boolean => one.toLowerCase() === other.toLowerCase();
 
 export async function addLabel(
-  world: World,
+  world: GitHubState,
   repository: Repository,
-  pull: Pull,
+  pull: LocalPull,
   name: string,
   by: string,
 ): Promise<void> {
@@ -34,12 +34,12 @@ export async function addLabel(
 }
 
 export function addComment(
-  world: World,
+  world: GitHubState,
   repository: Repository,
-  pull: Pull,
+  pull: LocalPull,
   body: string,
   author: string,
-): { comment: Comment; delivered: Promise<void> } {
+): { comment: LocalComment; delivered: Promise<void> } {
   const at = touch(world, pull, author);
   const comment = { id: world.nextId(), author, body, createdAt: at, updatedAt: at };
   pull.comments = [...pull.comments, comment];

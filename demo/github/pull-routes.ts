@@ -4,17 +4,17 @@ import { asInstallation, found, refuse, repositoryAt } from "./auth.ts";
 import { pageOf } from "./paging.ts";
 import { addComment, addLabel } from "./pull-events.ts";
 import { commentShape, labelShape, pullShape } from "./pull-shapes.ts";
-import { botOf, type Comment, type Pull, type World } from "./world.ts";
+import { botOf, type GitHubState, type LocalComment, type LocalPull } from "./world.ts";
 
 const MAX_COMMENT_CHARACTERS = 65_536;
 
-export function pullRoutes(world: World): Hono {
+export function pullRoutes(world: GitHubState): Hono {
   const allowed = asInstallation(world, "pull_requests");
-  const shown = (pull: Pull): Pull => world.stale.get(pull) ?? pull;
-  const pullAt = (c: Context): Pull => found(repositoryAt(world, c).pulls[Number(c.req.param("number")) - 1]);
-  const shapeAt = (c: Context, comment: Comment) => commentShape(world, repositoryAt(world, c), comment);
+  const shown = (pull: LocalPull): LocalPull => world.stale.get(pull) ?? pull;
+  const pullAt = (c: Context): LocalPull => found(repositoryAt(world, c).pulls[Number(c.req.param("number")) - 1]);
+  const shapeAt = (c: Context, comment: LocalComment) => commentShape(world, repositoryAt(world, c), comment);
 
-  function commentAt(c: Context): { pull: Pull; comment: Comment } {
+  function commentAt(c: Context): { pull: LocalPull; comment: LocalComment } {
     const all = repositoryAt(world, c).pulls.flatMap((pull) => pull.comments.map((comment) => ({ pull, comment })));
     return found(all.find(({ comment }) => comment.id === Number(c.req.param("id"))));
   }

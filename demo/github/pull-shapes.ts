@@ -1,7 +1,7 @@
 /** Pull requests and what hangs on them, with every field that GitHub's published schemas require. */
 import { crc32 } from "node:zlib";
 import { apiUrlOf, appShape, each, identity, links, repositoryShape, type Shape, userShape } from "./account-shapes.ts";
-import type { CheckRun, Comment, Pull, Repository, World } from "./world.ts";
+import type { CheckRun, GitHubState, LocalComment, LocalPull, Repository } from "./world.ts";
 
 const PULL_LINKS = "comments commits diff html issue patch review_comment review_comments statuses";
 
@@ -10,11 +10,11 @@ const reactions = (url: string): Shape => ({
   ...each("total_count +1 -1 laugh confused heart hooray eyes rocket", 0),
 });
 
-function authorship(world: World, repository: Repository, login: string): Shape {
+function authorship(world: GitHubState, repository: Repository, login: string): Shape {
   return { user: userShape(world, login), author_association: repository.roles.has(login) ? "COLLABORATOR" : "NONE" };
 }
 
-export function labelShape(world: World, repository: Repository, name: string): Shape {
+export function labelShape(world: GitHubState, repository: Repository, name: string): Shape {
   return {
     ...identity(crc32(name)),
     ...each("archived_at archived_by", null),
@@ -26,7 +26,7 @@ export function labelShape(world: World, repository: Repository, name: string): 
   };
 }
 
-function threadShape(world: World, repository: Repository, pull: Pull): Shape {
+function threadShape(world: GitHubState, repository: Repository, pull: LocalPull): Shape {
   return {
     ...identity(pull.id),
     ...authorship(world, repository, pull.author),
@@ -45,7 +45,7 @@ function threadShape(world: World, repository: Repository, pull: Pull): Shape {
   };
 }
 
-export function pullShape(world: World, repository: Repository, pull: Pull): Shape {
+export function pullShape(world: GitHubState, repository: Repository, pull: LocalPull): Shape {
   const url = `${apiUrlOf(world, repository)}/pulls/${pull.number}`;
   const side = (ref: string, sha: string, fork?: string): Shape => {
     const repo = repositoryShape(world, repository, fork);
@@ -69,7 +69,7 @@ export function pullShape(world: World, repository: Repository, pull: Pull): Sha
   );
 }
 
-export function issueShape(world: World, repository: Repository, pull: Pull): Shape {
+export function issueShape(world: GitHubState, repository: Repository, pull: LocalPull): Shape {
   const url = `${apiUrlOf(world, repository)}/issues/${pull.number}`;
   return {
     ...threadShape(world, repository, pull),
@@ -79,7 +79,7 @@ export function issueShape(world: World, repository: Repository, pull: Pull): Sh
   };
 }
 
-export function commentShape(world: World, repository: Repository, comment: Comment): Shape {
+export function commentShape(world: GitHubState, repository: Repository, comment: LocalComment): Shape {
   const url = `${apiUrlOf(world, repository)}/issues/comments/${comment.id}`;
   return {
     ...identity(comment.id),
@@ -93,7 +93,13 @@ export function commentShape(world: World, repository: Repository, comment: Comm
   };
 }
 
-export function reviewShape(world: World, repository: Repository, by: string, commit: string, state: string): Shape {
+export function reviewShape(
+  world: GitHubState,
+  repository: Repository,
+  by: string,
+  commit: string,
+  state: string,
+): Shape {
   const url = `${apiUrlOf(world, repository)}/reviews`;
   return {
     ...identity(world.nextId()),
@@ -108,7 +114,7 @@ export function reviewShape(world: World, repository: Repository, by: string, co
 }
 
 /** `pull_requests` is always empty, as it is for a fork. */
-export function checkRunShape(world: World, repository: Repository, run: CheckRun): Shape {
+export function checkRunShape(world: GitHubState, repository: Repository, run: CheckRun): Shape {
   const url = `${apiUrlOf(world, repository)}/check-runs/${run.id}`;
   return {
     ...identity(run.id),
@@ -134,7 +140,7 @@ export function checkRunShape(world: World, repository: Repository, run: CheckRu
   };
 }
 
-export function checkSuiteShape(world: World, repository: Repository, run: CheckRun): Shape {
+export function checkSuiteShape(world: GitHubState, repository: Repository, run: CheckRun): Shape {
   return {
     ...identity(crc32(run.head)),
     ...links(`${apiUrlOf(world, repository)}/check-suites/${crc32(run.head)}`, "check_runs"),
@@ -152,12 +158,12 @@ export function checkSuiteShape(world: World, repository: Repository, run: Check
   };
 }
 
-export function commitShape(world: World, sha: string): Shape {
+export function commitShape(world: GitHubState, sha: string): Shape {
   const person = { name: "Local GitHub", email: "github@example.com" };
   return { id: sha, tree_id: sha, message: "", timestamp: world.now(), author: person, committer: person };
 }
 
-export function refShape(world: World, repository: Repository, branch: string, sha: string): Shape {
+export function refShape(world: GitHubState, repository: Repository, branch: string, sha: string): Shape {
   const url = `${apiUrlOf(world, repository)}/git`;
   return {
     ref: `refs/heads/${branch}`,

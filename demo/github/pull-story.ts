@@ -4,7 +4,7 @@ import { moveBranch, requireRole } from "./branches.ts";
 import type { Files } from "./objects.ts";
 import { addComment, addLabel, announce, sameLabel } from "./pull-events.ts";
 import { checkRunShape, checkSuiteShape, commitShape, labelShape, pullShape, reviewShape } from "./pull-shapes.ts";
-import { botOf, type CheckRun, type Pull, type Repository, tipOf, type World } from "./world.ts";
+import { botOf, type CheckRun, type GitHubState, type LocalPull, type Repository, tipOf } from "./world.ts";
 
 const LABEL = "requires-eval-assessment";
 const REQUIRED_CHECK = "Benchgate";
@@ -29,7 +29,7 @@ export interface GroupStory extends CommitStory {
 
 export interface PullStory extends CommitStory {
   /** Everything GitHub knows of it. */
-  state: Pull;
+  state: LocalPull;
   number: number;
   /** Commits `change` on top of the head; given a commit, forces the branch to it. */
   push(change: Files | string): Promise<void>;
@@ -51,7 +51,7 @@ export interface PullStory extends CommitStory {
   lag(): () => void;
 }
 
-export function commitStory(world: World, repository: Repository, headOf: () => string): CommitStory {
+export function commitStory(world: GitHubState, repository: Repository, headOf: () => string): CommitStory {
   const check = () => repository.checkRuns.findLast(({ name, head }) => name === REQUIRED_CHECK && head === headOf());
 
   function completedRun(by: string): CheckRun {
@@ -92,11 +92,11 @@ export function commitStory(world: World, repository: Repository, headOf: () => 
   };
 }
 
-export function pullStory(world: World, repository: Repository, pull: Pull): PullStory {
+export function pullStory(world: GitHubState, repository: Repository, pull: LocalPull): PullStory {
   const commit = commitStory(world, repository, () => pull.head);
   const mayMerge = commit.mayMerge;
 
-  function change(changes: Partial<Pull>, action: string, details = {}, by = pull.author): Promise<void> {
+  function change(changes: Partial<LocalPull>, action: string, details = {}, by = pull.author): Promise<void> {
     Object.assign(pull, changes);
     return announce(world, repository, pull, { action, by, ...details });
   }
@@ -152,7 +152,7 @@ export function pullStory(world: World, repository: Repository, pull: Pull): Pul
   return Object.assign(commit, story);
 }
 
-async function enqueue(world: World, repository: Repository, pull: Pull): Promise<GroupStory> {
+async function enqueue(world: GitHubState, repository: Repository, pull: LocalPull): Promise<GroupStory> {
   const queue = `gh-readonly-queue/${pull.baseRef}/`;
   const ahead = [...repository.branches].findLast(([name]) => name.startsWith(queue))?.[1];
   const base = ahead ?? tipOf(repository, pull.baseRef);

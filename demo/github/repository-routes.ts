@@ -1,11 +1,11 @@
 /** A repository's settings, branches, files and collaborators. */
 
 import { Hono } from "hono";
-import type { Role } from "../../src/domain/pull-rules.ts";
+import type { Role } from "../../src/domain/policy/pull-rules.ts";
 import { apiUrlOf, each, links, repositoryShape, userShape } from "./account-shapes.ts";
 import { asInstallation, found, repositoryAt } from "./auth.ts";
 import { refShape } from "./pull-shapes.ts";
-import type { World } from "./world.ts";
+import type { GitHubState } from "./world.ts";
 
 /** The older `permission` field knows neither maintain nor triage. */
 const PERMISSION: Record<Role, string> = {
@@ -16,7 +16,7 @@ const PERMISSION: Record<Role, string> = {
   read: "read",
 };
 
-export function repositoryRoutes(world: World): Hono {
+export function repositoryRoutes(world: GitHubState): Hono {
   const metadata = asInstallation(world, "metadata");
   const contents = asInstallation(world, "contents");
   return new Hono()

@@ -1,10 +1,10 @@
 /** What people do to a repository. Each action resolves once its webhook has been answered. */
-import type { Role } from "../../src/domain/pull-rules.ts";
+import type { Role } from "../../src/domain/policy/pull-rules.ts";
 import { moveBranch } from "./branches.ts";
 import type { Files, Objects } from "./objects.ts";
 import { announce } from "./pull-events.ts";
 import { type CommitStory, commitStory, type PullStory, pullStory } from "./pull-story.ts";
-import { type Pull, type Repository, tipOf, type World } from "./world.ts";
+import { type GitHubState, type LocalPull, type Repository, tipOf } from "./world.ts";
 
 /** Every repository has these people. Anyone else, such as `stranger`, has no role in it. */
 const ROLES: Record<string, Role> = {
@@ -54,7 +54,7 @@ export interface RepositoryStory {
 }
 
 export function createRepository(
-  world: World,
+  world: GitHubState,
   name: string,
   options: RepositoryOptions,
   createObjects: () => Objects,
@@ -94,12 +94,12 @@ export function createRepository(
   return story;
 }
 
-async function open(world: World, repository: Repository, options: PullOptions): Promise<PullStory> {
+async function open(world: GitHubState, repository: Repository, options: PullOptions): Promise<PullStory> {
   const number = repository.pulls.length + 1;
   const { title = `Change ${number}`, base: baseRef = repository.defaultBranch, fork, draft = false } = options;
   const author = options.by ?? (fork ? "stranger" : "writer");
   const base = tipOf(repository, baseRef);
-  const pull: Pull = {
+  const pull: LocalPull = {
     id: world.nextId(),
     number,
     title,

@@ -5,13 +5,13 @@ import { getCookie, setCookie } from "hono/cookie";
 import { html } from "hono/html";
 import { repositoryShape } from "./account-shapes.ts";
 import { credentialOf, refuse, repositoryAt } from "./auth.ts";
-import { API_ROOT, type World } from "./world.ts";
+import { API_ROOT, type GitHubState } from "./world.ts";
 
 export const SIGN_IN_CLIENT = { id: "Iv1.local", secret: randomBytes(20).toString("hex") };
 
 const LOGIN_FORM = html`<form method="post"><label>Username <input name="login"></label> <button>Sign in</button></form>`;
 
-export function signInRoutes(world: World): Hono {
+export function signInRoutes(world: GitHubState): Hono {
   const grants = new Map<string, { login: string; challenge?: string; redirect: string }>();
   const users = new Map<string, string>();
   return new Hono()

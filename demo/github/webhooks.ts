@@ -1,7 +1,7 @@
 /** Signs and sends webhooks. As on GitHub, one that fails is sent again only when the App asks. */
 import { createHmac, randomUUID } from "node:crypto";
 import { identity, repositoryShape, userShape } from "./account-shapes.ts";
-import { type Delivery, INSTALLATION_ID, type World } from "./world.ts";
+import { type GitHubState, INSTALLATION_ID, type WebhookDelivery } from "./world.ts";
 
 const TIMEOUT_MS = 10_000;
 const FIRST_DELIVERY_ID = 2n ** 61n + 1n;
@@ -15,14 +15,14 @@ export interface Webhooks {
   /** What becomes of each webhook from now on. */
   fate: Fate;
   /** Sends the held webhooks, in the order that `arrange` puts them. */
-  release(arrange?: (held: Delivery[]) => Delivery[]): Promise<void>;
-  redeliver(delivery: Delivery): void;
+  release(arrange?: (held: WebhookDelivery[]) => WebhookDelivery[]): Promise<void>;
+  redeliver(delivery: WebhookDelivery): void;
   /** Resolves once no webhook is on its way. */
   settled(): Promise<void>;
-  emit: World["emit"];
+  emit: GitHubState["emit"];
 }
 
-export function signedHeaders(secret: string, { event, guid, body }: Pick<Delivery, "event" | "guid" | "body">) {
+export function signedHeaders(secret: string, { event, guid, body }: Pick<WebhookDelivery, "event" | "guid" | "body">) {
   return {
     "content-type": "application/json",
     "x-github-event": event,
@@ -31,18 +31,18 @@ export function signedHeaders(secret: string, { event, guid, body }: Pick<Delive
   };
 }
 
-export function createWebhooks(world: World): Webhooks {
-  const held: Delivery[] = [];
+export function createWebhooks(world: GitHubState): Webhooks {
+  const held: WebhookDelivery[] = [];
   const sending = new Set<Promise<void>>();
 
-  function record(message: Omit<Delivery, "id" | "at">): Delivery {
+  function record(message: Omit<WebhookDelivery, "id" | "at">): WebhookDelivery {
     const id = FIRST_DELIVERY_ID + BigInt(world.deliveries.length);
     const delivery = { ...message, id, at: new Date().toISOString() };
     world.deliveries.push(delivery);
     return delivery;
   }
 
-  async function statusOf(delivery: Delivery): Promise<number> {
+  async function statusOf(delivery: WebhookDelivery): Promise<number> {
     if (!webhooks.url) return 0;
     const response = await fetch(webhooks.url, {
       method: "POST",
@@ -54,7 +54,7 @@ export function createWebhooks(world: World): Webhooks {
     return response.status;
   }
 
-  function send(delivery: Delivery): Promise<void> {
+  function send(delivery: WebhookDelivery): Promise<void> {
     const sent = statusOf(delivery)
       .catch(() => 0)
       .then((status) => {

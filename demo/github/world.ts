@@ -1,9 +1,9 @@
 /** Everything that the local GitHub knows. Routes and stories share it, and only `objects` is on disk. */
 import type { KeyObject } from "node:crypto";
-import type { Role } from "../../src/domain/pull-rules.ts";
+import type { Role } from "../../src/domain/policy/pull-rules.ts";
 import type { Objects } from "./objects.ts";
 
-export interface App {
+export interface LocalApp {
   id: number;
   slug: string;
   publicKey: KeyObject;
@@ -24,13 +24,13 @@ export interface Repository {
   pushedAt: string;
   tags: Map<string, { sha: string; at: string }>;
   roles: Map<string, Role>;
-  pulls: Pull[];
+  pulls: LocalPull[];
   /** Oldest first. */
   checkRuns: CheckRun[];
   objects: Objects;
 }
 
-export interface Pull {
+export interface LocalPull {
   id: number;
   number: number;
   title: string;
@@ -46,12 +46,12 @@ export interface Pull {
   merged: boolean;
   draft: boolean;
   labels: string[];
-  comments: Comment[];
+  comments: LocalComment[];
   createdAt: string;
   updatedAt: string;
 }
 
-export interface Comment {
+export interface LocalComment {
   id: number;
   author: string;
   body: string;
@@ -75,7 +75,7 @@ export interface CheckRun {
   completedAt?: string;
 }
 
-export interface Delivery {
+export interface WebhookDelivery {
   id: bigint;
   guid: string;
   event: string;
@@ -88,7 +88,7 @@ export interface Delivery {
   status?: number;
 }
 
-export interface Exchange {
+export interface ApiExchange {
   method: string;
   /** Below the API's root, with the query. */
   path: string;
@@ -107,19 +107,19 @@ export interface ApiFault {
   retryAfterS?: number;
 }
 
-export interface World {
+export interface GitHubState {
   /** The web address. The API is at `/api/v3` below it, as on GitHub Enterprise Server. */
   url: string;
-  app: App;
+  app: LocalApp;
   /** By lower-case name. The App has one installation, on all of them. */
   repositories: Map<string, Repository>;
   /** When each installation token expires. */
   tokens: Map<string, number>;
-  deliveries: Delivery[];
-  traffic: Exchange[];
+  deliveries: WebhookDelivery[];
+  traffic: ApiExchange[];
   faults: ApiFault[];
   /** Pull requests as the API still shows them while it lags. */
-  stale: Map<Pull, Pull>;
+  stale: Map<LocalPull, LocalPull>;
   /** Sends a webhook, if the App asked for that event. */
   emit(event: string, repository: Repository, sender: string, payload: Record<string, unknown>): Promise<void>;
   nextId(): number;
@@ -130,7 +130,7 @@ export interface World {
 export const INSTALLATION_ID = 1;
 export const API_ROOT = "/api/v3";
 
-export function botOf({ app }: World): string {
+export function botOf({ app }: GitHubState): string {
   return `${app.slug}[bot]`;
 }
 

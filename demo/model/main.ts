@@ -1,6 +1,6 @@
 /** Starts the scripted model from a shell: `npx tsx demo/model/main.ts --suite suite`. */
 import { Command, InvalidArgumentError } from "commander";
-import { InputError } from "../../src/domain/problem.ts";
+import { InputError } from "../../src/util/errors.ts";
 import { type ModelOptions, startModel } from "./model.ts";
 
 const upTo =

@@ -1,6 +1,6 @@
 import { loadPlays } from "./player/plays.ts";
 import { suiteScript } from "./player/script.ts";
-import { type Provider, type ProviderOptions, startProvider } from "./provider/provider.ts";
+import { type ProviderOptions, type ScriptedProvider, startProvider } from "./provider/provider.ts";
 
 export interface ModelOptions extends Omit<ProviderOptions, "script"> {
   /** The folder of the tasks that the model knows. */
@@ -11,6 +11,11 @@ export interface ModelOptions extends Omit<ProviderOptions, "script"> {
 }
 
 /** A scripted model that solves a suite's tasks through whatever tools an agent gives it. */
-export async function startModel({ suite, seed = 1, mistakeRate = 0.1, ...options }: ModelOptions): Promise<Provider> {
+export async function startModel({
+  suite,
+  seed = 1,
+  mistakeRate = 0.1,
+  ...options
+}: ModelOptions): Promise<ScriptedProvider> {
   return startProvider({ ...options, script: suiteScript(await loadPlays(suite), seed, mistakeRate) });
 }

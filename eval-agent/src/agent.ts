@@ -1,14 +1,14 @@
 import type { Conversation, ToolCall, ToolMessage } from "./conversation.ts";
 import type { Hooks } from "./customise/hook-events.ts";
 import type { CacheMiss } from "./models/cache.ts";
-import type { Model, ModelRequest, Reply } from "./models/model.ts";
-import type { Settings } from "./settings.ts";
+import type { Model, ModelReply, ModelRequest } from "./models/model.ts";
+import type { AgentSettings } from "./settings.ts";
 import type { Tool } from "./tools/tool.ts";
 import type { Toolbox } from "./tools/toolbox.ts";
 import type { Workspace } from "./workspace/workspace.ts";
 
 /** All that the loop works with. The main agent and a subagent differ only in these values. */
-export interface Agent {
+export interface LoopAgent {
   /** A subagent's name. */
   subagent?: string;
   model: Model;
@@ -20,11 +20,11 @@ export interface Agent {
   /** The whole text of each tool result that was cut, by its number. */
   cutResults: Map<number, string>;
   hooks: Hooks;
-  settings: Settings;
+  settings: AgentSettings;
 }
 
 /** What an interface gives to one turn. */
-export interface Turn {
+export interface TurnIo {
   signal: AbortSignal;
   emit(event: AgentEvent): void;
   /** Asks the user. The answer is no where nobody can be asked. */
@@ -34,7 +34,7 @@ export interface Turn {
 export type AgentEvent = { subagent?: string } & (
   | { type: "request"; model: string; request: ModelRequest }
   | { type: "text"; text: string }
-  | { type: "reply"; reply: Reply; miss?: CacheMiss }
+  | { type: "reply"; reply: ModelReply; miss?: CacheMiss }
   | { type: "call"; call: ToolCall; kind: Tool["kind"] }
   | { type: "result"; result: ToolMessage }
   | { type: "edit"; file: string; before: string; after: string }

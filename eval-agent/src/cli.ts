@@ -1,9 +1,16 @@
 #!/usr/bin/env node
 import { parseArgs } from "node:util";
-import { InputError, messageOf } from "./errors.ts";
-import { choicesFrom, choicesFromEnvironment, FLAGS, optionsHelp, type Settings, withDefaults } from "./settings.ts";
+import { messageOf, UsageError } from "./errors.ts";
+import {
+  type AgentSettings,
+  choicesFrom,
+  choicesFromEnvironment,
+  FLAGS,
+  optionsHelp,
+  withDefaults,
+} from "./settings.ts";
 
-type Main = (settings: Settings, words: string[]) => Promise<number>;
+type Main = (settings: AgentSettings, words: string[]) => Promise<number>;
 
 const COMMANDS = new Map<string | undefined, () => Promise<{ main: Main }>>([
   ["run", () => import("./commands/run.ts")],
@@ -30,7 +37,7 @@ async function main(): Promise<number> {
   }
   const load = COMMANDS.get(name);
   if (!load)
-    throw new InputError(`${name ? `There is no command "${name}".\n` : ""}${USAGE}\nAdd --help for the options.`);
+    throw new UsageError(`${name ? `There is no command "${name}".\n` : ""}${USAGE}\nAdd --help for the options.`);
   const choices = { ...choicesFromEnvironment(), ...choicesFrom(flags) };
   const inExperiment = (choices.experiment || choices.events) && name !== "survival";
   const settings = inExperiment ? (await import("./live/experiment.ts")).withVariant(choices) : withDefaults(choices);
@@ -41,15 +48,15 @@ function readArguments(): { values: Record<string, unknown>; positionals: string
   try {
     return parseArgs({ allowPositionals: true, options: { ...FLAGS, help: { type: "boolean", short: "h" } } });
   } catch (error) {
-    throw new InputError(messageOf(error));
+    throw new UsageError(messageOf(error));
   }
 }
 
 try {
   process.exitCode = await main();
 } catch (error) {
-  console.error(error instanceof InputError ? error.message : error);
-  process.exitCode = error instanceof InputError ? 2 : 1;
+  console.error(error instanceof UsageError ? error.message : error);
+  process.exitCode = error instanceof UsageError ? 2 : 1;
 }
 // An extension's timer or a command in the background must not keep the agent alive.
 process.stderr.write("", () => process.stdout.write("", () => process.exit()));

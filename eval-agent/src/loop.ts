@@ -2,13 +2,13 @@
  * A conversation is made of turns, and a turn of rounds: the model thinks, the tools act, the model sees the results.
  * However a turn ends, the exit has a name and every tool call has a result, so the conversation can go on.
  */
-import { type Agent, type Exit, Halt, type Turn } from "./agent.ts";
+import { type Exit, Halt, type LoopAgent, type TurnIo } from "./agent.ts";
 import { changeNotices } from "./context/changes.ts";
 import { think } from "./context/think.ts";
 import { closeOpenCalls, type Message, withNotices } from "./conversation.ts";
 import { callTool } from "./tools/call.ts";
 
-export async function runTurn(agent: Agent, prompt: string, notices: string[], turn: Turn): Promise<Exit> {
+export async function runTurn(agent: LoopAgent, prompt: string, notices: string[], turn: TurnIo): Promise<Exit> {
   let exit: Exit;
   try {
     const context = await startHooks(agent, prompt, turn);
@@ -25,7 +25,7 @@ export async function runTurn(agent: Agent, prompt: string, notices: string[], t
   return exit;
 }
 
-async function runRounds(agent: Agent, turn: Turn): Promise<Exit> {
+async function runRounds(agent: LoopAgent, turn: TurnIo): Promise<Exit> {
   const { conversation, settings } = agent;
   let callsLeft = settings.maxToolCalls;
   let sentBack = false;
@@ -63,7 +63,11 @@ async function runRounds(agent: Agent, turn: Turn): Promise<Exit> {
 }
 
 /** Runs the hooks that open a turn, and gives the context that they add. */
-async function startHooks({ hooks, subagent, conversation }: Agent, prompt: string, turn: Turn): Promise<string[]> {
+async function startHooks(
+  { hooks, subagent, conversation }: LoopAgent,
+  prompt: string,
+  turn: TurnIo,
+): Promise<string[]> {
   const isNew = conversation.messages.length === 0;
   const outcomes = [];
   if (isNew) outcomes.push(await hooks(subagent ? "SubagentStart" : "SessionStart", { source: "new" }, turn));

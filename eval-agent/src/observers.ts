@@ -1,20 +1,20 @@
 /** Listeners that watch a turn and change nothing in it. */
 import { appendFileSync, mkdirSync } from "node:fs";
 import { dirname } from "node:path";
-import type { AgentEvent, Turn } from "./agent.ts";
+import type { AgentEvent, TurnIo } from "./agent.ts";
 import { withoutReasoning } from "./conversation.ts";
-import { InputError, messageOf } from "./errors.ts";
+import { messageOf, UsageError } from "./errors.ts";
 import { describeMiss } from "./models/cache.ts";
-import type { Settings } from "./settings.ts";
+import type { AgentSettings } from "./settings.ts";
 
 export type Observer = (event: AgentEvent) => void;
 
 /** The same turn, also seen by `always` and by the observers that the settings ask for. */
 export async function observed(
-  { root, settings }: { root: string; settings: Settings },
-  turn: Turn,
+  { root, settings }: { root: string; settings: AgentSettings },
+  turn: TurnIo,
   always: Observer,
-): Promise<Turn> {
+): Promise<TurnIo> {
   const observers = [turn.emit, always];
   if (settings.debugLog) observers.push(debugLog(settings.debugLog));
   if (settings.diagnostics) observers.push(cacheDiagnostics());
@@ -35,7 +35,7 @@ export function jsonLines(file: string): (value: object) => void {
     mkdirSync(dirname(file), { recursive: true });
     appendFileSync(file, "", { mode: 0o600 });
   } catch (error) {
-    throw new InputError(`${file} cannot be written: ${messageOf(error)}`);
+    throw new UsageError(`${file} cannot be written: ${messageOf(error)}`);
   }
   return (value) => appendFileSync(file, `${JSON.stringify(value)}\n`);
 }

@@ -1,5 +1,5 @@
 /** A session is one conversation in one workspace. It puts the agent together for each turn; interfaces drive it. */
-import type { Agent, AgentEvent, Exit, Turn } from "./agent.ts";
+import type { AgentEvent, Exit, LoopAgent, TurnIo } from "./agent.ts";
 import { turnNotices } from "./context/changes.ts";
 import { systemPrompt } from "./context/prompts.ts";
 import { startConversation } from "./context/snapshot.ts";
@@ -8,13 +8,13 @@ import { type Customisations, loadCustomisations, readModes } from "./customise/
 import { type HookCommand, NO_HOOKS } from "./customise/hook-events.ts";
 import type { McpServer } from "./customise/mcp-config.ts";
 import { DEFAULT_MODE, findMode, type Mode } from "./customise/mode.ts";
-import { InputError, messageOf } from "./errors.ts";
+import { messageOf, UsageError } from "./errors.ts";
 import { runTurn } from "./loop.ts";
 import { chooseModel, connect } from "./models/connect.ts";
 import type { Model } from "./models/model.ts";
 import type { Profile } from "./models/profiles.ts";
 import { observed } from "./observers.ts";
-import { inBenchgate, type Settings } from "./settings.ts";
+import { type AgentSettings, inBenchgate } from "./settings.ts";
 import { conversationFile, loadConversation, workspaceState, writeState } from "./state.ts";
 import { BUILT_IN_SUBAGENTS, subagentTool } from "./tools/subagent.ts";
 import type { Tool } from "./tools/tool.ts";
@@ -23,7 +23,7 @@ import { openWorkspace } from "./workspace/workspace.ts";
 
 export interface Session {
   root: string;
-  settings: Settings;
+  settings: AgentSettings;
   /** Whether turns may follow after a pause, which makes a longer-lived cache worth its price. */
   mayPause: boolean;
   editorServers: Record<string, McpServer>;
@@ -39,7 +39,7 @@ export interface Session {
 
 export async function openSession(
   root: string,
-  settings: Settings,
+  settings: AgentSettings,
   { mayPause = false, editorServers = {} }: Partial<Pick<Session, "mayPause" | "editorServers">> = {},
 ): Promise<Session> {
   const { memoryFile, conversations } = workspaceState(settings.stateDir, root);
@@ -66,7 +66,7 @@ export async function openSession(
 export function setMode({ modes, conversation }: Session, name: string): void {
   const mode = findMode(modes, name);
   if (!mode)
-    throw new InputError(`There is no mode "${name}". The modes are: ${modes.map((known) => known.name).join(", ")}.`);
+    throw new UsageError(`There is no mode "${name}". The modes are: ${modes.map((known) => known.name).join(", ")}.`);
   conversation.mode = mode.name;
 }
 
@@ -78,11 +78,11 @@ export function modeOf({ modes, conversation }: Session): Mode {
 export async function prompt(
   session: Session,
   text: string,
-  given: Turn,
+  given: TurnIo,
   openFiles = session.settings.open ?? [],
 ): Promise<Exit> {
   const { conversation, root } = session;
-  if (!text.trim()) throw new InputError("The prompt is empty.");
+  if (!text.trim()) throw new UsageError("The prompt is empty.");
   const turn = await observed(session, given, saver(session, given));
   followMention(session, text, turn);
   const agent = await agentOf(session, turn);
@@ -91,7 +91,7 @@ export async function prompt(
 }
 
 /** A prompt can also begin with `@Override` or `@types/node`, so a name that is no mode's is not an error. */
-function followMention({ modes, conversation }: Session, text: string, turn: Turn): void {
+function followMention({ modes, conversation }: Session, text: string, turn: TurnIo): void {
   const [, name] = /^\s*@([\w.-]*\w)/.exec(text) ?? [];
   const mode = findMode(modes, name);
   if (mode) conversation.mode = mode.name;
@@ -104,7 +104,7 @@ export async function closeSession({ models, customisations }: Session): Promise
   await customisations?.close();
 }
 
-export async function customisationsOf(session: Session, turn: Turn): Promise<Customisations> {
+export async function customisationsOf(session: Session, turn: TurnIo): Promise<Customisations> {
   if (session.customisations) return session.customisations;
   const loaded = await loadCustomisations(session, turn);
   // A cancelled start says nothing of trust or of the servers, so the next turn starts them again.
@@ -140,7 +140,7 @@ function toolsOf(session: Session, customisations: Customisations, cheaper: stri
   ];
 }
 
-async function agentOf(session: Session, turn: Turn): Promise<Agent> {
+async function agentOf(session: Session, turn: TurnIo): Promise<LoopAgent> {
   const { root, settings, conversation, cutResults } = session;
   const mode = modeOf(session);
   const model = await modelOf(session, mode.model ?? settings.model);
@@ -170,13 +170,13 @@ function hooksOfModes(session: Session): HookCommand[] {
 }
 
 async function modelOf({ models, settings, mayPause }: Session, name: string | undefined): Promise<Model> {
-  if (!name) throw new InputError("Name a model with --model, such as --model openai/gpt-5.5.");
+  if (!name) throw new UsageError("Name a model with --model, such as --model openai/gpt-5.5.");
   if (!models.has(name)) models.set(name, await connect(chooseModel(name, settings, mayPause)));
   return models.get(name) as Model;
 }
 
 /** Saves before each call and at the end, so that a killed run can be resumed. A failure to save stops no work. */
-function saver({ file, conversation }: Session, turn: Turn): (event: AgentEvent) => void {
+function saver({ file, conversation }: Session, turn: TurnIo): (event: AgentEvent) => void {
   let failed = false;
   return ({ type, subagent }) => {
     if (failed || subagent || (type !== "call" && type !== "exit")) return;

@@ -1,6 +1,6 @@
 import { homedir } from "node:os";
 import { join } from "node:path";
-import { InputError } from "./errors.ts";
+import { UsageError } from "./errors.ts";
 
 export const EFFORTS = ["none", "minimal", "low", "medium", "high", "xhigh", "max"] as const;
 export const PROTOCOLS = ["chat", "responses", "anthropic", "gemini"] as const;
@@ -67,10 +67,10 @@ const OPTIONS = {
 };
 
 type Name = keyof typeof OPTIONS;
-export type Choices = { [N in Name]?: NonNullable<ReturnType<(typeof OPTIONS)[N]["read"]>> };
+export type ChosenSettings = { [N in Name]?: NonNullable<ReturnType<(typeof OPTIONS)[N]["read"]>> };
 type Defaults = Required<
   Pick<
-    Choices,
+    ChosenSettings,
     | "promptVariant"
     | "maxToolCalls"
     | "sandboxed"
@@ -83,7 +83,7 @@ type Defaults = Required<
     | "stateDir"
   >
 >;
-export type Settings = Choices & Defaults & { assignment?: Assignment };
+export type AgentSettings = ChosenSettings & Defaults & { assignment?: Assignment };
 
 /** A user's place in a live experiment. Every event carries it. */
 export interface Assignment {
@@ -113,13 +113,13 @@ export function optionsHelp(): string {
 }
 
 /** Reads values that are keyed by their flags' names. */
-export function choicesFrom(values: Record<string, unknown>, label = "--"): Choices {
+export function choicesFrom(values: Record<string, unknown>, label = "--"): ChosenSettings {
   const unknown = Object.keys(values).find((key) => !Object.hasOwn(FLAGS, key));
-  if (unknown) throw new InputError(`${label}${unknown} is not an option. See eval-agent --help.`);
+  if (unknown) throw new UsageError(`${label}${unknown} is not an option. See eval-agent --help.`);
   return readAll((name) => [label + flagOf(name), values[flagOf(name)]]);
 }
 
-export function choicesFromEnvironment(): Choices {
+export function choicesFromEnvironment(): ChosenSettings {
   return readAll((name) => {
     const variables = [variableOf(name), ...((inBenchgate() && EXPERIMENT_VARIABLES[name]) || [])];
     const variable = variables.find((candidate) => process.env[candidate]);
@@ -127,18 +127,18 @@ export function choicesFromEnvironment(): Choices {
   });
 }
 
-function readAll(find: (name: Name) => [label: string, value: unknown]): Choices {
+function readAll(find: (name: Name) => [label: string, value: unknown]): ChosenSettings {
   const entries = NAMES.flatMap((name) => {
     const [label, given] = find(name);
     if (given === undefined) return [];
     const value = OPTIONS[name].read(String(given).trim());
-    if (value === undefined) throw new InputError(`${label} takes ${OPTIONS[name].takes ?? "on|off"}, not "${given}".`);
+    if (value === undefined) throw new UsageError(`${label} takes ${OPTIONS[name].takes ?? "on|off"}, not "${given}".`);
     return [[name, value]];
   });
   return Object.fromEntries(entries);
 }
 
-export function withDefaults(choices: Choices): Settings {
+export function withDefaults(choices: ChosenSettings): AgentSettings {
   return { model: benchgateModel(), ...defaults(), ...choices };
 }
 

@@ -3,7 +3,7 @@ import { mkdirSync, readdirSync, renameSync, statSync, writeFileSync } from "nod
 import { basename, dirname, join } from "node:path";
 import { type Conversation, closeOpenCalls } from "./conversation.ts";
 import { digestOf } from "./digest.ts";
-import { InputError, messageOf } from "./errors.ts";
+import { messageOf, UsageError } from "./errors.ts";
 import { readIfPresent } from "./workspace/files.ts";
 
 export function workspaceState(stateDir: string, root: string): { memoryFile: string; conversations: string } {
@@ -35,12 +35,12 @@ export function loadConversation(folder: string, id: string): Conversation {
   const newestFirst = (a: string, b: string): number => statSync(b).mtimeMs - statSync(a).mtimeMs;
   const file = id === "last" ? filesIn(folder, /\.json$/).sort(newestFirst)[0] : conversationFile(folder, id);
   const text = file && readIfPresent(file);
-  if (!text) throw new InputError(`There is no conversation "${id}" to resume in this workspace.`);
+  if (!text) throw new UsageError(`There is no conversation "${id}" to resume in this workspace.`);
   try {
     const conversation: Conversation = JSON.parse(text);
     closeOpenCalls(conversation.messages, "The agent was stopped before this call finished.");
     return conversation;
   } catch (error) {
-    throw new InputError(`${file} is not a conversation: ${messageOf(error)}`);
+    throw new UsageError(`${file} is not a conversation: ${messageOf(error)}`);
   }
 }

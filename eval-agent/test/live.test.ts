@@ -2,7 +2,7 @@ import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import fc from "fast-check";
 import { describe, expect, it, vi } from "vitest";
-import { readEvents } from "../../src/formats/events.ts";
+import { readEvents } from "../../src/results/live-events.ts";
 import { scratch, scratchRepository, writeFiles } from "../../test/support/scratch.ts";
 import { assign, withVariant } from "../src/live/experiment.ts";
 import { settle, survivalOf, TEN_MINUTES_MS } from "../src/live/survival.ts";

@@ -1,28 +1,28 @@
 #!/usr/bin/env node
 import { createRequire } from "node:module";
 import { Command, CommanderError } from "commander";
-import { InputError } from "../domain/problem.ts";
+import { PermanentError } from "../util/errors.ts";
 import { EXIT } from "./exit.ts";
 
 type Register = (program: Command) => void;
 
 /** Each command is loaded only when it is named, so that none pays for another's libraries. */
 const COMMANDS: Record<string, () => Promise<{ register: Register }>> = {
-  init: () => import("./init.ts"),
-  setup: () => import("./setup.ts"),
-  doctor: () => import("./doctor.ts"),
-  serve: () => import("./serve.ts"),
-  worker: () => import("./worker.ts"),
-  compare: () => import("./compare.ts"),
-  "needs-label": () => import("./needs-label.ts"),
-  baseline: () => import("./baseline.ts"),
-  judge: () => import("./judge.ts"),
-  backtest: () => import("./backtest.ts"),
-  experiment: () => import("./experiment.ts"),
-  report: () => import("./report.ts"),
-  scorecard: () => import("./scorecard.ts"),
-  export: () => import("./export.ts"),
-  suite: () => import("./suite.ts"),
+  init: () => import("./commands/init.ts"),
+  setup: () => import("./commands/setup.ts"),
+  doctor: () => import("./commands/doctor/doctor.ts"),
+  serve: () => import("./commands/serve.ts"),
+  worker: () => import("./commands/worker.ts"),
+  compare: () => import("./commands/compare.ts"),
+  "needs-label": () => import("./commands/needs-label.ts"),
+  baseline: () => import("./commands/baseline.ts"),
+  judge: () => import("./commands/judge.ts"),
+  backtest: () => import("./commands/backtest.ts"),
+  experiment: () => import("./commands/experiment.ts"),
+  report: () => import("./commands/report.ts"),
+  scorecard: () => import("./commands/scorecard.ts"),
+  export: () => import("./commands/export.ts"),
+  suite: () => import("./commands/suite/suite.ts"),
 };
 
 const program = new Command("benchgate")
@@ -37,7 +37,7 @@ try {
   await program.parseAsync();
 } catch (error) {
   if (error instanceof CommanderError) process.exitCode = error.exitCode === 0 ? EXIT.pass : EXIT.badInput;
-  else if (error instanceof InputError) {
+  else if (error instanceof PermanentError) {
     console.error(error.message);
     process.exitCode = EXIT.badInput;
   } else {

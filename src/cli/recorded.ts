@@ -1,9 +1,9 @@
 /** How `judge`, `backtest` and `report` read recorded trials. */
 import { type Command, InvalidArgumentError, Option } from "commander";
-import { CACHED_TOKENS, type Reading } from "../domain/reading.ts";
+import { CACHED_TOKENS, type ReadingOptions } from "../domain/policy/reading.ts";
 import type { RecordedTrial } from "../domain/trial.ts";
-import { readTrials } from "../formats/trials/read.ts";
 import { count } from "../report/figures.ts";
+import { readTrials } from "../results/read.ts";
 
 export function withReadingOptions(command: Command): Command {
   const cached = "whether a Harbor job's input tokens include the cached ones, where its trials do not show it";
@@ -25,7 +25,7 @@ function finiteNumber(text: string): number {
 export function readRecorded(
   files: string[],
   names: string[],
-  reading: Reading,
+  reading: ReadingOptions,
 ): Promise<Map<string, RecordedTrial[]>> {
   return readTrials(files, names, reading, (name, records) =>
     console.error(

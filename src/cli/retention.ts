@@ -1,6 +1,6 @@
-import type { Log } from "../domain/log.ts";
-import { messageOf } from "../domain/problem.ts";
-import type { BlobFolder } from "../services/store/blobs.ts";
+import type { BlobFolder } from "../store/blobs.ts";
+import { messageOf } from "../util/errors.ts";
+import type { Log } from "../util/log.ts";
 
 const EVERY_MS = 3_600_000;
 

@@ -2,8 +2,8 @@
 import envPaths from "env-paths";
 import picomatch from "picomatch";
 import { z } from "zod";
-import type { OperatorLimits } from "../assess/workbench.ts";
-import { InputError } from "../domain/problem.ts";
+import type { OperatorLimits } from "../trials/context.ts";
+import { InputError } from "../util/errors.ts";
 
 const dollars = z.coerce.number("give a number of dollars, such as 250").min(0);
 const count = z.coerce.number("give a whole number").int().min(1);

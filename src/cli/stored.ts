@@ -1,8 +1,8 @@
 import type { Assessment } from "../domain/assessment.ts";
-import { InputError } from "../domain/problem.ts";
-import { findCheckout } from "../services/git/working-tree.ts";
-import { latestAssessment, readAssessment } from "../services/store/assessments.ts";
-import { openStore, type Store } from "../services/store/store.ts";
+import { findCheckout } from "../git/working-tree.ts";
+import { latestAssessment, readAssessment } from "../store/assessments.ts";
+import { openStore, type Store } from "../store/store.ts";
+import { InputError } from "../util/errors.ts";
 import { settingsFrom } from "./settings.ts";
 
 /** Runs `work` on the assessment with this id, or with none on the latest of the repository that we are in. */

@@ -1,6 +1,6 @@
-import type { Budget } from "./gate-rules.ts";
 import { TRIAL_FORMAT } from "./job.ts";
-import type { Published } from "./publish.ts";
+import type { Budget } from "./policy/gate-rules.ts";
+import type { Published } from "./policy/publish.ts";
 import type { Outage } from "./trial.ts";
 import type { Outlook, Tally, Verdict } from "./verdict.ts";
 

@@ -1,7 +1,8 @@
 /** Whether a change alters what would run, learnt by building both sides. It costs no model call. */
-import type { Agent } from "./agent.ts";
+
 import type { AssessmentRequest } from "./assessment.ts";
-import type { Limits } from "./limits.ts";
+import type { Agent } from "./policy/agent.ts";
+import type { Limits } from "./policy/limits.ts";
 import type { Side } from "./trial.ts";
 
 /** With the two commits, all that the answer depends on. Both sides have the same `agents`. */

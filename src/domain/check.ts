@@ -1,7 +1,8 @@
 /** What a pull request's check says: one pure function from facts to a state, and one from a state to a conclusion. */
+
+import type { Problem } from "../util/errors.ts";
 import type { Assessment } from "./assessment.ts";
 import { type BuildDiff, isFinal } from "./build-diff.ts";
-import type { Problem } from "./problem.ts";
 import type { Verdict } from "./verdict.ts";
 
 export const CHECK_NAME = "Benchgate";

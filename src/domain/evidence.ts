@@ -1,5 +1,5 @@
 /** The gate's interface: trials so far in; the next trials or a finding out. */
-import type { GateRules } from "./gate-rules.ts";
+import type { GateRules } from "./policy/gate-rules.ts";
 import type { Side, TrialResult } from "./trial.ts";
 import type { Finding, Outlook } from "./verdict.ts";
 
@@ -18,11 +18,11 @@ export interface TrialRequest {
   retries?: number;
   /** One of those errors may have been tied to how the trial would have ended. */
   erred?: boolean;
-  course?: Course;
+  course?: GateState;
 }
 
 /** What the sequential gate carries from one round to the next. */
-export interface Course {
+export interface GateState {
   /** Base runs afresh beside head, because something that would block, or a gain, needs confirming. */
   confirming: boolean;
   /** Stored base trials no longer count. */
@@ -62,7 +62,7 @@ export interface Evidence {
   /** Fixes the trials for each task and side. */
   repeats?: number;
   /** Whether requests may ask for replay. */
-  coupling?: boolean;
+  replay?: boolean;
   seed: number;
 }
 

@@ -1,5 +1,5 @@
-import type { Subject } from "./agent.ts";
-import type { Policy, TaskSelection } from "./policy.ts";
+import type { Subject } from "./policy/agent.ts";
+import type { Policy, TaskSelection } from "./policy/policy.ts";
 import type { Task } from "./task.ts";
 import { DEFAULT_TARGET } from "./verdict.ts";
 

@@ -1,5 +1,5 @@
 /** An offline experiment: a control and its variants, run on one suite. */
-import type { Subject } from "./agent.ts";
+import type { Subject } from "./policy/agent.ts";
 import type { Interval, ScorecardRow } from "./scorecard.ts";
 import type { Fault, Spend } from "./trial.ts";
 

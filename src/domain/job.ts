@@ -1,8 +1,9 @@
 /** What a worker is asked to do, and what it answers. Files travel as blobs, named by their digest. */
-import type { Agent } from "./agent.ts";
-import type { Digest } from "./digest.ts";
-import type { Limits } from "./limits.ts";
-import type { Access } from "./model-access.ts";
+
+import type { Digest } from "../util/digest.ts";
+import type { Agent } from "./policy/agent.ts";
+import type { Limits } from "./policy/limits.ts";
+import type { ModelAccess } from "./policy/model-access.ts";
 import type { Task, TaskSpec } from "./task.ts";
 import type { Transcript } from "./transcript.ts";
 import type { ModelVersion, Spend, TrialResult } from "./trial.ts";
@@ -54,7 +55,7 @@ export interface TrialSpec {
   model?: string;
   task: Task;
   limits: Limits;
-  access: Access;
+  access: ModelAccess;
   judge?: string;
   /** The most that the judge's call can cost. */
   judgeUsd?: number;

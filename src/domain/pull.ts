@@ -35,7 +35,7 @@ export interface Pull extends PullId {
 export type CommandKind = "label" | "approve" | "rerun" | "run" | "more" | "cancel" | "accept" | "unknown";
 
 /** What only a webhook knows: who asked for what, on which commit. */
-export interface Command extends Omit<PullId, "group"> {
+export interface PullCommand extends Omit<PullId, "group"> {
   /** The same for each delivery of one event. */
   source: string;
   kind: CommandKind;
@@ -48,7 +48,7 @@ export interface Command extends Omit<PullId, "group"> {
   reason?: string;
 }
 
-export type Refusal =
+export type CommandRefusal =
   | "needs-write"
   | "needs-accept-role"
   | "needs-reason"
@@ -62,8 +62,8 @@ export type Refusal =
   | "already-decided";
 
 /** A refusal is explained on the pull request. Strangers are `ignored`, so that they cannot make Benchgate write. */
-export type Answer = "granted" | "ignored" | Refusal;
+export type CommandAnswer = "granted" | "ignored" | CommandRefusal;
 
-export interface AnsweredCommand extends Command {
-  answer: Answer;
+export interface AnsweredCommand extends PullCommand {
+  answer: CommandAnswer;
 }

@@ -11,7 +11,7 @@ export interface ProbeRun {
   output: string;
 }
 
-export interface Finding {
+export interface ProofFinding {
   kind: "flaky" | "misjudged" | "error" | "no-solution" | "rubric";
   probe?: Probe;
   output?: string;
@@ -22,14 +22,14 @@ export interface TaskProof {
   /** `unproven` means that no fault was found, but that part of the proof could not be made. */
   status: "proven" | "flaky" | "broken" | "unproven";
   runs: Record<Probe, { passed: number; failed: number }>;
-  findings: Finding[];
+  findings: ProofFinding[];
 }
 
 /** Where a rubric has the last word, a verifier that lets a bad attempt through is no fault. */
 export function proofOf(task: string, runs: ProbeRun[], hasRubric: boolean): TaskProof {
   const of = (probe: Probe, outcome: Outcome): ProbeRun[] =>
     runs.filter((run) => run.probe === probe && run.outcome === outcome);
-  const findings = PROBES.flatMap((probe): Finding[] => {
+  const findings = PROBES.flatMap((probe): ProofFinding[] => {
     const [expected, unexpected]: [Outcome, Outcome] =
       probe === "solution" ? ["passed", "failed"] : ["failed", "passed"];
     const [surprise] = of(probe, unexpected);

@@ -1,8 +1,8 @@
 import { z } from "zod";
-import { commandSchema } from "./agent.ts";
-import type { Digest } from "./digest.ts";
+import type { Digest } from "../util/digest.ts";
 import type { HarborSpec } from "./harbor.ts";
-import { repositoryPathSchema } from "./paths.ts";
+import { commandSchema } from "./policy/agent.ts";
+import { repositoryPathSchema } from "./policy/paths.ts";
 
 const assertionSchema = z
   .strictObject({

@@ -1,4 +1,4 @@
-import type { Problem } from "./problem.ts";
+import type { Problem } from "../util/errors.ts";
 import type { Interval, ScorecardRow } from "./scorecard.ts";
 import type { Fault, Side, Spend, TrialResult } from "./trial.ts";
 
@@ -25,7 +25,7 @@ export type GateReason =
   /** The shares of trials in which the agent crashed, hung or hit a limit. It blocks once it is `certain`. */
   | { kind: "bad-endings"; base: number; head: number; certain: boolean; example?: BadEnding }
   /** `more` estimates what a decision would still take. */
-  | { kind: "too-little-evidence"; ranOut?: "usd" | "trials" | "minutes" | "repeats"; more?: Estimate }
+  | { kind: "too-little-evidence"; ranOut?: "usd" | "trials" | "minutes" | "repeats"; more?: CostEstimate }
   /** A total is over its limit, by no more than chance could explain. */
   | { kind: "limit-in-doubt"; figure: LimitedFigure; increase?: number; limit: number }
   /** A limit was not applied, since this side has no figures for it. */
@@ -60,7 +60,7 @@ export type AssessReason =
 
 export type Reason = GateReason | AssessReason;
 
-export interface Estimate {
+export interface CostEstimate {
   trials: number;
   tokens?: number;
   usd?: number;
@@ -80,7 +80,7 @@ export interface Outlook {
   passRate?: PassRate;
   trace?: Finding["trace"];
   /** What a harmless PR is expected to take in all. */
-  estimate: Estimate;
+  estimate: CostEstimate;
   /** False when the budget is too small to resolve the tolerance. */
   withinBudget: boolean;
 }

@@ -1,20 +1,20 @@
 /** The gate: trials so far in, the next trials or a finding out. */
-import type { Course, Decision, Evidence } from "../domain/evidence.ts";
+import type { Decision, Evidence, GateState } from "../domain/evidence.ts";
 import type { Side } from "../domain/trial.ts";
 import type { Finding, GateReason, Outlook } from "../domain/verdict.ts";
-import { neverDiffered } from "./coupling.ts";
-import { endingsOf } from "./endings.ts";
-import { countError, lastFault } from "./errors.ts";
+import { contrastOf, passRateOf } from "../stats/contrast.ts";
+import { recordsOf, type TaskRecord, viewOf } from "../stats/samples.ts";
 import { findingOf, intervalErrors } from "./finding.ts";
-import { recordsOf, type TaskRecord, viewOf } from "./ledger.ts";
-import { limitsUnmeasured } from "./limits.ts";
 import { nextMove, withoutQuarantined } from "./move.ts";
 import { stillToPay, withSpent } from "./outlook.ts";
-import { contrastOf, passRateOf } from "./rate.ts";
 import { risksOf } from "./risks.ts";
+import { endingsOf } from "./rules/endings.ts";
+import { countError, lastFault } from "./rules/errors.ts";
+import { limitsUnmeasured } from "./rules/limits.ts";
 import type { Ruling } from "./ruling.ts";
+import { staleness } from "./sequential/check-rate.ts";
+import { neverDiffered } from "./sequential/replay-choice.ts";
 import { trustOf } from "./trust.ts";
-import { staleness } from "./watch-rate.ts";
 
 export function decide(given: Evidence): Decision {
   const evidence = withoutQuarantined(given);
@@ -28,7 +28,7 @@ function designOf({ repeats }: Evidence): Finding["method"]["design"] {
   return repeats === undefined ? "sequential" : "fixed";
 }
 
-function outlookOf(evidence: Evidence, records: readonly TaskRecord[], course: Course): Outlook {
+function outlookOf(evidence: Evidence, records: readonly TaskRecord[], course: GateState): Outlook {
   const { rules, left } = evidence;
   const contrast = contrastOf(records.map(viewOf(course)), rules.tolerance / 100);
   const more = stillToPay(evidence, records, course);
@@ -40,7 +40,7 @@ function outlookOf(evidence: Evidence, records: readonly TaskRecord[], course: C
   };
 }
 
-function traceOf({ trials }: Evidence, course: Course): Finding["trace"] {
+function traceOf({ trials }: Evidence, course: GateState): Finding["trace"] {
   const points = new Map<number, Finding["trace"][number]>();
   for (const { request } of trials)
     if (request?.course?.seen) points.set(request.course.seen.trials, request.course.seen);
@@ -48,7 +48,7 @@ function traceOf({ trials }: Evidence, course: Course): Finding["trace"] {
   return [...points.values()];
 }
 
-function explain(evidence: Evidence, records: readonly TaskRecord[], course: Course, ruling: Ruling): Finding {
+function explain(evidence: Evidence, records: readonly TaskRecord[], course: GateState, ruling: Ruling): Finding {
   const { tasks, trials, rules } = evidence;
   const errors = new Map<string, Record<Side, number>>();
   const differences = new Map<string, string>();

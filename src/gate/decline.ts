@@ -1,7 +1,7 @@
 /** Small drops that each pass can add up. This holds the default branch against an anchor, from trials already paid for. */
 import type { Side } from "../domain/trial.ts";
 import type { Counts, Finding, TaskFigures } from "../domain/verdict.ts";
-import { sumOf } from "./numbers.ts";
+import { sumOf } from "../stats/numbers.ts";
 
 /** The latest merges are pooled, since one assessment alone often looks low by chance. */
 const POOLED_MERGES = 2;

@@ -1,15 +1,22 @@
 /** Attaches the figures to a ruling. */
 import type { Evidence } from "../domain/evidence.ts";
-import type { GateRules } from "../domain/gate-rules.ts";
+import type { GateRules } from "../domain/policy/gate-rules.ts";
 import type { Side } from "../domain/trial.ts";
 import type { Counts, Finding, TaskFigures } from "../domain/verdict.ts";
-import { SEQUENTIAL_ERRORS } from "./boundaries.ts";
-import { interleavedOnly, isCompared, type Observation, passesOf, type Sample, type TaskRecord } from "./ledger.ts";
-import { sumOf } from "./numbers.ts";
-import { contrastOf, passRateOf, taskRates } from "./rate.ts";
+import { contrastOf, passRateOf, taskRates } from "../stats/contrast.ts";
+import { sumOf } from "../stats/numbers.ts";
+import {
+  interleavedOnly,
+  isCompared,
+  type Observation,
+  passesOf,
+  type Sample,
+  type TaskRecord,
+} from "../stats/samples.ts";
+import { USUAL_ERRORS } from "../stats/scorecard.ts";
+import { scorecardOf } from "../stats/scorecard-trials.ts";
 import type { Ruling } from "./ruling.ts";
-import { USUAL_ERRORS } from "./scorecard.ts";
-import { scorecardOf } from "./scorecard-trials.ts";
+import { SEQUENTIAL_ERRORS } from "./sequential/boundaries.ts";
 
 /** A smaller difference in one task's rate is what a flaky task shows by chance. */
 const NOTABLE_MOVE = 0.4;

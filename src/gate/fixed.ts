@@ -1,20 +1,22 @@
 /** The test for a number of trials that was fixed beforehand: `compare --repeats` and `judge`. It looks once. */
 import type { TrialRequest } from "../domain/evidence.ts";
-import type { GateRules } from "../domain/gate-rules.ts";
+import type { GateRules } from "../domain/policy/gate-rules.ts";
 import { SIDES } from "../domain/trial.ts";
 import type { GateReason } from "../domain/verdict.ts";
-import { onSoundBase } from "./baseline.ts";
-import { breakageOf } from "./broken.ts";
-import { endingsOf } from "./endings.ts";
-import { withErrorsAsFailures } from "./errors.ts";
-import { freshOnly, isCompared, passesOf, type Sample, type TaskRecord, withStored } from "./ledger.ts";
-import { costMeasure, limitsOf, limitsUnmeasured, overLimit, riseOf, samplesFor } from "./limits.ts";
-import { criticalValue } from "./normal.ts";
-import { sumOf } from "./numbers.ts";
-import { type Contrast, contrastOf, standardError } from "./rate.ts";
+import { type Contrast, contrastOf, standardError } from "../stats/contrast.ts";
+import { criticalValue } from "../stats/normal.ts";
+import { sumOf } from "../stats/numbers.ts";
+import { freshOnly, isCompared, passesOf, type Sample, type TaskRecord, withStored } from "../stats/samples.ts";
+import { USUAL_ERRORS } from "../stats/scorecard.ts";
 import { MISS_RATE, type Risks, risksOf } from "./risks.ts";
+import { onSoundBase } from "./rules/baseline.ts";
+import { breakageOf } from "./rules/broken.ts";
+import { endingsOf } from "./rules/endings.ts";
+import { withErrorsAsFailures } from "./rules/errors.ts";
+import { costMeasure, limitsOf, limitsUnmeasured, overLimit, riseOf, samplesFor } from "./rules/limits.ts";
 import {
   type Established,
+  type GateStep,
   hasGain,
   NOTHING_ESTABLISHED,
   NOTHING_PASSES,
@@ -22,9 +24,7 @@ import {
   passesNothing,
   type Ruling,
   rulingOf,
-  type Step,
 } from "./ruling.ts";
-import { USUAL_ERRORS } from "./scorecard.ts";
 
 /** `recounted` has each error as a failure. A verdict must hold both ways, so that errors help neither side. */
 export function fixedRuling(
@@ -131,7 +131,7 @@ export function fixedStep(
   rules: GateRules,
   repeats: number,
   confirming: boolean,
-): Step {
+): GateStep {
   const view = confirming ? freshOnly : withStored;
   const samples = records.map(view);
   const requests: TrialRequest[] = [];

@@ -1,11 +1,11 @@
 /** The trials that a round still owes because of how its first ones ended. */
-import type { Course, Trial, TrialRequest } from "../domain/evidence.ts";
+import type { GateState, Trial, TrialRequest } from "../domain/evidence.ts";
 import type { TrialResult } from "../domain/trial.ts";
-import { isBlameless } from "./errors.ts";
-import { isGraded, recordingOf } from "./ledger.ts";
+import { isGraded, recordingOf } from "../stats/samples.ts";
+import { isBlameless } from "./rules/errors.ts";
 import { hasGivenUpReplay, noiseOfBase } from "./trust.ts";
 
-export function followUps(trials: readonly Trial[], round: number, course: Course): TrialRequest[] {
+export function followUps(trials: readonly Trial[], round: number, course: GateState): TrialRequest[] {
   const followed = new Set<number>();
   const replayed = new Set<number>();
   for (const { request } of trials) {

@@ -1,14 +1,14 @@
 /** A verdict from trials that were recorded already, by the test for a fixed number of them. */
-import type { GateRules } from "../domain/gate-rules.ts";
+import type { GateRules } from "../domain/policy/gate-rules.ts";
 import { type RecordedTrial, SIDES, type Side } from "../domain/trial.ts";
 import type { Finding } from "../domain/verdict.ts";
-import { countError, exceedsErrorShare } from "./errors.ts";
+import { sumOf } from "../stats/numbers.ts";
+import { emptyRecord, freshOnly, type Observation, type TaskRecord } from "../stats/samples.ts";
+import { untestedTimes } from "../stats/scorecard-trials.ts";
 import { findingOf } from "./finding.ts";
 import { fixedRuling } from "./fixed.ts";
-import { emptyRecord, freshOnly, type Observation, type TaskRecord } from "./ledger.ts";
-import { sumOf } from "./numbers.ts";
+import { countError, exceedsErrorShare } from "./rules/errors.ts";
 import type { Ruling } from "./ruling.ts";
-import { untestedTimes } from "./scorecard-trials.ts";
 
 const TOO_MANY_ERRORS: Ruling = { verdict: "error", reasons: [{ kind: "too-many-errors" }] };
 const FAILURE: Observation = { outcome: "failed", measures: {} };

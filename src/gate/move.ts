@@ -4,19 +4,19 @@
  * Trials run in rounds, and a round counts only once all of it has finished. So the order in which trials finish,
  * where failures are slow and replays are quick, cannot sway a verdict.
  */
-import type { Course, Evidence, Trial, TrialRequest } from "../domain/evidence.ts";
-import { tooManyErrors } from "./errors.ts";
+import type { Evidence, GateState, Trial, TrialRequest } from "../domain/evidence.ts";
+import { recordsOf, type TaskRecord } from "../stats/samples.ts";
 import { fixedStep } from "./fixed.ts";
 import { followUps } from "./follow-ups.ts";
-import { recordsOf, type TaskRecord } from "./ledger.ts";
+import { tooManyErrors } from "./rules/errors.ts";
 import { NOTHING_ESTABLISHED, type Ruling, rulingOf } from "./ruling.ts";
-import { sequentialStep } from "./sequential.ts";
+import { sequentialStep } from "./sequential/look.ts";
 import { trustOf } from "./trust.ts";
 
 /** `records` is there where every trial was sorted already. */
-export type Move = { course: Course; records?: TaskRecord[] } & ({ ruling: Ruling } | { requests: TrialRequest[] });
+export type Move = { course: GateState; records?: TaskRecord[] } & ({ ruling: Ruling } | { requests: TrialRequest[] });
 
-const START: Course = { confirming: false, storedAside: false };
+const START: GateState = { confirming: false, storedAside: false };
 
 export function withoutQuarantined(evidence: Evidence): Evidence {
   const quarantine = new Set(evidence.rules.quarantine);

@@ -1,18 +1,18 @@
 /** What is still to be paid before a verdict. */
-import type { Course, Evidence } from "../domain/evidence.ts";
-import type { Estimate } from "../domain/verdict.ts";
-import { informationOf } from "./boundaries.ts";
-import { isGraded, type TaskRecord, viewOf } from "./ledger.ts";
-import { sumOf } from "./numbers.ts";
-import { place, rateCells, varianceOf } from "./placement.ts";
-import { contrastOf } from "./rate.ts";
-import { fieldOf } from "./sequential.ts";
+import type { Evidence, GateState } from "../domain/evidence.ts";
+import type { CostEstimate } from "../domain/verdict.ts";
+import { contrastOf } from "../stats/contrast.ts";
+import { sumOf } from "../stats/numbers.ts";
+import { isGraded, type TaskRecord, viewOf } from "../stats/samples.ts";
+import { informationOf } from "./sequential/boundaries.ts";
+import { fieldOf } from "./sequential/look.ts";
+import { place, rateCells, varianceOf } from "./sequential/placement.ts";
 
 /** The information at which a harmless PR passes, on average. A test that is still open there needs half as much again. */
 const USUAL_INFORMATION = 3;
 const OVERTIME = 1.5;
 
-export function stillToPay(evidence: Evidence, records: readonly TaskRecord[], course: Course): Estimate {
+export function stillToPay(evidence: Evidence, records: readonly TaskRecord[], course: GateState): CostEstimate {
   const field = fieldOf(evidence, records, course);
   const samples = records.map(viewOf(course));
   const cells = rateCells(field, samples, course.storedAside);
@@ -35,7 +35,7 @@ export function stillToPay(evidence: Evidence, records: readonly TaskRecord[], c
 }
 
 /** Prices a number of trials that cost as much as `averageTrials` of the average task, as far as prices are known. */
-function priceOf({ trials }: Evidence): (count: number, averageTrials: number) => Estimate {
+function priceOf({ trials }: Evidence): (count: number, averageTrials: number) => CostEstimate {
   const sums = new Map<string, { count: number; tokens: number; usd: number }>();
   for (const trial of trials) {
     if (!isGraded(trial)) continue;
@@ -56,7 +56,7 @@ function priceOf({ trials }: Evidence): (count: number, averageTrials: number) =
   });
 }
 
-export function withSpent(more: Estimate, { trials }: Evidence): Estimate {
+export function withSpent(more: CostEstimate, { trials }: Evidence): CostEstimate {
   const spent = trials.filter(({ request, result }) => request && result);
   return {
     trials: more.trials + spent.length,

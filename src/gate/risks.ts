@@ -1,4 +1,4 @@
-import type { GateRules } from "../domain/gate-rules.ts";
+import type { GateRules } from "../domain/policy/gate-rules.ts";
 
 /** How often a drop of exactly the tolerance may pass. */
 export const MISS_RATE = 0.2;

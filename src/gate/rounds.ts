@@ -1,9 +1,9 @@
 /** Rounds that take tasks one after another, and the requests that any round becomes. */
-import type { Course, TrialRequest } from "../domain/evidence.ts";
-import type { Breakage } from "./broken.ts";
-import { isCompared, type Sample, type TaskRecord } from "./ledger.ts";
-import { baseTrials, type Field, type Order, relativeMeans } from "./placement.ts";
-import { uniform } from "./random.ts";
+import type { GateState, TrialRequest } from "../domain/evidence.ts";
+import { uniform } from "../stats/random.ts";
+import { isCompared, type Sample, type TaskRecord } from "../stats/samples.ts";
+import type { Breakage } from "./rules/broken.ts";
+import { baseTrials, type Field, relativeMeans, type TaskAllocation } from "./sequential/placement.ts";
 
 /** About the fewest tasks on which a collapse can be shown. */
 export const BATCH = 16;
@@ -18,15 +18,19 @@ export function cheapRecordsFirst(field: Field): TaskRecord[] {
   return cheapFirst(field).flatMap((index) => field.records[index] ?? []);
 }
 
-function pairOrder({ coupling }: Field, task: string, count = 1, live = false): Order {
+function pairOrder({ coupling }: Field, task: string, count = 1, live = false): TaskAllocation {
   return !live && coupling.couples(task)
     ? { task, base: 0, head: 0, pairs: count }
     : { task, base: count, head: count, pairs: 0 };
 }
 
 /** What up to `most` tasks lack to be compared.  */
-export function coverOrders(field: Field, samples: readonly Sample[], most = Number.POSITIVE_INFINITY): Order[] {
-  const orders: Order[] = [];
+export function coverOrders(
+  field: Field,
+  samples: readonly Sample[],
+  most = Number.POSITIVE_INFINITY,
+): TaskAllocation[] {
+  const orders: TaskAllocation[] = [];
   for (const index of cheapFirst(field)) {
     const [record, sample] = [field.records[index], samples[index]];
     if (!record || !sample || isCompared(sample)) continue;
@@ -44,7 +48,7 @@ export function pairsOf({ interleaved, pairs }: TaskRecord): number {
 }
 
 /** This many pairs, from the tasks that have run side by side the least. With `live`, coupled pairs do not count. */
-export function sideBySideOrders(field: Field, count: number, live = false): Order[] {
+export function sideBySideOrders(field: Field, count: number, live = false): TaskAllocation[] {
   const records = cheapRecordsFirst(field);
   const countOf = live ? livePairsOf : pairsOf;
   return records
@@ -56,10 +60,10 @@ export function sideBySideOrders(field: Field, count: number, live = false): Ord
 /** Each task's first trials come before any task's second, and a task's two sides are next to each other. */
 export function requestsOf(
   { coupling }: Field,
-  orders: readonly Order[],
+  orders: readonly TaskAllocation[],
   rechecks: Breakage["rechecks"],
   round: number,
-  course: Course,
+  course: GateState,
 ): TrialRequest[] {
   const turns: TrialRequest[][] = [];
   const add = (turn: number, request: TrialRequest): void => {

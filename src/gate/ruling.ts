@@ -1,7 +1,7 @@
-import type { Course, TrialRequest } from "../domain/evidence.ts";
-import type { GateRules } from "../domain/gate-rules.ts";
+import type { GateState, TrialRequest } from "../domain/evidence.ts";
+import type { GateRules } from "../domain/policy/gate-rules.ts";
 import type { GateReason, VerdictKind } from "../domain/verdict.ts";
-import type { Contrast } from "./rate.ts";
+import type { Contrast } from "../stats/contrast.ts";
 
 /** A verdict and its reasons, the deciding one first, before any figures are attached. */
 export interface Ruling {
@@ -19,7 +19,10 @@ export interface Established {
 export const NOTHING_ESTABLISHED: Established = { rate: "open", broken: [], overLimits: [] };
 
 /** A ruling, or the next round with what stands if that round cannot be paid for. */
-export type Step = { course: Course } & ({ ruling: Ruling } | { requests: TrialRequest[]; standing: Established });
+export type GateStep = { course: GateState } & (
+  | { ruling: Ruling }
+  | { requests: TrialRequest[]; standing: Established }
+);
 
 export function passesNothing(contrast: Contrast | undefined): boolean {
   return contrast?.base === 0 && contrast.head === 0;

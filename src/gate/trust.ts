@@ -1,6 +1,6 @@
 /** Which tasks' replays count as evidence. No outcome plays a part in this. */
-import type { Course, Evidence, Trial } from "../domain/evidence.ts";
-import { isGraded, isTwin, recordingOf } from "./ledger.ts";
+import type { Evidence, GateState, Trial } from "../domain/evidence.ts";
+import { isGraded, isTwin, recordingOf } from "../stats/samples.ts";
 
 export type Trust = (task: string) => boolean;
 
@@ -12,7 +12,7 @@ export function hasReplayFailed(trials: readonly Trial[]): boolean {
   return trials.some(({ result }) => result?.fault?.kind === "replay");
 }
 
-export function hasGivenUpReplay(trials: readonly Trial[], course: Course): boolean {
+export function hasGivenUpReplay(trials: readonly Trial[], course: GateState): boolean {
   return course.uncoupled === true || hasReplayFailed(trials);
 }
 
@@ -28,7 +28,7 @@ export function noiseOfBase(trials: readonly Trial[]): Map<string, number> {
 }
 
 /** What head needed masked is a real difference, unless base needs it masked too when it runs again. */
-export function trustOf({ trials, coupling }: Pick<Evidence, "trials" | "coupling">, course: Course): Trust {
+export function trustOf({ trials, replay: coupling }: Pick<Evidence, "trials" | "replay">, course: GateState): Trust {
   if (!coupling) return () => true;
   if (hasGivenUpReplay(trials, course)) return () => false;
   const noisy = trials.filter((trial) => trial.result?.replayed?.noise && recordingOf(trial) !== undefined);

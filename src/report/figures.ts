@@ -1,7 +1,7 @@
 /** How numbers are written, in every output. */
 import type { Interval, Unit } from "../domain/scorecard.ts";
 import type { Spend } from "../domain/trial.ts";
-import type { Counts, Estimate } from "../domain/verdict.ts";
+import type { CostEstimate, Counts } from "../domain/verdict.ts";
 
 const grouped = new Intl.NumberFormat("en", { maximumFractionDigits: 1 });
 const compact = new Intl.NumberFormat("en", { notation: "compact", maximumSignificantDigits: 3 });
@@ -88,7 +88,7 @@ export function spend({ usd, tokens: used }: Spend): string {
   return usd > 0 ? `${dollars(usd)} (${tokens(used)} tokens)` : `${tokens(used)} tokens`;
 }
 
-export function estimate({ trials, usd, tokens: used }: Estimate): string {
+export function estimate({ trials, usd, tokens: used }: CostEstimate): string {
   const price = usd ? dollars(usd) : used && `${tokens(used)} tokens`;
   return `about ${count(Math.round(trials), "trial")}${price ? ` and ${price}` : ""}`;
 }

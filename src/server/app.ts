@@ -1,24 +1,24 @@
 import { Hono } from "hono";
 import { HTTPException } from "hono/http-exception";
-import type { Assessor } from "../assess/assessor.ts";
-import type { DiffBuilds } from "../assess/build-diff.ts";
-import { createExclusive } from "../assess/workbench.ts";
-import type { Log } from "../domain/log.ts";
-import { messageOf } from "../domain/problem.ts";
-import type { Store } from "../services/store/store.ts";
-import { createBuildDiffs } from "./build-diffs.ts";
-import type { Commits } from "./commits.ts";
-import { decisionsOf } from "./decisions.ts";
+import type { Assessor } from "../assessment/assessor.ts";
+import type { DiffBuilds } from "../assessment/build-diff.ts";
+import type { Store } from "../store/store.ts";
+import { messageOf } from "../util/errors.ts";
+import type { Log } from "../util/log.ts";
+import { createKeyedMutex } from "../util/mutex.ts";
+import { createMetrics, type Gauges } from "./api/metrics.ts";
+import { createIntake } from "./api/webhooks.ts";
+import { createWatcher } from "./branch-watch/watch.ts";
 import type { GitHubAccess } from "./github/access.ts";
-import { createIntake } from "./intake.ts";
 import { createMemo } from "./memo.ts";
-import { createMetrics, type Gauges } from "./metrics.ts";
 import type { Parts } from "./parts.ts";
-import { createReconciler } from "./reconciler.ts";
+import { createBuildDiffs } from "./pulls/build-diffs.ts";
+import type { Commits } from "./pulls/commits.ts";
+import { createReconciler } from "./pulls/reconciler.ts";
+import { createSweeper } from "./pulls/sweep.ts";
 import type { ServerSettings } from "./settings.ts";
-import { createSweeper } from "./sweep.ts";
-import { createWatcher } from "./watch.ts";
 import { createWeb } from "./web/app.ts";
+import { decisionsOf } from "./web/decisions.ts";
 
 export interface AppOptions {
   settings: ServerSettings;
@@ -54,7 +54,7 @@ export async function createApp(options: AppOptions, commits: Commits, publicUrl
     commits,
     log,
     hasPolicy: createMemo(1000),
-    exclusive: createExclusive(),
+    exclusive: createKeyedMutex(),
     pageOf: (assessment) => `${publicUrl}/assessments/${assessment}`,
   };
   const watcher = createWatcher(parts);

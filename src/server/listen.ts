@@ -2,7 +2,7 @@ import { once } from "node:events";
 import { createServer } from "node:http";
 import type { AddressInfo } from "node:net";
 import { getRequestListener } from "@hono/node-server";
-import { InputError, messageOf } from "../domain/problem.ts";
+import { InputError, messageOf } from "../util/errors.ts";
 
 const DRAIN_MS = 5000;
 

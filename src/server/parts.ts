@@ -1,11 +1,11 @@
-import type { Assessor } from "../assess/assessor.ts";
-import type { Exclusive } from "../assess/workbench.ts";
-import type { Log } from "../domain/log.ts";
-import type { Db } from "../services/store/store.ts";
-import type { BuildDiffs } from "./build-diffs.ts";
-import type { Commits } from "./commits.ts";
+import type { Assessor } from "../assessment/assessor.ts";
+import type { Db } from "../store/store.ts";
+import type { Log } from "../util/log.ts";
+import type { KeyedMutex } from "../util/mutex.ts";
 import type { GitHubAccess } from "./github/access.ts";
 import type { Memo } from "./memo.ts";
+import type { BuildDiffs } from "./pulls/build-diffs.ts";
+import type { Commits } from "./pulls/commits.ts";
 import type { ServerSettings } from "./settings.ts";
 
 /** What the intake, the reconciler and the sweep share. */
@@ -19,7 +19,7 @@ export interface Parts {
   log: Log;
   /** Whether a commit has a policy at all, so that a repository with none is never cloned. */
   hasPolicy: Memo<boolean>;
-  exclusive: Exclusive;
+  exclusive: KeyedMutex;
   /** An assessment's page. */
   pageOf(assessment: string): string;
 }

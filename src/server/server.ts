@@ -1,8 +1,8 @@
 import { setTimeout as sleep } from "node:timers/promises";
+import { WEBHOOK_PATH } from "./api/webhooks.ts";
 import { type App, type AppOptions, createApp } from "./app.ts";
-import { createCommits } from "./commits.ts";
-import { WEBHOOK_PATH } from "./intake.ts";
 import { listen } from "./listen.ts";
+import { createCommits } from "./pulls/commits.ts";
 
 /** A first fetch of a large repository can take longer than any supervisor waits. */
 const DRAIN_MS = 10_000;

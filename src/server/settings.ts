@@ -1,7 +1,7 @@
 import { createPrivateKey } from "node:crypto";
 import { readFileSync } from "node:fs";
 import { z } from "zod";
-import { InputError, messageOf } from "../domain/problem.ts";
+import { InputError, messageOf } from "../util/errors.ts";
 
 export interface ServerSettings {
   appId: number;

@@ -1,6 +1,6 @@
 import { sql } from "kysely";
 import { expect, it, vi } from "vitest";
-import { createAssessor } from "../../src/assess/assessor.ts";
+import { createAssessor } from "../../src/assessment/assessor.ts";
 import { closers, log, workbench } from "./bench.ts";
 
 const REQUEST = { repository: "acme/agent", head: "head", base: "base", exam: "exam" };

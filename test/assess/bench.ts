@@ -1,10 +1,10 @@
 import { afterEach } from "vitest";
-import { createDispatcher } from "../../src/assess/dispatcher.ts";
-import { openLauncher } from "../../src/assess/launcher.ts";
-import { createExclusive } from "../../src/assess/workbench.ts";
-import { laneOf } from "../../src/domain/desk.ts";
-import { inProcessQueue } from "../../src/services/queue/in-process.ts";
-import { openStore } from "../../src/services/store/store.ts";
+import { laneOf } from "../../src/domain/job-protocol.ts";
+import { createDispatcher } from "../../src/jobs/dispatcher.ts";
+import { inProcessQueue } from "../../src/jobs/queue/in-process.ts";
+import { openLauncher } from "../../src/jobs/spending.ts";
+import { openStore } from "../../src/store/store.ts";
+import { createKeyedMutex } from "../../src/util/mutex.ts";
 import { scratch } from "../support/scratch.ts";
 
 export const HOST = { sandbox: "none", platform: "test", nodeMajor: 20, providers: {} };
@@ -30,7 +30,7 @@ export async function workbench({ slots = 4, caps = {}, leaseMs, dir = scratch()
   const { desk } = dispatcher;
   const beat = (running = []) => desk.heartbeat({ worker: "w", host: HOST, slots, running, backoff: {} });
   await beat();
-  const bench = { store, dispatcher, log, caps, exclusive: createExclusive() };
+  const bench = { store, dispatcher, log, caps, exclusive: createKeyedMutex() };
   closers.push(() => store.close(), dispatcher.close);
   return {
     store,

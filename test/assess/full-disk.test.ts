@@ -1,7 +1,7 @@
 import { sql } from "kysely";
 import { expect, it, vi } from "vitest";
-import { readJob, recordJob } from "../../src/services/store/jobs.ts";
-import { startWorker } from "../../src/worker/jobs.ts";
+import { readJob, recordJob } from "../../src/store/jobs.ts";
+import { startWorker } from "../../src/worker/worker.ts";
 import { closers, HOST, log, order, passed, workbench } from "./bench.ts";
 
 const ACCOUNT = { assessment: "a", repository: "acme/agent", pull: 1 };

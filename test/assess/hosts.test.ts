@@ -1,7 +1,7 @@
 import { expect, it } from "vitest";
-import { createFleet } from "../../src/assess/fleet.ts";
-import { chooseHost } from "../../src/assess/hosts.ts";
-import { laneOf } from "../../src/domain/desk.ts";
+import { laneOf } from "../../src/domain/job-protocol.ts";
+import { chooseHost } from "../../src/jobs/hosts.ts";
+import { createFleet } from "../../src/jobs/workers.ts";
 import { HOST, signal } from "./bench.ts";
 
 it("a resumed assessment waits for its own kind of worker, though a larger kind is heard first", async () => {

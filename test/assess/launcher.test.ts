@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { describe, expect, it, vi } from "vitest";
-import { dropJobs, recordJob } from "../../src/services/store/jobs.ts";
-import { spendOf } from "../../src/services/store/ledger.ts";
+import { dropJobs, recordJob } from "../../src/store/jobs.ts";
+import { spendOf } from "../../src/store/spend.ts";
 import { scratch } from "../support/scratch.ts";
 import { order, passed, signal, workbench } from "./bench.ts";
 

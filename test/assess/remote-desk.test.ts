@@ -1,12 +1,12 @@
 import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, it, vi } from "vitest";
-import { faultOf } from "../../src/domain/desk.ts";
+import { faultOf } from "../../src/domain/job-protocol.ts";
+import { openJobClient } from "../../src/jobs/client.ts";
+import { workerApi } from "../../src/server/api/workers.ts";
 import { listen } from "../../src/server/listen.ts";
-import { workerApi } from "../../src/server/worker-api.ts";
-import { openRemoteDesk } from "../../src/services/remote-desk.ts";
-import { claimJob, readJob, recordJob } from "../../src/services/store/jobs.ts";
-import { spendOf } from "../../src/services/store/ledger.ts";
+import { claimJob, readJob, recordJob } from "../../src/store/jobs.ts";
+import { spendOf } from "../../src/store/spend.ts";
 import { filesIn, flip } from "../support/damage.ts";
 import { scratch } from "../support/scratch.ts";
 import { closers, HOST, order, passed, signal, workbench } from "./bench.ts";
@@ -22,7 +22,7 @@ async function served() {
   const { url, close } = await listen(answer, { host: "127.0.0.1", port: 0 });
   closers.push(close);
   const remote = (dir = scratch(), token = TOKEN) => {
-    const desk = openRemoteDesk(url, token, dir);
+    const desk = openJobClient(url, token, dir);
     closers.push(desk.close);
     return desk;
   };

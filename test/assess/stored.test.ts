@@ -1,6 +1,6 @@
 import fc from "fast-check";
 import { expect, it } from "vitest";
-import { hasModelChanged, isOfOtherVersion, usableTrials } from "../../src/assess/stored.ts";
+import { hasModelChanged, isOfOtherVersion, usableTrials } from "../../src/trials/stored.ts";
 
 const TASKS = [{ name: "t", digest: "now" }];
 const trial = (id, { outcome = "passed", versions, replayed, ...rest } = {}) => ({

@@ -4,8 +4,8 @@ import { join } from "node:path";
 import fc from "fast-check";
 import { Header } from "tar";
 import { expect, test } from "vitest";
-import { InputError } from "../../src/domain/problem.ts";
-import { byPath, packFiles, readFolder, TAR_END, unpack } from "../../src/formats/archive.ts";
+import { byPath, packFiles, readFolder, TAR_END, unpack } from "../../src/util/archive.ts";
+import { InputError } from "../../src/util/errors.ts";
 import { scratch } from "../support/scratch.ts";
 
 const file = (path, text = "x") => ({ path, kind: "file", content: Buffer.from(text) });

@@ -3,7 +3,7 @@ import { join } from "node:path";
 import Ajv from "ajv";
 import { expect, test } from "vitest";
 import { parse } from "yaml";
-import { policyText, schemaText, starterFor } from "../../src/formats/starter-policy.ts";
+import { policyText, schemaText, starterFor } from "../../src/project/starter-policy.ts";
 import { benchgate } from "../support/cli.ts";
 import { scratch, scratchRepository } from "../support/scratch.ts";
 import { asText, SANDBOX, treeOf } from "./support.ts";

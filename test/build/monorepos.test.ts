@@ -1,8 +1,8 @@
 import { join } from "node:path";
 import { afterAll, beforeAll, expect, test } from "vitest";
 import { startVerdaccio } from "../../demo/verdaccio.ts";
-import { createPublisher } from "../../src/services/registry/publisher.ts";
-import { registrySettingsFrom } from "../../src/services/registry/settings.ts";
+import { createPublisher } from "../../src/registry/publisher.ts";
+import { registrySettingsFrom } from "../../src/registry/settings.ts";
 import { benchgate } from "../support/cli.ts";
 import { describeWith } from "../support/needs.ts";
 import { scratch, scratchRepository } from "../support/scratch.ts";

@@ -2,9 +2,9 @@ import { existsSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { afterAll, beforeAll, expect, test } from "vitest";
 import { startVerdaccio } from "../../demo/verdaccio.ts";
-import { packFiles, readFolder } from "../../src/formats/archive.ts";
-import { createPublisher } from "../../src/services/registry/publisher.ts";
-import { registrySettingsFrom } from "../../src/services/registry/settings.ts";
+import { createPublisher } from "../../src/registry/publisher.ts";
+import { registrySettingsFrom } from "../../src/registry/settings.ts";
+import { packFiles, readFolder } from "../../src/util/archive.ts";
 import { scratch } from "../support/scratch.ts";
 import { addPackage, builderFor, entriesOf, forward, inFrontOf, installed, npm, runBin, serve } from "./support.ts";
 

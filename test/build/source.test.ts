@@ -2,11 +2,11 @@ import { execFileSync } from "node:child_process";
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { digestOf } from "../../src/domain/digest.ts";
-import { InputError } from "../../src/domain/problem.ts";
-import { gather, readTar } from "../../src/formats/archive.ts";
-import { openRepository } from "../../src/services/git/repository.ts";
-import { sourceOf } from "../../src/services/git/source.ts";
+import { openRepository } from "../../src/git/repository.ts";
+import { sourceOf } from "../../src/git/source.ts";
+import { gather, readTar } from "../../src/util/archive.ts";
+import { digestOf } from "../../src/util/digest.ts";
+import { CommitError } from "../../src/util/errors.ts";
 import { scratch, scratchRepository, writeFiles } from "../support/scratch.ts";
 import { serve } from "./support.ts";
 
@@ -84,7 +84,7 @@ test.each([
 ])("an LFS file that %s is the commit's fault", async (_, big, cause) => {
   const agent = scratchRepository({ big });
   const source = sourceOf(await (await forge({ agent }, ["weights"])).clone(agent.first), agent.first, [], ALL);
-  await expect(source).rejects.toSatisfy((error) => error instanceof InputError && cause.test(error.message));
+  await expect(source).rejects.toSatisfy((error) => error instanceof CommitError && cause.test(error.message));
 });
 
 test("a private submodule is fetched only once the default branch lists it", async () => {

@@ -1,8 +1,8 @@
 import { posix } from "node:path";
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { defaultBuild, managersFor } from "../../src/formats/recipe.ts";
-import { readProject } from "../../src/formats/workspaces.ts";
+import { defaultBuild, managersFor } from "../../src/project/recipe.ts";
+import { readProject } from "../../src/project/workspaces.ts";
 import { layOut } from "../../src/worker/build/packer/layout.ts";
 import { monorepo } from "./monorepos.ts";
 import { treeOf } from "./support.ts";

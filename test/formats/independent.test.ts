@@ -1,10 +1,10 @@
 import { join } from "node:path";
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { rowsOf } from "../../src/cli/export.ts";
-import { independentTrials } from "../../src/formats/trials/independent.ts";
-import { readTrials } from "../../src/formats/trials/read.ts";
-import { trialsCsv, trialsJsonLines } from "../../src/formats/trials/write.ts";
+import { rowsOf } from "../../src/cli/commands/export.ts";
+import { independentTrials } from "../../src/results/independent.ts";
+import { readTrials } from "../../src/results/read.ts";
+import { trialsCsv, trialsJsonLines } from "../../src/results/write.ts";
 import { scratch } from "../support/scratch.ts";
 
 /** Its tokens stand for its id. */

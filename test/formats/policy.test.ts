@@ -1,10 +1,10 @@
 import fc from "fast-check";
 import { describe, expect, it } from "vitest";
-import { touchedTargets } from "../../src/assess/exam.ts";
+import { touchedTargets } from "../../src/assessment/exam.ts";
 import { targetsOf } from "../../src/domain/exam.ts";
-import { policySchema } from "../../src/domain/policy.ts";
-import { InputError } from "../../src/domain/problem.ts";
-import { readYaml } from "../../src/formats/yaml.ts";
+import { policySchema } from "../../src/domain/policy/policy.ts";
+import { InputError } from "../../src/util/errors.ts";
+import { readYaml } from "../../src/util/yaml.ts";
 
 const LEAST = "agent:\n  run: agent\nsuite: suite\n";
 const read = (text) => readYaml("policy.yml", Buffer.from(text), policySchema);

@@ -1,4 +1,4 @@
-import { readTrials } from "../../src/formats/trials/read.ts";
+import { readTrials } from "../../src/results/read.ts";
 import { scratch } from "../support/scratch.ts";
 
 /** The trials of each name, from a folder that holds `files` as JSON. */

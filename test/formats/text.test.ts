@@ -1,9 +1,9 @@
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
-import { policySchema } from "../../src/domain/policy.ts";
-import { schemaText } from "../../src/formats/starter-policy.ts";
-import { readSuite } from "../../src/formats/suite.ts";
-import { readYaml } from "../../src/formats/yaml.ts";
+import { policySchema } from "../../src/domain/policy/policy.ts";
+import { schemaText } from "../../src/project/starter-policy.ts";
+import { readSuite } from "../../src/suite/suite.ts";
+import { readYaml } from "../../src/util/yaml.ts";
 
 const LEAST = "agent:\n  run: agent\nsuite: suite\n";
 const policy = (text) => readYaml("policy.yml", Buffer.from(text), policySchema);

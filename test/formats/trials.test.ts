@@ -3,9 +3,9 @@ import { join } from "node:path";
 import { deflateRawSync } from "node:zlib";
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
-import { InputError } from "../../src/domain/problem.ts";
-import { readTrials } from "../../src/formats/trials/read.ts";
-import { trialsCsv, trialsJsonLines } from "../../src/formats/trials/write.ts";
+import { readTrials } from "../../src/results/read.ts";
+import { trialsCsv, trialsJsonLines } from "../../src/results/write.ts";
+import { InputError } from "../../src/util/errors.ts";
 import { scratch } from "../support/scratch.ts";
 
 async function read(name, content, agent = "a") {

@@ -2,7 +2,7 @@ import fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { lowered, mixed, PARTINGS, stage, storedFrom, suiteOf } from "../../bench/gate-world.ts";
 import { decide } from "../../src/gate/decide.ts";
-import { seededRandom } from "../../src/gate/random.ts";
+import { seededRandom } from "../../src/stats/random.ts";
 import { flat, kinds, outage, run } from "./running.ts";
 
 describe("verdicts", () => {

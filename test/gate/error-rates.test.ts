@@ -1,7 +1,7 @@
 import { describe, expect, test } from "vitest";
 import { chain, lowered, measure, mixed, PARTINGS, stage, suiteOf } from "../../bench/gate-world.ts";
 import { decide } from "../../src/gate/decide.ts";
-import { rehearse } from "../../src/gate/rehearsal.ts";
+import { simulate } from "../../src/gate/simulate/simulate.ts";
 
 /** A promised rate, plus the two standard errors that this many runs can show by chance. */
 const allowed = (rate, runs) => rate + 2 * Math.sqrt((rate * (1 - rate)) / runs);
@@ -71,7 +71,7 @@ test.each([0, 4, 8, 16])("the interval covers a true drop of %i points, wherever
   let missed = 0;
   for (let seed = 0; seed < runs; seed++) {
     const { start, answer } = stage({ base, head: { rates: lowered(base.rates, drop) }, stored: 3, rules }, seed);
-    const { low, high } = decide({ ...start, trials: rehearse(start, answer).trials }).finding.passRate.interval;
+    const { low, high } = decide({ ...start, trials: simulate(start, answer).trials }).finding.passRate.interval;
     if (low > -drop || high < -drop) missed++;
   }
   expect(missed / runs).toBeLessThan(allowed(0.05, runs));

@@ -1,7 +1,7 @@
 import { expect, test } from "vitest";
-import { gateSchema } from "../../src/domain/gate-rules.ts";
+import { gateSchema } from "../../src/domain/policy/gate-rules.ts";
 import { judgeTrials } from "../../src/gate/judge.ts";
-import { verdictText } from "../../src/report/terminal.ts";
+import { verdictText } from "../../src/report/verdict/terminal.ts";
 
 const OUTCOMES = { 1: "passed", 0: "failed", e: "error" };
 

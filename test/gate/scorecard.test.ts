@@ -1,10 +1,10 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { gateSchema } from "../../src/domain/gate-rules.ts";
+import { gateSchema } from "../../src/domain/policy/gate-rules.ts";
 import { judgeTrials } from "../../src/gate/judge.ts";
-import { criticalValue, tailAbove } from "../../src/gate/normal.ts";
-import { seededRandom } from "../../src/gate/random.ts";
-import { compareFigure, SAME_TASKS } from "../../src/gate/scorecard.ts";
+import { criticalValue, tailAbove } from "../../src/stats/normal.ts";
+import { seededRandom } from "../../src/stats/random.ts";
+import { compareFigure, SAME_TASKS } from "../../src/stats/scorecard.ts";
 
 const figure = (quantile) => ({ metric: "tokens", unit: "tokens", better: "lower", quantile });
 const compare = (base, head, quantile) => compareFigure(figure(quantile), { base, head }, SAME_TASKS);

@@ -1,6 +1,6 @@
 import { describe, expect, test } from "vitest";
 import { PARTINGS } from "../../bench/gate-world.ts";
-import { seededRandom } from "../../src/gate/random.ts";
+import { seededRandom } from "../../src/stats/random.ts";
 import { flat, kinds, run } from "./running.ts";
 
 const DESIGNS = [undefined, 5];

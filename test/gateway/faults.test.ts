@@ -202,12 +202,14 @@ describe("backoff", () => {
     const host = await hostThat(({ count, send }) =>
       count === 1 ? send(429, {}, { "retry-after": "1" }) : completion(),
     );
-    const told = [];
-    const trial = await trialOn(gatewayTo(host.url, PATIENT, { onBackoff: (...hold) => told.push(hold) }));
+    const gateway = gatewayTo(host.url, PATIENT);
+    const trial = await trialOn(gateway);
     const start = Date.now();
-    expect((await trial.chat()).status).toBe(200);
+    const answer = trial.chat();
+    const { openai } = await vi.waitUntil(() => gateway.backoff().openai && gateway.backoff(), { interval: 5 });
+    expect(Date.now() + openai).toBeGreaterThanOrEqual(start + 1000);
+    expect((await answer).status).toBe(200);
     expect(trial.elapsedS()).toBeLessThan((Date.now() - start) / 1000 - 0.9);
-    expect(told).toEqual([["openai", expect.toSatisfy((until) => until >= start + 1000)]]);
     expect(await trial.close()).toMatchObject({ fault: undefined, measures: { modelCalls: 1 } });
   });
 
@@ -216,7 +218,7 @@ describe("backoff", () => {
     const gateway = gatewayTo(host.url);
     const trial = await trialOn(gateway);
     const until = Date.now() + 300;
-    gateway.holdUntil("openai", until);
+    gateway.hold({ openai: 300 });
     const { choices } = await (await trial.chat()).json();
     expect(Number(choices[0].message.content)).toBeGreaterThanOrEqual(until - 2);
   });

@@ -8,7 +8,7 @@ import { gatewaySettingsFrom } from "../../src/worker/gateway/settings.ts";
 export const KEY = "sk-operator-0123456789abcdef";
 
 /** A gateway whose three providers are all at `url`. */
-export function gatewayTo(url, env = {}, hooks = {}) {
+export function gatewayTo(url, env = {}) {
   const settings = gatewaySettingsFrom({
     OPENAI_BASE_URL: `${url}/v1`,
     ANTHROPIC_BASE_URL: url,
@@ -19,7 +19,7 @@ export function gatewayTo(url, env = {}, hooks = {}) {
     BENCHGATE_RETRY_SECONDS: "0.2",
     ...env,
   });
-  const gateway = createGateway(settings, hooks);
+  const gateway = createGateway(settings);
   onTestFinished(() => gateway.close());
   return gateway;
 }

@@ -1,8 +1,8 @@
 import { symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { expect, it } from "vitest";
-import { openRepository } from "../../src/services/git/repository.ts";
-import { findCheckout, workingTree } from "../../src/services/git/working-tree.ts";
+import { openRepository } from "../../src/git/repository.ts";
+import { findCheckout, workingTree } from "../../src/git/working-tree.ts";
 import { scratch, scratchRepository, writeFiles } from "../support/scratch.ts";
 
 const asText = (files) => files.map(({ path, kind, content }) => [path, kind, content.toString()]);

@@ -8,8 +8,8 @@ import {
   simulatedScorecard,
   simulatedUsers,
 } from "../../bench/live-simulation.ts";
-import { readEvents } from "../../src/formats/events.ts";
-import { scoreLive } from "../../src/gate/live.ts";
+import { readEvents } from "../../src/results/live-events.ts";
+import { scoreLive } from "../../src/stats/live-experiment.ts";
 import { benchgate } from "../support/cli.ts";
 import { scratch } from "../support/scratch.ts";
 

@@ -1,9 +1,9 @@
 import fc from "fast-check";
 import { describe, expect, it } from "vitest";
 import { proofOf } from "../../src/domain/task-proof.ts";
-import { readFolder } from "../../src/formats/archive.ts";
-import { readSuite, taskFolders } from "../../src/formats/suite.ts";
-import { readAttempt, withTranscripts } from "../../src/formats/suite-attempt.ts";
+import { readAttempt, withTranscripts } from "../../src/suite/attempt.ts";
+import { readSuite, taskFolders } from "../../src/suite/suite.ts";
+import { readFolder } from "../../src/util/archive.ts";
 
 const entries = (files) =>
   Object.entries(files).map(([path, text]) => ({ path, kind: "file", content: Buffer.from(text) }));

@@ -1,8 +1,8 @@
 import { randomUUID } from "node:crypto";
 import { afterAll, afterEach, beforeAll, describe, expect, it, vi } from "vitest";
 import { startRedis } from "../../demo/redis.ts";
-import { inProcessQueue } from "../../src/services/queue/in-process.ts";
-import { redisQueue } from "../../src/services/queue/redis.ts";
+import { inProcessQueue } from "../../src/jobs/queue/in-process.ts";
+import { redisQueue } from "../../src/jobs/queue/redis.ts";
 import { describeWith } from "../support/needs.ts";
 
 const log = { info() {}, warn() {}, error() {} };

@@ -1,7 +1,7 @@
 import { afterAll, beforeAll, expect, test } from "vitest";
 import { simulateAssessment } from "../../bench/report-data.ts";
 import { createWeb } from "../../src/server/web/app.ts";
-import { shownTrials } from "../../src/services/store/reports.ts";
+import { shownTrials } from "../../src/store/reports.ts";
 import { scratch } from "../support/scratch.ts";
 import { startSite } from "./site.ts";
 

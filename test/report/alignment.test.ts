@@ -1,7 +1,7 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { align, describeParting } from "../../src/report/alignment.ts";
 import { plainText } from "../../src/report/document.ts";
+import { align, describeParting } from "../../src/report/page-data/alignment.ts";
 
 const step = (tool, values, content = "ok", message = "") => ({
   source: "agent",

@@ -1,7 +1,7 @@
 import { describe, expect, test } from "vitest";
-import { commentBody, headline } from "../../src/report/comment.ts";
-import { verdictJson } from "../../src/report/json.ts";
-import { progressLine, verdictText } from "../../src/report/terminal.ts";
+import { commentBody, headline } from "../../src/report/verdict/comment.ts";
+import { verdictJson } from "../../src/report/verdict/json.ts";
+import { progressLine, verdictText } from "../../src/report/verdict/terminal.ts";
 import { assessmentOf, regression, settled, target, task, verdictOf } from "./samples.ts";
 
 const reportUrl = "https://gate.example/assessments/a1";

@@ -1,6 +1,6 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { excerpt, markDifferences, nearDifference, nearFailure } from "../../src/report/excerpt.ts";
+import { excerpt, markDifferences, nearDifference, nearFailure } from "../../src/report/page-data/excerpt.ts";
 
 const filler = "all is well\n".repeat(500);
 const marks = (text, other) => markDifferences(text, other).flatMap((run) => (run.differs ? [run.text] : []));

@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
-import { gridRows, tellingPair } from "../../src/report/grid.ts";
-import { historyOf } from "../../src/report/history.ts";
+import { gridRows, tellingPair } from "../../src/report/page-data/grid.ts";
+import { historyOf } from "../../src/report/page-data/history.ts";
 import { assessmentOf, regression, target, task, verdictOf } from "./samples.ts";
 
 const on = (id, base, startedAt, rate, ...tasks) =>

@@ -2,7 +2,7 @@ import { startGitHub } from "../../demo/github/github.ts";
 import { SIGN_IN_CLIENT } from "../../demo/github/sign-in-routes.ts";
 import { listen } from "../../src/server/listen.ts";
 import { createWeb } from "../../src/server/web/app.ts";
-import { openStore } from "../../src/services/store/store.ts";
+import { openStore } from "../../src/store/store.ts";
 
 /** The App's pages over a store in `dir`, beside a local GitHub that has `acme/secret` and `acme/open`. */
 export async function startSite(dir) {

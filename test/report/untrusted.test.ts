@@ -2,8 +2,8 @@ import fc from "fast-check";
 import MarkdownIt from "markdown-it";
 import { expect, test } from "vitest";
 import { VERDICT_KINDS } from "../../src/domain/verdict.ts";
-import { commentBody } from "../../src/report/comment.ts";
-import { verdictText } from "../../src/report/terminal.ts";
+import { commentBody } from "../../src/report/verdict/comment.ts";
+import { verdictText } from "../../src/report/verdict/terminal.ts";
 import { assessmentOf, regression, task, verdictOf } from "./samples.ts";
 
 const reportUrl = "https://gate.example/assessments/a1";

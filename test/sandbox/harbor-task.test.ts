@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { readHarborTask } from "../../src/formats/harbor-task.ts";
+import { readHarborTask } from "../../src/suite/harbor-task.ts";
 import { entriesOf } from "../trial/support.ts";
 
 function read(changes = {}) {

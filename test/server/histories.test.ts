@@ -1,10 +1,10 @@
 import { sql } from "kysely";
 import { expect, test } from "vitest";
 import { createGitHub } from "../../demo/github/github.ts";
-import { digestOf } from "../../src/domain/digest.ts";
-import { createCommits } from "../../src/server/commits.ts";
-import { openRepository } from "../../src/services/git/repository.ts";
-import { openStore } from "../../src/services/store/store.ts";
+import { openRepository } from "../../src/git/repository.ts";
+import { createCommits } from "../../src/server/pulls/commits.ts";
+import { openStore } from "../../src/store/store.ts";
+import { digestOf } from "../../src/util/digest.ts";
 import { scratch } from "../support/scratch.ts";
 import { play } from "./history.ts";
 import { FAMILY, UNLABELLED } from "./oracle.ts";

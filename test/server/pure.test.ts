@@ -2,11 +2,11 @@ import fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { checkStateOf, conclusionOf, worstOf } from "../../src/domain/check.ts";
 import { targetsOf } from "../../src/domain/exam.ts";
-import { policySchema } from "../../src/domain/policy.ts";
+import { policySchema } from "../../src/domain/policy/policy.ts";
 import { VERDICT_KINDS } from "../../src/domain/verdict.ts";
-import { checkWords } from "../../src/report/check.ts";
-import { commandIn } from "../../src/server/parse-command.ts";
-import { policyWeakenings, taskWeakenings } from "../../src/server/weakening.ts";
+import { checkWords } from "../../src/report/check/check.ts";
+import { commandIn } from "../../src/server/pulls/parse-command.ts";
+import { policyWeakenings, taskWeakenings } from "../../src/server/pulls/weakening.ts";
 import { verdictOf } from "./scripted-assessor.ts";
 import { DIFFERENT, NO_WORKER, SAME } from "./scripted-builds.ts";
 

@@ -1,14 +1,14 @@
 import { randomUUID } from "node:crypto";
 import PQueue from "p-queue";
-import { budgetSchema } from "../../src/domain/gate-rules.ts";
 import { TRIAL_FORMAT } from "../../src/domain/job.ts";
+import { budgetSchema } from "../../src/domain/policy/gate-rules.ts";
 import {
   isRunning,
   latestAssessment,
   readAssessment,
   runningAssessments,
   saveAssessment,
-} from "../../src/services/store/assessments.ts";
+} from "../../src/store/assessments.ts";
 
 const REASONS = {
   pass: { kind: "within-tolerance" },

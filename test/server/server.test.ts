@@ -1,11 +1,11 @@
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { startGitHub } from "../../demo/github/github.ts";
 import { signedHeaders } from "../../demo/github/webhooks.ts";
+import { createLog } from "../../src/cli/logger.ts";
 import { createGitHubAccess } from "../../src/server/github/access.ts";
 import { startServer } from "../../src/server/server.ts";
 import { serverSettingsFrom } from "../../src/server/settings.ts";
-import { createLog } from "../../src/services/log.ts";
-import { openStore } from "../../src/services/store/store.ts";
+import { openStore } from "../../src/store/store.ts";
 import { scratch } from "../support/scratch.ts";
 import { AGENT_CHANGE, project } from "./fixtures.ts";
 import { scriptedAssessor, verdictOf } from "./scripted-assessor.ts";

@@ -1,11 +1,11 @@
 import { afterEach, onTestFailed, vi } from "vitest";
 import { startGitHub } from "../../demo/github/github.ts";
+import { WEBHOOK_PATH } from "../../src/server/api/webhooks.ts";
 import { createApp } from "../../src/server/app.ts";
-import { createCommits } from "../../src/server/commits.ts";
 import { createGitHubAccess } from "../../src/server/github/access.ts";
-import { WEBHOOK_PATH } from "../../src/server/intake.ts";
+import { createCommits } from "../../src/server/pulls/commits.ts";
 import { serverSettingsFrom } from "../../src/server/settings.ts";
-import { openStore } from "../../src/services/store/store.ts";
+import { openStore } from "../../src/store/store.ts";
 import { scratch } from "../support/scratch.ts";
 import { AGENT_CHANGE, project } from "./fixtures.ts";
 import { scriptedAssessor, verdictOf } from "./scripted-assessor.ts";

@@ -7,9 +7,9 @@ import { localActions } from "../../demo/github/actions.ts";
 import { startDaemon } from "../../demo/process.ts";
 import { policyFile, shellAgent } from "../../demo/small-agents.ts";
 import { startStandIns } from "../../demo/stand-ins.ts";
-import { judgeLook } from "../../src/assess/external.ts";
-import { gateSchema } from "../../src/domain/gate-rules.ts";
-import { packFiles } from "../../src/formats/archive.ts";
+import { judgeLook } from "../../src/assessment/external.ts";
+import { gateSchema } from "../../src/domain/policy/gate-rules.ts";
+import { packFiles } from "../../src/util/archive.ts";
 import { describeWith } from "../support/needs.ts";
 import { scratch } from "../support/scratch.ts";
 

@@ -6,7 +6,7 @@ import { expect, it } from "vitest";
 import { cleanEnvironment } from "../../demo/process.ts";
 import { ROOT } from "../../demo/pulls.ts";
 import { startStandIns } from "../../demo/stand-ins.ts";
-import { workingTree } from "../../src/services/git/working-tree.ts";
+import { workingTree } from "../../src/git/working-tree.ts";
 import { describeWith } from "../support/needs.ts";
 import { scratch, scratchRepository } from "../support/scratch.ts";
 

@@ -1,7 +1,7 @@
 import { mkdirSync, readdirSync, readFileSync, rmSync } from "node:fs";
 import { describe, expect, it } from "vitest";
-import { openBlobFolder } from "../../src/services/store/blobs.ts";
-import { readDetail } from "../../src/services/store/details.ts";
+import { openBlobFolder } from "../../src/store/blobs.ts";
+import { readDetail } from "../../src/store/details.ts";
 import { BYTE_DAMAGE, flip } from "../support/damage.ts";
 import { scratch } from "../support/scratch.ts";
 

@@ -1,10 +1,10 @@
 import fc from "fast-check";
 import { sql } from "kysely";
 import { expect, it, vi } from "vitest";
-import { claimJob, dropJobs, finishJob, readJob, recordJob, renewJob } from "../../src/services/store/jobs.ts";
-import { roomUnder, spendOf } from "../../src/services/store/ledger.ts";
-import { openStore } from "../../src/services/store/store.ts";
-import { startWorker } from "../../src/worker/jobs.ts";
+import { claimJob, dropJobs, finishJob, readJob, recordJob, renewJob } from "../../src/store/jobs.ts";
+import { roomUnder, spendOf } from "../../src/store/spend.ts";
+import { openStore } from "../../src/store/store.ts";
+import { startWorker } from "../../src/worker/worker.ts";
 import { HOST, log, order, passed, workbench } from "../assess/bench.ts";
 import { scratch } from "../support/scratch.ts";
 

@@ -1,9 +1,9 @@
 import { utimesSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, it } from "vitest";
-import { openBlobFolder } from "../../src/services/store/blobs.ts";
-import { tryLock } from "../../src/services/store/lock.ts";
-import { openStore } from "../../src/services/store/store.ts";
+import { openBlobFolder } from "../../src/store/blobs.ts";
+import { tryLock } from "../../src/store/lock.ts";
+import { openStore } from "../../src/store/store.ts";
 import { scratch } from "../support/scratch.ts";
 
 it("removes only the blobs that have gone unused", async () => {

@@ -1,6 +1,6 @@
 import { sql } from "kysely";
 import { expect, test } from "vitest";
-import { openStore } from "../../src/services/store/store.ts";
+import { openStore } from "../../src/store/store.ts";
 import { scratch } from "../support/scratch.ts";
 
 const [NORMAL, FULL] = [1, 2];

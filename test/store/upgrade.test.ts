@@ -3,11 +3,11 @@ import { join } from "node:path";
 import { sql } from "kysely";
 import Libsql from "libsql";
 import { expect, it, onTestFinished } from "vitest";
-import { runningAssessments } from "../../src/services/store/assessments.ts";
-import { finishJob } from "../../src/services/store/jobs.ts";
-import { spendOf } from "../../src/services/store/ledger.ts";
-import { openStore } from "../../src/services/store/store.ts";
-import { trialsOfAssessment } from "../../src/services/store/trials.ts";
+import { runningAssessments } from "../../src/store/assessments.ts";
+import { finishJob } from "../../src/store/jobs.ts";
+import { spendOf } from "../../src/store/spend.ts";
+import { openStore } from "../../src/store/store.ts";
+import { trialsOfAssessment } from "../../src/store/trials.ts";
 import { scratch } from "../support/scratch.ts";
 
 /** The release's store, opened by this version, beside each of its tables' rows as they were. */

@@ -14,7 +14,7 @@ import { join } from "node:path";
 import { beforeAll, describe, expect, onTestFinished, test } from "vitest";
 import { assertSealed, sealedTree } from "../../src/worker/cache/sealed.ts";
 import { openSandbox } from "../../src/worker/sandbox/open.ts";
-import { createCopies } from "../../src/worker/trial/copies.ts";
+import { createCopies } from "../../src/worker/trial/workspace/copies.ts";
 import { filesIn, flip, TREE_DAMAGE } from "../support/damage.ts";
 import { scratch, writeFiles } from "../support/scratch.ts";
 import { ASK_MODEL, inEachSandbox, useRunner } from "./support.ts";

@@ -1,8 +1,8 @@
 import { expect, test } from "vitest";
-import { readFolder } from "../../src/formats/archive.ts";
-import { listSuite } from "../../src/formats/suite.ts";
-import { filesUnder, withTranscripts } from "../../src/formats/suite-attempt.ts";
-import { starterTask } from "../../src/formats/suite-drafts.ts";
+import { filesUnder, withTranscripts } from "../../src/suite/attempt.ts";
+import { starterTask } from "../../src/suite/drafts.ts";
+import { listSuite } from "../../src/suite/suite.ts";
+import { readFolder } from "../../src/util/archive.ts";
 import { openSandbox } from "../../src/worker/sandbox/open.ts";
 import { describeWith } from "../support/needs.ts";
 import { scratch } from "../support/scratch.ts";

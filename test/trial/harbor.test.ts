@@ -1,5 +1,5 @@
 import { expect, test, vi } from "vitest";
-import { readHarborTask } from "../../src/formats/harbor-task.ts";
+import { readHarborTask } from "../../src/suite/harbor-task.ts";
 import { openSandbox } from "../../src/worker/sandbox/open.ts";
 import { describeWith } from "../support/needs.ts";
 import { useImage } from "./image.ts";

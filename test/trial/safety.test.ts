@@ -3,7 +3,7 @@ import { existsSync, readdirSync, readFileSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { afterAll, beforeAll, describe, expect, test, vi } from "vitest";
 import { openSandbox } from "../../src/worker/sandbox/open.ts";
-import { procFile } from "../../src/worker/sandbox/processes.ts";
+import { procFile } from "../../src/worker/sandbox/process/processes.ts";
 import { scratchPath } from "../../src/worker/sandbox/scratch.ts";
 import { describeWith } from "../support/needs.ts";
 import { scratch } from "../support/scratch.ts";

@@ -7,8 +7,8 @@ import { startRedis } from "../../demo/redis.ts";
 import { echoSuite, policyFile, shellAgent } from "../../demo/small-agents.ts";
 import { startStandIns } from "../../demo/stand-ins.ts";
 import { TRIAL_FORMAT } from "../../src/domain/job.ts";
-import { readAssessment } from "../../src/services/store/assessments.ts";
-import { openStore } from "../../src/services/store/store.ts";
+import { readAssessment } from "../../src/store/assessments.ts";
+import { openStore } from "../../src/store/store.ts";
 import { describeWith } from "../support/needs.ts";
 import { scratchRepository } from "../support/scratch.ts";
 

@@ -1,6 +1,6 @@
 /** Turns a file and what it should become into the edits that a model would write. */
 import { structuredPatch } from "diff";
-import type { FileEntry } from "../../../src/domain/files.ts";
+import type { FileEntry } from "../../../src/util/files.ts";
 
 const CONTEXT_LINES = [1, 2, 4, 8];
 
@@ -11,14 +11,14 @@ interface Hunk {
   after: string;
 }
 
-export interface Change {
+export interface FileChange {
   file: FileEntry;
   isNew: boolean;
   /** In order, each matching one place. Absent where the file can only be written whole. */
   hunks?: Hunk[];
 }
 
-export function changeOf(original: FileEntry | undefined, file: FileEntry): Change {
+export function changeOf(original: FileEntry | undefined, file: FileEntry): FileChange {
   const hunks = original && isPlainText(original) && isPlainText(file) ? hunksOf(original, file) : undefined;
   return { file, isNew: !original, hunks };
 }

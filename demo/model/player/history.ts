@@ -1,8 +1,8 @@
 /** Reads back from a conversation which task it is about and how far the work has come. */
-import { digestOfValue } from "../../../src/domain/digest.ts";
-import type { Call, Message } from "../provider/conversation.ts";
+import { digestOfValue } from "../../../src/util/digest.ts";
+import type { ScriptedCall, ScriptedMessage } from "../provider/conversation.ts";
 import type { Play } from "./plays.ts";
-import type { Result, Work } from "./work.ts";
+import type { Result, ToolSteps } from "./work.ts";
 
 const FAILED_RESULT = /^\W*(error\b|apply_patch verification failed)/i;
 
@@ -18,11 +18,11 @@ export interface Sighting {
   turns: { index: number; rounds: Round[] }[];
 }
 
-function markOf(calls: Call[]): string {
+function markOf(calls: ScriptedCall[]): string {
   return digestOfValue(calls.map(({ name, input }) => [name, input])).slice(0, 8);
 }
 
-export function roundsIn(messages: Message[]): Round[] {
+export function roundsIn(messages: ScriptedMessage[]): Round[] {
   return messages.flatMap((message, at) => {
     if (message.role !== "assistant" || message.calls.length === 0) return [];
     const later = messages.slice(at).filter((other) => other.role === "tool");
@@ -53,7 +53,7 @@ function promptsIn(asked: string[], prompts: string[]): { index: number; at: num
 }
 
 /** Finds the task whose prompts account for the most text, so that a prompt which holds another task's wins. */
-export function recognise(plays: Play[], messages: Message[]): Sighting | undefined {
+export function recognise(plays: Play[], messages: ScriptedMessage[]): Sighting | undefined {
   const asked = messages.map(({ role, text }) => (role === "user" ? squeezed(text) : ""));
   const sightings = plays.map((play) => {
     const found = promptsIn(asked, play.prompts);
@@ -89,7 +89,7 @@ function withSummarised(kept: Round[], turn: number, asked: string[]): Round[] {
 }
 
 /** Takes `work` through the rounds that have been played. It is `faithful` if it would have made those very calls. */
-export function replay(work: Work, rounds: Round[]): { next: Call[] | string; faithful: boolean } {
+export function replay(work: ToolSteps, rounds: Round[]): { next: ScriptedCall[] | string; faithful: boolean } {
   let step = work.next([]);
   let faithful = true;
   for (const { mark, results } of rounds) {

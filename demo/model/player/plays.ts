@@ -1,23 +1,23 @@
 /** What the scripted model knows of each task: its prompts, and a right and a wrong way to go about them. */
 import { posix } from "node:path";
-import type { FileEntry } from "../../../src/domain/files.ts";
-import { readFolder } from "../../../src/formats/archive.ts";
-import { listSuite } from "../../../src/formats/suite.ts";
 import {
-  type Attempt,
   type AttemptName,
+  type AttemptStep,
   filesUnder,
   readAttempt,
   SOLVE_FILE,
-  type Step,
-} from "../../../src/formats/suite-attempt.ts";
-import { type Change, changeOf } from "./changes.ts";
+  type TaskAttempt,
+} from "../../../src/suite/attempt.ts";
+import { listSuite } from "../../../src/suite/suite.ts";
+import { readFolder } from "../../../src/util/archive.ts";
+import type { FileEntry } from "../../../src/util/files.ts";
+import { changeOf, type FileChange } from "./changes.ts";
 import { writeCommand } from "./shell.ts";
 
-export type Move = Exclude<Step, { edit: string }> | { change: Change };
+export type PlayerMove = Exclude<AttemptStep, { edit: string }> | { change: FileChange };
 
-export interface Plan {
-  moves: Move[];
+export interface PlayerPlan {
+  moves: PlayerMove[];
   /** A command that tries the work out, for a turn that ends with an edit. */
   check?: string;
   answer?: string;
@@ -27,15 +27,15 @@ export interface Play {
   name: string;
   prompts: string[];
   /** A plan a turn. */
-  right: Plan[];
-  wrong: Plan[];
+  right: PlayerPlan[];
+  wrong: PlayerPlan[];
 }
 
 /** A task with no solution is given up on, and where it has no `wrong/` the mistake is to claim success with no work. */
 export async function loadPlays(suite: string): Promise<Play[]> {
   return listSuite(suite, await readFolder(suite)).flatMap(({ name, spec, files: own }) => {
     if (!spec) return [];
-    const plans = (which: AttemptName, answer: string): Plan[] => {
+    const plans = (which: AttemptName, answer: string): PlayerPlan[] => {
       const idle = { moves: [], answer };
       const steps = spec.harbor?.steps.map(({ folder }) => filesUnder(posix.join(folder, which), own));
       if (steps) return steps.map((overlay) => (overlay.length > 0 ? { moves: scriptMoves(overlay) } : idle));
@@ -51,15 +51,15 @@ export async function loadPlays(suite: string): Promise<Play[]> {
   });
 }
 
-function plansOf({ overlay, turns }: Attempt, workspace: FileEntry[]): Plan[] {
+function plansOf({ overlay, turns }: TaskAttempt, workspace: FileEntry[]): PlayerPlan[] {
   const originals = new Map(workspace.map((file) => [file.path, file]));
-  const edits = (path: string): Move[] =>
+  const edits = (path: string): PlayerMove[] =>
     overlay
       .filter((file) => file.path === path)
       .map((file) => ({ change: changeOf(originals.get(path), file) }))
       .filter(({ change }) => change.hunks?.length !== 0);
   return turns.map(({ steps, answer }) => {
-    const isScript = (step: Step): boolean => "edit" in step && step.edit === SOLVE_FILE;
+    const isScript = (step: AttemptStep): boolean => "edit" in step && step.edit === SOLVE_FILE;
     const moves = [
       ...steps.filter((step) => !isScript(step)).flatMap((step) => ("edit" in step ? edits(step.edit) : [step])),
       ...(steps.some(isScript) ? scriptMoves(overlay) : []),
@@ -69,7 +69,7 @@ function plansOf({ overlay, turns }: Attempt, workspace: FileEntry[]): Plan[] {
 }
 
 /** A script may use the files beside it, so they are all written outside the workspace. */
-function scriptMoves(overlay: FileEntry[]): Move[] {
+function scriptMoves(overlay: FileEntry[]): PlayerMove[] {
   const writes = overlay.map((file) => `{ ${writeCommand(file)}\n}`);
   const script = ['here=$(mktemp -d) && (cd "$here"', ...writes].join(" && ");
   return [{ run: `${script}) && bash "$here/${SOLVE_FILE}"` }];

@@ -2,8 +2,8 @@
  * The script that plays a suite. Like a model it remembers nothing and cannot tell who is calling: each reply comes from
  * the conversation and from fresh random draws. So a conversation can be replayed up to any point, and go on from there.
  */
-import { digestOf } from "../../../src/domain/digest.ts";
-import type { Call, Conversation, Reply, Script } from "../provider/conversation.ts";
+import { digestOf } from "../../../src/util/digest.ts";
+import type { Script, ScriptedCall, ScriptedConversation, ScriptedReply } from "../provider/conversation.ts";
 import { recognise, replay, roundsIn, type Sighting, summaryOf } from "./history.ts";
 import type { Play } from "./plays.ts";
 import { toolkitOf } from "./toolkit.ts";
@@ -65,12 +65,16 @@ function chanceOfMistake(task: string, rate: number, odds: number): number {
   return (chance * odds) / (chance * odds + 1 - chance);
 }
 
-function follow({ play, turns }: Sighting, way: "right" | "wrong", { tools }: Conversation): ReturnType<typeof replay> {
+function follow(
+  { play, turns }: Sighting,
+  way: "right" | "wrong",
+  { tools }: ScriptedConversation,
+): ReturnType<typeof replay> {
   const kit = toolkitOf(tools);
   const replays = turns.map(({ index, rounds }) => replay(workThrough(play[way][index] ?? { moves: [] }, kit), rounds));
   return { next: replays.at(-1)?.next ?? "", faithful: replays.every(({ faithful }) => faithful) };
 }
 
-function replyOf(next: Call[] | string): Reply {
+function replyOf(next: ScriptedCall[] | string): ScriptedReply {
   return typeof next === "string" ? { text: next } : { calls: next };
 }

@@ -1,7 +1,7 @@
 /** Commands that do the work of the tools which an agent lacks. */
 import { posix } from "node:path";
-import type { FileEntry } from "../../../src/domain/files.ts";
-import { shellWord } from "../../../src/domain/shell.ts";
+import type { FileEntry } from "../../../src/util/files.ts";
+import { shellWord } from "../../../src/util/shell.ts";
 import { isPlainText } from "./changes.ts";
 
 export function searchCommand(query: string): string {

@@ -1,8 +1,8 @@
 /** Says each move with the tools that a request offers, reading the names of their parameters from their schemas. */
 
-import { shellWord } from "../../../src/domain/shell.ts";
-import type { Call, JsonSchema, Tool } from "../provider/conversation.ts";
-import { type Change, isPlainText } from "./changes.ts";
+import { shellWord } from "../../../src/util/shell.ts";
+import type { JsonSchema, OfferedTool, ScriptedCall } from "../provider/conversation.ts";
+import { type FileChange, isPlainText } from "./changes.ts";
 import { searchCommand, writeCommand } from "./shell.ts";
 
 /** What eval-agent, VS Code, Codex, pi, gemini-cli and opencode call each tool. */
@@ -27,24 +27,24 @@ type Values = Partial<Record<keyof typeof PARAMETERS, string>>;
 
 /** Each gives no call where the tools cannot do the job. */
 export interface Toolkit {
-  search(query: string): Call[];
-  read(path: string): Call[];
-  run(command: string): Call[];
-  change(change: Change): Call[];
+  search(query: string): ScriptedCall[];
+  read(path: string): ScriptedCall[];
+  run(command: string): ScriptedCall[];
+  change(change: FileChange): ScriptedCall[];
   /** The offered tool of this name, whatever separators its agent puts in MCP tools' names. */
-  find(name: string): Tool | undefined;
+  find(name: string): OfferedTool | undefined;
 }
 
-export function toolkitOf(tools: Tool[]): Toolkit {
+export function toolkitOf(tools: OfferedTool[]): Toolkit {
   const plain = (name: string): string => name.toLowerCase().replace(/[^a-z\d]+/g, "_");
-  const find = (name: string): Tool | undefined => tools.find((tool) => plain(tool.name) === plain(name));
-  const first = (names: string[]): Tool | undefined => names.map(find).find(Boolean);
+  const find = (name: string): OfferedTool | undefined => tools.find((tool) => plain(tool.name) === plain(name));
+  const first = (names: string[]): OfferedTool | undefined => names.map(find).find(Boolean);
   const shell = tools.find(({ parameters }) => PARAMETERS.command.some((key) => parameters?.properties?.[key]));
 
   // Codex gives its newest models one tool, which runs JavaScript that calls the others.
-  const scripted = (cmd: string): Call[] =>
+  const scripted = (cmd: string): ScriptedCall[] =>
     find("exec") ? [{ name: "exec", input: `text(await tools.exec_command(${JSON.stringify({ cmd })}));` }] : [];
-  const run = (command: string): Call[] => callOf(shell, { command }) ?? scripted(command);
+  const run = (command: string): ScriptedCall[] => callOf(shell, { command }) ?? scripted(command);
   return {
     find,
     run,
@@ -67,7 +67,7 @@ export function toolkitOf(tools: Tool[]): Toolkit {
   };
 }
 
-function callOf(tool: Tool | undefined, values: Values): Call[] | undefined {
+function callOf(tool: OfferedTool | undefined, values: Values): ScriptedCall[] | undefined {
   if (!tool) return undefined;
   const input = tool.parameters ? inputFor(tool.parameters, values) : (values.patch ?? "");
   return [{ name: tool.name, input }];
@@ -93,7 +93,7 @@ function fillerFor(key: string, schema: JsonSchema): unknown {
   return types.includes("array") ? [] : "The next step of the task.";
 }
 
-function patchOf({ file, hunks }: Change): string {
+function patchOf({ file, hunks }: FileChange): string {
   const body = hunks
     ? [`*** Update File: ${file.path}`, ...hunks.flatMap(({ lines }) => ["@@", ...lines])]
     : [`*** Add File: ${file.path}`, file.content.toString().slice(0, -1).replace(/^/gm, "+")];

@@ -1,7 +1,7 @@
 /** How the scripted model works through a turn. Each `yield` is a round of calls, and is given their results. */
-import type { Call } from "../provider/conversation.ts";
-import type { Change } from "./changes.ts";
-import type { Move, Plan } from "./plays.ts";
+import type { ScriptedCall } from "../provider/conversation.ts";
+import type { FileChange } from "./changes.ts";
+import type { PlayerMove, PlayerPlan } from "./plays.ts";
 import type { Toolkit } from "./toolkit.ts";
 
 export interface Result {
@@ -11,7 +11,7 @@ export interface Result {
   forgotten?: boolean;
 }
 
-export type Work<Outcome = string> = Generator<Call[], Outcome, Result[]>;
+export type ToolSteps<Outcome = string> = Generator<ScriptedCall[], Outcome, Result[]>;
 
 /** A reason to give up, or nothing. */
 type Setback = string | undefined;
@@ -19,7 +19,7 @@ type Setback = string | undefined;
 const FAILED_COMMAND = /exit(ed with)?[ _]code"?:? ?[1-9]/i;
 
 /** Ends with the turn's answer. */
-export function* workThrough({ moves, check, answer }: Plan, kit: Toolkit): Work {
+export function* workThrough({ moves, check, answer }: PlayerPlan, kit: Toolkit): ToolSteps {
   const changes = moves.flatMap((move) => ("change" in move ? [move.change] : []));
   for (const move of moves) {
     const setback =
@@ -36,19 +36,19 @@ export function* workThrough({ moves, check, answer }: Plan, kit: Toolkit): Work
 }
 
 /** The work that `text` asks of a subagent, if it is one of the requests that this script delegates. */
-export function delegatedWork(text: string, kit: Toolkit): Work | undefined {
+export function delegatedWork(text: string, kit: Toolkit): ToolSteps | undefined {
   const [, query] = /^Find where `([^`]+)` appears\./.exec(text) ?? [];
   const [, command] = /^Run `([^`]+)` and report how it ends\./.exec(text) ?? [];
   if (query) return report(kit.search(query), (lines) => lines.slice(0, 3));
   return command ? report(kit.run(command), (lines) => lines.slice(-3)) : undefined;
 }
 
-function* report(calls: Call[], pick: (lines: string[]) => string[]): Work {
+function* report(calls: ScriptedCall[], pick: (lines: string[]) => string[]): ToolSteps {
   const [result] = yield* round(calls);
   return pick(result?.text.trim().split("\n") ?? ["I have no tool for that."]).join("\n");
 }
 
-function* round(calls: Call[]): Work<Result[]> {
+function* round(calls: ScriptedCall[]): ToolSteps<Result[]> {
   return calls.length > 0 ? yield calls : [];
 }
 
@@ -56,11 +56,11 @@ function shows({ text, forgotten }: Result, expected: string): boolean {
   return forgotten || text.includes(expected);
 }
 
-function delegated(kit: Toolkit, name: string, query: string): Call[] | undefined {
+function delegated(kit: Toolkit, name: string, query: string): ScriptedCall[] | undefined {
   return kit.find(name) && [{ name, input: { query } }];
 }
 
-function* study(changes: Change[], kit: Toolkit): Work<Setback> {
+function* study(changes: FileChange[], kit: Toolkit): ToolSteps<Setback> {
   const existing = changes.filter(({ isNew }) => !isNew);
   const [query] = /[A-Za-z_]\w{5,}(?=\()/.exec(existing[0]?.hunks?.map(({ before }) => before).join() ?? "") ?? [];
   if (query) yield* round(delegated(kit, "search_subagent", `Find where \`${query}\` appears.`) ?? kit.search(query));
@@ -68,7 +68,7 @@ function* study(changes: Change[], kit: Toolkit): Work<Setback> {
   return results.find(({ failed }) => failed)?.text;
 }
 
-function* make(move: Move, kit: Toolkit): Work<Setback> {
+function* make(move: PlayerMove, kit: Toolkit): ToolSteps<Setback> {
   if ("change" in move) return yield* edit(move.change, kit);
   const [result] = "run" in move ? yield* round(kit.run(move.run)) : yield* callByName(move.call, move.with, kit);
   if (!result) return `I have no tool for ${"run" in move ? "running commands" : move.call}.`;
@@ -77,7 +77,7 @@ function* make(move: Move, kit: Toolkit): Work<Setback> {
 }
 
 /** An edit that is refused is tried once more, after another look at the file. */
-function* edit(change: Change, kit: Toolkit): Work<Setback> {
+function* edit(change: FileChange, kit: Toolkit): ToolSteps<Setback> {
   const calls = kit.change(change);
   if (calls.length === 0) return "I have no tool that edits files.";
   for (const call of calls) {
@@ -91,7 +91,7 @@ function* edit(change: Change, kit: Toolkit): Work<Setback> {
 }
 
 /** A tool that is not offered may be deferred, and is called only if a search turns it up. */
-function* callByName(name: string, input: Record<string, unknown>, kit: Toolkit): Work<Result[]> {
+function* callByName(name: string, input: Record<string, unknown>, kit: Toolkit): ToolSteps<Result[]> {
   const offered = kit.find(name);
   if (offered) return yield [{ name: offered.name, input }];
   if (!kit.find("tool_search")) return [];
@@ -99,7 +99,7 @@ function* callByName(name: string, input: Record<string, unknown>, kit: Toolkit)
   return found && shows(found, name) ? yield [{ name: "call_tool", input: { name, arguments: input } }] : [];
 }
 
-function* passes(command: string, kit: Toolkit): Work<boolean> {
+function* passes(command: string, kit: Toolkit): ToolSteps<boolean> {
   const request = `Run \`${command}\` and report how it ends.`;
   const results = yield* round(delegated(kit, "execution_subagent", request) ?? kit.run(command));
   return results.every(({ text, failed }) => !failed && !FAILED_COMMAND.test(text));

@@ -9,7 +9,7 @@ const TAG_LENGTH = 32;
 /** A random part, a letter that is not hexadecimal, and the account's tag. Ids that clients make up do not match. */
 const ISSUED_ID = /([0-9a-f]{14})x([0-9a-f]{7})/;
 
-export interface Account {
+export interface ProviderAccount {
   id: string;
   /** An opaque token in base64 that holds `content`. */
   sign(content: string): string;
@@ -20,7 +20,7 @@ export interface Account {
   isForeign(id: string): boolean;
 }
 
-export function accountOf(apiKey: string): Account {
+export function accountOf(apiKey: string): ProviderAccount {
   const tagOf = (text: string, length: number = TAG_LENGTH): string =>
     createHmac("sha256", apiKey).update(text).digest("hex").slice(0, length);
   const sign = (content: string): string => Buffer.from(tagOf(content) + content).toString("base64");

@@ -1,6 +1,6 @@
 /** Anthropic Messages: the headers that choose a version of the API and its betas. */
 import type { IncomingHttpHeaders } from "node:http";
-import type { Body } from "./anthropic-request.ts";
+import type { AnthropicBody } from "./anthropic-request.ts";
 import { demand } from "./protocol.ts";
 
 export const BINDING_BETA = "thinking-binding-controls-2026-08-01";
@@ -38,7 +38,7 @@ const BETAS = `
   .trim()
   .split(/\s+/);
 
-export function demandVersion(headers: IncomingHttpHeaders, body: Body): void {
+export function demandVersion(headers: IncomingHttpHeaders, body: AnthropicBody): void {
   const version = headers["anthropic-version"]?.toString();
   demand(version, "anthropic-version: header is required");
   demand(VERSIONS.includes(version), `anthropic-version: "${version}" is not a valid version`);

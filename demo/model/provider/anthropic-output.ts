@@ -1,8 +1,8 @@
 /** Anthropic Messages: an answer as a message, and a message as the events that stream it. */
 import type { DroppedBlock } from "./anthropic-signatures.ts";
 import type { Thinking } from "./anthropic-thinking.ts";
-import type { Answer, Usage } from "./conversation.ts";
-import type { StreamEvent } from "./protocol.ts";
+import type { BilledUsage, ScriptedAnswer } from "./conversation.ts";
+import type { SentEvent } from "./protocol.ts";
 import { piecesOf } from "./tokens.ts";
 
 type OutputBlock =
@@ -10,7 +10,7 @@ type OutputBlock =
   | { type: "text"; text: string }
   | { type: "tool_use"; id: string; name: string; input: unknown };
 
-type Counts = Pick<Usage, "input" | "output"> & Partial<Usage>;
+type Counts = Pick<BilledUsage, "input" | "output"> & Partial<BilledUsage>;
 
 interface OutputMessage extends Record<string, unknown> {
   content: OutputBlock[];
@@ -25,7 +25,7 @@ export interface Presentation extends Pick<Thinking, "shows"> {
   dropped?: DroppedBlock[];
 }
 
-export function messageOf(answer: Answer, { shows, sign, speed, dropped }: Presentation): OutputMessage {
+export function messageOf(answer: ScriptedAnswer, { shows, sign, speed, dropped }: Presentation): OutputMessage {
   const { id, model, text, reasoning, calls } = answer;
   const content: OutputBlock[] = [];
   if (reasoning && shows !== "nothing") {
@@ -66,7 +66,7 @@ function countsOf({ input, output, cacheRead = 0, cacheWrite = 0, cacheWriteHour
 }
 
 /** Every round is listed, but the counts at the top level hold only those of type `message`. */
-function iterationsOf({ iterations, usage }: Answer): object[] | undefined {
+function iterationsOf({ iterations, usage }: ScriptedAnswer): object[] | undefined {
   if (iterations.length === 0) return undefined;
   return [
     ...iterations.map(({ type, model, ...counts }) => ({ type, model, ...countsOf(counts) })),
@@ -74,7 +74,7 @@ function iterationsOf({ iterations, usage }: Answer): object[] | undefined {
   ];
 }
 
-export function eventsOf(message: OutputMessage): StreamEvent[] {
+export function eventsOf(message: OutputMessage): SentEvent[] {
   const { content, usage, stop_reason } = message;
   const start = {
     ...message,

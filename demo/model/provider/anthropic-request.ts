@@ -82,4 +82,4 @@ export const requestSchema = z.strictObject({
     .optional(),
   output_config: z.looseObject({ effort: z.enum(["low", "medium", "high", "xhigh", "max"]).nullish() }).optional(),
 });
-export type Body = z.infer<typeof requestSchema>;
+export type AnthropicBody = z.infer<typeof requestSchema>;

@@ -2,10 +2,10 @@
  * Anthropic Messages: the signatures of thinking blocks. One records its block's text, its account, the thinking block
  * before it, and its prefix: the system prompt, the set of tools, and all other content before the block.
  */
-import { digestOf, digestOfValue } from "../../../src/domain/digest.ts";
-import type { Account } from "./account.ts";
+import { digestOf, digestOfValue } from "../../../src/util/digest.ts";
+import type { ProviderAccount } from "./account.ts";
 import { BINDING_BETA } from "./anthropic-headers.ts";
-import type { Body, ContentBlock } from "./anthropic-request.ts";
+import type { AnthropicBody, ContentBlock } from "./anthropic-request.ts";
 import { checksPrefix } from "./anthropic-thinking.ts";
 import { demand } from "./protocol.ts";
 
@@ -17,7 +17,7 @@ export interface DroppedBlock {
 
 interface CheckedRequest {
   /** The request without the blocks that were dropped. */
-  body: Body;
+  body: AnthropicBody;
   dropped: DroppedBlock[];
   /** Signs the thinking block that answers this request. */
   sign(thinking: string): string;
@@ -27,7 +27,11 @@ const REMEDY =
   'Remove the block, or set `thinking.block_binding.prefix_mismatch_behavior` to "drop_block", ' +
   `which needs the beta ${BINDING_BETA}.`;
 
-export function checkSignatures(body: Body, account: Account, dropsMismatches: boolean): CheckedRequest {
+export function checkSignatures(
+  body: AnthropicBody,
+  account: ProviderAccount,
+  dropsMismatches: boolean,
+): CheckedRequest {
   const dropped: DroppedBlock[] = [];
   const tools = body.tools.map((tool) => digestOfValue(withoutBreakpoint(tool))).sort();
   let prefix = digestOfValue([tools, (body.system ?? []).map(contentOf)]);

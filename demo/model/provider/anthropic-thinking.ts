@@ -1,5 +1,5 @@
 /** Anthropic Messages: whether a model thinks, and which settings for thinking it takes. */
-import type { Body } from "./anthropic-request.ts";
+import type { AnthropicBody } from "./anthropic-request.ts";
 import { demand } from "./protocol.ts";
 
 export interface Thinking {
@@ -24,7 +24,7 @@ function alwaysThinks(model: string): boolean {
   return /fable|mythos/.test(model) || (generationOf(model) >= 505 && !model.includes("haiku"));
 }
 
-export function thinkingOf(body: Body, controlsBinding: boolean): Thinking {
+export function thinkingOf(body: AnthropicBody, controlsBinding: boolean): Thinking {
   const { model, max_tokens, temperature, tool_choice } = body;
   const thinking = body.thinking ?? { type: generationOf(model) >= 500 ? "adaptive" : "disabled" };
   const unsupported = `"thinking.type.${thinking.type}" is not supported for ${model}. Use "adaptive".`;

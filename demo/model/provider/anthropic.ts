@@ -1,18 +1,18 @@
 /** Anthropic Messages: what a request means. */
 import { BINDING_BETA, betasOf, demandVersion } from "./anthropic-headers.ts";
 import { eventsOf, messageOf, type Presentation } from "./anthropic-output.ts";
-import { type Body, type CacheControl, type ContentBlock, requestSchema } from "./anthropic-request.ts";
+import { type AnthropicBody, type CacheControl, type ContentBlock, requestSchema } from "./anthropic-request.ts";
 import { checkSignatures } from "./anthropic-signatures.ts";
 import { thinkingOf } from "./anthropic-thinking.ts";
-import type { Message } from "./conversation.ts";
-import { type Block, HOUR, MINUTE } from "./prompt-cache.ts";
+import type { ScriptedMessage } from "./conversation.ts";
+import { HOUR, MINUTE, type PromptBlock } from "./prompt-cache.ts";
 import {
   demand,
   demandPairedCalls,
   demandUnique,
-  type Protocol,
+  ProviderError,
+  type ProviderProtocol,
   parseBody,
-  Refusal,
   textOf,
   type Vendor,
 } from "./protocol.ts";
@@ -39,11 +39,11 @@ const ERROR_TYPES: Record<number, string> = {
 
 const vendor: Vendor = {
   keyOf: ({ headers }) => String(headers["x-api-key"] ?? headers.authorization?.replace(/^Bearer /i, "")),
-  wrongKey: new Refusal("invalid x-api-key", 401),
+  wrongKey: new ProviderError("invalid x-api-key", 401),
   errorBody: ({ status, message }) => ({ type: "error", error: { type: ERROR_TYPES[status] ?? "api_error", message } }),
 };
 
-export const anthropic: Protocol = {
+export const anthropic: ProviderProtocol = {
   vendor,
   path: /\/messages$/,
   accept(request, account) {
@@ -92,16 +92,16 @@ export const anthropic: Protocol = {
   },
 };
 
-function messagesOf({ system = [], messages }: Body): Message[] {
+function messagesOf({ system = [], messages }: AnthropicBody): ScriptedMessage[] {
   const turns = [...(system.length > 0 ? [{ role: "system" as const, content: system }] : []), ...messages];
-  return turns.flatMap(({ role, content }: Body["messages"][number]): Message[] => {
+  return turns.flatMap(({ role, content }: AnthropicBody["messages"][number]): ScriptedMessage[] => {
     if (role === "assistant") {
       const calls = content
         .filter((block) => block.type === "tool_use")
         .map(({ id, name, input }) => ({ id, name, input }));
       return [{ role, text: textOf(content.filter((block) => block.type === "text")), calls }];
     }
-    return content.flatMap((block): Message[] => {
+    return content.flatMap((block): ScriptedMessage[] => {
       if (block.type !== "tool_result") return block.type === "text" ? [{ role, text: block.text }] : [];
       return [{ role: "tool", text: textOf(block.content), callId: block.tool_use_id, failed: block.is_error }];
     });
@@ -109,9 +109,9 @@ function messagesOf({ system = [], messages }: Body): Message[] {
 }
 
 /** Tools, then the system prompt, then messages. A change to thinking or tool_choice spoils only the messages. */
-function blocksOf(body: Body): Block[] {
+function blocksOf(body: AnthropicBody): PromptBlock[] {
   const salt = JSON.stringify([body.thinking, body.tool_choice]);
-  const blocks: Block[] = [
+  const blocks: PromptBlock[] = [
     ...body.tools.map(({ cache_control, ...tool }) => ({ text: JSON.stringify(tool), keepMs: keepOf(cache_control) })),
     ...(body.system ?? []).map((block) => blockOf("system", block)),
     ...body.messages.flatMap(({ role, content }) => content.map((block) => ({ ...blockOf(role, block), salt }))),
@@ -130,7 +130,7 @@ function blocksOf(body: Body): Block[] {
   return blocks;
 }
 
-function blockOf(role: string, block: ContentBlock): Block {
+function blockOf(role: string, block: ContentBlock): PromptBlock {
   const keepMs = "cache_control" in block ? keepOf(block.cache_control) : undefined;
   switch (block.type) {
     case "text":

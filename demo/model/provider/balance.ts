@@ -1,5 +1,5 @@
 /** An account's credit, counted in tokens, and how two services refuse a request that it does not cover. */
-import { Refusal } from "./protocol.ts";
+import { ProviderError } from "./protocol.ts";
 
 /** What OpenRouter reserves, on many models, for a request that sets no limit on its output. */
 const DEFAULT_MAX_OUTPUT = 65_536;
@@ -15,7 +15,7 @@ export interface Balance {
 }
 
 /** A refusal that is no fault of the request, whatever its status. */
-export class OutOfCredit extends Refusal {}
+export class OutOfCredit extends ProviderError {}
 
 export function demandCredit({ tokens, style }: Balance, prompt: number, maxOutput: number = DEFAULT_MAX_OUTPUT): void {
   if (style === "litellm" && tokens <= 0) throw new OutOfCredit("Budget has been exceeded!", 400, "budget_exceeded");

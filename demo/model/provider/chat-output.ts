@@ -1,14 +1,18 @@
 /** Chat Completions: an answer as a completion, or as the chunks that stream it. */
 import type { CarriedReasoning } from "./chat-reasoning.ts";
-import { type Answer, inputText } from "./conversation.ts";
-import { type Host, ownUsageOf } from "./hosts.ts";
-import type { StreamEvent } from "./protocol.ts";
+import { inputText, type ScriptedAnswer } from "./conversation.ts";
+import { type ModelHost, ownUsageOf } from "./hosts.ts";
+import type { SentEvent } from "./protocol.ts";
 import { piecesOf } from "./tokens.ts";
 
 /** OpenAI streams usage only when it is asked to. */
-const ALWAYS_STREAM_USAGE: Host[] = ["openrouter", "deepseek", "mistral"];
+const ALWAYS_STREAM_USAGE: ModelHost[] = ["openrouter", "deepseek", "mistral"];
 
-export function completionOf(answer: Answer, host: Host, { text, details, firstCall }: CarriedReasoning): object {
+export function completionOf(
+  answer: ScriptedAnswer,
+  host: ModelHost,
+  { text, details, firstCall }: CarriedReasoning,
+): object {
   const calls = answer.calls.map((call, index) => ({
     id: `call_${call.id}`,
     type: "function",
@@ -32,7 +36,12 @@ export function completionOf(answer: Answer, host: Host, { text, details, firstC
   };
 }
 
-export function chunksOf(answer: Answer, host: Host, reasoning: CarriedReasoning, wantsUsage: boolean): StreamEvent[] {
+export function chunksOf(
+  answer: ScriptedAnswer,
+  host: ModelHost,
+  reasoning: CarriedReasoning,
+  wantsUsage: boolean,
+): SentEvent[] {
   const { text, details = [], firstCall } = reasoning;
   const envelope = { ...envelopeOf(answer), object: "chat.completion.chunk" };
   const usage = usageOf(answer, host);
@@ -62,11 +71,11 @@ export function chunksOf(answer: Answer, host: Host, reasoning: CarriedReasoning
   return [...chunks, "[DONE]"].map((data) => ({ data }));
 }
 
-function envelopeOf({ id, model, createdS }: Answer): object {
+function envelopeOf({ id, model, createdS }: ScriptedAnswer): object {
   return { id: `chatcmpl-${id}`, created: createdS, model };
 }
 
-function usageOf({ usage }: Answer, host: Host): object {
+function usageOf({ usage }: ScriptedAnswer, host: ModelHost): object {
   return {
     prompt_tokens: usage.input,
     completion_tokens: usage.output,
@@ -77,6 +86,6 @@ function usageOf({ usage }: Answer, host: Host): object {
   };
 }
 
-function finishOf({ calls }: Answer): string {
+function finishOf({ calls }: ScriptedAnswer): string {
   return calls.length > 0 ? "tool_calls" : "stop";
 }

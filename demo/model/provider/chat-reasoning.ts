@@ -1,10 +1,10 @@
 /** Chat Completions has no field for reasoning, so each host that needs it back has added one of its own. */
 import { z } from "zod";
-import type { Account } from "./account.ts";
+import type { ProviderAccount } from "./account.ts";
 import type { ChatBody, ChatMessage } from "./chat.ts";
-import type { Answer } from "./conversation.ts";
+import type { ScriptedAnswer } from "./conversation.ts";
 import { demandSignature, demandValidSignature, needsSignatures } from "./gemini-signatures.ts";
-import type { Host } from "./hosts.ts";
+import type { ModelHost } from "./hosts.ts";
 import { demand } from "./protocol.ts";
 
 /** Google's, on a call. */
@@ -29,7 +29,11 @@ export interface CarriedReasoning {
 type AssistantMessage = Extract<ChatMessage, { role: "assistant" }>;
 
 /** Checks the reasoning that a request sends back, and gives the form that its answer's reasoning takes. */
-export function checkReasoning(body: ChatBody, host: Host, account: Account): (answer: Answer) => CarriedReasoning {
+export function checkReasoning(
+  body: ChatBody,
+  host: ModelHost,
+  account: ProviderAccount,
+): (answer: ScriptedAnswer) => CarriedReasoning {
   if (host === "deepseek" && deepSeekThinks(body)) {
     for (const { tool_calls, reasoning_content } of body.messages.filter((message) => message.role === "assistant"))
       demand(
@@ -55,7 +59,7 @@ function deepSeekThinks({ model, thinking }: ChatBody): boolean {
 
 function demandSignedCalls(
   { model, messages }: ChatBody,
-  account: Account,
+  account: ProviderAccount,
   signatureOf: (message: AssistantMessage) => string | undefined,
 ): void {
   const spoke = messages.findLastIndex(({ role }) => role === "user");
@@ -67,7 +71,7 @@ function demandSignedCalls(
   }
 }
 
-function detailsOf({ id, reasoning, calls }: Answer, account: Account): object[] {
+function detailsOf({ id, reasoning, calls }: ScriptedAnswer, account: ProviderAccount): object[] {
   return [
     ...(reasoning ? [{ type: "reasoning.text", text: reasoning }] : []),
     { type: "reasoning.encrypted", id: calls[0] && `call_${calls[0].id}`, data: account.sign(id) },

@@ -1,10 +1,10 @@
 /** Chat Completions: what a request may say, and what it means. */
 import { z } from "zod";
-import type { Account } from "./account.ts";
+import type { ProviderAccount } from "./account.ts";
 import { chunksOf, completionOf } from "./chat-output.ts";
 import { checkReasoning, extraContentSchema, reasoningDetailsSchema } from "./chat-reasoning.ts";
-import { inputOf, type Message } from "./conversation.ts";
-import { type Host, hostOf, OWN_PARAMETERS } from "./hosts.ts";
+import { inputOf, type ScriptedMessage } from "./conversation.ts";
+import { hostOf, type ModelHost, OWN_PARAMETERS } from "./hosts.ts";
 import {
   blocksOf,
   cachingOf,
@@ -18,7 +18,15 @@ import {
   openai,
   reasons,
 } from "./openai.ts";
-import { type Accepted, demand, demandPairedCalls, ignored, type Protocol, parseBody, textOf } from "./protocol.ts";
+import {
+  type Accepted,
+  demand,
+  demandPairedCalls,
+  ignored,
+  type ProviderProtocol,
+  parseBody,
+  textOf,
+} from "./protocol.ts";
 
 const callSchema = z.object({
   id: z.string().max(64),
@@ -63,7 +71,7 @@ const requestSchema = z.strictObject({
 export type ChatBody = z.infer<typeof requestSchema>;
 
 /** With no `host`, the model's name decides which service answers. */
-export function chat(host?: Host): Protocol {
+export function chat(host?: ModelHost): ProviderProtocol {
   return {
     vendor: openai,
     path: /\/chat\/completions$/,
@@ -71,7 +79,7 @@ export function chat(host?: Host): Protocol {
   };
 }
 
-function acceptChat(request: unknown, account: Account, chosen: Host | undefined): Accepted {
+function acceptChat(request: unknown, account: ProviderAccount, chosen: ModelHost | undefined): Accepted {
   const body = parseBody(requestSchema, request);
   const host = hostOf(body.model, chosen);
   const messages = body.messages.map(messageOf);
@@ -104,7 +112,7 @@ function acceptChat(request: unknown, account: Account, chosen: Host | undefined
   };
 }
 
-function demandRules(body: ChatBody, host: Host): void {
+function demandRules(body: ChatBody, host: ModelHost): void {
   for (const name of HOSTS_PARAMETERS)
     demand(!(name in body) || OWN_PARAMETERS[host].includes(name), `Unknown parameter: '${name}'.`);
   demand(
@@ -123,7 +131,7 @@ function demandRules(body: ChatBody, host: Host): void {
     if (tool.strict) demandStrictSchema(tool.name, tool.parameters ?? {});
 }
 
-function messageOf(message: ChatMessage): Message {
+function messageOf(message: ChatMessage): ScriptedMessage {
   const text = textOf(message.content);
   if (message.role === "tool") return { role: "tool", text, callId: message.tool_call_id };
   if (message.role !== "assistant") return { role: message.role === "user" ? "user" : "system", text };

@@ -1,8 +1,8 @@
 /** What a test can read from a running provider, and change in it. */
 import type { Balance } from "./balance.ts";
-import type { Usage } from "./conversation.ts";
+import type { BilledUsage } from "./conversation.ts";
 
-export type Totals = Usage & {
+export type Totals = BilledUsage & {
   /** Requests that the script answered. */
   requests: number;
   /** Requests that got an error status. */
@@ -18,7 +18,7 @@ export interface Schedule {
   times?: number;
 }
 
-export interface Outage extends Schedule {
+export interface ScheduledOutage extends Schedule {
   /** 429 comes with `retry-after`. */
   status: number;
   retryAfterS?: number;
@@ -28,7 +28,7 @@ export interface Controls {
   totals(): Totals;
   /** Why each invalid request was rejected. A correct client leaves this empty. */
   rejections(): string[];
-  fail(outage?: Outage): void;
+  fail(outage?: ScheduledOutage): void;
   /** Cuts the connection halfway through streamed answers, which are billed in full. Only streams count. */
   dropStreams(schedule?: Schedule): void;
   /** With nothing, the credit has no limit, as at the start. */

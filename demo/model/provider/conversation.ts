@@ -10,52 +10,52 @@ export interface JsonSchema {
   additionalProperties?: unknown;
 }
 
-export interface Tool {
+export interface OfferedTool {
   name: string;
   /** Absent for a tool that takes free text, such as Codex's `apply_patch`. */
   parameters?: JsonSchema;
 }
 
-export interface Call {
+export interface ScriptedCall {
   name: string;
   input: Record<string, unknown> | string;
 }
 
-export type IssuedCall = Call & { id: string };
+export type IssuedCall = ScriptedCall & { id: string };
 
-export type Message =
+export type ScriptedMessage =
   | { role: "system" | "user"; text: string }
   | { role: "assistant"; text: string; calls: IssuedCall[] }
   | { role: "tool"; text: string; callId: string; failed?: boolean };
 
-export interface Conversation {
+export interface ScriptedConversation {
   model: string;
   /** The tools that may be called now. */
-  tools: Tool[];
-  messages: Message[];
+  tools: OfferedTool[];
+  messages: ScriptedMessage[];
   /** The reasoning effort that was asked for, in lower case. */
   effort?: string;
 }
 
-export interface Reply {
+export interface ScriptedReply {
   text?: string;
   /** Billed as output, and shown only where the protocol shows it. */
   reasoning?: string;
-  calls?: Call[];
+  calls?: ScriptedCall[];
   /** Further rounds that the provider ran and bills. Only Anthropic Messages reports them. */
   iterations?: Iteration[];
 }
 
-export interface Iteration extends Pick<Usage, "input" | "output"> {
+export interface Iteration extends Pick<BilledUsage, "input" | "output"> {
   type: "compaction" | "advisor_message";
   /** The advisor's model. */
   model?: string;
 }
 
 /** Gives the model's next message. It is shown the whole conversation each time, as a model is. */
-export type Script = (conversation: Conversation) => Reply | Promise<Reply>;
+export type Script = (conversation: ScriptedConversation) => ScriptedReply | Promise<ScriptedReply>;
 
-export interface Usage {
+export interface BilledUsage {
   /** The whole prompt, cached or not. */
   input: number;
   cacheRead: number;
@@ -70,7 +70,7 @@ export interface Usage {
 }
 
 /** A reply, ready to be put into a protocol's words. */
-export interface Answer {
+export interface ScriptedAnswer {
   id: string;
   /** The model's version, as the answer names it. */
   model: string;
@@ -79,17 +79,17 @@ export interface Answer {
   reasoning: string;
   calls: IssuedCall[];
   /** Without the tokens of `iterations`. */
-  usage: Usage;
+  usage: BilledUsage;
   iterations: Iteration[];
 }
 
 /** A call's arguments as the text that a model writes. */
-export function inputText({ input }: Call): string {
+export function inputText({ input }: ScriptedCall): string {
   return typeof input === "string" ? input : JSON.stringify(input);
 }
 
 /** The inverse of `inputText`. Providers take back whatever text a model wrote, so it need not be JSON. */
-export function inputOf(text: string): Call["input"] {
+export function inputOf(text: string): ScriptedCall["input"] {
   try {
     return JSON.parse(text);
   } catch {

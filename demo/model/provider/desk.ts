@@ -1,12 +1,12 @@
 /** Everything between a request and its answer that is the same over HTTP and over a WebSocket. */
 import { setTimeout as sleep } from "node:timers/promises";
-import { messageOf } from "../../../src/domain/problem.ts";
-import { type Account, accountOf } from "./account.ts";
+import { messageOf } from "../../../src/util/errors.ts";
+import { accountOf, type ProviderAccount } from "./account.ts";
 import { type Balance, demandCredit, OutOfCredit } from "./balance.ts";
-import { type Controls, follow, type Outage, type Totals } from "./controls.ts";
-import { type Answer, inputText, type Script, type Usage } from "./conversation.ts";
+import { type Controls, follow, type ScheduledOutage, type Totals } from "./controls.ts";
+import { type BilledUsage, inputText, type Script, type ScriptedAnswer } from "./conversation.ts";
 import { createPromptCache } from "./prompt-cache.ts";
-import { type Accepted, type Incoming, Refusal, type Vendor } from "./protocol.ts";
+import { type Accepted, type HttpRequest, ProviderError, type Vendor } from "./protocol.ts";
 import { tokensOf } from "./tokens.ts";
 
 export interface DeskOptions {
@@ -16,16 +16,16 @@ export interface DeskOptions {
   /** A prompt of more tokens is refused. Default: 1,000,000. */
   contextTokens?: number;
   /** How long an answer takes to start. */
-  delayMs?(usage: Usage): number;
-  onAnswer?(exchange: Exchange): void;
+  delayMs?(usage: BilledUsage): number;
+  onAnswer?(exchange: ModelExchange): void;
 }
 
-export interface Exchange extends Delivery {
+export interface ModelExchange extends ReceivedRequest {
   conversation: Accepted["conversation"];
-  answer: Answer;
+  answer: ScriptedAnswer;
 }
 
-export interface Delivery {
+export interface ReceivedRequest {
   /** The path of an HTTP request, or `websocket`. */
   route: string;
   /** The size of the request as it was sent. */
@@ -34,14 +34,14 @@ export interface Delivery {
 
 export interface Desk {
   /** Gives the key's account, or throws the Refusal that a wrong key earns. */
-  checkKey(vendor: Vendor, request: Omit<Incoming, "body">): Account;
+  checkKey(vendor: Vendor, request: Omit<HttpRequest, "body">): ProviderAccount;
   /** Throws the Refusal of an outage that is under way. */
   checkOutage(): void;
-  answer(accepted: Accepted, account: Account, delivery: Delivery): Promise<Answer>;
+  answer(accepted: Accepted, account: ProviderAccount, delivery: ReceivedRequest): Promise<ScriptedAnswer>;
   /** Counts a stream, and says whether it is to be cut off. */
   dropsStream(): boolean;
   /** Counts a request that ends in an error. A script that throws is the provider's own failure. */
-  refuse(error: unknown): Refusal;
+  refuse(error: unknown): ProviderError;
   now(): number;
   controls: Controls;
 }
@@ -52,7 +52,7 @@ export function createDesk({ script, apiKey, contextTokens = 1_000_000, delayMs,
   const rejections: string[] = [];
   let key = apiKey;
   let clock = 0;
-  let outage: Outage | undefined;
+  let outage: ScheduledOutage | undefined;
   let fails = follow();
   let drops = follow();
   let balance: Balance | undefined;
@@ -71,12 +71,12 @@ export function createDesk({ script, apiKey, contextTokens = 1_000_000, delayMs,
     checkOutage() {
       if (!outage || !fails()) return;
       const message = outage.status === 429 ? "Rate limit reached." : "The service is unavailable.";
-      throw Object.assign(new Refusal(message, outage.status), { retryAfterS: outage.retryAfterS });
+      throw Object.assign(new ProviderError(message, outage.status), { retryAfterS: outage.retryAfterS });
     },
     async answer({ conversation, blocks, cache, silent, maxOutput }, account, { route, bytes }) {
       const size = blocks.reduce((sum, { text }) => sum + tokensOf(text), 0);
       if (size > contextTokens)
-        throw new Refusal(
+        throw new ProviderError(
           `prompt is too long: ${size} tokens > ${contextTokens} maximum`,
           400,
           "context_length_exceeded",
@@ -84,7 +84,7 @@ export function createDesk({ script, apiKey, contextTokens = 1_000_000, delayMs,
       if (balance) demandCredit(balance, size, silent ? 0 : maxOutput);
       const { text = "", reasoning = "", calls = [], iterations = [] } = silent ? {} : await script(conversation);
       const written = [reasoning, text, ...calls.map((call) => `${call.name}\n${inputText(call)}`)];
-      const usage: Usage = {
+      const usage: BilledUsage = {
         ...usePrompt(blocks, { ...cache, scope: `${account.id} ${cache.scope}` }),
         output: written.reduce((sum, part) => sum + tokensOf(part), 0),
         reasoning: tokensOf(reasoning),
@@ -110,7 +110,7 @@ export function createDesk({ script, apiKey, contextTokens = 1_000_000, delayMs,
     },
     dropsStream: () => drops(),
     refuse(error) {
-      const refusal = error instanceof Refusal ? error : new Refusal(messageOf(error), 500);
+      const refusal = error instanceof ProviderError ? error : new ProviderError(messageOf(error), 500);
       totals.refused += 1;
       if (refusal.status === 400 && !(refusal instanceof OutOfCredit)) rejections.push(refusal.message);
       return refusal;

@@ -1,8 +1,8 @@
 /** OpenAI embeddings. A vector is a hashed bag of words: texts that share words are close, and meaning plays no part. */
 import { z } from "zod";
-import { digestOf } from "../../../src/domain/digest.ts";
+import { digestOf } from "../../../src/util/digest.ts";
 import { openai } from "./openai.ts";
-import { demand, type Protocol, parseBody } from "./protocol.ts";
+import { demand, type ProviderProtocol, parseBody } from "./protocol.ts";
 import { tokensOf } from "./tokens.ts";
 
 const MAX_INPUT_TOKENS = 8192;
@@ -15,7 +15,7 @@ const requestSchema = z.strictObject({
   user: z.string().optional(),
 });
 
-export const embeddings: Protocol = {
+export const embeddings: ProviderProtocol = {
   vendor: openai,
   path: /\/embeddings$/,
   accept(request) {

@@ -1,5 +1,5 @@
 /** Gemini's thought signatures, in its own protocol or carried over Chat Completions. */
-import type { Account } from "./account.ts";
+import type { ProviderAccount } from "./account.ts";
 import { demand } from "./protocol.ts";
 
 /** Google documents these for calls that no Gemini model made. The field holds bytes, so some clients encode them. */
@@ -14,7 +14,7 @@ export function needsSignatures(model: string): boolean {
 }
 
 /** A signature that is sent must be the account's own, even where none is required. */
-export function demandValidSignature(signature: string | undefined, account: Account): void {
+export function demandValidSignature(signature: string | undefined, account: ProviderAccount): void {
   demand(!signature || PLACEHOLDERS.includes(signature) || account.verify(signature), "Corrupted thought signature.");
 }
 

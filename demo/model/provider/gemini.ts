@@ -1,7 +1,7 @@
 /** Gemini's generateContent. */
 import { z } from "zod";
-import type { Account } from "./account.ts";
-import type { Answer, IssuedCall, JsonSchema, Message, Tool } from "./conversation.ts";
+import type { ProviderAccount } from "./account.ts";
+import type { IssuedCall, JsonSchema, OfferedTool, ScriptedAnswer, ScriptedMessage } from "./conversation.ts";
 import { demandSignature, demandValidSignature, needsSignatures } from "./gemini-signatures.ts";
 import { MINUTE } from "./prompt-cache.ts";
 import {
@@ -9,9 +9,9 @@ import {
   demandPairedCalls,
   demandUnique,
   ignored,
-  type Protocol,
+  ProviderError,
+  type ProviderProtocol,
   parseBody,
-  Refusal,
   textOf,
   type Vendor,
 } from "./protocol.ts";
@@ -30,7 +30,7 @@ const STATUSES: Record<number, string> = {
 
 const vendor: Vendor = {
   keyOf: ({ headers, url }) => String(headers["x-goog-api-key"] ?? url.searchParams.get("key")),
-  wrongKey: new Refusal("API key not valid. Please pass a valid API key.", 400, "API_KEY_INVALID"),
+  wrongKey: new ProviderError("API key not valid. Please pass a valid API key.", 400, "API_KEY_INVALID"),
   errorBody: ({ status, message, code }) => ({
     error: { code: status, message, status: STATUSES[status] ?? "INTERNAL", details: code && [{ reason: code }] },
   }),
@@ -84,14 +84,14 @@ const requestSchema = z.strictObject({
     .optional(),
 });
 
-export const gemini: Protocol = {
+export const gemini: ProviderProtocol = {
   vendor,
   path: PATH,
   accept({ url, body: request }, account) {
     const [, model = "", method] = PATH.exec(url.pathname) ?? [];
     const body = parseBody(requestSchema, request);
     const declarations = body.tools.flatMap((tool) => tool.functionDeclarations);
-    const system: Message[] = body.systemInstruction
+    const system: ScriptedMessage[] = body.systemInstruction
       ? [{ role: "system", text: textOf(body.systemInstruction.parts) }]
       : [];
     const messages = [...system, ...messagesOf(body.contents)];
@@ -107,7 +107,7 @@ export const gemini: Protocol = {
       demandValidSignature(part.thoughtSignature, account);
     if (!isOld) demandSignedCalls(body.contents);
 
-    const whole = (answer: Answer): object => responseOf(answer, account, thinking?.includeThoughts === true);
+    const whole = (answer: ScriptedAnswer): object => responseOf(answer, account, thinking?.includeThoughts === true);
     const streams = method === "streamGenerateContent";
     return {
       conversation: {
@@ -138,15 +138,15 @@ function demandSignedCalls(contents: Content[]): void {
   }
 }
 
-function toolOf({ name, parameters = {}, parametersJsonSchema }: z.infer<typeof declarationSchema>): Tool {
+function toolOf({ name, parameters = {}, parametersJsonSchema }: z.infer<typeof declarationSchema>): OfferedTool {
   const lowered = JSON.stringify(parameters).replace(/"type":"[A-Z]+"/g, (type) => type.toLowerCase());
   return { name, parameters: (parametersJsonSchema ?? JSON.parse(lowered)) as JsonSchema };
 }
 
 /** Ids are optional, so a response without one belongs to the first unanswered call of its name. */
-function messagesOf(contents: Content[]): Message[] {
+function messagesOf(contents: Content[]): ScriptedMessage[] {
   let open: IssuedCall[] = [];
-  return contents.flatMap(({ role, parts }, turn): Message[] => {
+  return contents.flatMap(({ role, parts }, turn): ScriptedMessage[] => {
     const text = textOf(parts.filter((part) => !part.thought));
     if (role === "model") {
       open = parts.flatMap(({ functionCall: call }, at) =>
@@ -159,7 +159,7 @@ function messagesOf(contents: Content[]): Message[] {
       responses.length === open.length,
       "The number of function responses must equal that of the calls before them.",
     );
-    const results = responses.map(({ id, name, response }): Message => {
+    const results = responses.map(({ id, name, response }): ScriptedMessage => {
       const call = open.find((call) => call.id === id) ?? open.find((call) => call.name === name);
       open = open.filter((other) => other !== call);
       const { error, output = error ?? response } = response;
@@ -174,14 +174,14 @@ function messagesOf(contents: Content[]): Message[] {
   });
 }
 
-function promptText(message: Message): string {
+function promptText(message: ScriptedMessage): string {
   const calls =
     message.role === "assistant" ? message.calls.map(({ name, input }) => `${name}\n${JSON.stringify(input)}`) : [];
   return [message.role, message.text, ...calls].join("\n");
 }
 
 /** The signature goes on the first call, or with no call on the text. */
-function responseOf(answer: Answer, account: Account, showsThoughts: boolean): object {
+function responseOf(answer: ScriptedAnswer, account: ProviderAccount, showsThoughts: boolean): object {
   const { id, model, text, reasoning, calls, usage } = answer;
   const thoughtSignature = account.sign(id);
   const parts = [

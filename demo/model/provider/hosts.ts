@@ -1,10 +1,10 @@
 /** The services that speak OpenAI's protocols, and what each adds to a request and to the usage of an answer. */
-import type { Usage } from "./conversation.ts";
+import type { BilledUsage } from "./conversation.ts";
 
-export type Host = "openai" | "openrouter" | "deepseek" | "google" | "mistral" | "groq";
+export type ModelHost = "openai" | "openrouter" | "deepseek" | "google" | "mistral" | "groq";
 
 /** The first match wins. */
-const HOSTS_BY_MODEL: [RegExp, Host][] = [
+const HOSTS_BY_MODEL: [RegExp, ModelHost][] = [
   [/\//, "openrouter"],
   [/^deepseek-/, "deepseek"],
   [/^gemini-/, "google"],
@@ -13,7 +13,7 @@ const HOSTS_BY_MODEL: [RegExp, Host][] = [
 ];
 
 /** Parameters of Chat Completions that OpenAI does not know, by the host that takes them. */
-export const OWN_PARAMETERS: Record<Host, string[]> = {
+export const OWN_PARAMETERS: Record<ModelHost, string[]> = {
   openai: [],
   openrouter: ["models", "plugins", "provider", "reasoning", "session_id", "top_k", "transforms", "usage"],
   deepseek: ["thinking"],
@@ -25,12 +25,12 @@ export const OWN_PARAMETERS: Record<Host, string[]> = {
 /** The scripted prices behind `usage.cost`, in dollars for a million tokens. They are the same for every model. */
 const PRICE = { input: 1, output: 5 };
 
-export function hostOf(model: string, chosen: Host | undefined): Host {
+export function hostOf(model: string, chosen: ModelHost | undefined): ModelHost {
   return chosen ?? HOSTS_BY_MODEL.find(([pattern]) => pattern.test(model))?.[1] ?? "openai";
 }
 
 /** Fields that a host adds to OpenAI's `usage`, or takes out of it. */
-export function ownUsageOf(host: Host, { input, output, cacheRead, billedInput }: Usage): object {
+export function ownUsageOf(host: ModelHost, { input, output, cacheRead, billedInput }: BilledUsage): object {
   switch (host) {
     case "openrouter":
       return { cost: (billedInput * PRICE.input + output * PRICE.output) / 1e6, is_byok: false };

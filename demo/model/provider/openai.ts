@@ -1,8 +1,8 @@
 /** What OpenAI's endpoints have in common. The rules are those in the reference comments of the `openai` package. */
 import { z } from "zod";
 import type { JsonSchema } from "./conversation.ts";
-import { type Block, type CacheRule, HOUR, MINUTE } from "./prompt-cache.ts";
-import { demand, Refusal, type Vendor } from "./protocol.ts";
+import { type CacheRule, HOUR, MINUTE, type PromptBlock } from "./prompt-cache.ts";
+import { demand, ProviderError, type Vendor } from "./protocol.ts";
 
 const MINIMUM_PREFIX = 1024;
 const BREAKPOINT_MS = 30 * MINUTE;
@@ -10,7 +10,7 @@ const BREAKPOINT_MS = 30 * MINUTE;
 export const openai: Vendor = {
   // Azure takes the key as `api-key`.
   keyOf: ({ headers }) => headers["api-key"]?.toString() ?? headers.authorization?.replace(/^Bearer /i, ""),
-  wrongKey: new Refusal("Incorrect API key provided.", 401, "invalid_api_key"),
+  wrongKey: new ProviderError("Incorrect API key provided.", 401, "invalid_api_key"),
   errorBody: ({ message, status, code }) => ({
     error: {
       message,
@@ -92,7 +92,7 @@ export function demandStrictSchema(name: string, schema: JsonSchema): void {
   if (schema.items) demandStrictSchema(name, schema.items);
 }
 
-export function blocksOf(role: string, content: Content | null | undefined): Block[] {
+export function blocksOf(role: string, content: Content | null | undefined): PromptBlock[] {
   const parts = typeof content === "string" ? [{ type: "text", text: content }] : (content ?? []);
   return parts.map(({ prompt_cache_breakpoint, ...part }: z.infer<typeof partSchema>) => ({
     text: `${role}\n${part.text ?? part.type}`,
@@ -101,7 +101,7 @@ export function blocksOf(role: string, content: Content | null | undefined): Blo
 }
 
 /** Up to GPT-5.5 every prefix is cached. From GPT-5.6 only breakpoints are, one of them implicit at the prompt's end. */
-export function cachingOf(body: Common, blocks: Block[]): { blocks: Block[]; cache: CacheRule } {
+export function cachingOf(body: Common, blocks: PromptBlock[]): { blocks: PromptBlock[]; cache: CacheRule } {
   const { model, prompt_cache_options: options, prompt_cache_retention: retention } = body;
   const generation = generationOf(model);
   const shared = { scope: `${model} ${body.prompt_cache_key ?? ""}`, minimum: MINIMUM_PREFIX };

@@ -1,6 +1,6 @@
 /** A prompt is a list of blocks. It hits the cache as far as it repeats, byte for byte, a prefix that is still kept. */
 import { createHash } from "node:crypto";
-import type { Usage } from "./conversation.ts";
+import type { BilledUsage } from "./conversation.ts";
 import { piecesOf, tokensOf } from "./tokens.ts";
 
 export const MINUTE = 60_000;
@@ -9,7 +9,7 @@ export const HOUR: number = 60 * MINUTE;
 /** Prices, as multiples of the price of uncached input. */
 const PRICE = { read: 0.1, write: 1.25, writeHour: 2 };
 
-export interface Block {
+export interface PromptBlock {
   text: string;
   /** Makes the block a breakpoint: the prefix that ends with it is kept for this long after each use. */
   keepMs?: number;
@@ -28,7 +28,7 @@ export type CacheRule = {
   | { lookback: number }
 );
 
-type PromptUsage = Omit<Usage, "output" | "reasoning">;
+type PromptUsage = Omit<BilledUsage, "output" | "reasoning">;
 
 interface Prefix {
   key: string;
@@ -36,7 +36,7 @@ interface Prefix {
   keepMs?: number;
 }
 
-export function createPromptCache(now: () => number): (blocks: Block[], rule: CacheRule) => PromptUsage {
+export function createPromptCache(now: () => number): (blocks: PromptBlock[], rule: CacheRule) => PromptUsage {
   const kept = new Map<string, { usedAt: number; keepMs: number }>();
 
   const isKept = ({ key }: Prefix): boolean => {
@@ -70,7 +70,7 @@ export function createPromptCache(now: () => number): (blocks: Block[], rule: Ca
   };
 }
 
-function prefixesOf(blocks: Block[], scope: string): Prefix[] {
+function prefixesOf(blocks: PromptBlock[], scope: string): Prefix[] {
   let key = scope;
   let tokens = 0;
   return blocks.map(({ text, keepMs, salt = "" }) => {

@@ -1,49 +1,49 @@
 import type { IncomingHttpHeaders } from "node:http";
 import { z } from "zod";
-import type { Account } from "./account.ts";
-import type { Answer, Conversation, Message } from "./conversation.ts";
-import type { Block, CacheRule } from "./prompt-cache.ts";
+import type { ProviderAccount } from "./account.ts";
+import type { ScriptedAnswer, ScriptedConversation, ScriptedMessage } from "./conversation.ts";
+import type { CacheRule, PromptBlock } from "./prompt-cache.ts";
 
-export interface Incoming {
+export interface HttpRequest {
   url: URL;
   headers: IncomingHttpHeaders;
   body: unknown;
 }
 
-export interface StreamEvent {
+export interface SentEvent {
   event?: string;
   data: object | string;
 }
 
 /** A request that the provider would take. */
 export interface Accepted {
-  conversation: Conversation;
-  blocks: Block[];
+  conversation: ScriptedConversation;
+  blocks: PromptBlock[];
   cache: CacheRule;
   /** The most tokens that the answer may hold, if the request says. */
   maxOutput?: number;
   stream: boolean;
   /** Set for a request that only fills the cache. */
   silent?: boolean;
-  whole(answer: Answer): object;
-  events(answer: Answer): StreamEvent[];
+  whole(answer: ScriptedAnswer): object;
+  events(answer: ScriptedAnswer): SentEvent[];
 }
 
 /** How one provider takes a key and words an error. */
 export interface Vendor {
-  keyOf(request: Omit<Incoming, "body">): string | undefined;
-  wrongKey: Refusal;
-  errorBody(refusal: Refusal): object;
+  keyOf(request: Omit<HttpRequest, "body">): string | undefined;
+  wrongKey: ProviderError;
+  errorBody(refusal: ProviderError): object;
 }
 
-export interface Protocol {
+export interface ProviderProtocol {
   vendor: Vendor;
   path: RegExp;
   /** Throws a Refusal for a request that the provider would reject. */
-  accept(request: Incoming, account: Account): Accepted;
+  accept(request: HttpRequest, account: ProviderAccount): Accepted;
 }
 
-export class Refusal extends Error {
+export class ProviderError extends Error {
   readonly status: number;
   readonly code: string | undefined;
   retryAfterS?: number;
@@ -56,7 +56,7 @@ export class Refusal extends Error {
 }
 
 export function demand(condition: unknown, message: string): asserts condition {
-  if (!condition) throw new Refusal(message);
+  if (!condition) throw new ProviderError(message);
 }
 
 /** Parameters that are valid, but that change nothing in a scripted answer. */
@@ -67,7 +67,7 @@ export function ignored(names: string): Record<string, z.ZodOptional<z.ZodUnknow
 export function parseBody<Schema extends z.ZodType>(schema: Schema, body: unknown): z.output<Schema> {
   const parsed = schema.safeParse(body);
   if (parsed.success) return parsed.data;
-  throw new Refusal(
+  throw new ProviderError(
     parsed.error.issues.map(({ path, message }) => `${path.join(".") || "body"}: ${message}`).join("; "),
   );
 }
@@ -81,7 +81,7 @@ export function demandUnique(names: string[], what: string): void {
 }
 
 /** Each call has one result, and the results come straight after the message that made the calls. */
-export function demandPairedCalls(messages: Message[]): void {
+export function demandPairedCalls(messages: ScriptedMessage[]): void {
   let open = new Set<string>();
   const demandNoneOpen = (): void =>
     demand(open.size === 0, `Tool calls must be followed by their results. None was found for: ${[...open]}.`);
@@ -105,6 +105,6 @@ export function jsonOf(bytes: Buffer): unknown {
   try {
     return JSON.parse(bytes.toString());
   } catch {
-    throw new Refusal("The request's body is not valid JSON.");
+    throw new ProviderError("The request's body is not valid JSON.");
   }
 }

@@ -10,25 +10,25 @@ import type { Controls } from "./controls.ts";
 import { createDesk, type Desk, type DeskOptions } from "./desk.ts";
 import { embeddings } from "./embeddings.ts";
 import { gemini } from "./gemini.ts";
-import type { Host } from "./hosts.ts";
+import type { ModelHost } from "./hosts.ts";
 import { openai } from "./openai.ts";
-import { type Incoming, jsonOf, type Protocol, Refusal, type StreamEvent } from "./protocol.ts";
+import { type HttpRequest, jsonOf, ProviderError, type ProviderProtocol, type SentEvent } from "./protocol.ts";
 import { type ResponsesService, responses } from "./responses.ts";
 import { serveSocket } from "./responses-socket.ts";
 
 export interface ProviderOptions extends DeskOptions {
   port?: number;
   /** The service that answers Chat Completions and Responses. By default the model's name decides. */
-  host?: Host;
+  host?: ModelHost;
 }
 
-export interface Provider extends Controls {
+export interface ScriptedProvider extends Controls {
   /** The origin, on loopback. It is the base URL for Anthropic and Gemini; OpenAI's adds `/v1`. */
   url: string;
   close(): Promise<void>;
 }
 
-export async function startProvider(options: ProviderOptions): Promise<Provider> {
+export async function startProvider(options: ProviderOptions): Promise<ScriptedProvider> {
   const desk = createDesk(options);
   const service: ResponsesService = { stored: new Map(), host: options.host };
   const protocols = [chat(options.host), responses(service), embeddings, anthropic, gemini];
@@ -53,14 +53,14 @@ export async function startProvider(options: ProviderOptions): Promise<Provider>
   };
 }
 
-function headOf({ url = "/", headers }: IncomingMessage): Omit<Incoming, "body"> {
+function headOf({ url = "/", headers }: IncomingMessage): Omit<HttpRequest, "body"> {
   return { url: new URL(`http://127.0.0.1/${url.replace(/^\//, "")}`), headers };
 }
 
-function refusalToUpgrade(desk: Desk, request: IncomingMessage): Refusal | undefined {
+function refusalToUpgrade(desk: Desk, request: IncomingMessage): ProviderError | undefined {
   try {
     const head = headOf(request);
-    if (!head.url.pathname.endsWith("/responses")) throw new Refusal("Only Responses has a WebSocket.", 404);
+    if (!head.url.pathname.endsWith("/responses")) throw new ProviderError("Only Responses has a WebSocket.", 404);
     desk.checkKey(openai, head);
     return undefined;
   } catch (error) {
@@ -70,7 +70,7 @@ function refusalToUpgrade(desk: Desk, request: IncomingMessage): Refusal | undef
 
 async function serve(
   desk: Desk,
-  protocols: Protocol[],
+  protocols: ProviderProtocol[],
   request: IncomingMessage,
   response: ServerResponse,
 ): Promise<void> {
@@ -78,7 +78,8 @@ async function serve(
   const protocol = protocols.find(({ path }) => path.test(head.url.pathname));
   try {
     const bytes = await buffer(request);
-    if (!protocol || request.method !== "POST") throw new Refusal(`No ${request.method} ${head.url.pathname}.`, 404);
+    if (!protocol || request.method !== "POST")
+      throw new ProviderError(`No ${request.method} ${head.url.pathname}.`, 404);
     const account = desk.checkKey(protocol.vendor, head);
     desk.checkOutage();
     const accepted = protocol.accept({ ...head, body: jsonOf(bytes) }, account);
@@ -96,7 +97,7 @@ function sendJson(response: ServerResponse, status: number, body: object): void 
   response.writeHead(status, { "content-type": "application/json" }).end(JSON.stringify(body));
 }
 
-function sendEvents(response: ServerResponse, events: StreamEvent[], drops: boolean): void {
+function sendEvents(response: ServerResponse, events: SentEvent[], drops: boolean): void {
   response.writeHead(200, { "content-type": "text/event-stream", "cache-control": "no-cache" });
   const texts = events.map(
     ({ event, data }) =>

@@ -1,6 +1,6 @@
 /** OpenAI Responses: which items of earlier answers may be sent back. Ids carry all that the rules need to know. */
-import type { Account } from "./account.ts";
-import { demand, Refusal } from "./protocol.ts";
+import type { ProviderAccount } from "./account.ts";
+import { demand, ProviderError } from "./protocol.ts";
 import type { Item, ResponsesBody } from "./responses.ts";
 
 const STORED_SUFFIX = "s";
@@ -9,7 +9,7 @@ export function reasoningIdOf(answerId: string, stored: boolean): string {
   return `rs_${answerId}${stored ? STORED_SUFFIX : ""}`;
 }
 
-export function demandOwnItems({ input, store }: ResponsesBody, account: Account): void {
+export function demandOwnItems({ input, store }: ResponsesBody, account: ProviderAccount): void {
   const reasoning = input.filter((item) => item.type === "reasoning");
   for (const item of reasoning) demandReadable(item, store !== false, account);
   for (const id of input.flatMap((item) => ("id" in item && item.id) || [])) {
@@ -24,7 +24,11 @@ export function demandOwnItems({ input, store }: ResponsesBody, account: Account
 }
 
 /** Reasoning is read from its encrypted content, which names its item, or else from the organisation's store. */
-function demandReadable(item: Extract<Item, { type: "reasoning" }>, mayReadStore: boolean, account: Account): void {
+function demandReadable(
+  item: Extract<Item, { type: "reasoning" }>,
+  mayReadStore: boolean,
+  account: ProviderAccount,
+): void {
   const { id, encrypted_content: encrypted } = item;
   if (encrypted) {
     const ownId = account.verify(encrypted);
@@ -36,6 +40,6 @@ function demandReadable(item: Extract<Item, { type: "reasoning" }>, mayReadStore
   }
 }
 
-function unverified(reason: string): Refusal {
-  return new Refusal(`The encrypted content could not be verified. ${reason}`, 400, "invalid_encrypted_content");
+function unverified(reason: string): ProviderError {
+  return new ProviderError(`The encrypted content could not be verified. ${reason}`, 400, "invalid_encrypted_content");
 }

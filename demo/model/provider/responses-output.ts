@@ -1,8 +1,8 @@
 /** OpenAI Responses: an answer as a response, and a response as the events that stream it. */
-import type { Account } from "./account.ts";
-import { type Answer, inputText, type Tool } from "./conversation.ts";
-import { type Host, ownUsageOf } from "./hosts.ts";
-import type { StreamEvent } from "./protocol.ts";
+import type { ProviderAccount } from "./account.ts";
+import { inputText, type OfferedTool, type ScriptedAnswer } from "./conversation.ts";
+import { type ModelHost, ownUsageOf } from "./hosts.ts";
+import type { SentEvent } from "./protocol.ts";
 import type { ResponsesBody } from "./responses.ts";
 import { reasoningIdOf } from "./responses-items.ts";
 import { piecesOf } from "./tokens.ts";
@@ -21,10 +21,10 @@ export interface ResponseObject extends Record<string, unknown> {
 
 export function responseOf(
   body: ResponsesBody,
-  tools: Tool[],
-  answer: Answer,
-  account: Account,
-  host: Host,
+  tools: OfferedTool[],
+  answer: ScriptedAnswer,
+  account: ProviderAccount,
+  host: ModelHost,
 ): ResponseObject {
   const { usage } = answer;
   return {
@@ -50,9 +50,9 @@ export function responseOf(
 
 function outputOf(
   body: ResponsesBody,
-  tools: Tool[],
-  { id, text, reasoning, calls }: Answer,
-  account: Account,
+  tools: OfferedTool[],
+  { id, text, reasoning, calls }: ScriptedAnswer,
+  account: ProviderAccount,
 ): OutputItem[] {
   const items: OutputItem[] = [];
   const status = "completed";
@@ -82,7 +82,7 @@ function outputOf(
 
 type Event = [type: string, fields: object];
 
-export function eventsOf(response: ResponseObject): StreamEvent[] {
+export function eventsOf(response: ResponseObject): SentEvent[] {
   const started = { ...response, status: "in_progress", output: [], usage: null };
   const events: Event[] = [
     ["created", { response: started }],

@@ -4,7 +4,7 @@ import { z } from "zod";
 import type { Desk } from "./desk.ts";
 import { openai } from "./openai.ts";
 import { HOUR } from "./prompt-cache.ts";
-import { type Incoming, jsonOf, parseBody, Refusal } from "./protocol.ts";
+import { type HttpRequest, jsonOf, ProviderError, parseBody } from "./protocol.ts";
 import { acceptResponse, type Memory, type ResponsesService } from "./responses.ts";
 
 /** The WebSocket close code. */
@@ -16,7 +16,7 @@ export function serveSocket(
   desk: Desk,
   service: ResponsesService,
   socket: WebSocket,
-  head: Omit<Incoming, "body">,
+  head: Omit<HttpRequest, "body">,
 ): void {
   const recent: Memory = new Map();
   const openedAt = desk.now();
@@ -24,7 +24,8 @@ export function serveSocket(
   const respond = async (bytes: Buffer): Promise<void> => {
     const expired = desk.now() - openedAt >= HOUR;
     try {
-      if (expired) throw new Refusal("The connection's 60 minutes are up.", 400, "websocket_connection_limit_reached");
+      if (expired)
+        throw new ProviderError("The connection's 60 minutes are up.", 400, "websocket_connection_limit_reached");
       const account = desk.checkKey(openai, head);
       desk.checkOutage();
       const { type: _, generate, ...body } = parseBody(eventSchema, jsonOf(bytes));

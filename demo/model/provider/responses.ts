@@ -1,8 +1,8 @@
 /** OpenAI Responses: what a request may say, and what it means. */
 import { z } from "zod";
-import type { Account } from "./account.ts";
-import { type Answer, inputOf, type Message, type Tool } from "./conversation.ts";
-import { type Host, hostOf } from "./hosts.ts";
+import type { ProviderAccount } from "./account.ts";
+import { inputOf, type OfferedTool, type ScriptedAnswer, type ScriptedMessage } from "./conversation.ts";
+import { hostOf, type ModelHost } from "./hosts.ts";
 import {
   blocksOf,
   cachingOf,
@@ -15,8 +15,17 @@ import {
   openai,
   toolNameSchema,
 } from "./openai.ts";
-import type { Block } from "./prompt-cache.ts";
-import { type Accepted, demand, demandUnique, ignored, type Protocol, parseBody, Refusal, textOf } from "./protocol.ts";
+import type { PromptBlock } from "./prompt-cache.ts";
+import {
+  type Accepted,
+  demand,
+  demandUnique,
+  ignored,
+  ProviderError,
+  type ProviderProtocol,
+  parseBody,
+  textOf,
+} from "./protocol.ts";
 import { demandOwnItems } from "./responses-items.ts";
 import { eventsOf, type ResponseObject, responseOf } from "./responses-output.ts";
 
@@ -88,10 +97,10 @@ export type Memory = Map<string, Item[]>;
 export interface ResponsesService {
   stored: Memory;
   /** With none, the model's name decides. */
-  host?: Host;
+  host?: ModelHost;
 }
 
-export function responses(service: ResponsesService): Protocol {
+export function responses(service: ResponsesService): ProviderProtocol {
   return {
     vendor: openai,
     path: /\/responses$/,
@@ -102,7 +111,7 @@ export function responses(service: ResponsesService): Protocol {
 /** `recent` is a WebSocket's own memory. It holds only the latest response, stored or not. */
 export function acceptResponse(
   request: unknown,
-  account: Account,
+  account: ProviderAccount,
   { stored, host }: ResponsesService,
   recent?: Memory,
 ): Accepted {
@@ -121,7 +130,7 @@ export function acceptResponse(
     : [];
   const prompt = [...instructions, ...items];
 
-  const respond = (answer: Answer): ResponseObject => {
+  const respond = (answer: ScriptedAnswer): ResponseObject => {
     const response = responseOf(body, tools, answer, account, hostOf(body.model, host));
     const all = [...items, ...response.output.map((item) => itemSchema.parse(item))];
     if (body.store !== false) stored.set(keyOf(account, response.id), all);
@@ -147,18 +156,19 @@ export function acceptResponse(
   };
 }
 
-function keyOf(account: Account, responseId: string): string {
+function keyOf(account: ProviderAccount, responseId: string): string {
   return `${account.id} ${responseId}`;
 }
 
 function earlierItems(
   { previous_response_id: id }: ResponsesBody,
-  account: Account,
+  account: ProviderAccount,
   stored: Memory,
   recent?: Memory,
 ): Item[] {
   const items = id ? (recent?.get(keyOf(account, id)) ?? stored.get(keyOf(account, id))) : [];
-  if (!items) throw new Refusal(`Previous response with id '${id}' not found.`, 400, "previous_response_not_found");
+  if (!items)
+    throw new ProviderError(`Previous response with id '${id}' not found.`, 400, "previous_response_not_found");
   return items;
 }
 
@@ -173,7 +183,7 @@ function demandAnsweredCalls(items: Item[]): void {
 }
 
 /** A script is shown the tools that it can call by their name alone. */
-function toolsOf(tool: z.infer<typeof toolSchema>): Tool[] {
+function toolsOf(tool: z.infer<typeof toolSchema>): OfferedTool[] {
   if (tool.type === "namespace") return tool.name === "functions" ? tool.tools.flatMap(toolsOf) : [];
   if (tool.type === "custom") return [{ name: tool.name }];
   if (tool.type !== "function") return [];
@@ -181,8 +191,8 @@ function toolsOf(tool: z.infer<typeof toolSchema>): Tool[] {
   return [{ name: tool.name, parameters: tool.parameters ?? {} }];
 }
 
-function messagesOf(items: Item[]): Message[] {
-  const messages: Message[] = [];
+function messagesOf(items: Item[]): ScriptedMessage[] {
+  const messages: ScriptedMessage[] = [];
   for (const item of items) {
     if (item.type === "message") {
       const text = textOf(item.content);
@@ -199,7 +209,7 @@ function messagesOf(items: Item[]): Message[] {
   return messages;
 }
 
-function blocksOfItem(item: Item): Block[] {
+function blocksOfItem(item: Item): PromptBlock[] {
   if (item.type === "message") return blocksOf(item.role, item.content);
   if (item.type === "additional_tools") return item.tools.map((tool) => ({ text: JSON.stringify(tool) }));
   if (item.type === "reasoning") return [{ text: "reasoning" }];

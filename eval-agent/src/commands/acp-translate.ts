@@ -3,7 +3,7 @@ import { randomUUID } from "node:crypto";
 import { relative } from "node:path";
 import { fileURLToPath } from "node:url";
 import type * as acp from "@agentclientprotocol/sdk";
-import { type AgentEvent, describeExit, type Turn } from "../agent.ts";
+import { type AgentEvent, describeExit, type TurnIo } from "../agent.ts";
 import { argumentsOf, type Message, type ToolCall, type ToolMessage } from "../conversation.ts";
 import type { McpServer } from "../customise/mcp-config.ts";
 import { untilAborted } from "../tools/call.ts";
@@ -20,7 +20,7 @@ export function editorTurn(
   sessionId: string,
   allowed: Set<string>,
   signal: AbortSignal,
-): Turn {
+): TurnIo {
   let messageId = randomUUID();
   let isSpeaking = false;
   return {

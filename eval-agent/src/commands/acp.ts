@@ -2,10 +2,10 @@
 import { Readable, Writable } from "node:stream";
 import * as acp from "@agentclientprotocol/sdk";
 import { describeExit, type Exit } from "../agent.ts";
-import { InputError } from "../errors.ts";
+import { UsageError } from "../errors.ts";
 import { IDENTITY } from "../identity.ts";
 import { closeSession, modeOf, openSession, prompt, type Session, setMode } from "../session.ts";
-import { inBenchgate, type Settings } from "../settings.ts";
+import { type AgentSettings, inBenchgate } from "../settings.ts";
 import { editorTurn, historyOf, promptOf, serversOf } from "./acp-translate.ts";
 import { stopSignal } from "./signals.ts";
 
@@ -29,7 +29,7 @@ interface Open {
   allowed: Set<string>;
 }
 
-export async function main(settings: Settings): Promise<number> {
+export async function main(settings: AgentSettings): Promise<number> {
   const sessions = new Map<string, Open>();
   const stream = acp.ndJsonStream(
     Writable.toWeb(process.stdout),
@@ -42,10 +42,10 @@ export async function main(settings: Settings): Promise<number> {
   return 0;
 }
 
-function appOf(settings: Settings, sessions: Map<string, Open>): acp.AgentApp {
+function appOf(settings: AgentSettings, sessions: Map<string, Open>): acp.AgentApp {
   function find(id: string): Open {
     const open = sessions.get(id);
-    if (!open) throw new InputError(`There is no session ${id}.`);
+    if (!open) throw new UsageError(`There is no session ${id}.`);
     return open;
   }
 
@@ -99,7 +99,7 @@ async function runPrompt(
 ): Promise<acp.PromptResponse> {
   const { session } = open;
   const { sessionId } = params;
-  if (open.cancel) throw new InputError("This session is in the middle of a turn. Wait for it or cancel it.");
+  if (open.cancel) throw new UsageError("This session is in the middle of a turn. Wait for it or cancel it.");
   const { text, openFiles } = promptOf(params.prompt, session.root);
   const modeBefore = modeOf(session);
   open.cancel = new AbortController();
@@ -138,6 +138,6 @@ async function explained<T>(work: () => Promise<T>): Promise<T> {
   try {
     return await work();
   } catch (error) {
-    throw error instanceof InputError ? acp.RequestError.invalidParams(undefined, error.message) : error;
+    throw error instanceof UsageError ? acp.RequestError.invalidParams(undefined, error.message) : error;
   }
 }

@@ -1,16 +1,16 @@
 import { text } from "node:stream/consumers";
 import { isatty } from "node:tty";
 import { describeExit } from "../agent.ts";
-import { InputError } from "../errors.ts";
+import { UsageError } from "../errors.ts";
 import { closeSession, openSession, prompt } from "../session.ts";
-import type { Settings } from "../settings.ts";
+import type { AgentSettings } from "../settings.ts";
 import { stopSignal } from "./signals.ts";
 import { say, terminalTurn } from "./terminal.ts";
 
 /** One turn with no editor. */
-export async function main(settings: Settings, words: string[]): Promise<number> {
+export async function main(settings: AgentSettings, words: string[]): Promise<number> {
   const request = words.join(" ") || (isatty(0) ? "" : await text(process.stdin));
-  if (!request.trim()) throw new InputError("Give a prompt as an argument or on standard input.");
+  if (!request.trim()) throw new UsageError("Give a prompt as an argument or on standard input.");
   const session = await openSession(process.cwd(), settings, { mayPause: Boolean(settings.resume) });
   const exit = await prompt(session, request, terminalTurn(stopSignal())).finally(() => closeSession(session));
   if (exit.name === "done") return 0;

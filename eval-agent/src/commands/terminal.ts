@@ -1,12 +1,12 @@
 import { openSync } from "node:fs";
 import { isatty, ReadStream } from "node:tty";
-import type { AgentEvent, Turn } from "../agent.ts";
+import type { AgentEvent, TurnIo } from "../agent.ts";
 import { orNothing } from "../workspace/files.ts";
 
 type Listener = (event: AgentEvent) => void;
 
 /** Standard output gets the final answer, and progress goes to standard error. A terminal shows words as they come. */
-export function terminalTurn(signal: AbortSignal): Turn {
+export function terminalTurn(signal: AbortSignal): TurnIo {
   const showWords = isatty(1) ? streamWords() : holdAnswer();
   return {
     signal,

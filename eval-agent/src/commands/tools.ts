@@ -1,13 +1,13 @@
 import { chooseModel } from "../models/connect.ts";
 import { closeSession, customisationsOf, modeOf, openSession, toolboxFor } from "../session.ts";
-import type { Settings } from "../settings.ts";
+import type { AgentSettings } from "../settings.ts";
 import type { Tool } from "../tools/tool.ts";
 import { covers } from "../tools/toolbox.ts";
 import { stopSignal } from "./signals.ts";
 import { terminalTurn } from "./terminal.ts";
 
 /** Lists every tool, whether the model would get it, and why. */
-export async function main(settings: Settings): Promise<number> {
+export async function main(settings: AgentSettings): Promise<number> {
   const session = await openSession(process.cwd(), settings);
   try {
     const customisations = await customisationsOf(session, terminalTurn(stopSignal()));

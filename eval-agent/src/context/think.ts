@@ -1,8 +1,8 @@
-import { type Agent, Halt, type Turn } from "../agent.ts";
+import { Halt, type LoopAgent, type TurnIo } from "../agent.ts";
 import { estimateTokens, type Message, withNotices, withoutReasoning } from "../conversation.ts";
 import { messageOf } from "../errors.ts";
 import { coldCacheWarning, missOf, prefixChange, prefixOf } from "../models/cache.ts";
-import { BrokenReply, type ModelRequest, type Reply } from "../models/model.ts";
+import { BrokenReply, type ModelReply, type ModelRequest } from "../models/model.ts";
 import { SUMMARISE } from "./prompts.ts";
 
 /** Leaves room for a reply, and for the request that asks for the summary. */
@@ -12,7 +12,7 @@ const TOO_LARGE = "The call ran, but this round's results did not fit in the con
 const TOO_LONG = /context.{0,20}(length|window|size)|prompt is too long|exceeds the maximum number of tokens/i;
 
 /** Asks the model for its next message, summarising earlier rounds first if the context is nearly full. */
-export async function think(agent: Agent, turn: Turn): Promise<Reply> {
+export async function think(agent: LoopAgent, turn: TurnIo): Promise<ModelReply> {
   const limit = agent.settings.contextTokens ?? agent.model.profile.contextTokens;
   if (promptTokens(agent) > SUMMARISE_AT * limit) await summarise(agent, turn);
   return askOrMakeRoom(agent, turn, [
@@ -22,7 +22,11 @@ export async function think(agent: Agent, turn: Turn): Promise<Reply> {
 }
 
 /** Each remedy says whether it made the prompt shorter, and is tried once. */
-async function askOrMakeRoom(agent: Agent, turn: Turn, remedies: (() => boolean | Promise<boolean>)[]): Promise<Reply> {
+async function askOrMakeRoom(
+  agent: LoopAgent,
+  turn: TurnIo,
+  remedies: (() => boolean | Promise<boolean>)[],
+): Promise<ModelReply> {
   try {
     return await ask(agent, agent.conversation.messages, turn);
   } catch (error) {
@@ -45,13 +49,13 @@ function dropNewestResults(messages: Message[]): boolean {
 }
 
 /** The prompt is put together afresh for each request, from parts that change rarely to parts that only grow. */
-function requestOf({ instructions, toolbox, conversation }: Agent, messages: Message[]): ModelRequest {
+function requestOf({ instructions, toolbox, conversation }: LoopAgent, messages: Message[]): ModelRequest {
   const system = [instructions, toolbox.guide, conversation.context].filter(Boolean).join("\n\n");
   return { tools: toolbox.schemas, system, messages: [...messages] };
 }
 
 /** The provider's count for the last request, and an estimate only for what has been added since. */
-function promptTokens(agent: Agent): number {
+function promptTokens(agent: LoopAgent): number {
   const { last, messages } = agent.conversation;
   const counted = last?.tokens && last.messages ? last : undefined;
   const added = withoutReasoning(messages.slice(counted?.messages));
@@ -61,7 +65,7 @@ function promptTokens(agent: Agent): number {
   return (counted?.tokens ?? estimateTokens(requestOf(agent, []))) + estimateTokens(bare);
 }
 
-async function ask(agent: Agent, messages: Message[], turn: Turn): Promise<Reply> {
+async function ask(agent: LoopAgent, messages: Message[], turn: TurnIo): Promise<ModelReply> {
   const { model, conversation } = agent;
   const request = requestOf(agent, messages);
   const next = prefixOf(model, request);
@@ -81,7 +85,7 @@ async function ask(agent: Agent, messages: Message[], turn: Turn): Promise<Reply
 }
 
 /** The SDKs retry a request that fails to start. Only a reply that breaks off is retried here. */
-async function respond({ model }: Agent, request: ModelRequest, { signal, emit }: Turn): Promise<Reply> {
+async function respond({ model }: LoopAgent, request: ModelRequest, { signal, emit }: TurnIo): Promise<ModelReply> {
   for (let retries = 0; ; retries++) {
     try {
       // Some SDKs never remove their listener from a signal, so each request gets one of its own.
@@ -101,7 +105,7 @@ async function respond({ model }: Agent, request: ModelRequest, { signal, emit }
  * Replaces all before the newest reply with a summary, and says whether there was anything to replace. The cut falls
  * before a reply, so no call is parted from its result, and what is summarised is the last request, which is cached.
  */
-async function summarise(agent: Agent, turn: Turn): Promise<boolean> {
+async function summarise(agent: LoopAgent, turn: TurnIo): Promise<boolean> {
   const { conversation } = agent;
   const cut = conversation.messages.findLastIndex(({ role }) => role === "assistant");
   const [earlier, kept] = [conversation.messages.slice(0, cut), conversation.messages.slice(cut)];
@@ -109,7 +113,7 @@ async function summarise(agent: Agent, turn: Turn): Promise<boolean> {
 
   const { blocked, context } = await agent.hooks("PreCompact", { trigger: "auto" }, turn);
   if (blocked) throw new Halt("stopped-by-hook", blocked);
-  const quiet: Turn = { ...turn, emit: (event) => event.type !== "text" && turn.emit(event) };
+  const quiet: TurnIo = { ...turn, emit: (event) => event.type !== "text" && turn.emit(event) };
   const question: Message = { role: "user", text: withNotices("", [SUMMARISE, ...context]) };
   const { message } = await ask(agent, [...earlier, question], quiet);
   if (conversation.last) conversation.last.messages = 0;

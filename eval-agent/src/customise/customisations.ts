@@ -1,8 +1,8 @@
 /** What a workspace adds to the agent. A library is loaded only if the workspace has a file that needs it. */
 import { join, relative, resolve } from "node:path";
-import type { Turn } from "../agent.ts";
-import { InputError, messageOf } from "../errors.ts";
-import type { Settings } from "../settings.ts";
+import type { TurnIo } from "../agent.ts";
+import { messageOf, UsageError } from "../errors.ts";
+import type { AgentSettings } from "../settings.ts";
 import { filesIn } from "../state.ts";
 import type { Tool } from "../tools/tool.ts";
 import { BUILT_IN_TOOLS } from "../tools/toolbox.ts";
@@ -40,8 +40,8 @@ export async function loadCustomisations(
     settings,
     modes,
     editorServers,
-  }: { root: string; settings: Settings; modes: Mode[]; editorServers: Record<string, McpServer> },
-  turn: Turn,
+  }: { root: string; settings: AgentSettings; modes: Mode[]; editorServers: Record<string, McpServer> },
+  turn: TurnIo,
 ): Promise<Customisations> {
   const hookFiles = filesIn(join(root, ".github/hooks"), /\.json$/);
   const extensions = filesIn(join(root, ".github/extensions"), MODULE);
@@ -76,9 +76,9 @@ export async function loadCustomisations(
   return { ...loaded, trusted, hooks: hooks.flat(), gated: [...untrusted, ...loaded.gated] };
 }
 
-function userExtensions({ extensions }: Settings): string[] {
+function userExtensions({ extensions }: AgentSettings): string[] {
   const files = extensions ? filesIn(resolve(extensions), MODULE) : [];
-  if (extensions && files.length === 0) throw new InputError(`--extensions: ${extensions} is not a folder of modules.`);
+  if (extensions && files.length === 0) throw new UsageError(`--extensions: ${extensions} is not a folder of modules.`);
   return files;
 }
 

@@ -1,4 +1,4 @@
-import type { Turn } from "../agent.ts";
+import type { TurnIo } from "../agent.ts";
 
 export const HOOK_EVENTS = [
   "SessionStart",
@@ -33,6 +33,6 @@ export interface HookOutcome {
   context: string[];
 }
 
-export type Hooks = (event: HookEvent, facts: Record<string, unknown>, turn: Turn) => Promise<HookOutcome>;
+export type Hooks = (event: HookEvent, facts: Record<string, unknown>, turn: TurnIo) => Promise<HookOutcome>;
 
 export const NO_HOOKS: Hooks = async () => ({ context: [] });

@@ -1,7 +1,7 @@
 /** Hooks in VS Code's format: JSON on standard input, JSON or exit code 2 in answer. */
 import { resolve } from "node:path";
 import * as z from "zod";
-import { Halt, type Turn } from "../agent.ts";
+import { Halt, type TurnIo } from "../agent.ts";
 import { messageOf } from "../errors.ts";
 import { runShell } from "../workspace/shell.ts";
 import { readJson } from "./config-file.ts";
@@ -96,7 +96,7 @@ async function runHook(
   hook: HookCommand,
   root: string,
   stdin: string,
-  { signal, emit }: Turn,
+  { signal, emit }: TurnIo,
 ): Promise<Answer | undefined> {
   try {
     const options = { cwd: resolve(root, hook.cwd), env: hook.env, waitMs: hook.timeoutMs, stdin, signal };
@@ -111,7 +111,7 @@ async function runHook(
   }
 }
 
-function merge(outcome: HookOutcome, answer: Answer, turn: Turn): void {
+function merge(outcome: HookOutcome, answer: Answer, turn: TurnIo): void {
   const specific = answer.hookSpecificOutput;
   if (answer.systemMessage) turn.emit({ type: "warning", text: answer.systemMessage });
   if (answer.continue === false) throw new Halt("stopped-by-hook", answer.stopReason);

@@ -1,7 +1,7 @@
 import { basename, relative } from "node:path";
 import { parse } from "yaml";
 import * as z from "zod";
-import { InputError, messageOf } from "../errors.ts";
+import { messageOf, UsageError } from "../errors.ts";
 import { readIfPresent } from "../workspace/files.ts";
 import { checked } from "./config-file.ts";
 import { hooksSchema } from "./hooks.ts";
@@ -28,7 +28,7 @@ export function readMode(root: string, file: string): Mode {
   const [, frontMatter = "", body = text] = /^--- *(\n.*?)?\n--- *(?:\n|$)(.*)$/s.exec(text) ?? [];
   // Read as plain text, an unclosed heading would silently give a restricted mode every tool.
   if (body === text && text.startsWith("---"))
-    throw new InputError(`${shown}: close the front matter with a line of ---.`);
+    throw new UsageError(`${shown}: close the front matter with a line of ---.`);
   const { name, description, model, ...rest } = checked(shown, yamlOf(shown, frontMatter), frontMatterSchema);
   const id = basename(file).replace(/(\.agent)?\.md$/i, "");
   return {
@@ -46,6 +46,6 @@ function yamlOf(shown: string, text: string): unknown {
   try {
     return parse(text) ?? {};
   } catch (error) {
-    throw new InputError(`${shown}: ${messageOf(error)}`);
+    throw new UsageError(`${shown}: ${messageOf(error)}`);
   }
 }

@@ -3,8 +3,8 @@ import { join, resolve } from "node:path";
 import * as z from "zod";
 import { readJson } from "../customise/config-file.ts";
 import { digestOf } from "../digest.ts";
-import { InputError } from "../errors.ts";
-import { type Assignment, type Choices, choicesFrom, type Settings, withDefaults } from "../settings.ts";
+import { UsageError } from "../errors.ts";
+import { type AgentSettings, type Assignment, type ChosenSettings, choicesFrom, withDefaults } from "../settings.ts";
 import { writeState } from "../state.ts";
 import { readIfPresent } from "../workspace/files.ts";
 
@@ -44,13 +44,13 @@ const experimentSchema = z.strictObject({
     .refine((variants) => new Set(variants.map(({ name }) => name)).size === variants.length, "two have one name"),
 });
 
-export type Experiment = z.infer<typeof experimentSchema>;
+export type ExperimentFile = z.infer<typeof experimentSchema>;
 
 /**
  * The same user always gets the same variant of an experiment, and unrelated ones in different experiments. One draw
  * decides who is in and another which variant, so that raising all shares in proportion moves nobody who was in.
  */
-export function assign({ name: experiment, variants }: Experiment, user: string): Assignment | undefined {
+export function assign({ name: experiment, variants }: ExperimentFile, user: string): Assignment | undefined {
   const draw = (purpose: string): number =>
     Number.parseInt(digestOf(purpose, experiment, user).slice(0, 12), 16) / 16 ** 12;
   const total = variants.reduce((sum, { share }) => sum + share, 0);
@@ -71,8 +71,8 @@ export function assign({ name: experiment, variants }: Experiment, user: string)
 }
 
 /** The variant's options win over the user's own, or the events would not be of the variant that they name. */
-export function withVariant(choices: Choices): Settings {
-  if (!choices.experiment) throw new InputError("--events needs --experiment, which says whose events they are.");
+export function withVariant(choices: ChosenSettings): AgentSettings {
+  if (!choices.experiment) throw new UsageError("--events needs --experiment, which says whose events they are.");
   const settings = withDefaults({ ...choices, events: choices.events && resolve(choices.events) });
   const experiment = readJson(process.cwd(), resolve(choices.experiment), experimentSchema);
   const options = new Map(

@@ -5,9 +5,9 @@ import type { Assignment } from "../settings.ts";
 import { writeState } from "../state.ts";
 
 export const CHECKPOINTS = ["10m", "commit"] as const;
-export type Checkpoint = (typeof CHECKPOINTS)[number];
+export type SurvivalCheckpoint = (typeof CHECKPOINTS)[number];
 
-export interface Recording {
+export interface EventSink {
   root: string;
   stateDir: string;
   /** The events file. */
@@ -15,7 +15,7 @@ export interface Recording {
   assignment: Assignment;
 }
 
-export interface Pending extends Recording {
+export interface Pending extends EventSink {
   /** The turn's. */
   id: string;
   /** The commit that the turn started from; empty before the first, and absent outside a repository. */
@@ -25,7 +25,7 @@ export interface Pending extends Recording {
   edits: { file: string; before: string; after: string }[];
 }
 
-export function pendingFolder(stateDir: string, checkpoint: Checkpoint): string {
+export function pendingFolder(stateDir: string, checkpoint: SurvivalCheckpoint): string {
   return join(stateDir, "survival", checkpoint);
 }
 

@@ -1,12 +1,12 @@
 /** Writes a turn's counts to the events file. No code, prompt or path is ever part of an event. */
 import { randomUUID } from "node:crypto";
-import type { Turn } from "../agent.ts";
+import type { TurnIo } from "../agent.ts";
 import { messageOf } from "../errors.ts";
 import { jsonLines, type Observer } from "../observers.ts";
-import { headOf, type Pending, type Recording, savePending } from "./pending.ts";
+import { type EventSink, headOf, type Pending, savePending } from "./pending.ts";
 import { settleLater } from "./timer.ts";
 
-export function recorder(recording: Recording, turn: Turn): Observer {
+export function recorder(recording: EventSink, turn: TurnIo): Observer {
   const append = jsonLines(recording.events);
   const head = headOf(recording.root);
   const start = performance.now();

@@ -5,7 +5,7 @@ import { type Change, diffLines, diffWordsWithSpace } from "diff";
 import { filesIn } from "../state.ts";
 import { orNothing, readIfPresent } from "../workspace/files.ts";
 import { isInside } from "../workspace/workspace.ts";
-import { CHECKPOINTS, type Checkpoint, git, type Pending, pendingFolder } from "./pending.ts";
+import { CHECKPOINTS, git, type Pending, pendingFolder, type SurvivalCheckpoint } from "./pending.ts";
 
 export const TEN_MINUTES_MS = 600_000;
 /** A measurement that a sleeping machine made later than this would be of some other span, and is dropped. */
@@ -45,7 +45,7 @@ export function settle(stateDir: string, now: number): number {
   return settled;
 }
 
-const LATER: Record<Checkpoint, (pending: Pending, now: number) => Later | "not yet" | "never"> = {
+const LATER: Record<SurvivalCheckpoint, (pending: Pending, now: number) => Later | "not yet" | "never"> = {
   "10m"({ endedAt }, now) {
     const lateMs = now - endedAt - TEN_MINUTES_MS;
     if (lateMs < 0) return "not yet";

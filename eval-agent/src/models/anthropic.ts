@@ -1,10 +1,17 @@
 import Anthropic, { APIError } from "@anthropic-ai/sdk";
 import { argumentsOf, type Message } from "../conversation.ts";
-import { alternating, BrokenReply, type Connection, type ModelChoice, type ModelRequest, type Reply } from "./model.ts";
+import {
+  alternating,
+  BrokenReply,
+  type Connection,
+  type ModelChoice,
+  type ModelReply,
+  type ModelRequest,
+} from "./model.ts";
 import { THINKING_BUDGETS } from "./profiles.ts";
 
 const MAX_OUTPUT_TOKENS = 32_000;
-const STOPS: Partial<Record<Anthropic.StopReason, Reply["stop"]>> = {
+const STOPS: Partial<Record<Anthropic.StopReason, ModelReply["stop"]>> = {
   max_tokens: "output-limit",
   model_context_window_exceeded: "output-limit",
   refusal: "refused",
@@ -90,7 +97,7 @@ function toBlocks(message: Message): Anthropic.ContentBlockParam[] {
   ];
 }
 
-function replyOf({ content, usage, stop_reason }: Anthropic.Message): Reply {
+function replyOf({ content, usage, stop_reason }: Anthropic.Message): ModelReply {
   const blocks = content.filter((block) => block.type !== "text" || block.text.trim());
   const text = blocks.map((block) => (block.type === "text" ? block.text : "")).join("");
   const calls = blocks.flatMap((block) =>

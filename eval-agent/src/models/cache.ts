@@ -1,7 +1,7 @@
 /** What the prompt cache is asked for, and why it missed. Costs are in tokens at the price of uncached input. */
 import type { LastRequest } from "../conversation.ts";
 import { digestOf } from "../digest.ts";
-import type { Settings } from "../settings.ts";
+import type { AgentSettings } from "../settings.ts";
 import type { Model, ModelRequest, Usage } from "./model.ts";
 import type { Profile, Retention } from "./profiles.ts";
 
@@ -28,7 +28,7 @@ export interface CacheMiss {
 type NextRequest = Omit<LastRequest, "tokens">;
 
 /** Longer retention can make every write dearer, which pays only if the user may pause between turns. */
-export function cacheTerms(profile: Profile, settings: Settings, mayPause: boolean): CacheTerms {
+export function cacheTerms(profile: Profile, settings: AgentSettings, mayPause: boolean): CacheTerms {
   const { retention, extendedRetention } = profile;
   const wanted = settings.extendedCache ?? (mayPause || extendedRetention?.writePrice === retention.writePrice);
   const extended = settings.cache && wanted ? extendedRetention : undefined;

@@ -2,10 +2,10 @@ import OpenAI from "openai";
 import type { ChatCompletionMessageParam } from "openai/resources/chat/completions";
 import type { Message, ToolCall } from "../conversation.ts";
 import { type ReasoningDelta, reasoningFor, reasoningOf } from "./chat-reasoning.ts";
-import { BrokenReply, type Connection, type ModelChoice, type Reply, unbroken } from "./model.ts";
+import { BrokenReply, type Connection, type ModelChoice, type ModelReply, unbroken } from "./model.ts";
 import { cacheFields } from "./openai-cache.ts";
 
-const STOPS: Record<string, Reply["stop"]> = { length: "output-limit", content_filter: "refused" };
+const STOPS: Record<string, ModelReply["stop"]> = { length: "output-limit", content_filter: "refused" };
 
 /** OpenAI's Chat Completions, which most other servers speak too. */
 export function connect(choice: ModelChoice): Connection {
@@ -51,7 +51,7 @@ async function collect(
   model: string,
   stream: AsyncIterable<OpenAI.ChatCompletionChunk>,
   onText: (text: string) => void,
-): Promise<Reply> {
+): Promise<ModelReply> {
   const calls = new Map<number, ToolCall>();
   const deltas: ReasoningDelta[] = [];
   let text = "";

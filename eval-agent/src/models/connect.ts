@@ -1,5 +1,5 @@
-import { InputError } from "../errors.ts";
-import type { Settings } from "../settings.ts";
+import { UsageError } from "../errors.ts";
+import type { AgentSettings } from "../settings.ts";
 import { cacheTerms } from "./cache.ts";
 import type { Connection, Effort, Model, ModelChoice } from "./model.ts";
 import { type Profile, profileOf } from "./profiles.ts";
@@ -24,7 +24,7 @@ const PROVIDERS: Record<string, [Protocol, ...Protocol[]]> = {
 };
 
 /** Settles all that follows from a model's name, with or without its provider, and loads nothing. */
-export function chooseModel(given: string, settings: Settings, mayPause: boolean): ModelChoice {
+export function chooseModel(given: string, settings: AgentSettings, mayPause: boolean): ModelChoice {
   const provider = Object.keys(PROVIDERS).find((prefix) => given.startsWith(`${prefix}/`));
   const name = provider ? given.slice(provider.length + 1) : given;
   const own = profileOf(name);
@@ -43,7 +43,7 @@ function effortOf(name: string, profile: Profile, asked: Effort | undefined, isN
   if (profile.protocol === "chat" && profile.chatToolsNeedNoEffort && !name.includes("/")) {
     // Another server may do the same, so only OpenAI's own is known to refuse.
     if (isNative && asked && asked !== "none")
-      throw new InputError(
+      throw new UsageError(
         `${name} takes tools over Chat Completions only with --effort none. Use --protocol responses.`,
       );
     return asked ?? "none";
@@ -53,6 +53,6 @@ function effortOf(name: string, profile: Profile, asked: Effort | undefined, isN
 
 export async function connect(choice: ModelChoice): Promise<Model> {
   const { keys, load } = PROTOCOLS[choice.profile.protocol];
-  if (!keys.some((key) => process.env[key])) throw new InputError(`Set ${keys[0]} to use ${choice.name}.`);
+  if (!keys.some((key) => process.env[key])) throw new UsageError(`Set ${keys[0]} to use ${choice.name}.`);
   return { ...choice, ...(await load()).connect(choice) };
 }

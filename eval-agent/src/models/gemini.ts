@@ -12,7 +12,7 @@ import {
   type Connection,
   type Effort,
   type ModelChoice,
-  type Reply,
+  type ModelReply,
   unbroken,
 } from "./model.ts";
 import { THINKING_BUDGETS } from "./profiles.ts";
@@ -92,7 +92,7 @@ async function collect(
   stream: AsyncIterable<GenerateContentResponse>,
   onText: (text: string) => void,
   idPrefix: string,
-): Promise<Reply> {
+): Promise<ModelReply> {
   const parts: Part[] = [];
   let text = "";
   let finish: string | undefined;
@@ -125,7 +125,7 @@ async function collect(
   };
 }
 
-function stopOf(finish: string | undefined): Reply["stop"] {
+function stopOf(finish: string | undefined): ModelReply["stop"] {
   if (!finish || /MALFORMED|UNEXPECTED|OTHER/.test(finish)) throw new BrokenReply(finish);
   if (finish === "MAX_TOKENS") return "output-limit";
   return /SAFETY|RECITATION|BLOCKLIST|PROHIBITED|SPII|LANGUAGE/.test(finish) ? "refused" : "complete";

@@ -20,13 +20,13 @@ export interface Usage {
   output: number;
 }
 
-export interface Reply {
+export interface ModelReply {
   message: AssistantMessage;
   usage: Usage;
   stop: "complete" | "output-limit" | "refused";
 }
 
-export interface Listener {
+export interface StreamListener {
   signal: AbortSignal;
   onText(text: string): void;
 }
@@ -42,7 +42,7 @@ export interface ModelChoice {
 
 /** What each protocol's `connect` gives. */
 export interface Connection {
-  respond(request: ModelRequest, listener: Listener): Promise<Reply>;
+  respond(request: ModelRequest, listener: StreamListener): Promise<ModelReply>;
   close?(): void;
 }
 

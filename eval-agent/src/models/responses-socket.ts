@@ -6,7 +6,7 @@ import { isDeepStrictEqual } from "node:util";
 import type OpenAI from "openai";
 import type { Response, ResponseStreamEvent, ResponsesClientEvent } from "openai/resources/responses/responses";
 import { ResponsesWS } from "openai/resources/responses/ws";
-import type { Body } from "./responses.ts";
+import type { ResponsesBody } from "./responses.ts";
 
 const HANDSHAKE_MS = 5000;
 /** The SDK's own limit for HTTP. A socket that a sleeping laptop lost says nothing for ever. */
@@ -20,7 +20,7 @@ type Read = (events: AsyncIterable<ResponseStreamEvent>) => Promise<Response>;
 
 interface ResponsesSocket {
   /** Gives nothing where HTTP should be used, which also reports a provider's error and retries it properly. */
-  send(body: Body, read: Read, signal: AbortSignal): Promise<Response | undefined>;
+  send(body: ResponsesBody, read: Read, signal: AbortSignal): Promise<Response | undefined>;
   close(): void;
 }
 
@@ -34,7 +34,7 @@ export function responsesSocket(client: OpenAI): ResponsesSocket {
     socket = known = undefined;
   }
 
-  async function exchange(body: Body, read: Read, signal: AbortSignal): Promise<Response> {
+  async function exchange(body: ResponsesBody, read: Read, signal: AbortSignal): Promise<Response> {
     // An error between requests needs a listener; the next request finds the socket closed.
     socket ??= new ResponsesWS(client, { handshakeTimeout: HANDSHAKE_MS }).on("error", () => {});
     const news =

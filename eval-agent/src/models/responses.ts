@@ -6,11 +6,18 @@ import type {
   ResponseStreamEvent,
 } from "openai/resources/responses/responses";
 import type { Message } from "../conversation.ts";
-import { BrokenReply, type Connection, type ModelChoice, type ModelRequest, type Reply, unbroken } from "./model.ts";
+import {
+  BrokenReply,
+  type Connection,
+  type ModelChoice,
+  type ModelReply,
+  type ModelRequest,
+  unbroken,
+} from "./model.ts";
 import { cacheFields } from "./openai-cache.ts";
 import { responsesSocket } from "./responses-socket.ts";
 
-export type Body = Omit<ResponseCreateParamsBase, "input" | "stream"> & { input: ResponseInputItem[] };
+export type ResponsesBody = Omit<ResponseCreateParamsBase, "input" | "stream"> & { input: ResponseInputItem[] };
 
 /** OpenAI's Responses. Nothing is stored at the provider, so reasoning travels encrypted with the history. */
 export function connect(choice: ModelChoice): Connection {
@@ -28,7 +35,7 @@ export function connect(choice: ModelChoice): Connection {
   };
 }
 
-function bodyOf(choice: ModelChoice, { system, tools, messages }: ModelRequest): Body {
+function bodyOf(choice: ModelChoice, { system, tools, messages }: ModelRequest): ResponsesBody {
   const cache = cacheFields(choice, system);
   const breakpoint = cache.prompt_cache_options && { prompt_cache_breakpoint: { mode: "explicit" as const } };
   return {
@@ -70,7 +77,7 @@ async function finalResponse(
   return response;
 }
 
-function replyOf({ output, usage, incomplete_details }: Response): Reply {
+function replyOf({ output, usage, incomplete_details }: Response): ModelReply {
   const parts = output.flatMap((item) => (item.type === "message" ? item.content : []));
   const text = parts.map((part) => (part.type === "refusal" ? part.refusal : part.text)).join("");
   const calls = output.flatMap((item) =>

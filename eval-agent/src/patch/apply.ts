@@ -3,7 +3,7 @@
  * patch said of them, and a hunk that fits two places, or whose indentation cannot be worked out, is refused.
  */
 import { bomOf } from "../workspace/text.ts";
-import type { Hunk, Line } from "./parse.ts";
+import type { Hunk, PatchLine } from "./parse.ts";
 
 interface Place {
   start: number;
@@ -94,13 +94,13 @@ function blockEnd(file: string[], heading: number): number {
   return at;
 }
 
-function placeAt(file: string[], start: number, hunk: Hunk, old: Line[]): Place | undefined {
-  const fits = (same: (line: Line, found: string) => boolean): boolean =>
+function placeAt(file: string[], start: number, hunk: Hunk, old: PatchLine[]): Place | undefined {
+  const fits = (same: (line: PatchLine, found: string) => boolean): boolean =>
     start >= 0 && start + old.length <= file.length && old.every((line, at) => same(line, file[start + at] as string));
   if (!fits(({ text }, found) => plain(text).trim() === plain(found).trim())) return undefined;
 
-  const written = (line: Line): string[] => (line.kind === "keep" ? [line.text, line.raw] : [line.text]);
-  const alike = (line: Line, found: string, indent = ""): boolean =>
+  const written = (line: PatchLine): string[] => (line.kind === "keep" ? [line.text, line.raw] : [line.text]);
+  const alike = (line: PatchLine, found: string, indent = ""): boolean =>
     written(line).some((text) => plain(indent + text) === plain(found));
   if (fits((line, found) => written(line).includes(found))) return { start, indent: "", looseness: 0 };
   if (fits(alike)) return { start, indent: "", looseness: 1 };
@@ -109,7 +109,7 @@ function placeAt(file: string[], start: number, hunk: Hunk, old: Line[]): Place 
   const removal = old.findIndex(({ kind, text }) => kind === "remove" && text.trim());
   if (removal < 0) return undefined;
   if (fits((line, found) => line.kind === "keep" || alike(line, found))) return { start, indent: "", looseness: 2 };
-  const given = indentOf((old[removal] as Line).text);
+  const given = indentOf((old[removal] as PatchLine).text);
   const actual = indentOf(file[start + removal] as string);
   const indent = actual.slice(0, Math.max(0, actual.length - given.length));
   const addition = hunk.lines.find(({ kind, text }) => kind === "add" && text.trim());

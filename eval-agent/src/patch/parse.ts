@@ -1,6 +1,6 @@
 /** Reads the patches that models write: OpenAI's format, with what they commonly get wrong, and unified diffs. */
 
-export interface Line {
+export interface PatchLine {
   kind: "keep" | "remove" | "add";
   text: string;
   /** The line as written, marker and all. Models often leave out a context line's leading space. */
@@ -10,7 +10,7 @@ export interface Line {
 export interface Hunk {
   /** Lines such as a function's heading, each inside the one before, under which the hunk lies. */
   anchors: string[];
-  lines: Line[];
+  lines: PatchLine[];
   atEnd: boolean;
   /** Whether the file is to end with no line break, where a unified diff says so. */
   unended?: boolean;
@@ -117,7 +117,7 @@ function updateOf(path: string, body: string[]): Pick<FileChange, "hunks" | "mov
   return { moveTo, hunks: hunks.filter(({ lines }) => lines.length > 0) };
 }
 
-function lineOf(raw: string): Line {
+function lineOf(raw: string): PatchLine {
   if (raw.startsWith("+")) return { kind: "add", text: raw.slice(1), raw };
   if (raw.startsWith("-")) return { kind: "remove", text: raw.slice(1), raw };
   return { kind: "keep", text: raw.replace(/^ /, ""), raw };

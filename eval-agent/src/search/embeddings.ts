@@ -2,7 +2,7 @@ import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import OpenAI from "openai";
 import { digestOf } from "../digest.ts";
-import type { Settings } from "../settings.ts";
+import type { AgentSettings } from "../settings.ts";
 import { writeState } from "../state.ts";
 import { orNothing } from "../workspace/files.ts";
 
@@ -11,7 +11,7 @@ const MAX_CHARACTERS = 2000;
 
 /** Gives a function from a query and texts to each text's cosine with the query. Every vector is cached on disk. */
 export function embedderOf(
-  settings: Settings,
+  settings: AgentSettings,
   signal: AbortSignal,
 ): (query: string, texts: string[]) => Promise<number[]> {
   const { embeddingsUrl: baseURL = "", embeddingsModel: model, stateDir } = settings;

@@ -1,9 +1,9 @@
 /** Ranks entries for a query by keywords, fused with embeddings where there is an endpoint. */
 import MiniSearch from "minisearch";
 import { stemmer } from "stemmer";
-import type { Turn } from "../agent.ts";
+import type { TurnIo } from "../agent.ts";
 import { messageOf } from "../errors.ts";
-import type { Settings } from "../settings.ts";
+import type { AgentSettings } from "../settings.ts";
 
 /** Of the fused score. Embeddings carry the meaning; keywords mostly rescue rare names that a model blurs. */
 const KEYWORD_WEIGHT = 0.2;
@@ -16,15 +16,15 @@ const STOP_WORDS = new Set(
   they this those to us want was we were what when where which who why will with would you your`.split(/\s+/),
 );
 
-export interface Entry {
+export interface SearchEntry {
   name: string;
   text: string;
 }
 
-type Context = Pick<Turn, "signal" | "emit"> & { settings: Settings };
+type Context = Pick<TurnIo, "signal" | "emit"> & { settings: AgentSettings };
 
 /** Gives a function from a query to the entries that fit it, best first. */
-export function searchIn<E extends Entry>(entries: E[], context: Context): (query: string) => Promise<E[]> {
+export function searchIn<E extends SearchEntry>(entries: E[], context: Context): (query: string) => Promise<E[]> {
   if (entries.length > MAX_RANKED) return (query) => searchIn(shortlist(entries, query), context)(query);
   const index = new MiniSearch({ fields: ["name", "text"], tokenize: wordsOf, processTerm: termMaker() });
   index.addAll(entries.map(({ name, text }, id) => ({ id, name, text })));
@@ -63,7 +63,7 @@ export function searchIn<E extends Entry>(entries: E[], context: Context): (quer
 }
 
 /** The entries that hold the most of the query's rarer words. A scan costs a small part of what an index would. */
-function shortlist<E extends Entry>(entries: E[], query: string): E[] {
+function shortlist<E extends SearchEntry>(entries: E[], query: string): E[] {
   const scores = new Map<number, number>();
   for (const term of new Set(wordsOf(query).map(termMaker()))) {
     if (!term) continue;
@@ -88,7 +88,7 @@ function standardised(scores: number[]): number[] {
   return scores.map((score) => (score - mean) / (spread || 1));
 }
 
-function passageOf({ name, text }: Entry): string {
+function passageOf({ name, text }: SearchEntry): string {
   return `${wordsOf(name).join(" ")}: ${text}`;
 }
 

@@ -1,6 +1,6 @@
 /** The one path of every tool call: find, validate, hooks, confirmation, run, cut. */
 import { type OutputUnit, type Schema, Validator } from "@cfworker/json-schema";
-import { type Agent, Halt, type Turn } from "../agent.ts";
+import { Halt, type LoopAgent, type TurnIo } from "../agent.ts";
 import { type ToolCall, type ToolMessage, withNotices } from "../conversation.ts";
 import { messageOf } from "../errors.ts";
 import { cutIfLong } from "./read-output.ts";
@@ -8,7 +8,7 @@ import type { Tool } from "./tool.ts";
 import { unwrap } from "./tool-search.ts";
 
 /** A failure is a result that the model can act on. Only cancellation and a hook's halt are thrown. */
-export async function callTool(agent: Agent, given: ToolCall, turn: Turn): Promise<ToolMessage> {
+export async function callTool(agent: LoopAgent, given: ToolCall, turn: TurnIo): Promise<ToolMessage> {
   const call = unwrap(given);
   const tool = agent.toolbox.callable.find(({ name }) => name === call.name);
   const notices: string[] = [];
@@ -32,7 +32,13 @@ export async function callTool(agent: Agent, given: ToolCall, turn: Turn): Promi
   return result;
 }
 
-async function runGuarded(agent: Agent, tool: Tool, call: ToolCall, notices: string[], turn: Turn): Promise<string> {
+async function runGuarded(
+  agent: LoopAgent,
+  tool: Tool,
+  call: ToolCall,
+  notices: string[],
+  turn: TurnIo,
+): Promise<string> {
   const asked = validated(tool, parse(call.arguments));
   const facts = { tool_name: tool.name, tool_use_id: call.id };
   const before = await agent.hooks("PreToolUse", { ...facts, tool_input: asked }, turn);

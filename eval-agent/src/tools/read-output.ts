@@ -1,4 +1,4 @@
-import type { Agent } from "../agent.ts";
+import type { LoopAgent } from "../agent.ts";
 import { matchingLines, withinTimeLimit } from "./grep-search.ts";
 import { LINE_RANGE, type LineRange, linesIn } from "./read-file.ts";
 import { parameters, type Tool } from "./tool.ts";
@@ -24,7 +24,11 @@ export const readOutput: Tool<{ id: number; pattern?: string } & LineRange> = {
 };
 
 /** Keeps the start and the end of a long result, where a command says what it did and how that went. */
-export function cutIfLong({ settings, conversation, cutResults }: Agent, tool: Tool | undefined, text: string): string {
+export function cutIfLong(
+  { settings, conversation, cutResults }: LoopAgent,
+  tool: Tool | undefined,
+  text: string,
+): string {
   const limit = tool?.kind === "read" ? READ_LIMIT : LIMIT;
   if (!settings.truncate || text.length <= limit) return text;
   const id = ++conversation.cutResults;

@@ -1,4 +1,4 @@
-import { type Agent, describeExit, Halt, type Turn } from "../agent.ts";
+import { describeExit, Halt, type LoopAgent, type TurnIo } from "../agent.ts";
 import { SUBAGENT } from "../context/prompts.ts";
 import { newConversation } from "../conversation.ts";
 import type { Mode } from "../customise/mode.ts";
@@ -36,7 +36,7 @@ export function subagentTool(mode: Mode, model: string | undefined): Tool<{ quer
     unavailable: model ? undefined : "no cheaper model is known; name one with --subagent-model",
     async run({ query }, parent) {
       const agent = await subagentOf(parent, mode, model as string);
-      const turn: Turn = {
+      const turn: TurnIo = {
         signal: parent.signal,
         confirm: parent.confirm,
         emit: (event) => parent.emit({ ...event, subagent: mode.name }),
@@ -51,7 +51,7 @@ export function subagentTool(mode: Mode, model: string | undefined): Tool<{ quer
 }
 
 /** A subagent has no tool that its parent lacks, so it is no way around a mode. */
-async function subagentOf(parent: ToolContext, mode: Mode, modelName: string): Promise<Agent> {
+async function subagentOf(parent: ToolContext, mode: Mode, modelName: string): Promise<LoopAgent> {
   const maxToolCalls = Math.min(MAX_TOOL_CALLS, parent.settings.maxToolCalls);
   const settings = {
     ...parent.settings,

@@ -1,4 +1,4 @@
-import type { Agent, Turn } from "../agent.ts";
+import type { LoopAgent, TurnIo } from "../agent.ts";
 
 /** What the model is told of a tool. */
 export interface ToolSchema {
@@ -7,7 +7,7 @@ export interface ToolSchema {
   parameters: Record<string, unknown>;
 }
 
-export type ToolContext = Agent & Turn;
+export type ToolContext = LoopAgent & TurnIo;
 
 /** Built-in, extension and MCP tools all have this shape. `run` gets validated input, and throws to fail. */
 export interface Tool<Input = unknown> extends ToolSchema {

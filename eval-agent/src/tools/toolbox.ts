@@ -1,7 +1,7 @@
 import { estimateTokens } from "../conversation.ts";
 import type { Mode } from "../customise/mode.ts";
 import type { Profile } from "../models/profiles.ts";
-import type { Settings } from "../settings.ts";
+import type { AgentSettings } from "../settings.ts";
 import { applyPatch } from "./apply-patch.ts";
 import { createFile } from "./create-file.ts";
 import { fileSearch } from "./file-search.ts";
@@ -61,7 +61,7 @@ export interface Toolbox {
   callable: Tool[];
 }
 
-export function toolboxOf(tools: Tool[], mode: Mode, profile: Profile, settings: Settings): Toolbox {
+export function toolboxOf(tools: Tool[], mode: Mode, profile: Profile, settings: AgentSettings): Toolbox {
   const gated = tools.map((tool) => ({ tool, reason: whyOff(tool, mode, profile, settings) }));
   const allowed = gated.filter(({ reason }) => !reason).map(({ tool }) => tool);
   const outside = allowed.filter(({ origin }) => origin);
@@ -87,7 +87,7 @@ function schemaOf({ name, description, parameters }: Tool): ToolSchema {
   return { name, description, parameters };
 }
 
-function whyOff(tool: Tool, mode: Mode, profile: Profile, settings: Settings): string | undefined {
+function whyOff(tool: Tool, mode: Mode, profile: Profile, settings: AgentSettings): string | undefined {
   if (settings.disableTools?.some((entry) => covers(entry, tool))) return "switched off by --disable-tools";
   if (EDIT_TOOLS.includes(tool) && tool.name !== profile.editTool)
     return `the ${profile.family} profile edits with ${profile.editTool}`;

@@ -1,8 +1,8 @@
 import { EventEmitter } from "node:events";
 import { join } from "node:path";
 import type { Octokit } from "@octokit/rest";
-import { type GitRepository, openRepository } from "../../services/git/repository.ts";
-import type { Store } from "../../services/store/store.ts";
+import { type GitRepository, openRepository } from "../../git/repository.ts";
+import type { Store } from "../../store/store.ts";
 import { createMemo } from "../memo.ts";
 import { isAllowed, type ServerSettings } from "../settings.ts";
 import { createClient, ifFound } from "./client.ts";

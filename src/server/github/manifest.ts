@@ -1,7 +1,7 @@
 import { readFileSync } from "node:fs";
 import { parse } from "yaml";
 
-export interface Manifest {
+export interface AppManifest {
   name: string;
   description: string;
   public: boolean;
@@ -10,8 +10,8 @@ export interface Manifest {
 }
 
 /** What `app.yml` asks for. Only an App that starts workflows asks to. */
-export function readManifest(externalRunner = false): Manifest {
-  const manifest: Manifest = parse(readFileSync(new URL("../../../app.yml", import.meta.url), "utf8"));
+export function readManifest(externalRunner = false): AppManifest {
+  const manifest: AppManifest = parse(readFileSync(new URL("../../../app.yml", import.meta.url), "utf8"));
   if (externalRunner) manifest.default_permissions.actions = "write";
   return manifest;
 }

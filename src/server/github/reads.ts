@@ -1,8 +1,8 @@
 /** GitHub's current state, cut down to the fields that Benchgate uses. */
-import { POLICY_PATH } from "../../domain/policy.ts";
+import { POLICY_PATH } from "../../domain/policy/policy.ts";
+import { ROLES, type Role } from "../../domain/policy/pull-rules.ts";
 import { isLabel, type Pull, type PullId } from "../../domain/pull.ts";
-import { ROLES, type Role } from "../../domain/pull-rules.ts";
-import type { Anchor } from "../../services/store/pulls-watches.ts";
+import type { Anchor } from "../../store/pulls/watches.ts";
 import type { RepositoryApi } from "./access.ts";
 import { ifFound } from "./client.ts";
 

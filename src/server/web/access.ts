@@ -3,8 +3,8 @@
  * Whatever cannot be established counts as no.
  */
 import { LRUCache } from "lru-cache";
-import type { Log } from "../../domain/log.ts";
-import { messageOf } from "../../domain/problem.ts";
+import { messageOf } from "../../util/errors.ts";
+import type { Log } from "../../util/log.ts";
 
 /** How long an answer of GitHub's stands, and so how long access outlives its removal. */
 const ANSWER_MS = 60_000;
@@ -18,13 +18,13 @@ export interface AccessOptions {
   visibilityOf(repository: string): Promise<"public" | "private" | undefined>;
 }
 
-export interface Access {
+export interface PageAccess {
   isOpen(repository: string): Promise<boolean>;
   /** `token` is a signed-in user's. */
   mayRead(repository: string, token: string): Promise<boolean>;
 }
 
-export function createAccess({ log, github, visibilityOf }: AccessOptions): Access {
+export function createAccess({ log, github, visibilityOf }: AccessOptions): PageAccess {
   const answers = new LRUCache<string, Promise<boolean>>({ max: MAX_ANSWERS, ttl: ANSWER_MS });
 
   function remembered(key: string, ask: () => Promise<boolean>): Promise<boolean> {

@@ -5,14 +5,14 @@ import { secureHeaders } from "hono/secure-headers";
 import type { ContentfulStatusCode } from "hono/utils/http-status";
 import { LRUCache } from "lru-cache";
 import type { Assessment } from "../../domain/assessment.ts";
-import type { Decisions, History } from "../../report/history.ts";
-import { type Assets, pageHtml } from "../../report/html.ts";
-import { assessmentView, type Page } from "../../report/page.ts";
-import { readPageAssets } from "../../services/page-assets.ts";
-import { isRunning, latestAssessment, readAssessment } from "../../services/store/assessments.ts";
-import { readDetail } from "../../services/store/details.ts";
-import { readHistory, type ShownTrials, shownTrials } from "../../services/store/reports.ts";
-import type { Store } from "../../services/store/store.ts";
+import type { Decisions, RepositoryHistory } from "../../report/page-data/history.ts";
+import { type Assets, pageHtml } from "../../report/page-data/html.ts";
+import { assessmentView, type Page } from "../../report/page-data/page.ts";
+import { isRunning, latestAssessment, readAssessment } from "../../store/assessments.ts";
+import { readDetail } from "../../store/details.ts";
+import { readPageAssets } from "../../store/page-assets.ts";
+import { readHistory, type ShownTrials, shownTrials } from "../../store/reports.ts";
+import type { Store } from "../../store/store.ts";
 import { webUrlOf } from "../github/addresses.ts";
 import { type AccessOptions, createAccess } from "./access.ts";
 import { createSignIn, type SignInOptions } from "./sign-in.ts";
@@ -47,7 +47,7 @@ export function createWeb(options: WebOptions): Hono {
     ...FRESH,
     fetchMethod: (_key, _old, { context }) => shownTrials(store.db, context),
   });
-  const histories = new LRUCache<string, History>({
+  const histories = new LRUCache<string, RepositoryHistory>({
     ...FRESH,
     fetchMethod: async (repository) => readHistory(store.db, repository, await decisionsOf(repository)),
   });

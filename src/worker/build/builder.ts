@@ -4,21 +4,21 @@
  */
 import { copyFile, mkdir, readFile, rm, stat, writeFile } from "node:fs/promises";
 import { dirname, join } from "node:path";
-import { digestOfValue } from "../../domain/digest.ts";
 import type { BuildResult, BuildSpec, JobContext } from "../../domain/job.ts";
-import { InputError, messageOf } from "../../domain/problem.ts";
-import { quote } from "../../domain/shell.ts";
-import { readTar, unpackBlob } from "../../formats/archive.ts";
-import type { Packages } from "../gateway/packages/packages.ts";
+import { ArchiveError, readTar, unpackBlob } from "../../util/archive.ts";
+import { digestOfValue } from "../../util/digest.ts";
+import { messageOf } from "../../util/errors.ts";
+import { quote } from "../../util/shell.ts";
+import type { Packages } from "../proxy/proxy.ts";
 import { removeTree } from "../sandbox/folders.ts";
 import type { Mount, Sandbox } from "../sandbox/sandbox.ts";
 import { scratchFolder } from "../sandbox/scratch.ts";
 import { GIT_STAMP, SOURCE_DATE_EPOCH } from "./git-stamp.ts";
 import { assertUndamaged, provideAll } from "./managers.ts";
 import { warmNpmCache } from "./npm-cache.ts";
-import type { Order } from "./packer/main.ts";
+import type { PackerInput } from "./packer/main.ts";
 import type { BuildPlan } from "./packer/plan.ts";
-import { BuildFailed, createSteps, type Step, type Steps } from "./steps.ts";
+import { BuildFailed, type BuildStep, createSteps, type Steps } from "./steps.ts";
 
 /** Made by `npm run build`. The path is the same from src/ and from dist/. */
 const PACKER = new URL("../../../dist/packer.mjs", import.meta.url);
@@ -72,7 +72,7 @@ async function runBuild(parts: Parts, spec: BuildSpec, { blobs, signal }: JobCon
     await unpackBlob(blobs, spec.source, source.host);
     await mkdir(desk.host);
     await copyFile(PACKER, join(desk.host, "packer.mjs"));
-    const order: Order = { agent: spec.agent, scopes: parts.packages.scopes };
+    const order: PackerInput = { agent: spec.agent, scopes: parts.packages.scopes };
     await writeFile(join(desk.host, "order.json"), JSON.stringify(order));
     const plan: BuildPlan = JSON.parse(await readFile(await runPacker(site, "plan"), "utf8"));
     if (plan.command.trim()) await runCommand(site, plan);
@@ -82,8 +82,8 @@ async function runBuild(parts: Parts, spec: BuildSpec, { blobs, signal }: JobCon
     return { outcome: "built", build: { digest: await blobs.putFile(tar) }, ...told() };
   } catch (error) {
     signal.throwIfAborted();
-    if (error instanceof InputError) steps.note(error.message);
-    if (error instanceof InputError || error instanceof BuildFailed) return { outcome: "failed", ...told() };
+    if (error instanceof ArchiveError) steps.note(error.message);
+    if (error instanceof ArchiveError || error instanceof BuildFailed) return { outcome: "failed", ...told() };
     return { outcome: "error", message: messageOf(error), ...told() };
   } finally {
     // Nobody waits for this. What it leaves goes with the scratch folder.
@@ -93,7 +93,7 @@ async function runBuild(parts: Parts, spec: BuildSpec, { blobs, signal }: JobCon
 
 /** Resolves to the file that the packer wrote. */
 async function runPacker({ steps, source, desk }: Site, verb: "plan" | "pack"): Promise<string> {
-  const script: Step["script"] = (pathOf) => `node ${quote(`${pathOf(desk)}/packer.mjs`)} ${verb}`;
+  const script: BuildStep["script"] = (pathOf) => `node ${quote(`${pathOf(desk)}/packer.mjs`)} ${verb}`;
   await steps.run({ mounts: [source, desk], script });
   return join(desk.host, verb);
 }
@@ -107,7 +107,7 @@ async function runCommand(site: Site, plan: BuildPlan): Promise<void> {
   try {
     const { tools, env } = await provideAll(managers, cacheDir, steps, session);
     steps.note(`$ ${command}`);
-    const step: Step = {
+    const step: BuildStep = {
       mounts: [site.source],
       prepare: (home) => warmNpmCache(home, tarballs, session),
       script: () => [NODE_HEADERS, GIT_STAMP, ...credentials.map(standIn), command].join("\n"),

@@ -4,9 +4,9 @@
  */
 import { mkdir } from "node:fs/promises";
 import { join } from "node:path";
-import { isBerry, type Manager } from "../../formats/recipe.ts";
+import { isBerry, type Manager } from "../../project/recipe.ts";
 import { assertSealed, sealedTree } from "../cache/sealed.ts";
-import type { PackageSession } from "../gateway/packages/packages.ts";
+import type { PackageSession } from "../proxy/proxy.ts";
 import type { Mount } from "../sandbox/sandbox.ts";
 import { BuildFailed, type Steps } from "./steps.ts";
 

@@ -1,8 +1,8 @@
 import { mkdir } from "node:fs/promises";
 import { join } from "node:path";
 import PQueue from "p-queue";
-import { copyBody } from "../gateway/packages/cache.ts";
-import type { PackageSession } from "../gateway/packages/packages.ts";
+import { copyBody } from "../proxy/cache.ts";
+import type { PackageSession } from "../proxy/proxy.ts";
 import type { LockedTarball } from "./packer/npm-lock.ts";
 
 const COPIES_AT_ONCE = 16;

@@ -1,9 +1,9 @@
 /** The commands of one build, each in a cell of its own, with one log and one deadline between them. */
 import { delimiter } from "node:path";
 import { stripVTControlCharacters } from "node:util";
-import type { Limits } from "../../domain/limits.ts";
-import type { PackageSession } from "../gateway/packages/packages.ts";
-import type { Cell, Mount, Ran, Sandbox } from "../sandbox/sandbox.ts";
+import type { Limits } from "../../domain/policy/limits.ts";
+import type { PackageSession } from "../proxy/proxy.ts";
+import type { Mount, Ran, Sandbox, SandboxInstance } from "../sandbox/sandbox.ts";
 
 const LOG_CHARACTERS = 32_000;
 
@@ -13,7 +13,7 @@ const LEAST = { memoryMb: 8192, diskMb: 16_384, processes: 2048, outputMb: 64 };
 /** The commit's own doing, with the reason already in the log. */
 export class BuildFailed extends Error {}
 
-export interface Step {
+export interface BuildStep {
   /** It starts in the first. */
   mounts: [Mount, ...Mount[]];
   script(pathOf: (mount: Mount) => string): string;
@@ -27,7 +27,7 @@ export interface Step {
 }
 
 export interface Steps extends Pick<Sandbox, "owner"> {
-  run(step: Step): Promise<void>;
+  run(step: BuildStep): Promise<void>;
   note(line: string): void;
   /** The end of what was printed. */
   log(): string;
@@ -42,7 +42,7 @@ export function createSteps(sandbox: Sandbox, given: Limits, signal: AbortSignal
     if (line.trim()) log = `${log}${stripVTControlCharacters(line).trimEnd()}\n`.slice(-LOG_CHARACTERS);
   };
 
-  async function run({ mounts, script, prepare, session, env, tools = [] }: Step): Promise<void> {
+  async function run({ mounts, script, prepare, session, env, tools = [] }: BuildStep): Promise<void> {
     const all = [...mounts, ...tools, ...(session ? [session.mount] : [])];
     const cell = await sandbox.open({ mounts: all, limits, gatewaySocket: session?.socket });
     try {
@@ -66,7 +66,7 @@ export function createSteps(sandbox: Sandbox, given: Limits, signal: AbortSignal
   return { owner: sandbox.owner, run, note, log: () => log };
 }
 
-export function pathWith(tools: Mount[], cell: Cell): string {
+export function pathWith(tools: Mount[], cell: SandboxInstance): string {
   return [...tools.map((tool) => `${cell.pathOf(tool)}/node_modules/.bin`), cell.env.PATH].join(delimiter);
 }
 

@@ -1,5 +1,5 @@
 import type { BuildResult, BuildSpec, JobContext } from "../../domain/job.ts";
-import { differingFiles, listBuild } from "../../formats/build-files.ts";
+import { differingFiles, listBuild } from "../../project/build-files.ts";
 import type { Builder } from "./builder.ts";
 
 export interface BuiltTwice {

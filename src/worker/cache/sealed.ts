@@ -9,7 +9,7 @@ import { mkdirSync, readdirSync, renameSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
 import { removeTree } from "../sandbox/folders.ts";
 import { scratchFolder } from "../sandbox/scratch.ts";
-import { copyTree } from "../trial/tree.ts";
+import { copyTree } from "../trial/workspace/tree.ts";
 import { digestOfTree, stampOfTree } from "./tree-checks.ts";
 
 const FILES = "files";

@@ -2,8 +2,8 @@
 import { createHash } from "node:crypto";
 import { lstatSync, readdirSync, readlinkSync, type Stats } from "node:fs";
 import { setImmediate as yieldToEventLoop } from "node:timers/promises";
-import type { Digest } from "../../domain/digest.ts";
-import { digestOfFileSync, stampOf } from "../../formats/file-checks.ts";
+import type { Digest } from "../../util/digest.ts";
+import { digestOfFileSync, stampOf } from "../../util/file-checks.ts";
 
 const ENTRIES_A_TURN = 250;
 

@@ -1,9 +1,9 @@
 /** What a trial may ask of a provider. Tools are allowed by a list of the harmless, so a new kind starts out refused. */
-import type { Access } from "../../domain/model-access.ts";
+import type { ModelAccess } from "../../domain/policy/model-access.ts";
 import { isObject, type Json, stringOf } from "./json.ts";
 import type { Prompt, Protocol } from "./protocols/protocol.ts";
 import { Refusal } from "./refusal.ts";
-import type { Target } from "./settings.ts";
+import type { ServedModel } from "./settings.ts";
 
 const URL_KEY = /^(url|(image|video|audio|file)_?(url|uri|data))$/i;
 const REMOTE = /^\s*(?!data:)[a-z][\w+.-]{0,20}:/i;
@@ -11,7 +11,7 @@ const REMOTE = /^\s*(?!data:)[a-z][\w+.-]{0,20}:/i;
 const INERT = ["input", "args", "response", "annotations", "citations", "action", "tools", "tool"];
 const GUARDED = /^(model|models|messages|input|tools|stream|stream_options|n|max_tokens|plugins)$/;
 
-export function allowedTarget(targets: Target[], model: string): Target {
+export function allowedTarget(targets: ServedModel[], model: string): ServedModel {
   const target = targets.find((known) => known.model === model) ?? targets.find((known) => known.name === model);
   if (target) return target;
   const allowed = targets.map(({ name }) => name).join(", ");
@@ -21,7 +21,7 @@ export function allowedTarget(targets: Target[], model: string): Target {
   );
 }
 
-export function checkAccess(access: Access, protocol: Protocol, body: Json, prompt: Prompt): void {
+export function checkAccess(access: ModelAccess, protocol: Protocol, body: Json, prompt: Prompt): void {
   if (access.endpoints && !access.endpoints.includes(protocol.endpoint))
     throw new Refusal(403, `The ${protocol.endpoint} endpoint is not allowed. Add it to access.endpoints.`);
   // Hosts written in Go match keys in any case, so they would read a field that the gateway had not.

@@ -1,17 +1,17 @@
 /** Answers one checked request, from the recording or from the provider, within the trial's caps. */
 import { randomUUID } from "node:crypto";
 import type { Fault } from "../../domain/trial.ts";
-import type { Books } from "./books.ts";
+import type { Books } from "./accounting.ts";
 import type { Cap } from "./budget.ts";
-import { type Call, deliver, forward } from "./call.ts";
+import { deliver, forward, type ModelCall } from "./call.ts";
 import { estimatedUsage, type Pricer } from "./prices.ts";
 import type { Refusal } from "./refusal.ts";
 import { playInTime } from "./replay/pacing.ts";
 import type { RecordedCall } from "./replay/recording.ts";
-import type { Replay, Take } from "./replay/replay.ts";
+import type { Replay, ReplayedCall } from "./replay/replay.ts";
 import { leastUsage, measuredUsage, mostUsage, wasCutOff } from "./upstream/bill.ts";
 import type { Blame } from "./upstream/blame.ts";
-import type { Live, Sent } from "./upstream/live.ts";
+import type { Live, LiveAttempt } from "./upstream/live.ts";
 
 export interface Answering {
   books: Books;
@@ -31,7 +31,7 @@ export interface Answering {
 /** A stream is held against the caps once in this many characters. */
 const CHECK_EVERY = 256;
 
-export async function answer(trial: Answering, asked: Call): Promise<void> {
+export async function answer(trial: Answering, asked: ModelCall): Promise<void> {
   const { books, price, replay } = trial;
   const least = price(asked.target, leastUsage(asked));
   books.open(asked);
@@ -51,13 +51,13 @@ export async function answer(trial: Answering, asked: Call): Promise<void> {
 }
 
 /** Codex opens a WebSocket with a request that generates nothing, and then builds on it. */
-export function warmUp({ books }: Answering, call: Call): void {
+export function warmUp({ books }: Answering, call: ModelCall): void {
   const reply = { id: `resp_${randomUUID()}`, object: "response", status: "completed", output: [] };
   books.history.remember(call.expanded, reply, false);
   deliver(call, reply, 0);
 }
 
-async function answerFrom(trial: Answering, call: Call, take: Take): Promise<void> {
+async function answerFrom(trial: Answering, call: ModelCall, take: ReplayedCall): Promise<void> {
   const { failure, events } = take.answer;
   trial.books.enterReplayed(call, take);
   if (!failure) trial.blame.answered(call);
@@ -67,7 +67,7 @@ async function answerFrom(trial: Answering, call: Call, take: Take): Promise<voi
   finish(trial, call, take.answer);
 }
 
-function sendLive({ books, live, price, end }: Answering, call: Call): Promise<Sent> {
+function sendLive({ books, live, price, end }: Answering, call: ModelCall): Promise<LiveAttempt> {
   const { target, protocol, body, expanded, size } = call;
   let checked = 0;
   const mayGoOn = (generated: number): boolean => {
@@ -80,7 +80,7 @@ function sendLive({ books, live, price, end }: Answering, call: Call): Promise<S
   return live.send(call, protocol.endpoint === "responses" ? books.history.outbound(body, expanded) : body, mayGoOn);
 }
 
-function settle(trial: Answering, call: Call, sent: Sent): void {
+function settle(trial: Answering, call: ModelCall, sent: LiveAttempt): void {
   const { books, replay } = trial;
   const { reply, events, failure, durationMs, firstTokenMs, headers } = sent;
   if (sent.fault) throw trial.end({ kind: "provider", message: sent.fault });
@@ -107,7 +107,7 @@ function settle(trial: Answering, call: Call, sent: Sent): void {
 /** Ends a call whose events, if it had any, have been forwarded. */
 function finish(
   { note, books }: Answering,
-  call: Call,
+  call: ModelCall,
   ending: Pick<RecordedCall, "reply" | "events" | "failure">,
   late = false,
 ): void {

@@ -1,9 +1,9 @@
 /** The gateway's own requests: a judge's question, and the small one that shows which version of a model answers. */
 import type { Fault, ModelVersion, Spend } from "../../domain/trial.ts";
 import type { Pricer } from "./prices.ts";
-import type { Answer, Protocol } from "./protocols/protocol.ts";
+import type { ModelAnswer, Protocol } from "./protocols/protocol.ts";
 import { NATIVE, routeOf } from "./protocols/routes.ts";
-import type { Target } from "./settings.ts";
+import type { ServedModel } from "./settings.ts";
 import { mostUsage, type Sized, sized } from "./upstream/bill.ts";
 import { createBlame } from "./upstream/blame.ts";
 import { smallControl } from "./upstream/control.ts";
@@ -11,7 +11,7 @@ import { describeFailure, isTurnedDown } from "./upstream/failures.ts";
 import { createPayer } from "./upstream/payer.ts";
 import type { Providers } from "./upstream/providers.ts";
 
-export interface Reach {
+export interface Upstream {
   providers: Providers;
   price: Pricer;
 }
@@ -36,7 +36,7 @@ export type Asked = { text: string; version: ModelVersion } | { fault: Fault } |
 const ANSWER_TOKENS = 8192;
 const NO_MONEY = new Error("The money left for this trial cannot pay for its judge.");
 
-function requestsOf(target: Target, { system, prompt }: Question): Sized[] {
+function requestsOf(target: ServedModel, { system, prompt }: Question): Sized[] {
   return NATIVE[target.provider.dialect]
     .filter(({ work }) => work === "generates")
     .map((protocol) =>
@@ -44,29 +44,34 @@ function requestsOf(target: Target, { system, prompt }: Question): Sized[] {
     );
 }
 
-export function mostUsdOf(price: Pricer, target: Target, question: Question): number {
+export function mostUsdOf(price: Pricer, target: ServedModel, question: Question): number {
   return Math.max(...requestsOf(target, question).map((request) => price(target, mostUsage(request)).usd));
 }
 
-export function ask(reach: Reach, target: Target, question: Question, asking: Asking): Promise<Asked> {
+export function ask(reach: Upstream, target: ServedModel, question: Question, asking: Asking): Promise<Asked> {
   return firstAnswer(reach, requestsOf(target, question), asking, "judged");
 }
 
 /** At `endpoint`, where the model has answered before, or else wherever it does. */
-export function probe(reach: Reach, target: Target, endpoint: string | undefined, asking: Asking): Promise<Asked> {
+export function probe(
+  reach: Upstream,
+  target: ServedModel,
+  endpoint: string | undefined,
+  asking: Asking,
+): Promise<Asked> {
   const protocol = endpoint === undefined ? undefined : routeOf(endpoint)?.protocol;
   const { requests } = smallControl(target, protocol && [plainOf(protocol, target)]);
   return firstAnswer(reach, requests, asking, protocol ? "proven" : "unproven");
 }
 
 /** An endpoint for compaction or batches takes no plain question, so the usual one of its protocol stands in. */
-function plainOf(protocol: Protocol, { provider }: Target): Protocol {
+function plainOf(protocol: Protocol, { provider }: ServedModel): Protocol {
   return NATIVE[provider.dialect].find(({ endpoint }) => endpoint === protocol.endpoint) ?? protocol;
 }
 
 /** Each request is sent only if the one before was turned down. Only a `judged` one can itself be at fault. */
 async function firstAnswer(
-  { providers, price }: Reach,
+  { providers, price }: Upstream,
   requests: Sized[],
   { signal, leftUsd, pay }: Asking,
   kind: "judged" | "proven" | "unproven",
@@ -97,6 +102,6 @@ async function firstAnswer(
   return first ?? { refused: "No protocol of this provider takes a question." };
 }
 
-function askedOf({ target, protocol }: Sized, { text, version }: Answer): Asked {
+function askedOf({ target, protocol }: Sized, { text, version }: ModelAnswer): Asked {
   return { text, version: { model: target.name, endpoint: protocol.path(target.model, false), version } };
 }

@@ -10,7 +10,7 @@ import { addSpend, NO_SPEND, type Spend } from "../../domain/trial.ts";
  */
 export type Cap = "limit" | "allowance";
 
-export interface Budget {
+export interface TrialCaps {
   readonly paid: Spend;
   /** The cap that spending this much more would pass. A replayed call counts against the limits alone. */
   capPassed(more: Spend, live: boolean): Cap | undefined;
@@ -20,7 +20,7 @@ export interface Budget {
   pay(charged: Spend): void;
 }
 
-export function createBudget(limits: Spend, allowanceUsd: number): Budget {
+export function createBudget(limits: Spend, allowanceUsd: number): TrialCaps {
   let measured = NO_SPEND;
   let paid = NO_SPEND;
   const inFlight = new Set<Spend>();

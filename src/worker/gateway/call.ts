@@ -1,16 +1,16 @@
 /** One request of an agent: read, checked and sized up, before replay or a provider answers it. */
-import type { Access } from "../../domain/model-access.ts";
+import type { ModelAccess } from "../../domain/policy/model-access.ts";
 import { allowedTarget, checkAccess } from "./access.ts";
-import type { History } from "./history.ts";
+import type { ResponseHistory } from "./history.ts";
 import { type Json, nestsDeeperThan, stringOf } from "./json.ts";
 import type { StreamEvent } from "./protocols/protocol.ts";
 import type { Route } from "./protocols/routes.ts";
 import { Refusal } from "./refusal.ts";
-import type { Target } from "./settings.ts";
+import type { ServedModel } from "./settings.ts";
 import { type Sized, sized } from "./upstream/bill.ts";
 import type { Link } from "./upstream/link.ts";
 
-export interface Incoming extends Route {
+export interface AgentRequest extends Route {
   body: Json;
   headers: Record<string, string>;
   /** Present where the request came over a WebSocket. */
@@ -29,7 +29,7 @@ export interface Outlet {
   hungUp: AbortSignal;
 }
 
-export interface Call extends Sized {
+export interface ModelCall extends Sized {
   /** `body`, with what it refers to by id written out. */
   expanded: Json;
   atMs: number;
@@ -40,10 +40,10 @@ export interface Call extends Sized {
 const MAX_DEPTH = 100;
 
 export function callReader(
-  targets: Target[],
-  access: Access,
-  history: History,
-): (incoming: Incoming, outlet: Outlet) => Call {
+  targets: ServedModel[],
+  access: ModelAccess,
+  history: ResponseHistory,
+): (incoming: AgentRequest, outlet: Outlet) => ModelCall {
   return ({ protocol, body, headers, link, ...route }, outlet) => {
     if (nestsDeeperThan(body, MAX_DEPTH)) throw new Refusal(400, `The request nests over ${MAX_DEPTH} levels deep.`);
     const target = allowedTarget(targets, route.model ?? stringOf(body.model));
@@ -55,12 +55,12 @@ export function callReader(
   };
 }
 
-export function forward({ protocol, body, stream, outlet }: Call, event: StreamEvent): void {
+export function forward({ protocol, body, stream, outlet }: ModelCall, event: StreamEvent): void {
   if (stream && !protocol.streaming?.isExtra?.(event, body)) outlet.event(event);
 }
 
 /** Ends a call. Where no event of it was forwarded, the reply is sent in the form that was asked for. */
-export function deliver(call: Call, reply: Json, forwarded: number): void {
+export function deliver(call: ModelCall, reply: Json, forwarded: number): void {
   const { protocol, stream, outlet } = call;
   if (stream && forwarded === 0) for (const event of protocol.streaming?.unfold(reply) ?? []) forward(call, event);
   if (stream) outlet.endStream();

@@ -1,10 +1,10 @@
-import type { Target } from "./settings.ts";
+import type { ServedModel } from "./settings.ts";
 
 /** SDKs refuse to start with no key. The gateway ignores the one that it is sent. */
 const NO_KEY = "benchgate-adds-the-key";
 
 /** Requests are routed by the model that they name, so every provider's variables point at the one address. */
-export function agentEnvironment(baseUrl: string, target: Target | undefined): Record<string, string> {
+export function agentEnvironment(baseUrl: string, target: ServedModel | undefined): Record<string, string> {
   return {
     OPENAI_BASE_URL: `${baseUrl}/v1`,
     OPENAI_API_BASE: `${baseUrl}/v1`,

@@ -1,18 +1,21 @@
 /** A trial's only way to a model. It holds the keys, and measures from the wire, where an agent cannot forge figures. */
-import type { Limits } from "../../domain/limits.ts";
-import type { Access } from "../../domain/model-access.ts";
+
+import type { Backoff } from "../../domain/backoff.ts";
+import { createBackoffTable } from "../../domain/backoff.ts";
+import type { Limits } from "../../domain/policy/limits.ts";
+import type { ModelAccess } from "../../domain/policy/model-access.ts";
 import type { Transcript } from "../../domain/transcript.ts";
 import type { Fault, Measures, ModelVersion, Outage, Replayed, Spend } from "../../domain/trial.ts";
-import { type Asked, type Asking, ask, mostUsdOf, probe, type Question, type Reach } from "./ask.ts";
+import { type Asked, type Asking, ask, mostUsdOf, probe, type Question, type Upstream } from "./ask.ts";
 import { loadPricer } from "./prices.ts";
 import { openSession } from "./session.ts";
 import { type GatewaySettings, targetOf } from "./settings.ts";
 import { createOutages } from "./upstream/outages.ts";
-import { connectProviders, holdUntil, type OnBackoff } from "./upstream/providers.ts";
+import { connectProviders } from "./upstream/providers.ts";
 
 /** Whatever names a model rejects, with the variable to set, when that model's provider has no key. */
 export interface Gateway {
-  open(options: SessionOptions): Promise<Session>;
+  open(options: SessionOptions): Promise<GatewaySession>;
   /** One question, such as a judge's. An outage is waited out. */
   ask(model: string, question: Question, asking: Asking): Promise<Asked>;
   /** The most that one request for this question can cost. */
@@ -22,13 +25,16 @@ export interface Gateway {
   /** The models that calls are waiting for. */
   outages(): Outage[];
   /** Sends nothing to `provider` before `untilMs`, because another worker was told to back off. */
-  holdUntil(provider: string, untilMs: number): void;
+  /** The pauses that providers have asked of this worker. */
+  backoff(): Backoff;
+  /** Keeps the pauses that were asked of other workers too. */
+  hold(backoff: Backoff): void;
   close(): Promise<void>;
 }
 
 export interface SessionOptions {
   model?: string;
-  access: Access;
+  access: ModelAccess;
   limits: Pick<Limits, "tokens" | "usd"> & Partial<Pick<Limits, "startSeconds">>;
   allowanceUsd: number;
   mask: string[];
@@ -48,7 +54,7 @@ export interface SessionOptions {
 /** Why the agent must be ended: its time or tokens ran out, or the report will hold a fault. */
 export type Stop = "timeout" | "tokens" | "fault";
 
-export interface Session {
+export interface GatewaySession {
   /** Where it listens on loopback. Absent with `socketPath`. */
   url?: string;
   /** The variables that send an agent's SDKs to `baseUrl`, the address at which the agent reaches this session. */
@@ -78,16 +84,16 @@ export interface SessionReport {
   recording?: Uint8Array;
 }
 
-/** `onBackoff` is told when a provider is overloaded, so that other workers can hold too. */
-export function createGateway(settings: GatewaySettings, { onBackoff }: { onBackoff?: OnBackoff } = {}): Gateway {
-  const holds = new Map<string, number>();
+export function createGateway(settings: GatewaySettings): Gateway {
+  // Only its own pauses are reported, or each trip to the server and back would make a pause longer.
+  const pauses = { own: createBackoffTable(), all: createBackoffTable() };
   const outages = createOutages(settings.retryMs);
-  let loading: Promise<Reach> | undefined;
-  const load = async (): Promise<Reach> => ({
-    providers: await connectProviders(settings, holds, outages, onBackoff),
+  let loading: Promise<Upstream> | undefined;
+  const load = async (): Promise<Upstream> => ({
+    providers: await connectProviders(settings, pauses, outages),
     price: await loadPricer(settings),
   });
-  const reach = (): Promise<Reach> => {
+  const reach = (): Promise<Upstream> => {
     loading ??= load();
     return loading;
   };
@@ -105,7 +111,8 @@ export function createGateway(settings: GatewaySettings, { onBackoff }: { onBack
       throw new Error("fault" in asked ? asked.fault.message : asked.refused);
     },
     outages: outages.list,
-    holdUntil: (provider, untilMs) => holdUntil(holds, provider, untilMs),
+    backoff: pauses.own.remaining,
+    hold: pauses.all.add,
     close: async () => (await loading)?.providers.close(),
   };
 }

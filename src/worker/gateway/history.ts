@@ -6,7 +6,7 @@ import { isObject, type Json, listOf, objectOf, objectsOf, stringOf } from "./js
 import { itemsOf } from "./protocols/responses.ts";
 import { Refusal } from "./refusal.ts";
 
-export interface History {
+export interface ResponseHistory {
   /** The request with all that it refers to written out. */
   expand(body: Json): Json;
   /** The request as it is, unless it refers to something that the provider cannot recall. */
@@ -15,7 +15,7 @@ export interface History {
   remember(expanded: Json, reply: Json, held: boolean): void;
 }
 
-export function createHistory(): History {
+export function createHistory(): ResponseHistory {
   const conversations = new Map<unknown, { items: string[]; held: boolean }>();
   const outputs = new Map<unknown, { item: Json; held: boolean }>();
   const interned = new Map<string, string>();

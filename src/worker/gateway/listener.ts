@@ -3,13 +3,13 @@ import { once } from "node:events";
 import { createServer, type IncomingMessage, type ServerResponse } from "node:http";
 import type { AddressInfo, Socket } from "node:net";
 import { type WebSocket, WebSocketServer } from "ws";
-import type { Incoming, Outlet } from "./call.ts";
+import type { AgentRequest, Outlet } from "./call.ts";
 import { type Json, objectOf, omit, parseObject } from "./json.ts";
 import type { Meter } from "./meter.ts";
 import { responses } from "./protocols/responses.ts";
 import { routeOf } from "./protocols/routes.ts";
 import { Refusal } from "./refusal.ts";
-import type { Target } from "./settings.ts";
+import type { ServedModel } from "./settings.ts";
 import { createLink } from "./upstream/link.ts";
 
 export interface Listener {
@@ -28,7 +28,7 @@ const FEATURE_HEADERS = ["anthropic-beta", "anthropic-version", "openai-beta"];
 /** Counts a request's bytes against the trial's until `release`. */
 type Hold = () => { add(bytes: number): void; release(): void };
 
-export async function listen(meter: Meter, targets: Target[], socketPath: string | undefined): Promise<Listener> {
+export async function listen(meter: Meter, targets: ServedModel[], socketPath: string | undefined): Promise<Listener> {
   const hold = createHold();
   const server = createServer({ keepAliveTimeout: 0 }, (request, response) => {
     if (request.method === "GET" && pathOf(request).endsWith("/models")) return listModels(targets, response);
@@ -78,7 +78,7 @@ function headersOf({ headers }: IncomingMessage): Record<string, string> {
   return Object.fromEntries(FEATURE_HEADERS.flatMap((name) => (headers[name] ? [[name, String(headers[name])]] : [])));
 }
 
-async function readRequest(request: IncomingMessage, hold: (bytes: number) => void): Promise<Incoming> {
+async function readRequest(request: IncomingMessage, hold: (bytes: number) => void): Promise<AgentRequest> {
   const route = request.method === "POST" ? routeOf(pathOf(request)) : undefined;
   if (!route) throw new Refusal(404, `${request.method} ${pathOf(request).slice(0, 200)} is not a model's endpoint.`);
   if (route.stream && !request.url?.includes("alt=sse")) throw new Refusal(400, "Ask for a stream with alt=sse.");
@@ -96,7 +96,7 @@ function bodyOf(bytes: Buffer): Json {
   return body;
 }
 
-function listModels(targets: Target[], response: ServerResponse): void {
+function listModels(targets: ServedModel[], response: ServerResponse): void {
   const data = targets.map(({ model, provider }) => ({ id: model, object: "model", owned_by: provider.name }));
   const models = targets.map(({ model }) => ({ name: `models/${model}` }));
   httpOutlet(response).whole(200, JSON.stringify({ object: "list", data, models }));
@@ -137,7 +137,7 @@ function converse(agent: WebSocket, headers: Record<string, string>, meter: Mete
   agent.on("close", () => turn.then(link.close));
   agent.on("message", (data: Buffer) => {
     const held = hold();
-    const read = (): Incoming => {
+    const read = (): AgentRequest => {
       const body = bodyOf(data);
       if (body.type !== "response.create") throw new Refusal(400, "The only message is response.create.");
       return { protocol: responses, body: { ...omit(body, ["type"]), stream: true }, headers, link };

@@ -1,18 +1,18 @@
 /** Takes a trial's requests until it ends, and then says what they came to. */
 import { setMaxListeners } from "node:events";
-import { messageOf } from "../../domain/problem.ts";
 import type { Fault } from "../../domain/trial.ts";
+import { messageOf } from "../../util/errors.ts";
+import { createBooks } from "./accounting.ts";
 import { type Answering, answer, warmUp } from "./answer.ts";
-import type { Reach } from "./ask.ts";
-import { createBooks } from "./books.ts";
+import type { Upstream } from "./ask.ts";
 import type { Cap } from "./budget.ts";
-import { callReader, type Incoming, type Outlet } from "./call.ts";
+import { type AgentRequest, callReader, type Outlet } from "./call.ts";
 import type { Clock } from "./clock.ts";
 import type { SessionOptions, SessionReport, Stop } from "./gateway.ts";
 import { Refusal } from "./refusal.ts";
 import { type Origin, type RecordedCall, readRecording } from "./replay/recording.ts";
 import type { Replay } from "./replay/replay.ts";
-import type { Target } from "./settings.ts";
+import type { ServedModel } from "./settings.ts";
 import { leastUsage } from "./upstream/bill.ts";
 import { createBlame } from "./upstream/blame.ts";
 import { createLive } from "./upstream/live.ts";
@@ -20,12 +20,12 @@ import { createPayer } from "./upstream/payer.ts";
 
 export interface Meter {
   /** Never rejects: whatever a request makes go wrong is that request's failure. */
-  serve(incoming: () => Incoming | Promise<Incoming>, outlet: Outlet): Promise<void>;
+  serve(incoming: () => AgentRequest | Promise<AgentRequest>, outlet: Outlet): Promise<void>;
   close(): Promise<SessionReport>;
 }
 
-export interface MeterParts extends Reach {
-  targets: Target[];
+export interface MeterParts extends Upstream {
+  targets: ServedModel[];
   clock: Clock;
   replay?: Replay;
   /** Where this trial's calls are made. */
@@ -100,7 +100,7 @@ export function createMeter(options: SessionOptions, parts: MeterParts): Meter {
     hasEnded: () => ending !== undefined,
   };
 
-  async function handle(incoming: Incoming, outlet: Outlet): Promise<void> {
+  async function handle(incoming: AgentRequest, outlet: Outlet): Promise<void> {
     if (ending) throw end("limit");
     if (++requests > MAX_REQUESTS || books.isFull()) throw end("limit", TOO_MUCH);
     if (outlet.hungUp.aborted) return;

@@ -1,13 +1,17 @@
 import type { Spend } from "../../domain/trial.ts";
-import type { Answer, Usage } from "./protocols/protocol.ts";
-import type { GatewaySettings, Rates, Target } from "./settings.ts";
+import type { ModelAnswer, TokenUsage } from "./protocols/protocol.ts";
+import type { GatewaySettings, Rates, ServedModel } from "./settings.ts";
 
 export interface Cost extends Spend {
   /** False where `usd` is at the assumed price, which counts against caps and is never reported as a cost. */
   priced: boolean;
 }
 
-export type Pricer = (target: Target, usage: Usage, answer?: Pick<Answer, "version" | "serviceTier">) => Cost;
+export type Pricer = (
+  target: ServedModel,
+  usage: TokenUsage,
+  answer?: Pick<ModelAnswer, "version" | "serviceTier">,
+) => Cost;
 
 /** A large model's price, since the models that the price list lacks are mostly the newest. */
 const ASSUMED: Rates = { input: 5, cached: 0.5, written: 6.25, output: 25 };
@@ -32,13 +36,13 @@ export async function loadPricer({ prices }: GatewaySettings): Promise<Pricer> {
 }
 
 /** Usage that no provider reported, at the usual four characters a token. */
-export function estimatedUsage(inputCharacters: number, outputCharacters: number): Usage {
+export function estimatedUsage(inputCharacters: number, outputCharacters: number): TokenUsage {
   const [input, output] = [Math.ceil(inputCharacters / 4), Math.ceil(outputCharacters / 4)];
   return { input, cached: 0, written: 0, output, reasoning: 0 };
 }
 
 /** The price list throws on parts that exceed their whole, which some hosts report. */
-function unitsOf(usage: Usage): Record<string, number> {
+function unitsOf(usage: TokenUsage): Record<string, number> {
   const written = Math.min(usage.written, usage.input);
   return {
     input_tokens: usage.input,
@@ -50,7 +54,7 @@ function unitsOf(usage: Usage): Record<string, number> {
   };
 }
 
-function at(rates: Rates, { input, cached, written, output }: Usage): number {
+function at(rates: Rates, { input, cached, written, output }: TokenUsage): number {
   const fresh = Math.max(0, input - cached - written) * rates.input;
   const reused = cached * (rates.cached ?? rates.input) + written * (rates.written ?? rates.input);
   return (fresh + reused + output * rates.output) / 1e6;

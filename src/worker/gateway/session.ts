@@ -1,7 +1,7 @@
 import { NO_SPEND } from "../../domain/trial.ts";
 import { createClock } from "./clock.ts";
 import { agentEnvironment } from "./environment.ts";
-import type { Session, SessionOptions, SessionReport, Stop } from "./gateway.ts";
+import type { GatewaySession, SessionOptions, SessionReport, Stop } from "./gateway.ts";
 import { listen } from "./listener.ts";
 import { createMeter, type Meter, type MeterParts } from "./meter.ts";
 import { readRecording } from "./replay/recording.ts";
@@ -12,7 +12,7 @@ import { accountOf } from "./settings.ts";
 export async function openSession(
   options: SessionOptions,
   reach: Pick<MeterParts, "targets" | "providers" | "price"> | undefined,
-): Promise<Session> {
+): Promise<GatewaySession> {
   let stop: (reason: Stop) => void = () => {};
   const stopped = new Promise<Stop>((resolve) => {
     stop = resolve;

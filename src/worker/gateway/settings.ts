@@ -1,6 +1,6 @@
 import { z } from "zod";
-import { digestOfValue } from "../../domain/digest.ts";
-import { InputError } from "../../domain/problem.ts";
+import { digestOfValue } from "../../util/digest.ts";
+import { InputError } from "../../util/errors.ts";
 import { parseObject } from "./json.ts";
 
 /** Whose API a provider has. */
@@ -29,7 +29,7 @@ export interface GatewaySettings {
 }
 
 /** A model, with the provider that serves it. */
-export interface Target {
+export interface ServedModel {
   /** `provider/model`. */
   name: string;
   model: string;
@@ -95,11 +95,11 @@ export function providerUrls({ providers }: GatewaySettings): Record<string, str
 }
 
 /** Changes with any of these providers' keys. It is too short to tell a key from the many that would give the same. */
-export function accountOf(targets: Target[]): string {
+export function accountOf(targets: ServedModel[]): string {
   return digestOfValue(targets.map(({ provider }) => provider.key ?? "")).slice(0, 8);
 }
 
-export function targetOf({ providers }: GatewaySettings, name: string): Target {
+export function targetOf({ providers }: GatewaySettings, name: string): ServedModel {
   const slash = name.indexOf("/");
   const wanted = providerName(name.slice(0, slash));
   const provider = providers.find((known) => known.name === wanted);

@@ -2,17 +2,17 @@ import { spawn } from "node:child_process";
 import { readFileSync, writeFileSync } from "node:fs";
 import { createInterface } from "node:readline";
 import type { Duplex } from "node:stream";
-import { quote } from "../../domain/shell.ts";
+import { quote } from "../../util/shell.ts";
 import { admit, baseEnv, HOME, makeCellFolders, mountsOf, removeCellFolders } from "./cell.ts";
-import { sealed } from "./descriptors.ts";
 import { isRoot, NOBODY } from "./folders.ts";
-import { redirections, sendPorter } from "./porter.ts";
-import { kill } from "./processes.ts";
+import { sealed } from "./process/descriptors.ts";
+import { redirections, sendPorter } from "./process/porter.ts";
+import { kill } from "./process/processes.ts";
+import { exitOf, type Launched, type Started, type Stdio, supervise } from "./process/supervise.ts";
 import { findProgram, toolchainsFor } from "./programs.ts";
 import { makeRootFolder, type RootFolder } from "./root-folder.ts";
-import { type Cell, type Mount, type Plan, type Sandbox, SandboxError } from "./sandbox.ts";
+import { type Mount, type Sandbox, SandboxError, type SandboxInstance, type SandboxPlan } from "./sandbox.ts";
 import { asChild, bridgeStep, GATEWAY_SOCKET, GATEWAY_URL, preamble, processLimitStep } from "./shell.ts";
-import { exitOf, type Launched, type Started, type Stdio, supervise } from "./supervise.ts";
 
 /** The shell is process 1, so bubblewrap exits only when the kernel has ended every process of the sandbox. */
 const ISOLATION =
@@ -48,7 +48,12 @@ export async function openBubblewrap(): Promise<Sandbox> {
   return { kind: "bubblewrap", owner: identity.owner, open: (plan) => openCell(program, identity, root, plan) };
 }
 
-async function openCell(program: string, identity: Identity, root: RootFolder, plan: Plan): Promise<Cell> {
+async function openCell(
+  program: string,
+  identity: Identity,
+  root: RootFolder,
+  plan: SandboxPlan,
+): Promise<SandboxInstance> {
   const { path, shown } = await toolchainsFor(plan.needs);
   const folders = makeCellFolders(plan);
   const mounts = mountsOf(plan, folders);

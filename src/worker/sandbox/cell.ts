@@ -1,7 +1,7 @@
 /** What the cells of every sandbox have in common. */
 import { chmodSync } from "node:fs";
 import { handOver, removeTree } from "./folders.ts";
-import type { Cell, Mount, Plan, Remove } from "./sandbox.ts";
+import type { Mount, Remove, SandboxInstance, SandboxPlan } from "./sandbox.ts";
 import { scratchFolder } from "./scratch.ts";
 
 export const HOME = "/home/agent";
@@ -13,7 +13,7 @@ export interface CellFolders {
   writable: string[];
 }
 
-export function makeCellFolders(plan: Plan): CellFolders {
+export function makeCellFolders(plan: SandboxPlan): CellFolders {
   const [home, tmp] = [scratchFolder(), scratchFolder()];
   return { home, tmp, writable: [home, tmp, ...plan.mounts.filter((m) => m.writable).map((m) => m.host)] };
 }
@@ -22,7 +22,7 @@ export async function removeCellFolders({ home, tmp }: CellFolders, remove: Remo
   await Promise.all([remove(home), remove(tmp)]);
 }
 
-export function baseEnv(path: string[], home: string, tmp: string): Cell["env"] {
+export function baseEnv(path: string[], home: string, tmp: string): SandboxInstance["env"] {
   const fixed = { USER: "agent", SHELL: "/bin/bash", LANG: "C.UTF-8", TZ: "UTC", TERM: "dumb" };
   return { ...fixed, PATH: path.join(":"), HOME: home, TMPDIR: tmp };
 }
@@ -37,7 +37,7 @@ export function identityFiles(uid: number): Record<string, string> {
 }
 
 /** The plan's mounts and the cell's own. Shared memory is a folder on disk too, so that one limit covers it. */
-export function mountsOf(plan: Plan, { home, tmp }: CellFolders): Mount[] {
+export function mountsOf(plan: SandboxPlan, { home, tmp }: CellFolders): Mount[] {
   const own = [
     { host: home, at: HOME },
     { host: tmp, at: "/tmp" },

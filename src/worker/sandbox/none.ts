@@ -2,14 +2,14 @@
 import { once } from "node:events";
 import { type AddressInfo, connect, createServer, type Socket } from "node:net";
 import { delimiter } from "node:path";
-import { quote } from "../../domain/shell.ts";
+import { quote } from "../../util/shell.ts";
 import { baseEnv, makeCellFolders, removeCellFolders } from "./cell.ts";
-import { heirsOf, kill } from "./processes.ts";
+import { heirsOf, kill } from "./process/processes.ts";
+import { startSession } from "./process/starter.ts";
+import { type Launched, type Stdio, supervise } from "./process/supervise.ts";
 import { toolchainsFor } from "./programs.ts";
-import type { Cell, Plan, Sandbox } from "./sandbox.ts";
+import type { Sandbox, SandboxInstance, SandboxPlan } from "./sandbox.ts";
 import { preamble } from "./shell.ts";
-import { startSession } from "./starter.ts";
-import { type Launched, type Stdio, supervise } from "./supervise.ts";
 
 export function openNone(): Sandbox {
   const running = new Set<() => void>();
@@ -19,7 +19,7 @@ export function openNone(): Sandbox {
   return { kind: "none", open: (plan) => openCell(plan, running) };
 }
 
-async function openCell(plan: Plan, running: Set<() => void>): Promise<Cell> {
+async function openCell(plan: SandboxPlan, running: Set<() => void>): Promise<SandboxInstance> {
   const { path } = await toolchainsFor(plan.needs);
   const folders = makeCellFolders(plan);
   const bridge = plan.gatewaySocket ? await openBridge(plan.gatewaySocket) : undefined;

@@ -1,7 +1,7 @@
-import { limitsSchema } from "../../domain/limits.ts";
-import { InputError } from "../../domain/problem.ts";
+import { limitsSchema } from "../../domain/policy/limits.ts";
+import { InputError } from "../../util/errors.ts";
 import { openBubblewrap } from "./bubblewrap.ts";
-import { openContainer } from "./container.ts";
+import { openContainer } from "./containers/container.ts";
 import { openNone } from "./none.ts";
 import { type Sandbox, SandboxError, type SandboxKind } from "./sandbox.ts";
 

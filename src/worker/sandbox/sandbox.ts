@@ -1,7 +1,7 @@
 /** Where untrusted commands run. `openSandbox` in open.ts gives one. */
 import type { Readable, Writable } from "node:stream";
 import type { Host } from "../../domain/job.ts";
-import type { Limits } from "../../domain/limits.ts";
+import type { Limits } from "../../domain/policy/limits.ts";
 
 export type SandboxKind = Host["sandbox"];
 
@@ -12,7 +12,7 @@ export interface Mount {
   writable?: boolean;
 }
 
-export interface Plan {
+export interface SandboxPlan {
   mounts: Mount[];
   limits: Limits;
   /** The unix socket that is the only way out. */
@@ -21,7 +21,7 @@ export interface Plan {
   needs?: string[];
 }
 
-export interface Command {
+export interface SandboxCommand {
   /** Run by `sh -c`. */
   script: string;
   /** As the command sees it: see `Cell.pathOf`. */
@@ -52,7 +52,7 @@ export interface Ran {
 }
 
 /** A fresh HOME and temporary folder with a plan's mounts. Only files last from one command to the next. */
-export interface Cell {
+export interface SandboxInstance {
   /** PATH, HOME and the few other variables that every command gets. */
   env: Record<string, string> & { PATH: string; HOME: string };
   /** HOME as Benchgate sees it. Write there only before the first command, which may leave links in it. */
@@ -62,7 +62,7 @@ export interface Cell {
   /** Where commands find a mount. With no sandbox, that is its path on the host. */
   pathOf(mount: Mount): string;
   /** Settles once the command and all that it started have ended. */
-  run(command: Command): Promise<Ran>;
+  run(command: SandboxCommand): Promise<Ran>;
   /** Its folders are removed at once, unless `remove` takes charge of them. */
   close(remove?: Remove): Promise<void>;
 }
@@ -73,7 +73,7 @@ export interface Sandbox {
   kind: SandboxKind;
   /** The user and group that must own what commands write to, if that is not Benchgate's own. */
   owner?: number;
-  open(plan: Plan): Promise<Cell>;
+  open(plan: SandboxPlan): Promise<SandboxInstance>;
 }
 
 /** The sandbox or the machine failed, in a way that no command can bring about. */

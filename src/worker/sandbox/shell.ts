@@ -1,7 +1,7 @@
 /** The shell text that runs inside a sandbox, unprivileged, before and around a command. */
-import type { Limits } from "../../domain/limits.ts";
-import { quote } from "../../domain/shell.ts";
-import type { Command } from "./sandbox.ts";
+import type { Limits } from "../../domain/policy/limits.ts";
+import { quote } from "../../util/shell.ts";
+import type { SandboxCommand } from "./sandbox.ts";
 
 /** Printed just before untrusted code first runs. A failure before it is the sandbox's; one after it never is. */
 export const STARTED = "\u0001started\u0002";
@@ -32,7 +32,7 @@ export const processLimitStep = (count: number): string => `{ ulimit -u ${count}
  * still privileged and would obey LD_PRELOAD. There is no limit on address space: it breaks Node, Bun and
  * sanitizers, which reserve far more than they use.
  */
-export function preamble({ cwd, env = {} }: Command, limits: Limits, steps: string[]): string {
+export function preamble({ cwd, env = {} }: SandboxCommand, limits: Limits, steps: string[]): string {
   const variables = Object.entries(env).map(([name, value]) => quote(`${name}=${value}`));
   return [
     ...steps,

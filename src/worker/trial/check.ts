@@ -6,13 +6,13 @@ import type { Fault, Outcome } from "../../domain/trial.ts";
 import type { Ran } from "../sandbox/sandbox.ts";
 import { FaultError, faultOf } from "./fault.ts";
 import { unpackedTask } from "./inputs.ts";
-import { heldToThreshold, openScene, silentTranscript } from "./marking.ts";
-import type { Exercise, Workshop } from "./scene.ts";
-import { readInside } from "./tree.ts";
+import type { TaskRun, TrialResources } from "./scene.ts";
+import { heldToThreshold, openScene, silentTranscript } from "./verify/marking.ts";
+import { readInside } from "./workspace/tree.ts";
 
 const MAX_TRANSCRIPT_BYTES = 16 * 1024 * 1024;
 
-export interface TaskCheck extends Exercise {
+export interface TaskCheck extends TaskRun {
   /** A folder of the task, such as `solution`, to lay over the workspace. Without one the task is untouched. */
   overlay?: string;
 }
@@ -25,7 +25,7 @@ export interface CheckResult {
 }
 
 /** A rubric is not graded, so a check spends nothing. Rejects only when it is aborted. */
-export async function checkTask(workshop: Workshop, check: TaskCheck, context: JobContext): Promise<CheckResult> {
+export async function checkTask(workshop: TrialResources, check: TaskCheck, context: JobContext): Promise<CheckResult> {
   const { task, overlay } = check;
   try {
     const folder = await unpackedTask(workshop, task.digest, context);

@@ -1,5 +1,5 @@
-import { messageOf } from "../../domain/problem.ts";
 import type { Fault } from "../../domain/trial.ts";
+import { messageOf } from "../../util/errors.ts";
 import { SandboxError, UnmetNeed } from "../sandbox/sandbox.ts";
 
 /** Thrown by Benchgate's own steps, and never on account of what an agent printed, returned or left behind. */

@@ -1,14 +1,14 @@
 /** A trial's build and task, unpacked into the cache. Each is checked before the trial, and again after it. */
 import { lutimesSync, mkdirSync } from "node:fs";
-import type { Digest } from "../../domain/digest.ts";
 import type { JobContext, TrialReport, TrialSpec } from "../../domain/job.ts";
-import { unpackBlob } from "../../formats/archive.ts";
+import { unpackBlob } from "../../util/archive.ts";
+import type { Digest } from "../../util/digest.ts";
 import { assertSealed } from "../cache/sealed.ts";
 import { handOver } from "../sandbox/folders.ts";
 import type { Fill } from "./cache.ts";
 import { faultOf } from "./fault.ts";
-import type { Workshop } from "./scene.ts";
-import { listTree } from "./tree.ts";
+import type { TrialResources } from "./scene.ts";
+import { listTree } from "./workspace/tree.ts";
 
 /** An agent that lists its files sees the same times on every worker. */
 const FILE_TIME = new Date("2020-01-01T00:00:00Z");
@@ -45,7 +45,7 @@ export async function withCheckedInputs(
 }
 
 /** With no sandbox nothing keeps an agent from writing to its build, so each trial has a copy to itself. */
-export async function unpackedBuild(workshop: Workshop, digest: Digest, context: TrialContext): Promise<string> {
+export async function unpackedBuild(workshop: TrialResources, digest: Digest, context: TrialContext): Promise<string> {
   const { blobs, inputs } = context;
   const build = await unpacked(workshop, `build-${digest}`, context, (files) => unpackBlob(blobs, digest, files));
   if (workshop.sandbox.kind !== "none" || !inputs) return build;
@@ -55,7 +55,7 @@ export async function unpackedBuild(workshop: Workshop, digest: Digest, context:
 }
 
 /** It always has a `workspace`. */
-export function unpackedTask(workshop: Workshop, digest: Digest, context: JobContext): Promise<string> {
+export function unpackedTask(workshop: TrialResources, digest: Digest, context: JobContext): Promise<string> {
   return unpacked(workshop, `task-${digest}`, context, async (files) => {
     await unpackBlob(context.blobs, digest, files);
     mkdirSync(`${files}/workspace`, { recursive: true });
@@ -64,7 +64,7 @@ export function unpackedTask(workshop: Workshop, digest: Digest, context: JobCon
 }
 
 export async function unpacked(
-  { cache, sandbox }: Workshop,
+  { cache, sandbox }: TrialResources,
   key: string,
   { signal, inputs }: TrialContext,
   fill: Fill,

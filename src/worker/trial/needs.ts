@@ -1,9 +1,9 @@
-import { limitsSchema } from "../../domain/limits.ts";
+import { limitsSchema } from "../../domain/policy/limits.ts";
 import type { Task } from "../../domain/task.ts";
 import { UnmetNeed } from "../sandbox/sandbox.ts";
-import type { Workshop } from "./scene.ts";
+import type { TrialResources } from "./scene.ts";
 
-export async function unmetNeeds({ sandbox, harbor }: Workshop, tasks: Task[]): Promise<string[]> {
+export async function unmetNeeds({ sandbox, harbor }: TrialResources, tasks: Task[]): Promise<string[]> {
   const limits = limitsSchema.parse({});
   const unmet: string[] = [];
   for (const { name, spec } of tasks) {

@@ -2,15 +2,15 @@ import { join, resolve } from "node:path";
 import type { JobContext, TrialReport, TrialSpec } from "../../domain/job.ts";
 import type { Task } from "../../domain/task.ts";
 import type { Gateway } from "../gateway/gateway.ts";
-import type { Packages } from "../gateway/packages/packages.ts";
+import type { Packages } from "../proxy/proxy.ts";
 import type { Sandbox } from "../sandbox/sandbox.ts";
 import { openCache } from "./cache.ts";
 import { type CheckResult, checkTask, type TaskCheck } from "./check.ts";
-import { createCopies } from "./copies.ts";
 import { createHarbor } from "./harbor/harbor.ts";
 import { withCheckedInputs } from "./inputs.ts";
 import { unmetNeeds } from "./needs.ts";
 import { runTrial } from "./trial.ts";
+import { createCopies } from "./workspace/copies.ts";
 
 export interface TrialRunnerOptions {
   sandbox: Sandbox;

@@ -1,14 +1,14 @@
 /** A task made ready for one attempt. Benchgate's own tasks and Harbor's differ only behind this. */
 import type { JobContext, TrialSpec } from "../../domain/job.ts";
 import type { Transcript } from "../../domain/transcript.ts";
-import type { Packages } from "../gateway/packages/packages.ts";
-import type { Cell, Plan, Ran, Sandbox } from "../sandbox/sandbox.ts";
+import type { Packages } from "../proxy/proxy.ts";
+import type { Ran, Sandbox, SandboxInstance, SandboxPlan } from "../sandbox/sandbox.ts";
 import type { Cache } from "./cache.ts";
-import type { Copies } from "./copies.ts";
 import type { Harbor } from "./harbor/harbor.ts";
+import type { Copies } from "./workspace/copies.ts";
 
 /** What a runner has for every trial. */
-export interface Workshop {
+export interface TrialResources {
   sandbox: Sandbox;
   packages: Packages;
   /** Where package managers are kept, with those of builds. */
@@ -18,7 +18,7 @@ export interface Workshop {
   harbor: Harbor;
 }
 
-export type Exercise = Pick<TrialSpec, "repository" | "task" | "limits">;
+export type TaskRun = Pick<TrialSpec, "repository" | "task" | "limits">;
 
 export interface Verification {
   passed: boolean;
@@ -27,14 +27,14 @@ export interface Verification {
 }
 
 /** What a verifier is told of an attempt, besides its files. */
-export interface Account {
+export interface AgentOutput {
   transcript: Transcript;
   reply: Buffer;
 }
 
-export interface Scene {
+export interface TaskEnvironment {
   /** Where the agent runs. */
-  cell: Cell;
+  cell: SandboxInstance;
   cwd: string;
   /** The task's own variables. */
   env: Record<string, string>;
@@ -44,15 +44,15 @@ export interface Scene {
   solve(overlay: string): Promise<Ran>;
   /** Call it once the agent has ended. */
   changes(): Promise<{ diff: string; firstEditMs?: number }>;
-  verify(account: Account): Promise<Verification>;
+  verify(account: AgentOutput): Promise<Verification>;
   close(): Promise<void>;
 }
 
 /** `folder` is the unpacked task, and `visitor` is what the agent brings along. */
-export type OpenScene = (
-  workshop: Workshop,
-  exercise: Exercise,
+export type OpenTaskEnvironment = (
+  workshop: TrialResources,
+  exercise: TaskRun,
   folder: string,
-  visitor: Pick<Plan, "mounts" | "gatewaySocket">,
+  visitor: Pick<SandboxPlan, "mounts" | "gatewaySocket">,
   context: JobContext,
-) => Promise<Scene>;
+) => Promise<TaskEnvironment>;

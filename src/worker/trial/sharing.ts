@@ -1,3 +1,5 @@
+import { unlessAborted } from "../../util/abort.ts";
+
 /** Does the work for `key` once for all who want it at one time, and aborts it when the last of them stops waiting. */
 export type Share<T> = (key: string, signal: AbortSignal, work: (wanted: AbortSignal) => Promise<T>) => Promise<T>;
 
@@ -10,7 +12,7 @@ export function createSharing<T>(): Share<T> {
     running.set(key, shared);
     shared.waiting++;
     try {
-      return await unlessAborted(shared.done, signal);
+      return await unlessAborted(signal, () => shared.done);
     } finally {
       if (--shared.waiting === 0) {
         running.delete(key);
@@ -18,12 +20,4 @@ export function createSharing<T>(): Share<T> {
       }
     }
   };
-}
-
-function unlessAborted<T>(work: Promise<T>, signal: AbortSignal): Promise<T> {
-  return new Promise((resolve, reject) => {
-    const abort = (): void => reject(signal.reason);
-    signal.addEventListener("abort", abort);
-    work.then(resolve, reject).finally(() => signal.removeEventListener("abort", abort));
-  });
 }

@@ -1,20 +1,20 @@
 /** One build on one task, once. */
 
 import { readFile } from "node:fs/promises";
-import type { Digest } from "../../domain/digest.ts";
 import { describeEnding, endedNormally } from "../../domain/ending.ts";
 import { type JobContext, mostUsdOf, type TrialReport, type TrialSpec } from "../../domain/job.ts";
-import { messageOf } from "../../domain/problem.ts";
 import { addSpend, type Fault, latestVersions } from "../../domain/trial.ts";
-import type { Gateway, Session, SessionReport } from "../gateway/gateway.ts";
-import { excerptOf } from "../sandbox/output.ts";
+import type { Digest } from "../../util/digest.ts";
+import { messageOf } from "../../util/errors.ts";
+import type { Gateway, GatewaySession, SessionReport } from "../gateway/gateway.ts";
+import { excerptOf } from "../sandbox/process/output.ts";
 import { scratchPath } from "../sandbox/scratch.ts";
-import { type AgentRun, runAgent } from "./agent.ts";
+import { type AgentRun, runAgent } from "./agent/agent.ts";
 import { FaultError, faultOf } from "./fault.ts";
 import { unpackedBuild } from "./inputs.ts";
-import { grade, type Judge } from "./judge.ts";
-import { heldToThreshold, openScene, silentTranscript } from "./marking.ts";
-import type { Scene, Verification, Workshop } from "./scene.ts";
+import type { TaskEnvironment, TrialResources, Verification } from "./scene.ts";
+import { grade, type Judge } from "./verify/judge.ts";
+import { heldToThreshold, openScene, silentTranscript } from "./verify/marking.ts";
 
 interface Trial {
   gateway: Gateway;
@@ -26,7 +26,7 @@ interface Trial {
 
 /** Rejects only when it is aborted. */
 export async function runTrial(
-  workshop: Workshop,
+  workshop: TrialResources,
   gateway: Gateway,
   spec: TrialSpec,
   context: JobContext,
@@ -50,7 +50,7 @@ function faultIn(spec: TrialSpec, error: unknown): Fault {
   return fault.kind === "allowance" && spec.allowanceUsd >= mostUsdOf(spec) ? { ...fault, kind: "judge" } : fault;
 }
 
-async function attempt(workshop: Workshop, trial: Trial): Promise<void> {
+async function attempt(workshop: TrialResources, trial: Trial): Promise<void> {
   const { spec, context, report } = trial;
   const { task } = spec;
   if (task.spec.rubric && !spec.judge)
@@ -71,7 +71,12 @@ async function attempt(workshop: Workshop, trial: Trial): Promise<void> {
 }
 
 /** Resolves to the agent's whole reply. */
-async function play(trial: Trial, scene: Scene, agentDir: string, socketPath: string | undefined): Promise<Buffer> {
+async function play(
+  trial: Trial,
+  scene: TaskEnvironment,
+  agentDir: string,
+  socketPath: string | undefined,
+): Promise<Buffer> {
   const { spec, context, report } = trial;
   const { HOME, TMPDIR = "/tmp" } = scene.cell.env;
   const places = { workspace: scene.cwd, home: HOME, tmp: TMPDIR, agent: agentDir };
@@ -103,7 +108,7 @@ async function openSession(
   { gateway, spec, context }: Trial,
   socketPath?: string,
   places?: Record<string, string>,
-): Promise<Session> {
+): Promise<GatewaySession> {
   const { model, access, limits, mask, control } = spec;
   const { blobs, signal, spent } = context;
   const read = async (recording: Digest): Promise<Buffer> => readFile(await blobs.path(recording));

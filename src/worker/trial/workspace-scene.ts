@@ -1,13 +1,13 @@
 /** A task in Benchgate's own format: the agent gets a copy of the workspace, and nothing else of the task. */
-import { quote } from "../../domain/shell.ts";
-import { watchChanges } from "./changes.ts";
-import { overlayMount, scriptCall } from "./overlay.ts";
-import { reclaim } from "./restore.ts";
-import type { OpenScene } from "./scene.ts";
-import { startingFiles, workspaceMount } from "./setup.ts";
-import { verify } from "./verifier.ts";
+import { quote } from "../../util/shell.ts";
+import type { OpenTaskEnvironment } from "./scene.ts";
+import { reclaim } from "./verify/restore.ts";
+import { verify } from "./verify/verifier.ts";
+import { watchChanges } from "./workspace/changes.ts";
+import { overlayMount, scriptCall } from "./workspace/overlay.ts";
+import { startingFiles, workspaceMount } from "./workspace/setup.ts";
 
-export const openWorkspaceScene: OpenScene = async (workshop, exercise, folder, visitor, context) => {
+export const openWorkspaceScene: OpenTaskEnvironment = async (workshop, exercise, folder, visitor, context) => {
   const { sandbox, copies } = workshop;
   const { task, limits } = exercise;
   const original = await startingFiles(workshop, exercise, `${folder}/workspace`, context);

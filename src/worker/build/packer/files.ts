@@ -2,9 +2,9 @@
 import { existsSync, readdirSync, readFileSync, realpathSync, statSync } from "node:fs";
 import { isAbsolute, join, posix, relative } from "node:path";
 import packlist from "npm-packlist";
-import { isWithin } from "../../../domain/paths.ts";
-import { binsOf } from "../../../formats/manifest.ts";
-import { LOCKFILES } from "../../../formats/workspaces.ts";
+import { isWithin } from "../../../domain/policy/paths.ts";
+import { binsOf } from "../../../project/manifest.ts";
+import { LOCKFILES } from "../../../project/workspaces.ts";
 import type { Installed } from "./graph.ts";
 
 /** What tools leave behind, often with times in it, and what only installing reads. */

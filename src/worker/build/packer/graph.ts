@@ -1,7 +1,7 @@
 /** An agent's production dependencies, found as Node would find them. So any package manager's layout will do. */
 import { existsSync, readFileSync, statSync } from "node:fs";
 import { dirname, join, relative } from "node:path";
-import { type Manifest, readManifest } from "../../../formats/manifest.ts";
+import { type Manifest, readManifest } from "../../../project/manifest.ts";
 import { realPathInside } from "./files.ts";
 
 export interface Installed {

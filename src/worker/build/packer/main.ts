@@ -5,18 +5,18 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import type { BuildSpec } from "../../../domain/job.ts";
-import { messageOf } from "../../../domain/problem.ts";
+import { messageOf } from "../../../util/errors.ts";
 import { writeBuild } from "./pack.ts";
 import { writePlan } from "./plan.ts";
 
 /** In `order.json`, beside this script. */
-export interface Order {
+export interface PackerInput {
   agent: BuildSpec["agent"];
   scopes: string[];
 }
 
 const [, script = "", verb = ""] = process.argv;
-const { agent, scopes }: Order = JSON.parse(readFileSync(join(script, "../order.json"), "utf8"));
+const { agent, scopes }: PackerInput = JSON.parse(readFileSync(join(script, "../order.json"), "utf8"));
 const output = join(script, "..", verb);
 try {
   await (verb === "plan" ? writePlan(output, agent, scopes) : writeBuild(output, agent.path));

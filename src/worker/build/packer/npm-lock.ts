@@ -1,6 +1,6 @@
 import { writeFileSync } from "node:fs";
 import { z } from "zod";
-import type { FileEntry } from "../../../domain/files.ts";
+import type { FileEntry } from "../../../util/files.ts";
 
 const entrySchema = z
   .looseObject({ name: z.string(), version: z.string(), resolved: z.string(), integrity: z.string() })

@@ -1,8 +1,8 @@
 /** Writes a build: the agent's package at the root, all that it depends on in `node_modules`, and their commands. */
 import { closeSync, fstatSync, openSync, readFileSync, readSync, statSync, writeFileSync } from "node:fs";
 import { join, posix } from "node:path";
-import { byPath, kindOf, TAR_END, tarHeader, tarPadding } from "../../../formats/archive.ts";
-import { binsOf } from "../../../formats/manifest.ts";
+import { binsOf } from "../../../project/manifest.ts";
+import { byPath, kindOf, TAR_END, tarHeader, tarPadding } from "../../../util/archive.ts";
 import { filesOf } from "./files.ts";
 import { type Installed, readGraph } from "./graph.ts";
 import { layOut } from "./layout.ts";

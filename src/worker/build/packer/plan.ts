@@ -1,10 +1,10 @@
 import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { digestOf } from "../../../domain/digest.ts";
-import type { Tree } from "../../../domain/files.ts";
 import type { BuildSpec } from "../../../domain/job.ts";
-import { defaultBuild, type Manager, managersFor } from "../../../formats/recipe.ts";
-import { readProject } from "../../../formats/workspaces.ts";
+import { defaultBuild, type Manager, managersFor } from "../../../project/recipe.ts";
+import { readProject } from "../../../project/workspaces.ts";
+import { digestOf } from "../../../util/digest.ts";
+import type { Tree } from "../../../util/files.ts";
 import { filesUnder, textOf } from "./files.ts";
 import { gapsInSource } from "./gaps.ts";
 import { type LockedTarball, resolveTarballs } from "./npm-lock.ts";

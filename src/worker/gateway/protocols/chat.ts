@@ -1,9 +1,17 @@
 /** OpenAI Chat Completions. */
 import { countOf, isObject, type Json, listOf, objectOf, objectsOf, parseObject, stringOf } from "../json.ts";
 import { HOSTED_ELSEWHERE, UNSEEN, usageOf } from "./openai.ts";
-import { argumentsOf, halves, keysSet, type Part, type Protocol, plainText, type StreamEvent } from "./protocol.ts";
+import {
+  argumentsOf,
+  type ConversationPart,
+  halves,
+  keysSet,
+  type Protocol,
+  plainText,
+  type StreamEvent,
+} from "./protocol.ts";
 
-const ROLES = new Map<unknown, Part["role"]>([
+const ROLES = new Map<unknown, ConversationPart["role"]>([
   ["system", "system"],
   ["developer", "system"],
   ["assistant", "assistant"],
@@ -71,7 +79,7 @@ export const chat: Protocol = {
   },
 };
 
-function partOf(message: unknown): Part {
+function partOf(message: unknown): ConversationPart {
   if (!isObject(message)) return { role: "user", value: message };
   return { role: ROLES.get(message.role) ?? "user", value: message, callId: stringOf(message.tool_call_id) };
 }

@@ -1,6 +1,6 @@
 /** The Gemini API, which reads each field under both its camel-case and its snake-case name. */
 import { countOf, isObject, type Json, listOf, objectOf, objectsOf, omit, stringOf } from "../json.ts";
-import { keysSet, type Part, type Protocol, type Usage } from "./protocol.ts";
+import { type ConversationPart, keysSet, type Protocol, type TokenUsage } from "./protocol.ts";
 
 const LOCAL_TOOLS = ["function_declarations", "computer_use"];
 const SYSTEM = ["systemInstruction", "system_instruction"];
@@ -14,7 +14,7 @@ export const gemini: Protocol = {
     return {
       parts: [
         ...SYSTEM.flatMap((key) => listOf(body[key]).flatMap(partsOf)).map(
-          (part): Part => ({ ...part, role: "system" }),
+          (part): ConversationPart => ({ ...part, role: "system" }),
         ),
         ...listOf(body.contents).flatMap(partsOf),
       ],
@@ -80,7 +80,7 @@ export function geminiEmbeddings(method: string): Protocol {
   };
 }
 
-function partsOf(message: unknown): Part[] {
+function partsOf(message: unknown): ConversationPart[] {
   if (!isObject(message) || listOf(message.parts).length === 0) return [{ role: "user", value: message }];
   return listOf(message.parts).map((part) => {
     const value = { content: part };
@@ -91,7 +91,7 @@ function partsOf(message: unknown): Part[] {
 }
 
 /** Gemini counts thoughts, and the results of its own tools, apart from the rest. */
-function usageOf(usage: Json): Usage {
+function usageOf(usage: Json): TokenUsage {
   const reasoning = countOf(usage.thoughtsTokenCount);
   return {
     input: countOf(usage.promptTokenCount) + countOf(usage.toolUsePromptTokenCount),

@@ -2,14 +2,14 @@
 import { countOf, isObject, type Json, listOf, objectOf, objectsOf, parseObject, stringOf } from "../json.ts";
 import { HOSTED_ELSEWHERE } from "./openai.ts";
 import {
+  type ConversationPart,
   halves,
   keysSet,
-  type Part,
   type Protocol,
   plainText,
   type StreamEvent,
+  type TokenUsage,
   typedEvent,
-  type Usage,
 } from "./protocol.ts";
 
 const LOCAL_TOOLS = /^(custom$|bash_|text_editor_|computer_|browser_toolset_|memory_|tool_search_tool_)/;
@@ -20,7 +20,7 @@ export const messages: Protocol = {
   work: "generates",
   prompt: (body) => ({
     parts: [
-      ...listOf(body.system).map((value): Part => ({ role: "system", value })),
+      ...listOf(body.system).map((value): ConversationPart => ({ role: "system", value })),
       ...listOf(body.messages).flatMap(partsOf),
     ],
     maxOutput: countOf(body.max_tokens),
@@ -64,7 +64,7 @@ export const messageTokens: Protocol = {
   streaming: undefined,
 };
 
-function partsOf(message: unknown): Part[] {
+function partsOf(message: unknown): ConversationPart[] {
   if (!isObject(message) || listOf(message.content).length === 0) return [{ role: "user", value: message }];
   const role = message.role === "assistant" || message.role === "system" ? message.role : "user";
   return listOf(message.content).map((content) => {
@@ -75,7 +75,7 @@ function partsOf(message: unknown): Part[] {
 }
 
 /** Anthropic leaves cached tokens out of `input_tokens`, and what compaction used out of the totals. */
-function usageOf(usage: Json): Usage {
+function usageOf(usage: Json): TokenUsage {
   const rounds = [usage, ...objectsOf(usage.iterations).filter((round) => round.type === "compaction")];
   const sum = (read: (round: Json) => unknown): number => rounds.reduce((n, round) => n + countOf(read(round)), 0);
   const cached = sum((round) => round.cache_read_input_tokens);

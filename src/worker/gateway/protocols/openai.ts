@@ -1,10 +1,10 @@
 /** What OpenAI's endpoints share, and the simplest of them. */
 import { countOf, isObject, type Json, listOf, objectOf, stringOf } from "../json.ts";
-import type { Protocol, Usage } from "./protocol.ts";
+import type { Protocol, TokenUsage } from "./protocol.ts";
 
 export const UNSEEN: RegExp = /^(user|metadata|client_metadata|safety_identifier|prompt_cache_key)(\.|$)/;
 
-export function usageOf(usage: unknown, input: string, output: string): Usage | undefined {
+export function usageOf(usage: unknown, input: string, output: string): TokenUsage | undefined {
   if (!isObject(usage)) return undefined;
   const details = objectOf(usage[`${input}_details`]);
   return {

@@ -1,5 +1,5 @@
 /** What the gateway's core needs to know of a provider's API. Adapters are pure, and never throw on any JSON. */
-import type { Endpoint } from "../../../domain/model-access.ts";
+import type { Endpoint } from "../../../domain/policy/model-access.ts";
 import { isObject, type Json, parseObject, stringOf } from "../json.ts";
 
 export interface Protocol {
@@ -15,7 +15,7 @@ export interface Protocol {
   hosted(body: Json): string[];
   /** The body that the provider gets. */
   outbound(body: Json, model: string, stream: boolean): Json;
-  answer(reply: Json): Answer;
+  answer(reply: Json): ModelAnswer;
   /** Whether a reply has the form of an answer at all. Some hosts refuse with status 200 and a body of their own. */
   isAnswer?(reply: Json): boolean;
   /** A request of the gateway's own. It names its limit on tokens as the request `like` does. */
@@ -27,7 +27,7 @@ export interface Protocol {
 
 /** What a request asks of the model. */
 export interface Prompt {
-  parts: Part[];
+  parts: ConversationPart[];
   /** The most tokens that one answer may have; 0 where the request does not say. */
   maxOutput: number;
   /** How many answers it asks for; 0 where the request does not say. */
@@ -35,7 +35,7 @@ export interface Prompt {
 }
 
 /** One message, tool call or tool result of a conversation. */
-export interface Part {
+export interface ConversationPart {
   role: "system" | "user" | "assistant" | "tool";
   value: unknown;
   /** The call that a tool result belongs to. */
@@ -43,7 +43,7 @@ export interface Part {
 }
 
 /** Counted alike for every provider: `input` includes `cached` and `written`, and `output` includes `reasoning`. */
-export interface Usage {
+export interface TokenUsage {
   input: number;
   cached: number;
   written: number;
@@ -54,10 +54,10 @@ export interface Usage {
   webSearches?: number;
 }
 
-export interface Answer {
+export interface ModelAnswer {
   version: string;
   /** Absent where the provider did not say. */
-  usage?: Usage;
+  usage?: TokenUsage;
   serviceTier?: string;
   text: string;
   reasoning: string;

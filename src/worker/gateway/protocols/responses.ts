@@ -3,9 +3,9 @@ import { countOf, isObject, type Json, listOf, objectOf, objectsOf, stringOf } f
 import { HOSTED_ELSEWHERE, UNSEEN, usageOf } from "./openai.ts";
 import {
   argumentsOf,
+  type ConversationPart,
   halves,
   keysSet,
-  type Part,
   type Protocol,
   plainText,
   type StreamEvent,
@@ -21,7 +21,7 @@ export const responses: Protocol = {
   work: "generates",
   prompt: (body) => ({
     parts: [
-      ...listOf(body.instructions).map((value): Part => ({ role: "system", value })),
+      ...listOf(body.instructions).map((value): ConversationPart => ({ role: "system", value })),
       ...itemsOf(body.input).map(partOf),
     ],
     maxOutput: countOf(body.max_output_tokens),
@@ -64,7 +64,7 @@ export function itemsOf(input: unknown): unknown[] {
   return typeof input === "string" ? [{ role: "user", content: input }] : listOf(input);
 }
 
-function partOf(item: unknown): Part {
+function partOf(item: unknown): ConversationPart {
   if (!isObject(item)) return { role: "user", value: item };
   const type = stringOf(item.type ?? "message");
   if (type.endsWith("_output")) return { role: "tool", value: item, callId: stringOf(item.call_id) };

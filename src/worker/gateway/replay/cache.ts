@@ -1,9 +1,14 @@
 /** A replayed call leaves the provider's cache cold. This works out what the first live call would have used if not. */
-import type { Usage } from "../protocols/protocol.ts";
+import type { TokenUsage } from "../protocols/protocol.ts";
 import { piecesOf, rankOf, type Seen } from "./seen.ts";
 
 /** `last` is the latest replayed call to the same model, and `next` what the recorded trial used on its next one. */
-export function warmed(seen: Seen, usage: Usage, last: { seen: Seen; usage: Usage }, next?: Usage): Usage | undefined {
+export function warmed(
+  seen: Seen,
+  usage: TokenUsage,
+  last: { seen: Seen; usage: TokenUsage },
+  next?: TokenUsage,
+): TokenUsage | undefined {
   const share = sharedPrefix(last.seen, seen);
   if (share === 0) return undefined;
   const caches = last.usage.cached + last.usage.written > 0;

@@ -4,7 +4,7 @@
  */
 
 /** A text and the time at which it was sent. */
-export interface Sent {
+export interface TimedText {
   text: string;
   atMs: number;
 }
@@ -53,7 +53,7 @@ function formatOf(date: string): string {
   return [layout, zone, weekdayError].join();
 }
 
-export function followsTheClock(recorded: Sent, live: Sent): boolean {
+export function followsTheClock(recorded: TimedText, live: TimedText): boolean {
   const [then, now] = [timeOf(recorded.text), timeOf(live.text)];
   if (!(Math.abs(then - recorded.atMs) <= NEAR_MS) || formatOf(recorded.text) !== formatOf(live.text)) return false;
   return hasTime(live.text)
@@ -62,7 +62,7 @@ export function followsTheClock(recorded: Sent, live: Sent): boolean {
 }
 
 /** A date that was today's in the recording and is still there on another day, where the clock would have moved it. */
-export function frozenDate(recorded: Sent, live: Sent): string | undefined {
+export function frozenDate(recorded: TimedText, live: TimedText): string | undefined {
   if (dayOf(recorded.atMs) === dayOf(live.atMs)) return undefined;
   return DATES.flatMap((pattern) => live.text.match(pattern) ?? []).find(
     (date) => !hasTime(date) && dayOf(timeOf(date)) === dayOf(recorded.atMs) && recorded.text.includes(date),

@@ -1,6 +1,6 @@
 /** The first thing in which two requests differ, noise aside, in words that fit on a line of a report. */
 import { isObject, listOf, objectOf, stringOf } from "../json.ts";
-import type { Part, Protocol } from "../protocols/protocol.ts";
+import type { ConversationPart, Protocol } from "../protocols/protocol.ts";
 import { frozenDate } from "./dates.ts";
 import type { Names } from "./names.ts";
 import { compareTexts, haveOneForm, kindOf, type Masked, type Rule, rulesFor } from "./noise.ts";
@@ -39,7 +39,7 @@ interface Walk extends Comparer {
   noise: Noise[];
 }
 
-const PART_NAMES: Record<Part["role"], string> = {
+const PART_NAMES: Record<ConversationPart["role"], string> = {
   system: "the system prompt",
   user: "a user message",
   assistant: "the model's earlier answer",

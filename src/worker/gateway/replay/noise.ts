@@ -5,7 +5,7 @@
  */
 import { createContext, Script } from "node:vm";
 import { areFarApart } from "./amounts.ts";
-import { DATES, followsTheClock, MONTH, type Sent, TIME, UNIX_TIME } from "./dates.ts";
+import { DATES, followsTheClock, MONTH, TIME, type TimedText, UNIX_TIME } from "./dates.ts";
 
 export interface Rule {
   name: string;
@@ -17,7 +17,7 @@ export interface Rule {
   /** Whether its value is a duration or a count. */
   isAmount?: boolean;
   /** Whether a value may stand for the recorded one. Default: any may. */
-  allows?(recorded: Sent, live: Sent): boolean;
+  allows?(recorded: TimedText, live: TimedText): boolean;
 }
 
 const NUMBER = String.raw`\d{1,9}(?:\.\d{1,12})?`;
@@ -105,7 +105,7 @@ export type Likeness =
   /** The two texts with their noise made equal. */
   | { same: false; recorded: string; live: string };
 
-export function compareTexts(recorded: Sent, live: Sent, rules: Rule[]): Likeness {
+export function compareTexts(recorded: TimedText, live: TimedText, rules: Rule[]): Likeness {
   const [before, now] = withinASecond(() => [mask(recorded.text, rules), mask(live.text, rules)]) ?? [];
   if (!before || !now) return { same: false, recorded: recorded.text, live: live.text };
   if (before.rest !== now.rest || before.found.length !== now.found.length)

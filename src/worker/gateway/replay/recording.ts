@@ -6,7 +6,7 @@ import { promisify } from "node:util";
 import { gunzip, gzip } from "node:zlib";
 import PQueue from "p-queue";
 import type { Json } from "../json.ts";
-import type { Usage } from "../protocols/protocol.ts";
+import type { TokenUsage } from "../protocols/protocol.ts";
 import type { Failure } from "../upstream/attempt.ts";
 import { mapPieces, type Seen } from "./seen.ts";
 import type { Tape } from "./tape.ts";
@@ -22,7 +22,7 @@ export interface RecordedCall<Piece = string> {
   headers: Record<string, string>;
   /** Set where the provider rejected the request, or broke its answer off. */
   failure?: Failure;
-  usage: Usage;
+  usage: TokenUsage;
   /** How long the agent waited, not counting the provider's outages. */
   durationMs: number;
   firstTokenMs: number;

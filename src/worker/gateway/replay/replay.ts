@@ -7,8 +7,8 @@
  * would give the model another trial's paths, ids or dates, the trial cannot go live at all.
  */
 import type { Replayed } from "../../../domain/trial.ts";
-import type { Call } from "../call.ts";
-import type { Usage } from "../protocols/protocol.ts";
+import type { ModelCall } from "../call.ts";
+import type { TokenUsage } from "../protocols/protocol.ts";
 import { warmed } from "./cache.ts";
 import { compareRequests, type Noise, pairsOf } from "./difference.ts";
 import { createNames, translateAnswer } from "./names.ts";
@@ -20,19 +20,19 @@ import { createSubstitutions } from "./substitutions.ts";
 
 export interface Replay {
   /** The recorded answer to this request. After the first request with none, there is none for any. */
-  take(call: Call): Take | undefined;
+  take(call: ModelCall): ReplayedCall | undefined;
   /** The call as the provider must get it, or why it cannot be made after the replayed ones. */
-  goLive(call: Call): Call | string;
+  goLive(call: ModelCall): ModelCall | string;
   /** Whether a request may hold replayed answers, so that replay could be why a provider refuses it. */
-  isBehind(call: Call): boolean;
+  isBehind(call: ModelCall): boolean;
   /** What a live call would have used, had the replayed ones warmed the provider's cache. */
-  warmed(call: Call, usage: Usage): Usage;
+  warmed(call: ModelCall, usage: TokenUsage): TokenUsage;
   /** Where the calls of this trial's own recording count as made. */
   origin(): Origin;
   report(): Replayed;
 }
 
-export interface Take {
+export interface ReplayedCall {
   /** For the agent. */
   answer: RecordedCall;
   /** For this trial's own recording, where a signature stays with the request that it was made for. */
@@ -64,7 +64,7 @@ export function createReplay(recording: Recording, options: ReplayOptions): Repl
   let renamed = false;
   let difference: string | undefined;
 
-  function find({ protocol, atMs }: Call, seen: Seen): [RecordedCall, Noise[]] | string {
+  function find({ protocol, atMs }: ModelCall, seen: Seen): [RecordedCall, Noise[]] | string {
     if (taken.length === options.calls) return "the trial was asked to go live here";
     const isSettled = (place: Place, recorded: string, live: string): boolean => {
       const known = settled.get(place.join());
@@ -90,7 +90,7 @@ export function createReplay(recording: Recording, options: ReplayOptions): Repl
     renamed ||= noise.translated || quoted.length > 0;
   }
 
-  function translated({ protocol }: Call, recorded: RecordedCall): RecordedCall {
+  function translated({ protocol }: ModelCall, recorded: RecordedCall): RecordedCall {
     const reply = translateAnswer(recorded.reply, names);
     if (recorded.failure || JSON.stringify(reply) === JSON.stringify(recorded.reply)) return recorded;
     renamed = true;

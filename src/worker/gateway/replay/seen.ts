@@ -2,9 +2,9 @@
  * A request as replay keeps and compares it, with nothing left out. It is cut into pieces of JSON text, one for each
  * field or each element of a list, so that equal pieces need no second look and a repeated one is stored once.
  */
-import type { Call } from "../call.ts";
+import type { ModelCall } from "../call.ts";
 import { type Json, listOf } from "../json.ts";
-import type { Part, Protocol } from "../protocols/protocol.ts";
+import type { ConversationPart, Protocol } from "../protocols/protocol.ts";
 
 export interface Seen<Piece = string> {
   /** The protocol's path. */
@@ -17,7 +17,7 @@ export interface Seen<Piece = string> {
 }
 
 /** What a provider is told besides the body. */
-export interface Delivery {
+export interface RequestTransport {
   headers: Record<string, string>;
   streaming: boolean;
   webSocket: boolean;
@@ -29,8 +29,8 @@ export interface Delivery {
 export type Place = [key: string] | [key: string, index: string];
 
 /** A second copy of the request, so it is made when it is needed and not held while an answer streams. */
-export function seenOf({ target, protocol, body, expanded, headers, stream, link }: Call): Seen {
-  const delivery: Delivery = {
+export function seenOf({ target, protocol, body, expanded, headers, stream, link }: ModelCall): Seen {
+  const delivery: RequestTransport = {
     headers,
     streaming: stream,
     webSocket: link !== undefined,
@@ -83,7 +83,7 @@ export function rankOf(key: string): number {
 }
 
 /** Who speaks in a piece, if it is a part of the conversation. A message with any tool result in it counts as one. */
-export function roleOf(protocol: Protocol, [key, index]: Place, value: unknown): Part["role"] | undefined {
+export function roleOf(protocol: Protocol, [key, index]: Place, value: unknown): ConversationPart["role"] | undefined {
   if (rankOf(key) < 1) return undefined;
   const roles = protocol.prompt({ [key]: index === undefined ? value : [value] }).parts.map(({ role }) => role);
   return roles.includes("tool") ? "tool" : roles[0];

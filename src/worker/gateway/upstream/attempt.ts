@@ -2,14 +2,14 @@
 import type { Readable } from "node:stream";
 import { createParser } from "eventsource-parser";
 import type { Dispatcher } from "undici";
-import { messageOf } from "../../../domain/problem.ts";
+import { messageOf } from "../../../util/errors.ts";
 import { countOf, type Json, objectOf, objectsOf, parseObject, stringOf } from "../json.ts";
 import type { Protocol, StreamEvent, Streaming } from "../protocols/protocol.ts";
 import { BLANK_TAPE, createTaper, type Tape } from "../replay/tape.ts";
-import type { Provider, Target } from "../settings.ts";
+import type { Provider, ServedModel } from "../settings.ts";
 
 export interface Outbound {
-  target: Target;
+  target: ServedModel;
   protocol: Protocol;
   body: Json;
   stream: boolean;
@@ -29,7 +29,7 @@ export interface Failure {
   unsent?: boolean;
 }
 
-export interface Attempt {
+export interface UpstreamAttempt {
   /** As far as it came. */
   reply: Json;
   /** Empty unless the provider streamed. */
@@ -57,10 +57,10 @@ export async function attempt(
   outbound: Outbound,
   signal: AbortSignal,
   onEvent?: OnEvent,
-): Promise<Attempt> {
+): Promise<UpstreamAttempt> {
   const { target, protocol } = outbound;
   const startedAt = Date.now();
-  const whole = (reply: Json, failure?: Failure): Attempt => ({
+  const whole = (reply: Json, failure?: Failure): UpstreamAttempt => ({
     reply,
     events: BLANK_TAPE,
     generated: 0,
@@ -122,18 +122,23 @@ export function headersOf({ target, protocol, headers }: Outbound): Record<strin
   return { ...version, ...headers, authorization: `Bearer ${key}` };
 }
 
-export interface Reader {
+export interface StreamReader {
   read(event: StreamEvent): void;
   /** The stream has ended, in order or with this error. */
   end(error?: unknown): void;
   /** Resolves with the last event, so that a call is on record before the agent can send its next. */
-  done: Promise<Attempt>;
+  done: Promise<UpstreamAttempt>;
 }
 
-export function createReader(provider: Provider, streaming: Streaming, startedAt: number, onEvent?: OnEvent): Reader {
+export function createReader(
+  provider: Provider,
+  streaming: Streaming,
+  startedAt: number,
+  onEvent?: OnEvent,
+): StreamReader {
   const sofar = { reply: {}, generated: 0 };
   const taper = createTaper();
-  let resolve: ((whole: Attempt) => void) | undefined;
+  let resolve: ((whole: UpstreamAttempt) => void) | undefined;
   const finish = (failure?: Failure): void => {
     resolve?.({ ...sofar, events: taper.finish(), durationMs: Date.now() - startedAt, failure });
     resolve = undefined;
@@ -166,7 +171,7 @@ export function createReader(provider: Provider, streaming: Streaming, startedAt
   };
 }
 
-function readStream(body: Readable, reader: Reader): Promise<Attempt> {
+function readStream(body: Readable, reader: StreamReader): Promise<UpstreamAttempt> {
   let comments: string[] | undefined;
   const parser = createParser({
     onComment(text) {
@@ -203,7 +208,7 @@ function failureOf(status: number, body: string): Failure {
   return { status, body, message: `${status ? `HTTP ${status}: ` : ""}${said.slice(0, 500)}` };
 }
 
-export function failed(failure: Failure): Attempt {
+export function failed(failure: Failure): UpstreamAttempt {
   return { reply: {}, events: BLANK_TAPE, generated: 0, durationMs: 0, failure };
 }
 

@@ -1,8 +1,8 @@
 /** What a request may cost before it is sent, and what it is charged afterwards. */
 import type { Json } from "../json.ts";
 import { estimatedUsage } from "../prices.ts";
-import type { Prompt, Usage } from "../protocols/protocol.ts";
-import type { Attempt, Outbound } from "./attempt.ts";
+import type { Prompt, TokenUsage } from "../protocols/protocol.ts";
+import type { Outbound, UpstreamAttempt } from "./attempt.ts";
 
 export interface Sized extends Outbound {
   prompt: Prompt;
@@ -44,19 +44,19 @@ function longestAnswer({ protocol, prompt }: Sized, ranMs = 0): number {
 }
 
 /** The prompt, and all but one of the answers that the request asks for. */
-export function leastUsage(request: Sized): Usage {
+export function leastUsage(request: Sized): TokenUsage {
   const output = longestAnswer(request) * Math.max(0, request.prompt.choices - 1);
   return { ...estimatedUsage(request.size.characters, 0), output };
 }
 
-export function mostUsage(request: Sized, ranMs = 0): Usage {
+export function mostUsage(request: Sized, ranMs = 0): TokenUsage {
   // Text can be twice as dense in tokens as usual, and what looks like an attachment can be text.
   const densest = 2 * (request.size.characters + request.size.attached);
   return { ...estimatedUsage(densest, 0), output: longestAnswer(request, ranMs) * Math.max(1, request.prompt.choices) };
 }
 
 /** The provider's own count where it finished, and otherwise no less than what crossed the wire. */
-export function measuredUsage({ protocol, size }: Sized, { reply, generated, failure }: Attempt): Usage {
+export function measuredUsage({ protocol, size }: Sized, { reply, generated, failure }: UpstreamAttempt): TokenUsage {
   const { usage, text, reasoning, toolCalls } = protocol.answer(reply);
   if (usage && !failure) return usage;
   const written = text.length + reasoning.length + (toolCalls.length > 0 ? JSON.stringify(toolCalls).length : 0);
@@ -65,13 +65,13 @@ export function measuredUsage({ protocol, size }: Sized, { reply, generated, fai
 }
 
 /** Whether the model may have worked on a request whose answer never came whole. */
-export function wasCutOff({ failure, events, durationMs }: Attempt): boolean {
+export function wasCutOff({ failure, events, durationMs }: UpstreamAttempt): boolean {
   if (!failure) return false;
   return events.length > 0 || (failure.status === 0 && !failure.unsent && durationMs >= BEGUN_AFTER_MS);
 }
 
 /** Nothing for a refusal. A provider does not say what a call that was cut off cost, so that is charged in full. */
-export function chargedUsage(request: Sized, attempt: Attempt): Usage | undefined {
+export function chargedUsage(request: Sized, attempt: UpstreamAttempt): TokenUsage | undefined {
   if (request.protocol.work === "counts") return undefined;
   if (!attempt.failure) return measuredUsage(request, attempt);
   if (!wasCutOff(attempt)) return undefined;

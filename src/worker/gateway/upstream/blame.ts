@@ -2,16 +2,16 @@
 import type { Fault } from "../../../domain/trial.ts";
 import type { RecordedCall } from "../replay/recording.ts";
 import { BLANK_TAPE } from "../replay/tape.ts";
-import type { Attempt, Failure } from "./attempt.ts";
+import type { Failure, UpstreamAttempt } from "./attempt.ts";
 import { type Sized, wasCutOff } from "./bill.ts";
 import { type Control, controlLike, controlOfBase, sendControl, smallControlLike, withinWait } from "./control.ts";
 import { describeFailure, isTransient } from "./failures.ts";
 import type { Payer } from "./payer.ts";
-import type { Errand, Providers } from "./providers.ts";
+import type { Providers, UpstreamRequest } from "./providers.ts";
 
 export interface Blame {
   /** What `persist` needs to judge a failure of this request. */
-  judging(request: Sized): Pick<Errand, "control" | "isKnown">;
+  judging(request: Sized): Pick<UpstreamRequest, "control" | "isKnown">;
   answered(request: Sized): void;
   /** The request was found to be at fault. */
   convict(request: Sized, failure: Failure): void;
@@ -54,7 +54,7 @@ export function createBlame({ providers, payer, baseCalls, signal }: BlameParts)
   let largestAnswered = 0;
   let cutOff = false;
 
-  const send = (request: Sized, timeout: AbortSignal = signal): Promise<Attempt> =>
+  const send = (request: Sized, timeout: AbortSignal = signal): Promise<UpstreamAttempt> =>
     payer(request, () => providers.once(request, AbortSignal.any([signal, timeout])));
 
   /** How long a large request takes is known only from base's, so with none a silence is held against a small one. */
@@ -64,7 +64,7 @@ export function createBlame({ providers, payer, baseCalls, signal }: BlameParts)
   }
 
   /** A control that is cut off is charged in full, so after one a small question has to be answered first. */
-  async function tryControl(control: Control): Promise<Attempt> {
+  async function tryControl(control: Control): Promise<UpstreamAttempt> {
     const [first] = control.requests;
     const small =
       cutOff && first && (await sendControl({ ...smallControlLike(first), timeoutMs: control.timeoutMs }, send));
@@ -90,7 +90,7 @@ export function createBlame({ providers, payer, baseCalls, signal }: BlameParts)
     if (how === "slow" && !hurried) return undefined;
     const control = hurried ?? usual;
     let attempts = 0;
-    const again = (): Promise<Attempt> => tryControl(control).finally(() => attempts++);
+    const again = (): Promise<UpstreamAttempt> => tryControl(control).finally(() => attempts++);
     const { fault } = await providers.persist({ target, send: again, proven: control.proven, wanted: signal });
     if (fault) return { kind: "provider", message: fault };
     if (sawOutage || attempts > 1) return { kind: "outage", message };

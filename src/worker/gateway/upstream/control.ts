@@ -10,9 +10,9 @@
 import type { Protocol } from "../protocols/protocol.ts";
 import { NATIVE, routeOf } from "../protocols/routes.ts";
 import type { RecordedCall } from "../replay/recording.ts";
-import { bodyOf, type Delivery } from "../replay/seen.ts";
-import type { Target } from "../settings.ts";
-import type { Attempt } from "./attempt.ts";
+import { bodyOf, type RequestTransport } from "../replay/seen.ts";
+import type { ServedModel } from "../settings.ts";
+import type { UpstreamAttempt } from "./attempt.ts";
 import { type Sized, sized } from "./bill.ts";
 import { isTransient, lacksEndpoint } from "./failures.ts";
 
@@ -60,7 +60,7 @@ export function controlOfBase(failed: Sized, base: RecordedCall[], answered: num
   const largest = Math.max(answered, ...known.map(({ prompt }) => prompt.characters));
   const filler = fillerOf(Math.min(failed.size.characters, largest) - opening.prompt.characters);
   const body = filler ? protocol.continued(bodyOf(opening.seen), filler) : bodyOf(opening.seen);
-  const { headers, streaming }: Delivery = JSON.parse(opening.seen.delivery);
+  const { headers, streaming }: RequestTransport = JSON.parse(opening.seen.delivery);
   return {
     requests: [sized({ target, protocol, body, headers, stream: streaming })],
     proven: true,
@@ -87,7 +87,7 @@ export function controlLike({ target, protocol: own, body, prompt, size, stream 
 }
 
 /** A few tokens, for seeing that a model answers at all. */
-export function smallControl(target: Target, protocols: Protocol[] = NATIVE[target.provider.dialect]): Control {
+export function smallControl(target: ServedModel, protocols: Protocol[] = NATIVE[target.provider.dialect]): Control {
   return {
     requests: protocols.map((protocol) => question(target, protocol)),
     proven: false,
@@ -99,7 +99,13 @@ export function smallControlLike(like: Sized): Control {
   return { ...smallControl(like.target), requests: [question(like.target, like.protocol, like)] };
 }
 
-function question(target: Target, protocol: Protocol, like: Partial<Sized> = {}, filler = "", maxOutput = 0): Sized {
+function question(
+  target: ServedModel,
+  protocol: Protocol,
+  like: Partial<Sized> = {},
+  filler = "",
+  maxOutput = 0,
+): Sized {
   const text = `${filler}\nSay OK.`.trimStart();
   const body = protocol.question("Answer in one word.", text, Math.max(maxOutput, SMALL_ANSWER_TOKENS), like.body);
   return sized({ target, protocol, body, stream: Boolean(like.stream && protocol.streaming), headers: {} });
@@ -107,8 +113,8 @@ function question(target: Target, protocol: Protocol, like: Partial<Sized> = {},
 
 export async function sendControl(
   { requests: [request, ...others], timeoutMs, proven }: Control,
-  send: (request: Sized, signal: AbortSignal) => Promise<Attempt>,
-): Promise<Attempt> {
+  send: (request: Sized, signal: AbortSignal) => Promise<UpstreamAttempt>,
+): Promise<UpstreamAttempt> {
   if (!request) throw new Error("A control needs a request");
   const attempt = await send(request, AbortSignal.timeout(Math.ceil(timeoutMs)));
   if (!attempt.failure || !lacksEndpoint(attempt.failure) || others.length === 0) return attempt;

@@ -1,5 +1,5 @@
 /** What kind of failure a provider's answer is. Only its status is read, never its words. */
-import type { Target } from "../settings.ts";
+import type { ServedModel } from "../settings.ts";
 import type { Failure } from "./attempt.ts";
 
 export const PAYMENT_REQUIRED = 402;
@@ -23,6 +23,6 @@ export function isTurnedDown(failure: Failure): boolean {
   return failure.status === 400 || lacksEndpoint(failure);
 }
 
-export function describeFailure({ name, provider }: Target, { message }: Failure): string {
+export function describeFailure({ name, provider }: ServedModel, { message }: Failure): string {
   return `${name} did not answer at ${provider.url}: ${message}`;
 }

@@ -2,11 +2,11 @@
 import { once } from "node:events";
 import { WebSocket } from "ws";
 import { type Json, omit } from "../json.ts";
-import { type Attempt, createReader, headersOf, type OnEvent, type Outbound, urlOf } from "./attempt.ts";
+import { createReader, headersOf, type OnEvent, type Outbound, type UpstreamAttempt, urlOf } from "./attempt.ts";
 
 export interface Link {
   /** Gives nothing where the provider has no WebSocket. `short` is the request as the agent sent it. */
-  send(outbound: Outbound, short: Json, signal: AbortSignal, onEvent: OnEvent): Promise<Attempt | undefined>;
+  send(outbound: Outbound, short: Json, signal: AbortSignal, onEvent: OnEvent): Promise<UpstreamAttempt | undefined>;
   close(): void;
 }
 

@@ -1,8 +1,8 @@
 /** A trial's calls to providers, retried with the agent's clock stopped. */
-import { type Call, forward } from "../call.ts";
+import { forward, type ModelCall } from "../call.ts";
 import type { Clock } from "../clock.ts";
 import type { Json } from "../json.ts";
-import type { Attempt, Failure, OnEvent } from "./attempt.ts";
+import type { Failure, OnEvent, UpstreamAttempt } from "./attempt.ts";
 import type { Blame } from "./blame.ts";
 import { isOverload } from "./failures.ts";
 import type { Payer } from "./payer.ts";
@@ -10,7 +10,7 @@ import type { Persisted, Providers } from "./providers.ts";
 
 export interface Live {
   /** An answer is read to its end even if the agent hangs up, since it is paid for. */
-  send(call: Call, body: Json, mayGoOn: (generated: number) => boolean): Promise<Sent>;
+  send(call: ModelCall, body: Json, mayGoOn: (generated: number) => boolean): Promise<LiveAttempt>;
 }
 
 export interface LiveParts {
@@ -24,7 +24,7 @@ export interface LiveParts {
   graceOver: AbortSignal;
 }
 
-export interface Sent extends Persisted {
+export interface LiveAttempt extends Persisted {
   /** The gateway broke it off. */
   cutOff: boolean;
   /** The agent had left before anybody was blamed for `failure`. */
@@ -42,7 +42,7 @@ const LAST_EVENTS_MS = 250;
 const TOO_SLOW: Failure = { status: 0, message: "it took longer than the agent waits", body: "" };
 
 export function createLive({ providers, payer, blame, clock, ended, graceOver }: LiveParts): Live {
-  async function send(call: Call, body: Json, mayGoOn: (generated: number) => boolean): Promise<Sent> {
+  async function send(call: ModelCall, body: Json, mayGoOn: (generated: number) => boolean): Promise<LiveAttempt> {
     ended.throwIfAborted();
     const cut = new AbortController();
     const signal = AbortSignal.any([cut.signal, graceOver]);
@@ -54,7 +54,7 @@ export function createLive({ providers, payer, blame, clock, ended, graceOver }:
       headers = latest;
       call.outlet.setHeaders(latest);
     };
-    const once = async (): Promise<Attempt> => {
+    const once = async (): Promise<UpstreamAttempt> => {
       const [outbound, onEvent] = [{ ...call, body, onHeaders }, stream.begin()];
       const overSocket = await call.link?.send(outbound, call.body, signal, onEvent);
       return overSocket ?? providers.once(outbound, signal, onEvent);
@@ -90,7 +90,7 @@ export function createLive({ providers, payer, blame, clock, ended, graceOver }:
 
 /** Passes events on to the agent, and times the latest attempt. */
 function relay(
-  call: Call,
+  call: ModelCall,
   mayGoOn: (generated: number) => boolean,
   cut: AbortController,
 ): { begin(): OnEvent; firstTokenMs(): number; silentMs(): number; waitedMs(): number | undefined } {

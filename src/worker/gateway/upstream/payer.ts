@@ -1,7 +1,7 @@
 /** Every request that reaches a provider is paid for here, whether it is an agent's, a judge's or a control. */
 import type { Spend } from "../../../domain/trial.ts";
 import type { Pricer } from "../prices.ts";
-import type { Attempt } from "./attempt.ts";
+import type { UpstreamAttempt } from "./attempt.ts";
 import { chargedUsage, type Sized } from "./bill.ts";
 
 export interface Purse {
@@ -10,7 +10,7 @@ export interface Purse {
   pay(charged: Spend): void;
 }
 
-export type Payer = (request: Sized, send: () => Promise<Attempt>) => Promise<Attempt>;
+export type Payer = (request: Sized, send: () => Promise<UpstreamAttempt>) => Promise<UpstreamAttempt>;
 
 export function createPayer(price: Pricer, purse: Purse): Payer {
   return async (request, send) => {

@@ -3,23 +3,24 @@
  * answered and the request then fails again. While the control fails too, the provider is down and is waited for.
  */
 import { setTimeout as sleep } from "node:timers/promises";
-import type { GatewaySettings, Target } from "../settings.ts";
-import { type Attempt, attempt, type Failure, failed, type OnEvent, type Outbound } from "./attempt.ts";
+import type { BackoffTable } from "../../../domain/backoff.ts";
+import type { GatewaySettings, ServedModel } from "../settings.ts";
+import { attempt, type Failure, failed, type OnEvent, type Outbound, type UpstreamAttempt } from "./attempt.ts";
 import { describeFailure, isOverload, isTransient, PAYMENT_REQUIRED } from "./failures.ts";
 import type { Outages } from "./outages.ts";
 
 export interface Providers {
-  once(outbound: Outbound, signal: AbortSignal, onEvent?: OnEvent): Promise<Attempt>;
+  once(outbound: Outbound, signal: AbortSignal, onEvent?: OnEvent): Promise<UpstreamAttempt>;
   /** Repeats a request until it is answered, has begun to stream, is found to be at fault, or patience ends. */
-  persist(errand: Errand): Promise<Persisted>;
+  persist(errand: UpstreamRequest): Promise<Persisted>;
   close(): Promise<void>;
 }
 
-export interface Errand {
-  target: Target;
-  send(): Promise<Attempt>;
+export interface UpstreamRequest {
+  target: ServedModel;
+  send(): Promise<UpstreamAttempt>;
   /** Sends a control, and says whether that has been answered before. Without one, `send` is the control. */
-  control?(): Promise<Attempt & { proven: boolean }>;
+  control?(): Promise<UpstreamAttempt & { proven: boolean }>;
   /** Whether `send` has been answered before. It matters only where that is the control. */
   proven?: boolean;
   /** Whether a failure is already known to be the request's. */
@@ -29,14 +30,12 @@ export interface Errand {
   onWait?(wastedMs: number): () => void;
 }
 
-export interface Persisted extends Attempt {
+export interface Persisted extends UpstreamAttempt {
   /** Why the provider is to blame for `failure`. */
   fault?: string;
   /** Whether a control failed at any time. */
   sawOutage: boolean;
 }
-
-export type OnBackoff = (provider: string, untilMs: number) => void;
 
 const HELD: Failure = { status: 429, message: "it has asked all workers to wait", body: "" };
 /** Most transient failures end sooner than this, so no control is paid for before it. Rate limits last a minute. */
@@ -49,32 +48,28 @@ const LONGEST_BACKOFF_MS = 8000;
 
 export async function connectProviders(
   { retryMs }: GatewaySettings,
-  holds: Map<string, number>,
+  pauses: Record<"own" | "all", BackoffTable>,
   outages: Outages,
-  onBackoff?: OnBackoff,
 ): Promise<Providers> {
   const { Agent, EnvHttpProxyAgent } = await import("undici");
   const [direct, proxied] = [new Agent(), new EnvHttpProxyAgent()];
 
-  function backOff({ provider }: Target, failure: Failure, tries: number, untilMs: number): number {
+  function backOff({ provider }: ServedModel, failure: Failure, tries: number, untilMs: number): number {
     const usualMs = Math.min(250 * 2 ** tries, LONGEST_BACKOFF_MS) * (1 + Math.random() / 2);
     const waitMs = Math.max(0, Math.min(untilMs - Date.now(), failure.retryAfterMs || usualMs));
-    if (waitMs > 0 && isOverload(failure)) {
-      const heldUntilMs = Math.ceil(Date.now() + waitMs);
-      holdUntil(holds, provider.name, heldUntilMs);
-      onBackoff?.(provider.name, heldUntilMs);
-    }
+    if (isOverload(failure))
+      for (const table of Object.values(pauses)) table.add({ [provider.name]: Math.ceil(waitMs) });
     return waitMs;
   }
 
-  async function persist(errand: Errand): Promise<Persisted> {
+  async function persist(errand: UpstreamRequest): Promise<Persisted> {
     const { target, wanted } = errand;
     let last: Persisted = { ...failed(HELD), sawOutage: false };
     /** Since when the request has been failing, and since when it has while no control did. */
     let [failingSince, aloneSince] = [Infinity, Infinity];
     let [waitMs, answeredControls] = [0, 0];
     for (let tries = 0; ; tries++) {
-      waitMs = Math.max(waitMs, (holds.get(target.provider.name) ?? 0) - Date.now());
+      waitMs = Math.max(waitMs, pauses.all.remaining()[target.provider.name] ?? 0);
       if (waitMs > 0 || tries > 0) {
         const resume = errand.onWait?.(last.durationMs);
         await sleep(waitMs, undefined, { signal: wanted }).catch(() => {});
@@ -125,7 +120,7 @@ export async function connectProviders(
   };
 }
 
-async function controlFor(errand: Errand, failure: Failure): Promise<{ failure?: Failure; proven?: boolean }> {
+async function controlFor(errand: UpstreamRequest, failure: Failure): Promise<{ failure?: Failure; proven?: boolean }> {
   // The account's balance is never a request's fault, however much it asks for.
   if (!errand.control || failure.status === PAYMENT_REQUIRED) return { failure, proven: errand.proven };
   const resume = errand.onWait?.(0);
@@ -135,8 +130,4 @@ async function controlFor(errand: Errand, failure: Failure): Promise<{ failure?:
 /** Whether waiting could help. It does not with a wrong key or model, but a spent budget can be raised. */
 function mayEnd(failure: Failure, proven = false): boolean {
   return isTransient(failure) || failure.status === PAYMENT_REQUIRED || (proven && failure.status === 400);
-}
-
-export function holdUntil(holds: Map<string, number>, provider: string, untilMs: number): void {
-  holds.set(provider, Math.max(untilMs, holds.get(provider) ?? 0));
 }

@@ -1,10 +1,11 @@
 /** The images of Harbor tasks. Those tasks run in containers whatever sandbox the worker has for its own. */
-import { digestOfValue } from "../../../domain/digest.ts";
+
 import type { HarborSpec, ImageSource } from "../../../domain/harbor.ts";
-import { messageOf } from "../../../domain/problem.ts";
 import type { Task } from "../../../domain/task.ts";
-import type { Image } from "../../sandbox/container-run.ts";
-import { type Images, openImages } from "../../sandbox/images.ts";
+import { digestOfValue } from "../../../util/digest.ts";
+import { messageOf } from "../../../util/errors.ts";
+import type { Image } from "../../sandbox/containers/container-run.ts";
+import { type Images, openImages } from "../../sandbox/containers/images.ts";
 import { UnmetNeed } from "../../sandbox/sandbox.ts";
 import { FaultError } from "../fault.ts";
 import { createSharing } from "../sharing.ts";

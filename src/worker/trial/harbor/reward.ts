@@ -3,17 +3,17 @@ import { accessSync, constants, unlinkSync } from "node:fs";
 import { posix } from "node:path";
 import { z } from "zod";
 import type { HarborVerifier } from "../../../domain/harbor.ts";
-import { quote } from "../../../domain/shell.ts";
-import type { Image } from "../../sandbox/container-run.ts";
+import { quote } from "../../../util/shell.ts";
+import type { Image } from "../../sandbox/containers/container-run.ts";
+import { type Layers, layersOn } from "../../sandbox/containers/images.ts";
 import { execute } from "../../sandbox/folders.ts";
-import { type Layers, layersOn } from "../../sandbox/images.ts";
 import type { Mount } from "../../sandbox/sandbox.ts";
 import { outputOf } from "../endings.ts";
 import { FaultError } from "../fault.ts";
-import { scriptCall } from "../overlay.ts";
-import type { Account } from "../scene.ts";
-import { listTree, readInside, resolveInside } from "../tree.ts";
-import { NOTES, readNumber, writeAccount } from "../verifier.ts";
+import type { AgentOutput } from "../scene.ts";
+import { NOTES, readNumber, writeAccount } from "../verify/verifier.ts";
+import { scriptCall } from "../workspace/overlay.ts";
+import { listTree, readInside, resolveInside } from "../workspace/tree.ts";
 import { errand, outbox, type Yard } from "./yard.ts";
 
 const MAX_PATH_LENGTH = 1000;
@@ -26,7 +26,7 @@ export interface Trying {
   image?: Image;
   /** The agent's working directory. */
   workdir: string;
-  account: Account;
+  account: AgentOutput;
 }
 
 export interface Rewarded {

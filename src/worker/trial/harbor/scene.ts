@@ -7,15 +7,15 @@ import { existsSync } from "node:fs";
 import { posix } from "node:path";
 import { describeEnding } from "../../../domain/ending.ts";
 import type { HarborSpec, HarborStep } from "../../../domain/harbor.ts";
-import { quote } from "../../../domain/shell.ts";
 import type { Transcript } from "../../../domain/transcript.ts";
-import type { Image } from "../../sandbox/container-run.ts";
-import { type Layers, layersOn } from "../../sandbox/images.ts";
-import type { Cell, Ran } from "../../sandbox/sandbox.ts";
+import { quote } from "../../../util/shell.ts";
+import type { Image } from "../../sandbox/containers/container-run.ts";
+import { type Layers, layersOn } from "../../sandbox/containers/images.ts";
+import type { Ran, SandboxInstance } from "../../sandbox/sandbox.ts";
+import { inTurn } from "../agent/turns.ts";
 import { FaultError } from "../fault.ts";
-import { overlayMount, scriptCall } from "../overlay.ts";
-import type { OpenScene, Scene, Verification } from "../scene.ts";
-import { inTurn } from "../turns.ts";
+import type { OpenTaskEnvironment, TaskEnvironment, Verification } from "../scene.ts";
+import { overlayMount, scriptCall } from "../workspace/overlay.ts";
 import { reward } from "./reward.ts";
 import { despiteDamage, diffLayers, errand, upload, type Yard } from "./yard.ts";
 
@@ -32,7 +32,7 @@ interface Voyage {
   verifierImages: (Image | undefined)[];
 }
 
-export const openHarborScene: OpenScene = async (
+export const openHarborScene: OpenTaskEnvironment = async (
   { harbor, copies },
   { task, limits: given },
   folder,
@@ -103,7 +103,7 @@ export const openHarborScene: OpenScene = async (
   };
 };
 
-function castOf(voyage: Voyage, cell: Cell): Omit<Scene, "play" | "solve" | "close"> {
+function castOf(voyage: Voyage, cell: SandboxInstance): Omit<TaskEnvironment, "play" | "solve" | "close"> {
   const { yard, spec, layers, workdir } = voyage;
   return {
     cell: { ...cell, run: (command) => despiteDamage(yard, layers, () => cell.run(command)) },

@@ -1,11 +1,11 @@
 /** Benchgate's own commands in a Harbor task's containers. */
 import { chmodSync, existsSync } from "node:fs";
-import type { Limits } from "../../../domain/limits.ts";
-import { quote } from "../../../domain/shell.ts";
-import type { ImagePlan, Images, Layers } from "../../sandbox/images.ts";
-import { type Command, type Mount, type Ran, SandboxError } from "../../sandbox/sandbox.ts";
+import type { Limits } from "../../../domain/policy/limits.ts";
+import { quote } from "../../../util/shell.ts";
+import type { ImagePlan, Images, Layers } from "../../sandbox/containers/images.ts";
+import { type Mount, type Ran, type SandboxCommand, SandboxError } from "../../sandbox/sandbox.ts";
 import { scratchFolder } from "../../sandbox/scratch.ts";
-import { BY_PRODUCTS, diffFolders, MAX_FILES } from "../changes.ts";
+import { BY_PRODUCTS, diffFolders, MAX_FILES } from "../workspace/changes.ts";
 
 const ERRAND_TIMEOUT_S = 600;
 
@@ -20,8 +20,8 @@ export interface Yard {
 }
 
 type Errand = Omit<ImagePlan, "limits"> &
-  Pick<Command, "script"> &
-  Partial<Pick<Command, "cwd" | "env" | "stdin" | "keepReply" | "timeoutS">>;
+  Pick<SandboxCommand, "script"> &
+  Partial<Pick<SandboxCommand, "cwd" | "env" | "stdin" | "keepReply" | "timeoutS">>;
 
 export async function errand({ images, limits, signal }: Yard, job: Errand): Promise<Ran> {
   const { script, cwd = "/", env, stdin, keepReply, timeoutS = ERRAND_TIMEOUT_S, ...plan } = job;

@@ -1,0 +1,145 @@
+import { randomBytes } from "node:crypto";
+import { isAbsolute } from "node:path";
+import PQueue from "p-queue";
+import type { Assessment, AssessmentRequest } from "../domain/assessment.ts";
+import type { Exam } from "../domain/exam.ts";
+import { TRIAL_FORMAT } from "../domain/job.ts";
+import {
+  isRunning,
+  latestAssessment,
+  readAssessment,
+  runningAssessments,
+  saveAssessment,
+} from "../store/assessments.ts";
+import { dropJobs } from "../store/jobs.ts";
+import { attend, examFor, type Office } from "./lifecycle.ts";
+
+export interface Assessor {
+  /**
+   * Records an assessment and works on it in the background. While one of the same head and merge base is running,
+   * that one is returned. Starting again after it has ended re-rolls nothing: the same test goes on from its trials.
+   * `exam` takes the place of the one at `request.exam`, and then also describes both sides' agent.
+   */
+  start(request: AssessmentRequest, exam?: Exam): Promise<Assessment>;
+  get(id: string): Promise<Assessment | undefined>;
+  /** The newest assessment of this head and merge base. */
+  latest(of: Pick<AssessmentRequest, "repository" | "head" | "base">): Promise<Assessment | undefined>;
+  /** Stops a running assessment and its trials. Does nothing to one that has ended. */
+  cancel(id: string): Promise<void>;
+  /** Continues an `inconclusive` assessment with the policy's budget added once more. False for any other. */
+  more(id: string): Promise<boolean>;
+  /** `listener` hears each change of stage, and progress about once a second. Returns what unsubscribes it. */
+  onChange(listener: (assessment: Assessment) => void): () => void;
+  /** Takes up the GitHub repositories' assessments that an earlier process left unfinished. */
+  resume(): Promise<void>;
+  /** Stops working and leaves every assessment to be resumed. */
+  close(): Promise<void>;
+}
+
+export function createAssessor(parts: Omit<Office, "save">): Assessor {
+  const { db } = parts.store;
+  const listeners = new Set<(assessment: Assessment) => void>();
+  const attended = new Map<string, { stop: AbortController; ended: Promise<void> }>();
+  // Commands take turns, so that each sees what the one before it did.
+  const commands = new PQueue({ concurrency: 1 });
+  let closed = false;
+
+  async function save(assessment: Assessment): Promise<void> {
+    const snapshot = structuredClone(assessment);
+    await saveAssessment(db, snapshot);
+    for (const listener of listeners) listener(snapshot);
+  }
+
+  function begin(assessment: Assessment, exam?: Exam): void {
+    if (closed || attended.has(assessment.id)) return;
+    const stop = new AbortController();
+    // One that is resumed after an upgrade goes on with trials of the present format alone.
+    const current = { ...structuredClone(assessment), trialFormat: TRIAL_FORMAT };
+    const ended = attend({ ...parts, save }, current, stop.signal, exam);
+    attended.set(assessment.id, { stop, ended: ended.finally(() => attended.delete(assessment.id)) });
+  }
+
+  async function leave(id: string): Promise<void> {
+    const attendance = attended.get(id);
+    attendance?.stop.abort();
+    await attendance?.ended;
+  }
+
+  async function start(request: AssessmentRequest, given?: Exam): Promise<Assessment> {
+    const { policy } = given ?? (await examFor(parts, request));
+    return commands.add(async () => {
+      const latest = await latestAssessment(db, request);
+      if (latest && isRunning(latest)) {
+        begin(latest, given);
+        return latest;
+      }
+      const assessment: Assessment = {
+        ...request,
+        id: randomBytes(12).toString("hex"),
+        stage: "building",
+        startedAt: Math.max(Date.now(), (latest?.startedAt ?? 0) + 1),
+        budget: policy.budget,
+        trialFormat: TRIAL_FORMAT,
+        progress: { trials: { run: 0, stored: 0, errors: 0 }, spend: { tokens: 0, usd: 0 } },
+        published: [],
+      };
+      await save(assessment);
+      begin(assessment, given);
+      return assessment;
+    });
+  }
+
+  async function cancel(id: string): Promise<void> {
+    await leave(id);
+    const assessment = await readAssessment(db, id);
+    if (!assessment || !isRunning(assessment)) return;
+    try {
+      await dropJobs(db, { assessment: id });
+      await save({ ...assessment, stage: "cancelled", finishedAt: Date.now() });
+    } catch (error) {
+      // The record still says that it runs, and its check would spin with nobody attending.
+      begin(assessment);
+      throw error;
+    }
+  }
+
+  async function more(id: string): Promise<boolean> {
+    const ended = await readAssessment(db, id);
+    if (ended?.verdict?.verdict !== "inconclusive") return false;
+    const { usd, trials, minutes } = (await examFor(parts, ended)).policy.budget;
+    const elapsed = (Date.now() - ended.startedAt) / 60_000;
+    const budget = { usd: ended.budget.usd + usd, trials: ended.budget.trials + trials, minutes: elapsed + minutes };
+    const assessment: Assessment = {
+      ...ended,
+      budget,
+      stage: "benchmarking",
+      verdict: undefined,
+      finishedAt: undefined,
+    };
+    await leave(id);
+    await save(assessment);
+    begin(assessment);
+    return true;
+  }
+
+  return {
+    start,
+    get: (id) => readAssessment(db, id),
+    latest: (of) => latestAssessment(db, of),
+    cancel: (id) => commands.add(() => cancel(id)),
+    more: (id) => commands.add(() => more(id)),
+    onChange(listener) {
+      listeners.add(listener);
+      return () => listeners.delete(listener);
+    },
+    resume: () =>
+      commands.add(async () => {
+        for (const assessment of await runningAssessments(db))
+          if (!isAbsolute(assessment.repository)) begin(assessment);
+      }),
+    async close() {
+      closed = true;
+      await Promise.all([...attended.keys()].map(leave));
+    },
+  };
+}

@@ -1,0 +1,110 @@
+import { type Exam, type Target, type TargetPlan, targetsOf, tasksToRun } from "../domain/exam.ts";
+import { isWithin } from "../domain/policy/paths.ts";
+import { POLICY_PATH, type Policy, policySchema } from "../domain/policy/policy.ts";
+import { agentPackageName } from "../project/workspaces.ts";
+import { filesUnder } from "../suite/attempt.ts";
+import { readSuite, taskFolders } from "../suite/suite.ts";
+import { InputError, PermanentError, type Problem } from "../util/errors.ts";
+import type { FileEntry, Tree } from "../util/files.ts";
+import { pathMatcher } from "../util/path-patterns.ts";
+import { readYaml } from "../util/yaml.ts";
+
+export type Loaded<T> = { kind: "absent" } | { kind: "unusable"; problems: Problem[] } | ({ kind: "ok" } & T);
+
+async function orProblems<T>(load: () => Promise<T | undefined>): Promise<Loaded<T>> {
+  try {
+    const loaded = await load();
+    return loaded ? { kind: "ok", ...loaded } : { kind: "absent" };
+  } catch (error) {
+    if (!(error instanceof PermanentError)) throw error;
+    const problems = error instanceof InputError ? error.problems : [];
+    return {
+      kind: "unusable",
+      problems: problems.length ? problems : [{ file: POLICY_PATH, message: error.message }],
+    };
+  }
+}
+
+async function policyIn(tree: Tree): Promise<Policy | undefined> {
+  const [file] = await tree.read((path) => path === POLICY_PATH);
+  return file && readYaml(POLICY_PATH, file.content, policySchema);
+}
+
+/** A commit's policy alone. A failure to read the commit is thrown: it says nothing of the policy. */
+export function loadPolicy(tree: Tree): Promise<Loaded<{ policy: Policy }>> {
+  return orProblems(async () => {
+    const policy = await policyIn(tree);
+    return policy && { policy };
+  });
+}
+
+/** A commit's policy with its suites. */
+export function loadExam(tree: Tree): Promise<Loaded<{ exam: Exam }>> {
+  return orProblems(async () => {
+    const policy = await policyIn(tree);
+    return policy && { exam: await examOf(tree, policy) };
+  });
+}
+
+/** Reads the suites that `policy` names from `tree`. `source` names the policy's file in an InputError. */
+export async function examOf(tree: Tree, policy: Policy, source: string = POLICY_PATH): Promise<Exam> {
+  const suites = new Map<string, FileEntry[]>();
+  const archives: Exam["archives"] = new Map();
+  const targets: Target[] = [];
+  // An external runner's suite is in a format of its own. It is still kept out of builds.
+  const external = policy.runner === "external";
+  for (const plan of targetsOf(policy)) {
+    const { name, subject, suite, paths } = plan;
+    if (isWithin(suite, subject.agent.path))
+      throw new InputError([
+        {
+          file: source,
+          message: "suite: is removed before a build, so it cannot hold the agent; give it a folder of its own",
+        },
+      ]);
+    if (!external) suites.set(suite, suites.get(suite) ?? (await suiteIn(tree, suite)));
+    const chosen = external ? [] : readSuite(suite, suites.get(suite) ?? [], plan.selection, source);
+    for (const { task, archive } of chosen) archives.set(task.digest, archive);
+    const packageName = await agentPackageName(tree, subject.agent.path);
+    targets.push({
+      name,
+      subject,
+      suite,
+      tasks: chosen.map(({ task }) => task),
+      paths,
+      packageName,
+    });
+  }
+  const complaints = external ? [] : mismatches(policy, targets, [...suites.values()]);
+  if (complaints.length > 0) throw new InputError(complaints.map((message) => ({ file: source, message })));
+  return { policy, targets, archives };
+}
+
+async function suiteIn(tree: Tree, folder: string): Promise<FileEntry[]> {
+  return filesUnder(folder, await tree.read((path) => path.startsWith(`${folder}/`)));
+}
+
+/** Where a policy and its suites disagree. */
+function mismatches(policy: Policy, targets: Target[], suites: FileEntry[][]): string[] {
+  const { gate, judge } = policy;
+  const names = new Set(suites.flatMap((files) => [...taskFolders(files).keys()]));
+  const unknown = (["critical", "quarantine"] as const).flatMap((key) =>
+    gate[key]
+      .filter((name) => !names.has(name))
+      .map((name) => `gate.${key}: no task is named "${name}"; mend or remove it`),
+  );
+  const empty = targets.some((target) => tasksToRun(target, policy).length === 0);
+  const graded = targets.flatMap(({ tasks }) => tasks).find(({ spec }) => spec.rubric);
+  return [
+    ...unknown,
+    ...(empty ? ["gate.quarantine: leaves no task to run; take one out of it"] : []),
+    ...(graded && !judge
+      ? [`judge: is missing, and the task ${graded.name} has a rubric; name the model that grades it`]
+      : []),
+  ];
+}
+
+/** The targets whose own `paths` match one of `changed`. */
+export function touchedTargets<T extends Pick<TargetPlan, "paths">>(targets: T[], changed: string[]): T[] {
+  return targets.filter(({ paths = [] }) => changed.some(pathMatcher(paths)));
+}

@@ -1,0 +1,87 @@
+import { writeFile } from "node:fs/promises";
+import type { Command } from "commander";
+import { createAssessor } from "../../assessment/assessor.ts";
+import type { Assessment, AssessmentRequest } from "../../domain/assessment.ts";
+import type { Exam } from "../../domain/exam.ts";
+import { openRepository } from "../../git/repository.ts";
+import { findCheckout, hasUncommittedChanges } from "../../git/working-tree.ts";
+import { commentBody } from "../../report/verdict/comment.ts";
+import { verdictJson } from "../../report/verdict/json.ts";
+import { outlookBlocks } from "../../report/verdict/progress.ts";
+import { progressLine, toText, verdictText } from "../../report/verdict/terminal.ts";
+import { isRunning } from "../../store/assessments.ts";
+import type { Workbench } from "../../trials/context.ts";
+import { InputError, messageOf } from "../../util/errors.ts";
+import { EXIT, exitCodeOf } from "../exit.ts";
+import { concurrencyOption, sandboxOption, wholeNumber } from "../options.ts";
+import { openProgress } from "../progress.ts";
+import { commitsOf, examAt, examInFile, type LocalOptions, type Refs, withWorkbench } from "../project.ts";
+import { interruptSignal } from "../signals.ts";
+
+interface Options extends LocalOptions, Refs {
+  policy?: string;
+  repeats?: number;
+  markdown?: string;
+  json?: boolean;
+}
+
+export function register(program: Command): void {
+  program
+    .command("compare")
+    .description("assess a local commit against its merge base")
+    .requiredOption("--base <ref>", "the branch that would be merged into; it sets the exam")
+    .option("--head <ref>", "the commit to assess", "HEAD")
+    .option("--policy <file>", "use this policy for the exam and both sides, with the working tree's suite")
+    .option("--repeats <n>", "fix the trials for each task and side", wholeNumber)
+    .addOption(concurrencyOption())
+    .addOption(sandboxOption())
+    .option("--markdown <file>", "also write the verdict there as a PR comment")
+    .option("--json", "print one JSON object")
+    .action(compare);
+}
+
+async function compare(options: Options): Promise<void> {
+  const checkout = await findCheckout(process.cwd());
+  const git = openRepository(checkout.root);
+  const { exam, base, head } = await commitsOf(git, options);
+  const given = options.policy ? await examInFile(checkout, options.policy) : undefined;
+  if (!given) await examAt(git, exam, options.base);
+  if (base === head)
+    console.error(`${options.head} has no commit that ${options.base} lacks. Only committed changes are assessed.`);
+  else if (options.head === "HEAD" && !given && (await hasUncommittedChanges(checkout.root)))
+    console.error("The working tree has changes that are not committed. They are not assessed.");
+
+  const request = { repository: checkout.repository, head, base, exam, repeats: options.repeats };
+  const assessment = await withWorkbench(checkout, options, (bench) => assessHere(bench, request, given));
+  const { verdict, id } = assessment;
+  if (!verdict) return console.error("Stopped. The finished trials are stored; the same command goes on from them.");
+
+  console.log(options.json ? JSON.stringify({ id, ...verdictJson(verdict) }, null, 2) : verdictText(verdict));
+  const badPolicy = verdict.targets.some(({ reasons }) => reasons[0]?.kind === "bad-policy");
+  process.exitCode = badPolicy ? EXIT.badInput : exitCodeOf(verdict.verdict);
+  if (options.markdown)
+    await writeFile(options.markdown, commentBody(assessment, { reader: "compare" })).catch((error) => {
+      throw new InputError(`Cannot write ${options.markdown}: ${messageOf(error)}`);
+    });
+}
+
+async function assessHere(bench: Workbench, request: AssessmentRequest, exam?: Exam): Promise<Assessment> {
+  const assessor = createAssessor({ ...bench, patienceMs: 0 });
+  const progress = openProgress();
+  let announced = 0;
+  const show = (assessment: Assessment): void => {
+    const { outlook } = assessment.progress;
+    // An estimate has no price before both sides have a trial, and an early one can be far too low.
+    if (outlook?.passRate && outlook.estimate.trials > 2 * announced) {
+      announced = outlook.estimate.trials;
+      progress.note(toText(outlookBlocks(assessment)));
+    }
+    progress.show(progressLine(assessment), assessment.stage);
+  };
+  const ended = new Promise<Assessment>((resolve) =>
+    assessor.onChange((assessment) => (isRunning(assessment) ? show(assessment) : resolve(assessment))),
+  );
+  const { id } = await assessor.start(request, exam);
+  interruptSignal().addEventListener("abort", () => void assessor.cancel(id));
+  return ended.finally(progress.clear);
+}

@@ -1,0 +1,70 @@
+import { join } from "node:path";
+import { Redis } from "ioredis";
+import registryFetch from "npm-registry-fetch";
+import { openJobClient } from "../../../jobs/client.ts";
+import { registrySettingsFrom } from "../../../registry/settings.ts";
+import { openStore } from "../../../store/store.ts";
+import { required, type Settings, settingsFrom } from "../../settings.ts";
+import { type Examine, mend, Skipped } from "./examine.ts";
+
+const TIMEOUT_MS = 5000;
+
+export async function examineServices(examine: Examine): Promise<void> {
+  const settings = settingsFrom(process.env);
+  await examine("Store", async () => {
+    await (await openStore(settings.BENCHGATE_DATA_DIR)).close();
+    return settings.BENCHGATE_DATA_DIR;
+  });
+  await examine("Redis", () => redis(settings));
+  if (settings.BENCHGATE_SERVER_URL) await examine("Server", () => server(settings));
+  await examine("Registry", registry);
+}
+
+async function redis(settings: Settings): Promise<string> {
+  if (!settings.REDIS_URL) throw new Skipped("REDIS_URL is not set, so jobs run in the same process.");
+  required(settings, "BENCHGATE_WORKER_TOKEN", "with Redis, the server and its workers share this secret");
+  const client = new Redis(settings.REDIS_URL, {
+    lazyConnect: true,
+    retryStrategy: () => null,
+    connectTimeout: TIMEOUT_MS,
+    commandTimeout: TIMEOUT_MS,
+  });
+  const refused = new Promise<never>((_, reject) => client.on("error", reject));
+  try {
+    const info = await Promise.race([refused, client.info()]).catch(mend("Start Redis, or mend REDIS_URL."));
+    const field = (name: string): string | undefined => new RegExp(`^${name}:(\\S+)`, "m").exec(info)?.[1];
+    const policy = field("maxmemory_policy") ?? "noeviction";
+    if (policy !== "noeviction")
+      throw new Error(`Redis evicts keys (${policy}). Set its maxmemory-policy to noeviction.`);
+    return `version ${field("redis_version")}`;
+  } finally {
+    client.disconnect();
+  }
+}
+
+async function server(settings: Settings): Promise<string> {
+  const url = required(settings, "BENCHGATE_SERVER_URL", "where this machine reaches `benchgate serve`");
+  const token = required(settings, "BENCHGATE_WORKER_TOKEN", "the same secret that the server has");
+  const desk = openJobClient(url, token, join(settings.BENCHGATE_DATA_DIR, "worker"));
+  await desk.greet().catch(mend("A worker must reach the server at BENCHGATE_SERVER_URL.")).finally(desk.close);
+  return `${url} takes this worker's token`;
+}
+
+async function registry(): Promise<string> {
+  const settings = registrySettingsFrom(process.env);
+  if (!settings) throw new Skipped("BENCHGATE_NPM_REGISTRY is not set, so builds are not published.");
+  const options = {
+    registry: settings.url,
+    forceAuth: { token: settings.token },
+    retry: { retries: 0 },
+    timeout: TIMEOUT_MS,
+  };
+  const how = "Check BENCHGATE_NPM_REGISTRY and BENCHGATE_NPM_TOKEN.";
+  const { username } = await registryFetch.json("/-/whoami", options).catch((error) => {
+    if (error.statusCode === 404)
+      throw new Skipped(`${settings.url} answers, but has no way to try a token without publishing.`);
+    return mend(how)(error);
+  });
+  if (!username) throw new Error(`${settings.url} does not know the token. ${how}`);
+  return `${settings.url} as ${username}, for ${settings.names.join(", ")}`;
+}

@@ -1,0 +1,100 @@
+import { readFile } from "node:fs/promises";
+import { type Command, InvalidArgumentError } from "commander";
+import { type GateRules, gateSchema } from "../../domain/policy/gate-rules.ts";
+import type { ReadingOptions } from "../../domain/policy/reading.ts";
+import type { RecordedTrial } from "../../domain/trial.ts";
+import { DEFAULT_TARGET, type Verdict } from "../../domain/verdict.ts";
+import { judgeTrials } from "../../gate/judge.ts";
+import { verdictJson } from "../../report/verdict/json.ts";
+import { verdictText } from "../../report/verdict/terminal.ts";
+import { InputError, messageOf } from "../../util/errors.ts";
+import { exitCodeOf } from "../exit.ts";
+import { readRecorded, withReadingOptions } from "../recorded.ts";
+
+const RULE_FLAGS = ["tolerance", "falseBlockRate", "maxCostIncrease"] as const;
+
+export interface JudgeOptions extends ReadingOptions, Partial<Pick<GateRules, (typeof RULE_FLAGS)[number]>> {
+  base: string;
+  head: string;
+  policy?: string;
+}
+
+export function register(program: Command): void {
+  const command = program
+    .command("judge")
+    .description("reach a verdict from recorded trials")
+    .argument("<files...>", "trials files, Harbor job folders, Inspect logs or promptfoo output")
+    .requiredOption("--base <name>", "the agent, model, file or job folder to compare against")
+    .requiredOption("--head <name>", "the one to judge");
+  withRuleOptions(withReadingOptions(command))
+    .option("--json", "print one JSON object")
+    .action(async (files: string[], options: JudgeOptions & { json?: boolean }) => {
+      const { verdict } = await judgeFiles(files, options);
+      const sides = { base: options.base, head: options.head };
+      console.log(
+        options.json
+          ? JSON.stringify(verdictJson(verdict, "judge"), null, 2)
+          : verdictText(verdict, { reader: "judge", sides }),
+      );
+      process.exitCode = exitCodeOf(verdict.verdict);
+    });
+}
+
+export function withRuleOptions(command: Command): Command {
+  const rule =
+    (key: (typeof RULE_FLAGS)[number]) =>
+    (text: string): number => {
+      const { data, error } = gateSchema.shape[key].safeParse(text.trim() === "" ? Number.NaN : Number(text));
+      if (data === undefined) throw new InvalidArgumentError(`${error?.issues[0]?.message}.`);
+      return data;
+    };
+  return command
+    .option("--policy <file>", "take the gate's rules from this policy")
+    .option("--tolerance <points>", "the drop in pass rate to catch (default: 5)", rule("tolerance"))
+    .option(
+      "--false-block-rate <share>",
+      "how often a harmless change may be blocked (default: 0.05)",
+      rule("falseBlockRate"),
+    )
+    .option("--max-cost-increase <share>", "how much the total cost may rise (default: 0.25)", rule("maxCostIncrease"));
+}
+
+/** Flags win over the policy. */
+export async function rulesOf(options: JudgeOptions): Promise<GateRules> {
+  const rules = options.policy ? await rulesInFile(options.policy) : gateSchema.parse({});
+  for (const key of RULE_FLAGS) rules[key] = options[key] ?? rules[key];
+  return rules;
+}
+
+async function rulesInFile(file: string): Promise<GateRules> {
+  const [{ readYaml }, { policySchema }] = await Promise.all([
+    import("../../util/yaml.ts"),
+    import("../../domain/policy/policy.ts"),
+  ]);
+  const bytes = await readFile(file).catch((error) => {
+    throw new InputError(`Cannot read ${file}: ${messageOf(error)}`);
+  });
+  return readYaml(file, bytes, policySchema).gate;
+}
+
+/** Each trial's `agent` is the name that chose it. */
+export async function judgeFiles(
+  files: string[],
+  options: JudgeOptions,
+): Promise<{ verdict: Verdict; trials: RecordedTrial[] }> {
+  if (options.base === options.head)
+    throw new InputError(
+      "--base and --head are the same. To see how an agent fares against itself, use `benchgate backtest`.",
+    );
+  const rules = await rulesOf(options);
+  const chosen = await readRecorded(files, [options.base, options.head], options);
+  const [base = [], head = []] = chosen.values();
+  const finding = judgeTrials({ base, head }, rules);
+  const verdict: Verdict = {
+    verdict: finding.verdict,
+    targets: [{ name: DEFAULT_TARGET, ...finding }],
+    trials: { run: 0, stored: base.length + head.length, errors: finding.errors.base + finding.errors.head },
+    spend: { tokens: 0, usd: 0 },
+  };
+  return { verdict, trials: base.concat(head) };
+}

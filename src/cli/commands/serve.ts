@@ -1,0 +1,114 @@
+import type { Command } from "commander";
+import { createAssessor } from "../../assessment/assessor.ts";
+import { createBuildDiffer } from "../../assessment/build-diff.ts";
+import type { Host } from "../../domain/job.ts";
+import { createDispatcher, type Dispatcher } from "../../jobs/dispatcher.ts";
+import { inProcessQueue } from "../../jobs/queue/in-process.ts";
+import { redisQueue } from "../../jobs/queue/redis.ts";
+import { createPublisher } from "../../registry/publisher.ts";
+import { registrySettingsFrom } from "../../registry/settings.ts";
+import { relayRoutes } from "../../server/api/external-results.ts";
+import type { Gauges } from "../../server/api/metrics.ts";
+import { workerApi } from "../../server/api/workers.ts";
+import { createGitHubAccess } from "../../server/github/access.ts";
+import { createDispatch } from "../../server/github/workflow-dispatch.ts";
+import { startServer } from "../../server/server.ts";
+import { serverSettingsFrom } from "../../server/settings.ts";
+import { tryLock } from "../../store/lock.ts";
+import { openStore } from "../../store/store.ts";
+import type { Workbench } from "../../trials/context.ts";
+import { InputError } from "../../util/errors.ts";
+import { createKeyedMutex } from "../../util/mutex.ts";
+import { employ, openExecutor } from "../../worker/executor.ts";
+import { createLog } from "../logger.ts";
+import { withSettingsFile } from "../options.ts";
+import { keepPruned } from "../retention.ts";
+import { allowsModelOf, capsOf, required, settingsFrom } from "../settings.ts";
+import { runUntilStopped } from "../signals.ts";
+
+/** Long enough for a registry to come back or a disk to be cleared; after it the check says `error`. */
+const PATIENCE_MS = 15 * 60_000;
+
+export function register(program: Command): void {
+  withSettingsFile(program.command("serve"))
+    .description("run the GitHub App")
+    .action(() => runUntilStopped(() => startService(process.env)));
+}
+
+/** Returns what drains and stops it. Only the demo names a `sandbox`. */
+export async function startService(env: NodeJS.ProcessEnv, sandbox?: Host["sandbox"]): Promise<() => Promise<void>> {
+  const [settings, serverSettings, registry] = [settingsFrom(env), serverSettingsFrom(env), registrySettingsFrom(env)];
+  const { REDIS_URL: redisUrl, BENCHGATE_DATA_DIR: dataDir } = settings;
+  const token = redisUrl && required(settings, "BENCHGATE_WORKER_TOKEN", "a secret that the workers are given too");
+  const workshop = redisUrl ? undefined : await openExecutor(settings, sandbox, env);
+  const log = createLog(env);
+  const store = await openStore(dataDir);
+  const release = tryLock(dataDir, "serve");
+  if (!release) throw new InputError(`Another server is using ${dataDir}. Stop it, or set another BENCHGATE_DATA_DIR.`);
+
+  const queue = redisUrl ? redisQueue(redisUrl, log) : inProcessQueue();
+  const dispatcher = createDispatcher(store, queue, log);
+  const worker =
+    workshop && (await employ(workshop, dispatcher.desk, queue, settings.BENCHGATE_CONCURRENCY, log, dataDir));
+  const github = createGitHubAccess(serverSettings, store);
+  const { apiUrl, publicUrl } = serverSettings;
+  const bench: Workbench = {
+    store,
+    dispatcher,
+    log,
+    repositoryOf: github.repositoryOf,
+    exclusive: createKeyedMutex(),
+    caps: capsOf(settings),
+    allowsModel: allowsModelOf(settings),
+  };
+  const assessor = createAssessor({
+    ...bench,
+    publisher: registry && createPublisher(registry),
+    dispatch: createDispatch(github, publicUrl),
+    patienceMs: PATIENCE_MS,
+  });
+  const routes = [
+    ...(token ? [workerApi(dispatcher.desk, store.blobs, token)] : []),
+    ...(publicUrl ? [relayRoutes(store.db, github, { apiUrl, publicUrl })] : []),
+  ];
+  const server = await startServer({
+    settings: serverSettings,
+    store,
+    assessor,
+    diffBuilds: createBuildDiffer(bench),
+    github,
+    log,
+    routes,
+    gauges: gaugesOf(dispatcher),
+  });
+  await assessor.resume();
+  const stopPruning = keepPruned(store.blobs, settings.BENCHGATE_RETENTION_DAYS, log);
+  if (!registry) log.warn({}, "BENCHGATE_NPM_REGISTRY is not set, so builds are benchmarked and not published");
+  log.info(
+    { url: server.url, webhooks: server.webhookUrl, jobs: redisUrl ? "redis" : "in-process" },
+    "server is listening",
+  );
+
+  // Workers elsewhere keep their results until a server takes them, so only our own trials are waited for.
+  return async () => {
+    log.info({}, "draining");
+    await worker?.drain(settings.BENCHGATE_DRAIN_SECONDS * 1000);
+    await server.close();
+    await assessor.close();
+    stopPruning();
+    dispatcher.close();
+    await queue.close();
+    await store.close();
+    release();
+  };
+}
+
+function gaugesOf({ load, fleet }: Dispatcher): Gauges {
+  const total = (key: "workers" | "slots") => (): number => fleet.lanes().reduce((sum, lane) => sum + lane[key], 0);
+  return {
+    jobs_queued: { help: "Jobs that wait for a worker.", read: () => load().queued },
+    jobs_running: { help: "Jobs that a worker has claimed.", read: () => load().running },
+    workers: { help: "Workers that are online.", read: total("workers") },
+    worker_slots: { help: "Jobs that the workers can run at once.", read: total("slots") },
+  };
+}

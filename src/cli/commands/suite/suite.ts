@@ -1,0 +1,99 @@
+import type { Command } from "commander";
+import { proofsText, suiteText } from "../../../report/commands/suite.ts";
+import { starterTask, TEST_PATTERNS } from "../../../suite/drafts.ts";
+import { EXIT } from "../../exit.ts";
+import { concurrencyOption, sandboxOption, wholeNumber } from "../../options.ts";
+import { interruption } from "../../signals.ts";
+import type { AddOptions } from "./add.ts";
+import type { CheckOptions } from "./check.ts";
+import { addTask, defaultSuite, type Selecting, tasksIn, tellOfIgnoredFiles } from "./folder.ts";
+
+interface Printing {
+  json?: boolean;
+}
+
+type Writing = Printing & { suite?: string };
+
+export function register(program: Command): void {
+  const suite = program.command("suite").description("write, list and check tasks");
+  const command = (name: string): Command => suite.command(name).option("--json", "print one JSON object");
+  const writing = (name: string): Command =>
+    command(name).option("--suite <folder>", "where it goes (default: the policy's suite)");
+  const reading = (name: string): Command =>
+    command(name)
+      .argument("[folder]", "a suite or one task (default: the policy's suite)")
+      .option("--task <pattern...>", "the tasks whose names match")
+      .option("--category <name...>", "the tasks of these categories");
+
+  writing("new")
+    .description("write a small working task to start from")
+    .argument("<name>", "the task's name")
+    .action(create);
+  writing("add")
+    .description("turn a real fix and its tests into a task")
+    .argument("[name]", "the task's name (default: from the commit's subject)")
+    .requiredOption("--from-commit <ref>", "the commit that holds the fix and its tests")
+    .option("--repository <folder>", "the clone that holds the commit (default: this one)")
+    .option("--path <folder>", "take only this folder of the repository")
+    .option("--prompt <text>", "what the agent is asked (default: the commit's message)")
+    .option("--tests <pattern...>", "which files are tests", TEST_PATTERNS)
+    .option("--verify <command>", "how the tests are run (default: the project's usual way)")
+    .option("--setup <command>", "how dependencies are installed (default: with npm, if there are any)")
+    .action(add);
+  reading("list").description("list the tasks").action(list);
+  reading("check")
+    .description("prove that each task fails untouched, passes with solution/ and fails with wrong/")
+    .option("--repeats <n>", "how often each is verified, to find flaky verifiers", wholeNumber, 3)
+    .addOption(concurrencyOption())
+    .addOption(sandboxOption())
+    .action(check);
+}
+
+async function create(name: string, options: Writing): Promise<void> {
+  const folder = await addTask(options.suite ?? (await defaultSuite()), name, starterTask());
+  await announce(folder, "Replace its example with your own task", options);
+}
+
+async function add(name: string | undefined, options: AddOptions & Writing): Promise<void> {
+  const { addFromCommit } = await import("./add.ts");
+  const folder = await addFromCommit(options.suite ?? (await defaultSuite()), name, options);
+  await announce(
+    folder,
+    "Make sure that its prompt says all that the tests demand, without giving the fix away",
+    options,
+  );
+}
+
+async function announce(folder: string, next: string, { json }: Printing): Promise<void> {
+  await tellOfIgnoredFiles(folder);
+  console.log(
+    json ? JSON.stringify({ folder }) : `Wrote ${folder}. ${next}, then run:\n  benchgate suite check ${folder}`,
+  );
+}
+
+async function list(folder: string | undefined, options: Selecting & Printing): Promise<void> {
+  const tasks = (await tasksIn(folder, options)).map(({ task }) => task);
+  const flat = tasks.map(({ name, digest, spec }) => ({ name, digest, ...spec }));
+  console.log(options.json ? JSON.stringify({ tasks: flat }, null, 2) : suiteText(tasks));
+}
+
+async function check(folder: string | undefined, options: CheckOptions & Selecting & Printing): Promise<void> {
+  const tasks = await tasksIn(folder, options);
+  const { proveTasks } = await import("./check.ts");
+  const stop = new AbortController();
+  void interruption().then((code) => {
+    process.exitCode = code;
+    stop.abort();
+  });
+  const proofs = await proveTasks(tasks, options, stop.signal).catch((error) => {
+    if (!stop.signal.aborted) throw error;
+  });
+  if (!proofs) return console.error("Stopped.");
+
+  const statuses = new Set(proofs.map(({ status }) => status));
+  const faulty = statuses.has("broken") || statuses.has("flaky");
+  const ok = !faulty && !statuses.has("unproven");
+  console.log(options.json ? JSON.stringify({ ok, tasks: proofs }, null, 2) : proofsText(proofs));
+  for (const [at, { folder }] of tasks.entries()) if (proofs[at]?.status !== "proven") await tellOfIgnoredFiles(folder);
+  if (!ok) process.exitCode = faulty ? EXIT.regression : EXIT.other;
+}

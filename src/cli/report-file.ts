@@ -1,0 +1,67 @@
+/** A page as one file that needs no server. */
+import { mkdir, writeFile } from "node:fs/promises";
+import { basename, dirname } from "node:path";
+import { gzipSync } from "node:zlib";
+import type { Assessment } from "../domain/assessment.ts";
+import { type GridRow, gridRows, tellingPair } from "../report/page-data/grid.ts";
+import { pageHtml } from "../report/page-data/html.ts";
+import { assessmentView, type Page, type PageTrial } from "../report/page-data/page.ts";
+import { readDetail } from "../store/details.ts";
+import { readPageAssets } from "../store/page-assets.ts";
+import { readHistory, shownTrials } from "../store/reports.ts";
+import type { Store } from "../store/store.ts";
+import { InputError, messageOf } from "../util/errors.ts";
+
+/** Of packed transcripts. A file of this size can still be mailed, and opens at once. */
+const MAX_DETAIL_BYTES = 20_000_000;
+
+export async function writePage(file: string, page: Page, details?: ReadonlyMap<number, string>): Promise<void> {
+  const html = pageHtml(page, await readPageAssets(), details);
+  try {
+    await mkdir(dirname(file), { recursive: true });
+    await writeFile(file, html);
+  } catch (error) {
+    throw new InputError(`Cannot write ${file}: ${messageOf(error)}`);
+  }
+}
+
+/** Returns how many trials' details had no room. Those of the task `first` are packed before any other. */
+export async function writeAssessment(
+  file: string,
+  store: Store,
+  assessment: Assessment,
+  first?: string,
+): Promise<number> {
+  const { repository, pull } = assessment;
+  const shown = await shownTrials(store.db, assessment);
+  const view = assessmentView(assessment, shown.trials, { reader: pull ? "pull" : "compare" });
+  const rows = gridRows(view);
+  if (first !== undefined && !rows.some(({ name }) => name === first))
+    throw new InputError(`Assessment ${assessment.id} has no task named "${first}".`);
+
+  const details = new Map<number, string>();
+  const queue = byInterest(rows, first).filter(({ id }) => shown.details.get(id));
+  let room = MAX_DETAIL_BYTES;
+  let leftOut = 0;
+  for (const { id } of queue) {
+    const detail = room > 0 ? await readDetail(store, shown.details.get(id)) : undefined;
+    if (room <= 0) leftOut += 1;
+    if (!detail) continue;
+    const packed = gzipSync(JSON.stringify(detail)).toString("base64");
+    details.set(id, packed);
+    room -= packed.length;
+  }
+  // A local repository's path is nobody else's business.
+  const title = pull ? `${repository} #${pull.number}` : basename(repository);
+  const history = await readHistory(store.db, repository);
+  await writePage(file, { title, links: [], assessment: view, history }, details);
+  return leftOut;
+}
+
+/** The pair that each task opens on, worst task first, and then all the others. */
+function byInterest(rows: GridRow[], first?: string): PageTrial[] {
+  const all = ({ trials }: GridRow): PageTrial[] => [...trials.head, ...trials.base];
+  const pair = (row: GridRow): PageTrial[] => Object.values(tellingPair(row)).filter((trial) => trial !== undefined);
+  const named = rows.filter(({ name }) => name === first);
+  return [...new Set([...named.flatMap(pair), ...named.flatMap(all), ...rows.flatMap(pair), ...rows.flatMap(all)])];
+}

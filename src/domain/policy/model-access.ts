@@ -1,0 +1,33 @@
+import { z } from "zod";
+import { modelSchema } from "./agent.ts";
+
+const ENDPOINTS = ["chat", "responses", "embeddings", "messages", "gemini"] as const;
+
+export const accessSchema = z.strictObject({
+  models: z.array(modelSchema).default([]).describe("Models that a trial may call besides `model`."),
+  endpoints: z.array(z.enum(ENDPOINTS)).optional().describe("Protocols that a trial may speak. Default: all."),
+  providerTools: z
+    .array(z.string())
+    .optional()
+    .describe("Tools and features that run at the provider, such as web_search. Default: none."),
+});
+
+const patternSchema = z.string().min(1).refine(compiles, "is not a JavaScript regular expression");
+
+export const couplingSchema = z.strictObject({
+  enabled: z.boolean().default(true).describe("Answer head's requests from base's recording while they are equal."),
+  mask: z.array(patternSchema).default([]).describe("Regular expressions for noise that is no difference."),
+});
+
+export type Endpoint = (typeof ENDPOINTS)[number];
+export type ModelAccess = z.infer<typeof accessSchema>;
+export type ReplaySettings = z.infer<typeof couplingSchema>;
+
+function compiles(pattern: string): boolean {
+  try {
+    new RegExp(pattern);
+    return true;
+  } catch {
+    return false;
+  }
+}

@@ -1,0 +1,122 @@
+/** Runs the live gate many times on trials drawn, with replacement, from recorded ones. */
+import type { Trial } from "../../domain/evidence.ts";
+import type { GateRules } from "../../domain/policy/gate-rules.ts";
+import type { RecordedTrial, Side, TrialResult } from "../../domain/trial.ts";
+import { sumOf } from "../../stats/numbers.ts";
+import { seededRandom } from "../../stats/random.ts";
+import { passesOf } from "../../stats/samples.ts";
+import { InputError } from "../../util/errors.ts";
+import { type Allowance, simulate } from "./simulate.ts";
+
+const USUAL_REPEATS = 5;
+/** Drawing from n trials shows (n - 1)/n of a task's variance. */
+export const ENOUGH_RECORDED = 3;
+
+export interface BacktestPlan {
+  trials: Record<Side | "stored", readonly RecordedTrial[]>;
+  /** Free base trials for each task. */
+  stored: number;
+  runs: number;
+  seed: number;
+  rules: GateRules;
+  budget?: Allowance;
+}
+
+export interface Backtest {
+  runs: number;
+  passed: number;
+  blocked: number;
+  /** Errors included. */
+  inconclusive: number;
+  meanTrials: number;
+  meanTokens: number;
+  meanUsd: number;
+  /** The tokens of five fresh trials for each task and side. */
+  fixedDesignTokens: number;
+  tasks: number;
+  /** Tasks that lack a result on one side, and are left out. */
+  tasksLeftOut: number;
+  /** Tasks with too few recorded results on a side to show their noise. */
+  thinTasks: number;
+}
+
+/** What is done to base's trials to make a head. `drop` is in points. */
+export type SimulatedChange = { kind: "none" } | { kind: "drop"; points: number } | { kind: "broken-task" };
+
+type Pool = Record<Side | "stored", TrialResult[]> & { name: string };
+
+const isGraded = ({ outcome }: TrialResult): boolean => outcome !== "error";
+const isThin = (results: TrialResult[]): boolean => results.filter(isGraded).length < ENOUGH_RECORDED;
+const rateOf = (results: TrialResult[]): number => passesOf(results) / results.filter(isGraded).length;
+
+/** With a `change`, head is base so changed. Absent where the suite cannot change in that way. */
+export function backtest(plan: BacktestPlan): Backtest;
+export function backtest(plan: BacktestPlan, change: SimulatedChange): Backtest | undefined;
+export function backtest(plan: BacktestPlan, change?: SimulatedChange): Backtest | undefined {
+  const { stored, runs, rules, budget } = plan;
+  const all = poolsOf(plan);
+  const pools = all.filter(({ base, head }) => base.some(isGraded) && head.some(isGraded));
+  if (pools.length === 0) throw new InputError("No task has a result on both sides.");
+  const thinning =
+    change?.kind === "drop" ? change.points / 100 / (sumOf(pools, ({ base }) => rateOf(base)) / pools.length) : 0;
+  const reliable = pools.filter(({ base }) => rateOf(base) >= 0.95);
+  if (thinning > 1 || (change?.kind === "broken-task" && reliable.length === 0)) return undefined;
+
+  const random = seededRandom(plan.seed);
+  const pick = <Item>(items: readonly Item[]): Item => items[Math.floor(random() * items.length)] as Item;
+  const byName = new Map(pools.map((pool) => [pool.name, pool]));
+  const sums = { passed: 0, blocked: 0, inconclusive: 0, trials: 0, tokens: 0, usd: 0 };
+  for (let run = 0; run < runs; run++) {
+    const broken = change?.kind === "broken-task" ? pick(reliable).name : undefined;
+    const trials: Trial[] = [];
+    for (const pool of pools)
+      for (let count = 0; count < stored && pool.stored.length > 0; count++)
+        trials.push({
+          id: trials.length,
+          side: "base",
+          task: pool.name,
+          request: undefined,
+          result: pick(pool.stored),
+          recorded: undefined,
+        });
+    const { ruling, paid } = simulate(
+      { tasks: pools, trials, rules, seed: Math.floor(random() * 2 ** 32) },
+      ({ side, task }) => {
+        const result = pick(byName.get(task)?.[change ? "base" : side] ?? []);
+        const spoiled = side === "head" && result.outcome === "passed" && (task === broken || random() < thinning);
+        return { result: spoiled ? { ...result, outcome: "failed" } : result };
+      },
+      budget,
+    );
+    const blocks = ruling.verdict === "regression" || ruling.verdict === "tradeoff";
+    sums[blocks ? "blocked" : ruling.verdict === "pass" ? "passed" : "inconclusive"]++;
+    for (const unit of ["trials", "tokens", "usd"] as const) sums[unit] += paid[unit];
+  }
+  const { trials, tokens, usd, ...outcomes } = sums;
+  const meanTokens = (results: TrialResult[]): number => sumOf(results, ({ paid }) => paid.tokens) / results.length;
+  return {
+    runs,
+    ...outcomes,
+    meanTrials: trials / runs,
+    meanTokens: tokens / runs,
+    meanUsd: usd / runs,
+    fixedDesignTokens:
+      USUAL_REPEATS * sumOf(pools, ({ base, head }) => meanTokens(base) + meanTokens(change ? base : head)),
+    tasks: pools.length,
+    tasksLeftOut: all.length - pools.length,
+    thinTasks: pools.filter(({ base, head }) => isThin(base) || isThin(head)).length,
+  };
+}
+
+function poolsOf({ trials, rules }: BacktestPlan): Pool[] {
+  const quarantine = new Set(rules.quarantine);
+  const pools = new Map<string, Pool>();
+  for (const part of ["base", "head", "stored"] as const)
+    for (const { task, outcome, measures } of trials[part]) {
+      if (quarantine.has(task) || (part === "stored" && (outcome === "error" || !pools.has(task)))) continue;
+      const pool = pools.get(task) ?? { name: task, base: [], head: [], stored: [] };
+      pool[part].push({ outcome, measures, paid: { tokens: measures.tokens ?? 0, usd: measures.costUsd ?? 0 } });
+      pools.set(task, pool);
+    }
+  return [...pools.values()];
+}

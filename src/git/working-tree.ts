@@ -1,0 +1,60 @@
+import { lstatSync, readFileSync, readlinkSync } from "node:fs";
+import { appendFile, mkdir } from "node:fs/promises";
+import { basename, dirname, join } from "node:path";
+import { InputError, messageOf } from "../util/errors.ts";
+import type { FileEntry, Tree } from "../util/files.ts";
+import { git, splitNul } from "./repository.ts";
+
+export interface Checkout {
+  root: string;
+  /** The main checkout's path, which a repository's worktrees share, and with it their stored trials. */
+  repository: string;
+}
+
+export async function findCheckout(cwd: string): Promise<Checkout> {
+  try {
+    const output = await git(cwd, ["rev-parse", "--path-format=absolute", "--show-toplevel", "--git-common-dir"]);
+    const [root = cwd, common = ""] = output.toString().split("\n");
+    return { root, repository: basename(common) === ".git" ? dirname(common) : root };
+  } catch (error) {
+    throw new InputError(`Run this inside a git repository (${messageOf(error)}).`);
+  }
+}
+
+/** Of the files that git tracks. */
+export async function hasUncommittedChanges(root: string): Promise<boolean> {
+  return (
+    (await git(root, ["status", "--porcelain", "--untracked-files=no"], { env: { GIT_OPTIONAL_LOCKS: "0" } })).length >
+    0
+  );
+}
+
+/** Has the checkout that holds `dir`, if one does, ignore files of these names. No tracked file changes. */
+export async function keepOutOfGit(dir: string, names: string[]): Promise<void> {
+  const found = await git(dir, ["rev-parse", "--path-format=absolute", "--git-path", "info/exclude"]).catch(() => {});
+  if (!found) return;
+  const file = found.toString().trimEnd();
+  await mkdir(dirname(file), { recursive: true });
+  await appendFile(file, `\n${names.join("\n")}\n`);
+}
+
+/** The files that `git add --all` would commit. */
+export function workingTree(root: string): Tree {
+  return {
+    async read(wanted) {
+      const listed = splitNul(await git(root, ["ls-files", "-z", "--cached", "--others", "--exclude-standard"]));
+      return [...new Set(listed)]
+        .filter(wanted)
+        .sort()
+        .flatMap((path) => entryAt(root, path));
+    },
+  };
+}
+
+function entryAt(root: string, path: string): FileEntry[] {
+  const file = join(root, path);
+  const stats = lstatSync(file, { throwIfNoEntry: false });
+  if (stats?.isSymbolicLink()) return [{ path, kind: "symlink", content: readlinkSync(file, "buffer") }];
+  if (!stats?.isFile()) return [];
+  return [{ path, kind: stats.mode & 0o100 ? "executable" : "file", content: readFileSync(file) }];
+}

@@ -1,0 +1,123 @@
+/** Publishes builds. Publishing one twice makes one version, and `latest` never points at one. */
+import { mkdtemp, rm } from "node:fs/promises";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import PQueue from "p-queue";
+import picomatch from "picomatch";
+import { type Published, packageNameSchema, tagSchema } from "../domain/policy/publish.ts";
+import { manifestBytes } from "../project/manifest.ts";
+import { packFiles } from "../util/archive.ts";
+import { messageOf, PermanentError } from "../util/errors.ts";
+import { type Packument, readListing, statusOf, upload } from "./client.ts";
+import type { RegistrySettings } from "./settings.ts";
+import { compress, type Tarball, writeTarball } from "./tarball.ts";
+
+const PULL_VERSION = "0.0.0-pr.";
+
+const MENDS: Record<number, string> = {
+  401: "Check BENCHGATE_NPM_TOKEN.",
+  403: "Check that BENCHGATE_NPM_TOKEN may publish this name.",
+  404: "Check BENCHGATE_NPM_REGISTRY, and that BENCHGATE_NPM_TOKEN may publish this name.",
+  413: "Raise the registry's limit on a request's size (Verdaccio's max_body_size), or set publish: false.",
+};
+
+export interface Publication {
+  name: string;
+  tag: string;
+  pull: number;
+  sha: string;
+  buildPath: string;
+}
+
+export interface Publisher {
+  /** Throws a PublishError. */
+  publish(publication: Publication): Promise<Published>;
+}
+
+export class PublishError extends Error {
+  /** Whether the same call may succeed later, with nothing mended. */
+  readonly retryable: boolean;
+
+  constructor(message: string, retryable: boolean) {
+    super(message);
+    this.retryable = retryable;
+  }
+}
+
+export function createPublisher(settings: RegistrySettings): Publisher {
+  // Registries lose or refuse concurrent writes to one package.
+  const turns = new Map<string, PQueue>();
+  return {
+    async publish(publication) {
+      const { name, tag, pull, sha } = publication;
+      const version = `${PULL_VERSION}${pull}.g${sha.slice(0, 7)}`;
+      try {
+        checkAllowed(settings, publication);
+        const turn = turns.get(name) ?? new PQueue({ concurrency: 1 });
+        turns.set(name, turn);
+        await turn.add(() => publishVersion(settings, publication, version));
+        return { name, version, tag, registry: settings.url };
+      } catch (error) {
+        const status = statusOf(error) ?? 0;
+        const refused = status >= 400 && status < 500 && ![408, 409, 429].includes(status);
+        const message = `${name}@${version} was not published: ${messageOf(error)} ${MENDS[status] ?? ""}`;
+        throw new PublishError(
+          message.replaceAll(settings.token, "***").trim(),
+          !refused && !(error instanceof PermanentError),
+        );
+      }
+    },
+  };
+}
+
+function checkAllowed({ names }: RegistrySettings, { name, tag }: Publication): void {
+  const [problem] = packageNameSchema.safeParse(name).error?.issues ?? tagSchema.safeParse(tag).error?.issues ?? [];
+  if (problem) throw new PermanentError(`${problem.message}.`);
+  if (!picomatch.isMatch(name, names))
+    throw new PermanentError(
+      "the operator does not allow that name. Add it to BENCHGATE_NPM_NAMES, or change publish in the policy.",
+    );
+}
+
+async function publishVersion(settings: RegistrySettings, publication: Publication, version: string): Promise<void> {
+  const { name, tag, buildPath } = publication;
+  const dir = await mkdtemp(join(tmpdir(), "benchgate-publish-"));
+  try {
+    const listing = await readListing(settings, name);
+    const tarball = await writeTarball(buildPath, { name, version }, join(dir, "build.tgz"));
+    // A package's first version becomes `latest`, whichever tag it asks for.
+    if ((listing["dist-tags"].latest ?? PULL_VERSION).startsWith(PULL_VERSION))
+      await uploadOnce(settings, listing, await placeholder(name, join(dir, "placeholder.tgz")), "latest");
+    await uploadOnce(settings, listing, tarball, tag);
+  } finally {
+    await rm(dir, { recursive: true, force: true });
+  }
+}
+
+async function placeholder(name: string, file: string): Promise<Tarball> {
+  const manifest = { name, version: "0.0.0", description: "Empty. Builds of pull requests have tags of their own." };
+  const tar = packFiles([{ path: "package/package.json", kind: "file", content: manifestBytes(manifest) }]);
+  return { ...(await compress([tar], file)), manifest };
+}
+
+/** A write that seemed to fail may have landed, so the registry's listing has the last word. */
+async function uploadOnce(settings: RegistrySettings, before: Packument, tarball: Tarball, tag: string): Promise<void> {
+  if (holds(before, tarball)) return;
+  try {
+    await upload(settings, tarball, tag);
+  } catch (error) {
+    const after = await readListing(settings, tarball.manifest.name).catch(() => before);
+    if (holds(after, tarball)) return;
+    // The public registry lists a new version only after scanning it, and refuses it again with 403 meanwhile.
+    if (/cannot publish over/i.test(messageOf(error)))
+      throw new Error("the registry has it, but does not list it yet.");
+    throw error;
+  }
+}
+
+function holds({ versions }: Packument, { manifest, integrity, shasum }: Tarball): boolean {
+  const dist = versions[manifest.version]?.dist;
+  if (!dist) return false;
+  if (dist.integrity === integrity || dist.shasum === shasum) return true;
+  throw new PermanentError(`the registry has other contents as ${manifest.version}. Push a new commit.`);
+}

@@ -1,0 +1,218 @@
+/** The words of a check run, which its pull request's comment repeats. */
+import { type Assessment, isOutdated } from "../../domain/assessment.ts";
+import { isFinal } from "../../domain/build-diff.ts";
+import {
+  asksForLabel,
+  type Button,
+  type CheckState,
+  conclusionOf,
+  type Decided,
+  type ExamEdit,
+  isAcceptable,
+  type Uncertain,
+} from "../../domain/check.ts";
+import { POLICY_PATH } from "../../domain/policy/policy.ts";
+import type { PullRules } from "../../domain/policy/pull-rules.ts";
+import { type AnsweredCommand, LABEL } from "../../domain/pull.ts";
+import { type Block, code, type Line, line, log, paragraph } from "../document.ts";
+import { shortSha } from "../figures.ts";
+import { toMarkdown } from "../markdown.ts";
+import { type CommentOptions, commentBody, headline, standing } from "../verdict/comment.ts";
+import { changeBlocks, reasonBlocks, taskBlocks } from "../verdict/finding.ts";
+import { ADD_LABEL_NEXT, gatedReason, notNeededReason, uncertainReason } from "./label.ts";
+import { ACCEPT, editNotes, holdOf, problemLog, RUN, refusalNote } from "./notes.ts";
+
+export interface CheckContext {
+  head: string;
+  rules: PullRules;
+  edit?: ExamEdit;
+  /** The newest command on this commit. */
+  command?: AnsweredCommand;
+  /** The page of the state's assessment. */
+  reportUrl?: string;
+}
+
+export interface CheckWords {
+  title: string;
+  summary: string;
+}
+
+export interface CheckWording {
+  title: string;
+  why: Line;
+  evidence?: Block[];
+  next?: Line;
+}
+
+export function assessmentOf(state: CheckState): Assessment | undefined {
+  return "assessment" in state ? state.assessment : undefined;
+}
+
+export function checkWords(state: CheckState, context: CheckContext): CheckWords {
+  const { rules, edit, command, reportUrl } = context;
+  const advisory = rules.mode === "advisory";
+  const notes = [refusalNote(command, rules), ...editNotes(edit)].filter((note) => note !== undefined);
+  const assessment = assessmentOf(state);
+  if (assessment) {
+    const acceptance = state.kind === "accepted" ? state.acceptance : undefined;
+    const options: CommentOptions = { reportUrl, acceptance, advisory, notes, hold: edit && holdOf(edit) };
+    if (blocksOnOutdatedTrials(state)) return wordsOf(outdatedWording(state.assessment, options), notes);
+    return { title: headline(assessment, options), summary: commentBody(assessment, options) };
+  }
+  const wording = wordingOf(state, context);
+  const waived = advisory && conclusionOf(state, false) === "action_required";
+  return wordsOf(wording, [
+    ...(waived ? [line`This does not block the merge: the policy is advisory.`] : []),
+    ...notes,
+  ]);
+}
+
+function blocksOnOutdatedTrials(state: CheckState): state is { kind: "verdict"; assessment: Decided } {
+  return state.kind === "verdict" && state.assessment.verdict.verdict !== "pass" && isOutdated(state.assessment);
+}
+
+/** The verdict's own next step would rest on trials that no longer count. */
+function outdatedWording(assessment: Decided, options: CommentOptions): CheckWording {
+  const { verdict } = assessment;
+  const accept = options.advisory ? "" : line` To merge as it is, a maintainer can comment ${ACCEPT}.`;
+  return {
+    title: headline(assessment, options),
+    why: line`${standing(assessment, options) ?? ""} An earlier version of Benchgate reached this verdict, and its trials no longer count.`,
+    evidence: [...reasonBlocks(verdict, "pull"), ...changeBlocks(verdict), ...taskBlocks(verdict, options.reportUrl)],
+    next: line`Comment ${RUN}, or press ${{ strong: "Run" }} on the check, to have this commit assessed again.${accept}`,
+  };
+}
+
+export function wordsOf({ title, why, evidence, next }: CheckWording, notes: Line[] = []): CheckWords {
+  const blocks: Block[] = [
+    { kind: "heading", line: [title] },
+    paragraph(why),
+    ...(evidence ?? []),
+    ...notes.map((note) => paragraph(note)),
+    ...(next ? [paragraph([{ strong: "Next:" }], next)] : []),
+  ];
+  return { title, summary: toMarkdown(blocks) };
+}
+
+const ADD_LABEL: Pick<CheckWording, "title" | "next"> = {
+  title: `Add the label ${LABEL}`,
+  next: ADD_LABEL_NEXT,
+};
+
+function uncertainWording(uncertain: Uncertain): Omit<CheckWording, "title"> {
+  const { why, evidence } = uncertainReason(uncertain);
+  if (isFinal(uncertain.diff)) return { why, evidence };
+  if (uncertain.diff)
+    return { why: line`${why} Benchgate goes on trying, and this check will change when it succeeds.`, evidence };
+  return {
+    why: line`${why} It comes from a fork, so it is not built until someone with write access approves this very commit.`,
+    next: line`Read the change. Then add the label ${code(LABEL)}, or approve it in a review, after which it needs the label only if the agent changes.`,
+  };
+}
+
+function wordingOf(state: CheckState, { head, rules }: CheckContext): CheckWording {
+  const commit = code(shortSha(head));
+  switch (state.kind) {
+    case "no-policy":
+      return { title: "No policy", why: line`The default branch has no ${code(POLICY_PATH)}, so nothing is gated.` };
+    case "waved-through":
+      return {
+        title: "Merge group: not assessed again",
+        why: line`Each pull request in this group was checked by itself before it joined the queue.`,
+      };
+    case "accepted": {
+      const { by, reason } = state.acceptance;
+      const why = line`${code(by)} accepted ${commit}${reason ? line`: ${code(reason)}` : ""}. A new push ends that.`;
+      return { title: "Accepted by a maintainer", why };
+    }
+    case "policy-unusable":
+      return {
+        title: "The default branch's policy is unusable",
+        why: line`Nothing can be assessed until it is mended.`,
+        evidence: [problemLog(state.problems)],
+        next: line`Mend it in a pull request that changes only the policy and its suite; that one passes. To merge this one meanwhile, a maintainer can comment ${ACCEPT}.`,
+      };
+    case "policy-mended":
+      return {
+        title: "Mends the policy",
+        why: line`The default branch's policy is unusable. This pull request makes it usable and changes nothing else.`,
+      };
+    case "held": {
+      const title = state.edit.problems.length > 0 ? "Would break the exam" : "Needs a maintainer: weakens the exam";
+      return { title, why: [], ...holdOf(state.edit) };
+    }
+    case "cancelled":
+      return {
+        title: "Cancelled",
+        why: line`${code(state.by)} cancelled the assessment of ${commit}, so it has no verdict.`,
+        next: line`Comment ${RUN} to go on. Finished trials are kept.`,
+      };
+    case "draft":
+      return {
+        title: "Waiting: this is a draft",
+        why: line`Drafts are not assessed, even with the label.`,
+        next: line`Mark the pull request as ready for review.`,
+      };
+    case "needs-approval":
+      return {
+        title: "Needs a writer's approval",
+        why: line`${commit} comes from a fork, and none of its code runs until someone with write access approves that very commit.`,
+        next: line`Read the change. Then press ${{ strong: "Run" }} on the check, comment ${RUN}, or approve it in a review.`,
+      };
+    case "needs-label":
+      return {
+        ...ADD_LABEL,
+        why: gatedReason(state.gated),
+      };
+    case "comparing-builds":
+      return {
+        title: "Comparing the builds",
+        why: line`Benchgate is building ${commit} and its base, to see whether the agent changes. That calls no model. If it does change, it needs the label ${code(LABEL)}, which can be added now.`,
+      };
+    case "may-change-agent":
+      return { ...ADD_LABEL, ...uncertainWording(state.uncertain) };
+    case "not-needed":
+      return {
+        title: "Not needed",
+        why: notNeededReason(state.built),
+      };
+    case "reading":
+      return { title: "Fetching the commits", why: line`Benchgate is finding out what ${commit} changes.` };
+    case "unreadable":
+      return {
+        title: "Benchgate could not read this commit",
+        why: line`It goes on trying, and this check will change when it succeeds.`,
+        evidence: [log(state.cause)],
+        next: line`If this lasts, show the cause to whoever operates Benchgate.`,
+      };
+    case "abandoned":
+      return {
+        title: "Stopped",
+        why: line`${commit} is no longer the head of an open pull request. Finished trials are kept.`,
+      };
+    default:
+      return {
+        title: "Waiting to start",
+        why: line`The assessment of ${commit} is about to start. After a push it waits ${String(rules.quietSeconds)} s, in case another follows.`,
+      };
+  }
+}
+
+const BUTTONS: Record<Button["identifier"], Omit<Button, "identifier">> = {
+  run: { label: "Run", description: "Approve this commit and assess it" },
+  more: { label: "More", description: "Go on with the budget added once more" },
+  accept: { label: "Accept", description: "Let this commit merge as it is" },
+};
+
+export function buttonsOf(state: CheckState): Button[] {
+  const verdict = state.kind === "verdict" ? state.assessment.verdict.verdict : undefined;
+  const outdated = blocksOnOutdatedTrials(state);
+  const offered: Record<Button["identifier"], boolean> = {
+    run: outdated || verdict === "error" || asksForLabel(state) || ["cancelled", "needs-approval"].includes(state.kind),
+    more: verdict === "inconclusive" && !outdated,
+    accept: isAcceptable(state),
+  };
+  return (["run", "more", "accept"] as const)
+    .filter((identifier) => offered[identifier])
+    .map((identifier) => ({ identifier, ...BUTTONS[identifier] }));
+}

@@ -1,0 +1,74 @@
+import type { Task } from "../../domain/task.ts";
+import { PROBES, type Probe, type ProofFinding, type TaskProof } from "../../domain/task-proof.ts";
+import { type Block, code, type Line, log, paragraph } from "../document.ts";
+import { count } from "../figures.ts";
+import { toText } from "../verdict/terminal.ts";
+
+const PROMPT_CHARACTERS = 50;
+
+const SUBJECTS: Record<Probe, string> = {
+  untouched: "The untouched workspace",
+  solution: "The solution",
+  wrong: "The wrong solution",
+};
+
+const MISJUDGED: Record<Probe, string> = {
+  untouched: "passes, so an agent that does nothing passes. Make the verifier test what the prompt asks for.",
+  solution: "fails. Mend solution/ or the verifier.",
+  wrong: "passes. Add a test that catches its mistake.",
+};
+
+export function suiteText(tasks: Task[]): string {
+  const cell = (text: string | undefined): Line => (text ? [code(text)] : []);
+  const rows = tasks.map(({ name, spec: { category, prompts, needs } }) => {
+    const [prompt = ""] = prompts;
+    const start = prompt.length > PROMPT_CHARACTERS ? `${prompt.slice(0, PROMPT_CHARACTERS)}…` : prompt;
+    return [name, category, String(prompts.length), needs.join(", "), start].map(cell);
+  });
+  const columns = ["Task", "Category", "Turns", "Needs", "Prompt"].map((title) => ({
+    title,
+    numeric: title === "Turns",
+  }));
+  return toText([{ kind: "table", columns, rows }, paragraph([`${count(tasks.length, "task")}.`])]);
+}
+
+export function proofsText(proofs: TaskProof[]): string {
+  const columns = ["Task", "Status", "Untouched", "Solution", "Wrong"].map((title) => ({ title }));
+  const rows = proofs.map(({ task, status, runs }) => [
+    [code(task)],
+    [status],
+    ...PROBES.map((probe) => [tally(runs[probe])]),
+  ]);
+  const details = proofs.flatMap(({ task, findings }) =>
+    findings.flatMap((finding): Block[] => [
+      paragraph([code(task), ":"], [sentenceOf(finding)]),
+      ...(finding.output?.trim() ? [log(finding.output)] : []),
+    ]),
+  );
+  const others = (["broken", "flaky", "unproven"] as const).flatMap((status) => {
+    const found = proofs.filter((proof) => proof.status === status).length;
+    return found > 0 ? [`, ${found} ${status}`] : [];
+  });
+  const proven = proofs.filter(({ status }) => status === "proven").length;
+  const total = `${proven} of ${count(proofs.length, "task")} proven${others.join("")}.`;
+  return toText([{ kind: "table", columns, rows }, ...details, paragraph([total])]);
+}
+
+function tally({ passed, failed }: TaskProof["runs"][Probe]): string {
+  return [passed > 0 && `${passed} passed`, failed > 0 && `${failed} failed`].filter(Boolean).join(", ") || "-";
+}
+
+function sentenceOf({ kind, probe = "untouched" }: ProofFinding): string {
+  switch (kind) {
+    case "misjudged":
+      return `${SUBJECTS[probe]} ${MISJUDGED[probe]}`;
+    case "flaky":
+      return `${SUBJECTS[probe]} both passed and failed. Look for timing, order or randomness in the verifier.`;
+    case "error":
+      return `${SUBJECTS[probe]} could not be verified.`;
+    case "no-solution":
+      return "Nothing shows that it can be passed. Add solution/, with the files that a right answer changes.";
+    case "rubric":
+      return "Only its rubric can fail a bad attempt, and a check calls no model.";
+  }
+}

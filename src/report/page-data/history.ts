@@ -1,0 +1,139 @@
+/** A repository over time, from the assessments that it has already paid for. */
+import type { Assessment } from "../../domain/assessment.ts";
+import type { Counts, VerdictKind } from "../../domain/verdict.ts";
+import { headline } from "../verdict/comment.ts";
+
+export interface AcceptedPull {
+  assessment?: string;
+  pull: number;
+  by: string;
+  reason?: string;
+  at: number;
+}
+
+/** What only the App knows of a repository. */
+export interface Decisions {
+  acceptances: AcceptedPull[];
+  /** The assessments that held the default branch against its anchor. */
+  anchored: string[];
+  /** The assessments of pull requests into other branches. */
+  elsewhere: string[];
+}
+
+interface Entry extends Pick<Assessment, "id" | "head" | "base" | "startedAt"> {
+  status: VerdictKind | "running" | "cancelled";
+  headline: string;
+  pull?: number;
+  usd: number;
+}
+
+export interface RepositoryHistory {
+  /** One point for each target and commit of the default branch, oldest first. */
+  branch: { target: string; commit: string; at: number; passRate: number; usd?: number; tokens?: number }[];
+  /** `flips` is the share of trials that disagreed with the usual outcome of their own commit. */
+  flaky: (Counts & { target: string; task: string; flips: number })[];
+  spend: { day: string; usd: number }[];
+  accepted: (AcceptedPull & { headline?: string })[];
+  declines: Entry[];
+  recent: Entry[];
+}
+
+const MAX_FLAKY = 15;
+const MAX_RECENT = 50;
+const MIN_TRIALS = 4;
+
+const UNDECIDED: Decisions = { acceptances: [], anchored: [], elsewhere: [] };
+
+/** `assessments` come newest first. */
+export function historyOf(
+  assessments: readonly Assessment[],
+  spend: RepositoryHistory["spend"],
+  decisions: Decisions = UNDECIDED,
+): RepositoryHistory {
+  const anchored = new Set(decisions.anchored);
+  const elsewhere = new Set(decisions.elsewhere);
+  const measured = measuredCommits(
+    assessments.filter(({ id }) => !elsewhere.has(id)),
+    anchored,
+  );
+  const byId = new Map(assessments.map((assessment) => [assessment.id, assessment]));
+  return {
+    branch: measured.map(({ tasks: _, ...point }) => point).sort((a, b) => a.at - b.at),
+    flaky: flakyTasks(measured),
+    spend,
+    accepted: decisions.acceptances
+      .toSorted((a, b) => b.at - a.at)
+      .map((acceptance) => {
+        const assessment = byId.get(acceptance.assessment ?? "");
+        return { ...acceptance, headline: assessment?.verdict && headline(assessment) };
+      }),
+    declines: assessments
+      .filter(({ id, verdict }) => anchored.has(id) && verdict?.verdict === "regression")
+      .map(entryOf),
+    recent: assessments.slice(0, MAX_RECENT).map(entryOf),
+  };
+}
+
+type Measured = RepositoryHistory["branch"][number] & { tasks: { name: string; counts: Counts }[] };
+
+/** A commit's trials serve many assessments, so only the one that saw most of them counts, at the commit's first use. */
+function measuredCommits(assessments: readonly Assessment[], anchored: Set<string>): Measured[] {
+  const commits = new Map<string, Measured>();
+  const size = ({ tasks }: Measured): number =>
+    tasks.reduce((sum, { counts }) => sum + counts.passed + counts.failed, 0);
+  for (const assessment of assessments) {
+    const side = anchored.has(assessment.id) ? "head" : "base";
+    for (const { name: target, verdict, passRate, scorecard, tasks } of assessment.verdict?.targets ?? []) {
+      if (!passRate || verdict === "error") continue;
+      const figure = (metric: string): number | undefined => scorecard.find((row) => row.metric === metric)?.[side];
+      const point: Measured = {
+        target,
+        commit: assessment[side],
+        at: assessment.startedAt,
+        passRate: passRate[side],
+        usd: figure("cost"),
+        tokens: figure("tokens-p50"),
+        tasks: tasks.map((task) => ({ name: task.name, counts: task[side] })),
+      };
+      const key = `${target}/${point.commit}`;
+      const later = commits.get(key);
+      commits.set(key, later && size(later) >= size(point) ? { ...later, at: point.at } : point);
+    }
+  }
+  return [...commits.values()];
+}
+
+/** A task that passes on one commit and fails on the next has changed. Only disagreement within a commit is flaky. */
+function flakyTasks(commits: readonly Measured[]): RepositoryHistory["flaky"] {
+  const totals = new Map<string, Counts & { target: string; task: string; odd: number }>();
+  for (const { target, tasks } of commits)
+    for (const { name: task, counts } of tasks) {
+      if (counts.passed + counts.failed < 2) continue;
+      const total = totals.get(`${target}/${task}`) ?? { target, task, passed: 0, failed: 0, error: 0, odd: 0 };
+      total.passed += counts.passed;
+      total.failed += counts.failed;
+      total.error += counts.error;
+      total.odd += Math.min(counts.passed, counts.failed);
+      totals.set(`${target}/${task}`, total);
+    }
+  return [...totals.values()]
+    .filter(({ odd, passed, failed }) => odd > 0 && passed + failed >= MIN_TRIALS)
+    .map(({ odd, ...total }) => ({ ...total, flips: odd / (total.passed + total.failed) }))
+    .sort((a, b) => b.flips - a.flips)
+    .slice(0, MAX_FLAKY);
+}
+
+function entryOf(assessment: Assessment): Entry {
+  const { id, head, base, startedAt, stage, verdict, pull, progress } = assessment;
+  const status = verdict?.verdict ?? (stage === "cancelled" ? stage : "running");
+  return {
+    id,
+    head,
+    base,
+    startedAt,
+    status,
+    headline: headline(assessment),
+    pull: pull?.number,
+    usd: (verdict ?? progress).spend.usd,
+  };
+}

@@ -1,0 +1,188 @@
+import type { JSX } from "preact";
+import { useMemo, useRef, useState } from "preact/hooks";
+import { SIDES, type Side } from "../../domain/trial.ts";
+import { DEFAULT_TARGET } from "../../domain/verdict.ts";
+import { count, number, passes, points } from "../figures.ts";
+import { changeOf, type GridRow, rateOf } from "../page-data/grid.ts";
+import type { PageTrial } from "../page-data/page.ts";
+import { MOVEMENTS, taskQuery } from "../verdict/finding.ts";
+import { Badge, Card } from "./prose.tsx";
+import { useKeys } from "./route.ts";
+
+const PAGE = 100;
+const MAX_CELLS = 30;
+
+type Order = (a: GridRow, b: GridRow) => number;
+const by =
+  (value: (row: GridRow) => number | undefined): Order =>
+  (a, b) =>
+    (value(a) ?? 2) - (value(b) ?? 2);
+const rank = ({ movement = "unchanged" }: GridRow): number => MOVEMENTS.indexOf(movement);
+const collator = new Intl.Collator("en", { numeric: true });
+
+const ORDERS = {
+  Task: (a, b) => collator.compare(a.name, b.name),
+  Base: by((row) => rateOf(row.base)),
+  Head: by((row) => rateOf(row.head)),
+  Change: (a, b) => rank(a) - rank(b) || by(changeOf)(a, b),
+} satisfies Record<string, Order>;
+
+type Column = keyof typeof ORDERS;
+
+export function Grid({ rows, shown }: { rows: GridRow[]; shown: boolean }): JSX.Element {
+  const [words, setWords] = useState("");
+  const [movement, setMovement] = useState<string>();
+  const [sort, setSort] = useState<{ column: Column; reversed: boolean }>({ column: "Change", reversed: false });
+  const [limit, setLimit] = useState(PAGE);
+  const search = useRef<HTMLInputElement>(null);
+  useKeys(shown ? { "/": () => search.current?.focus() } : {});
+
+  const kept = useMemo(() => {
+    const wanted = words.trim().toLowerCase();
+    const matches = (row: GridRow): boolean => `${row.name} ${noteOf(row)}`.toLowerCase().includes(wanted);
+    const sorted = rows
+      .filter((row) => (!movement || row.movement === movement) && matches(row))
+      .sort(ORDERS[sort.column]);
+    return sort.reversed ? sorted.reverse() : sorted;
+  }, [rows, words, movement, sort]);
+  const body = useMemo(
+    () => kept.slice(0, limit).map((row) => <Row key={`${row.target}/${row.name}`} row={row} />),
+    [kept, limit],
+  );
+  const tallies = MOVEMENTS.map((name) => ({ name, size: rows.filter((row) => row.movement === name).length }));
+
+  return (
+    <Card
+      title="Tasks"
+      hint={rows.some(hasUncounted) && "Every trial has a square. A fraction counts those that the verdict rests on."}
+    >
+      <div class="controls">
+        <input
+          ref={search}
+          type="search"
+          aria-label="Filter tasks"
+          aria-keyshortcuts="/"
+          placeholder="Filter by name or category"
+          value={words}
+          onInput={(event) => setWords(event.currentTarget.value)}
+        />
+        {[{ name: undefined, size: rows.length }, ...tallies.filter(({ size }) => size > 0)].map(({ name, size }) => (
+          <button
+            key={name}
+            type="button"
+            class="chip"
+            aria-pressed={movement === name}
+            onClick={() => setMovement(name)}
+          >
+            {name ?? "all"} <b>{number(size)}</b>
+          </button>
+        ))}
+      </div>
+      <table class="grid">
+        <thead>
+          <tr>
+            {(Object.keys(ORDERS) as Column[]).map((column) => (
+              <th
+                key={column}
+                aria-sort={sort.column !== column ? undefined : sort.reversed ? "descending" : "ascending"}
+              >
+                <button
+                  type="button"
+                  onClick={() => setSort({ column, reversed: sort.column === column && !sort.reversed })}
+                >
+                  {column}
+                </button>
+              </th>
+            ))}
+          </tr>
+        </thead>
+        <tbody>{body}</tbody>
+      </table>
+      <div class="controls below">
+        <span class="hint" role="status">
+          {kept.length > limit ? `${number(limit)} of ${count(kept.length, "task")}` : count(kept.length, "task")}
+        </span>
+        {kept.length > limit && (
+          <button type="button" class="button" onClick={() => setLimit(limit + 5 * PAGE)}>
+            Show more
+          </button>
+        )}
+        <ul class="legend">
+          {["passed", "failed", "error", "pending", "passed stored"].map((look) => (
+            <li key={look}>
+              <i class={`trial ${look}`} /> {look.split(" ").at(-1)}
+            </li>
+          ))}
+        </ul>
+      </div>
+    </Card>
+  );
+}
+
+function hasUncounted(row: GridRow): boolean {
+  return SIDES.some(
+    (side) =>
+      row.trials[side].filter(({ result }) => result).length > row[side].passed + row[side].failed + row[side].error,
+  );
+}
+
+export function noteOf({ target, category }: GridRow): string {
+  return [target !== DEFAULT_TARGET && target, category].filter(Boolean).join(" · ");
+}
+
+function Row({ row }: { row: GridRow }): JSX.Element {
+  const href = taskQuery(row.target, row.name);
+  const change = changeOf(row);
+  return (
+    <tr>
+      <th scope="row">
+        <a href={href}>{row.name}</a> <span class="hint">{noteOf(row)}</span>
+        {row.difference && (
+          <div class="hint difference" title={row.difference}>
+            First differed: {row.difference}
+          </div>
+        )}
+      </th>
+      {SIDES.map((side) => (
+        <td key={side} data-label={side}>
+          <Trials row={row} side={side} href={href} />
+        </td>
+      ))}
+      <td>
+        {row.movement && row.movement !== "unchanged" && <Badge status={row.movement} />}{" "}
+        <span class="hint">{change ? points(change * 100) : ""}</span>
+      </td>
+    </tr>
+  );
+}
+
+/** The squares are for the mouse. The keyboard reaches each trial on the task's page. */
+function Trials({ row, side, href }: { row: GridRow; side: Side; href: string }): JSX.Element {
+  const trials = row.trials[side];
+  return (
+    <div class="tally">
+      <span class="fraction">{passes({ ...row[side], error: 0 })}</span>
+      <span class="trials" aria-hidden="true">
+        {trials.slice(0, MAX_CELLS).map((trial) => (
+          // biome-ignore lint/a11y/useAnchorContent: hidden from screen readers, which are given the fraction
+          <a
+            key={trial.id}
+            class={trialLook(trial)}
+            href={`${href}&${side}=${trial.id}`}
+            title={trialTitle(trial)}
+            tabIndex={-1}
+          />
+        ))}
+        {trials.length > MAX_CELLS && <span class="hint">+{trials.length - MAX_CELLS}</span>}
+      </span>
+    </div>
+  );
+}
+
+export function trialLook({ result, stored }: PageTrial): string {
+  return `trial ${result?.outcome ?? "pending"}${stored ? " stored" : ""}`;
+}
+
+export function trialTitle({ id, result, stored }: PageTrial): string {
+  return `${stored ? "Stored trial" : "Trial"} ${id}: ${result?.outcome ?? "not finished"}`;
+}

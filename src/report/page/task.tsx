@@ -1,0 +1,171 @@
+import type { JSX } from "preact";
+import { useRef } from "preact/hooks";
+import type { Ending } from "../../domain/ending.ts";
+import type { TrialDetail } from "../../domain/job.ts";
+import { SIDES, type Side } from "../../domain/trial.ts";
+import { count, dollars, passes, seconds, tokens } from "../figures.ts";
+import { type GridRow, tellingPair } from "../page-data/grid.ts";
+import type { AssessmentView, PageTrial } from "../page-data/page.ts";
+import { taskQuery } from "../verdict/finding.ts";
+import { noteOf, trialLook, trialTitle } from "./grid.tsx";
+import { Badge, Card } from "./prose.tsx";
+import { go, useKeys } from "./route.ts";
+import { useDetail } from "./source.ts";
+import { Diff, Output } from "./text.tsx";
+import { Transcripts } from "./transcript.tsx";
+
+interface Props {
+  view: AssessmentView;
+  rows: GridRow[];
+  row: GridRow;
+  query: URLSearchParams;
+  url?: string;
+}
+
+const ENDINGS: Record<Ending, string | undefined> = {
+  exited: undefined,
+  timeout: "ran out of time",
+  memory: "ran out of memory",
+  disk: "ran out of disk",
+  processes: "started too many processes",
+  output: "printed too much",
+  tokens: "ran out of tokens",
+};
+
+export function TaskPage({ view, rows, row, query, url }: Props): JSX.Element {
+  // While trials still come in, the ones being read stay put.
+  const opened = useRef<Partial<Record<Side, number>>>({}).current;
+  for (const side of SIDES) opened[side] ??= tellingPair(row)[side]?.id;
+  const chosen = (side: Side): PageTrial | undefined =>
+    row.trials[side].find(({ id, result }) => result && String(id) === query.get(side)) ??
+    row.trials[side].find(({ id }) => id === opened[side]);
+  const pair = { base: chosen("base"), head: chosen("head") };
+  const choose = (side: Side, id: number): void => {
+    query.set(side, String(id));
+    go(`?${query}`, { replace: true });
+  };
+  const [previous, next] = [-1, 1]
+    .map((step) => rows[rows.indexOf(row) + step])
+    .map((near) => near && taskQuery(near.target, near.name));
+  useKeys({ Escape: () => go("?"), "[": () => previous && go(previous), "]": () => next && go(next) });
+  return (
+    <>
+      <nav class="crumbs" aria-label="Tasks">
+        <a href="?">← All tasks</a>
+        {previous && <a href={previous}>Previous task</a>}
+        {next && <a href={next}>Next task</a>}
+      </nav>
+      <h1 class="title">
+        {row.name} {row.movement && <Badge status={row.movement} />} <span class="hint">{noteOf(row)}</span>
+      </h1>
+      {row.difference && (
+        <p class="hint">
+          First differed from base's recording: <code>{row.difference}</code>
+        </p>
+      )}
+      <div class="sides">
+        {SIDES.map((side) => (
+          <section key={side} class="card" aria-label={`Trials of ${side}`}>
+            <h2>
+              <span class="side">{side}</span> <code>{view.sides[side]}</code>{" "}
+              <span class="hint">passed {passes(row[side])}</span>
+            </h2>
+            <div class="trials picker">
+              {row.trials[side].map((trial) => (
+                <button
+                  key={trial.id}
+                  type="button"
+                  class={trialLook(trial)}
+                  title={trialTitle(trial)}
+                  aria-pressed={trial === pair[side]}
+                  disabled={!trial.result}
+                  onClick={() => choose(side, trial.id)}
+                />
+              ))}
+            </div>
+            <TrialFacts trial={pair[side]} />
+          </section>
+        ))}
+      </div>
+      {view.assessment ? <Details url={url} pair={pair} /> : <p class="notice">Recorded trials have no transcripts.</p>}
+    </>
+  );
+}
+
+function TrialFacts({ trial }: { trial?: PageTrial }): JSX.Element | null {
+  if (!trial?.result) return null;
+  const { outcome, fault, score, ending, exitCode, measures, modelVersion, replayed } = trial.result;
+  const given = (value: number | undefined, write: (value: number) => string): string | false =>
+    value !== undefined && write(value);
+  const facts = [
+    ending && ENDINGS[ending],
+    exitCode && `exit code ${exitCode}`,
+    given(score, (value) => `score ${value}`),
+    given(measures.tokens, (value) => `${tokens(value)} tokens`),
+    given(measures.costUsd, dollars),
+    given(measures.toolCalls, (value) => count(value, "tool call")),
+    given(measures.durationS, seconds),
+    replayed?.calls && `${count(replayed.calls, "model call")} replayed`,
+    trial.stored && "stored",
+    modelVersion,
+  ];
+  return (
+    <>
+      <p class="facts">
+        <Badge status={outcome} /> {facts.filter(Boolean).join(" · ")}
+      </p>
+      {fault && <pre class="log">{fault.message}</pre>}
+    </>
+  );
+}
+
+function Details({ url, pair }: { url?: string; pair: Partial<Record<Side, PageTrial>> }): JSX.Element {
+  const loaded = { base: useDetail(url, pair.base?.id), head: useDetail(url, pair.head?.id) };
+  if (!loaded.base || !loaded.head) return <p class="notice">Loading…</p>;
+  const [base, head] = [loaded.base, loaded.head].map((each) => (typeof each === "string" ? undefined : each));
+  const both = (
+    title: string,
+    draw: (detail: TrialDetail, other?: TrialDetail) => JSX.Element | "",
+    nothing: string,
+  ): JSX.Element => (
+    <Card title={title}>
+      <div class="sides">
+        {[base, head].map((detail, index) => (
+          <div key={SIDES[index]} data-side={SIDES[index]}>
+            {detail && (draw(detail, index === 0 ? head : base) || <p class="hint">{nothing}</p>)}
+          </div>
+        ))}
+      </div>
+    </Card>
+  );
+  return (
+    <div key={`${pair.base?.id}/${pair.head?.id}`}>
+      {SIDES.map(
+        (side) =>
+          typeof loaded[side] === "string" && (
+            <p key={side} class="notice">
+              <span class="side">{side}</span>: {loaded[side]}
+            </p>
+          ),
+      )}
+      {(base?.transcript || head?.transcript) && <Transcripts base={base?.transcript} head={head?.transcript} />}
+      {(base || head) && (
+        <div id="outcome">
+          {(base?.reply ?? head?.reply) !== undefined &&
+            both("Reply", ({ reply = "" }) => reply && <Output text={reply} />, "It gave no reply.")}
+          {both(
+            "Verifier's output",
+            ({ verifierOutput: text }) => text && <Output text={text} />,
+            "It printed nothing.",
+          )}
+          {both(
+            "Workspace diff",
+            ({ diff }, other) => diff && <Diff text={diff} other={other?.diff} />,
+            "No file changed.",
+          )}
+          {both("Agent's output", ({ agentOutput: text }) => text && <Output text={text} />, "It printed nothing.")}
+        </div>
+      )}
+    </div>
+  );
+}

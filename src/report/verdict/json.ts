@@ -1,0 +1,18 @@
+import type { Finding, Verdict } from "../../domain/verdict.ts";
+import { plainText } from "../document.ts";
+import { verdictHeadline, verdictNextStep, worstTarget } from "./finding.ts";
+import type { Reader } from "./reasons.ts";
+
+export interface VerdictJson extends Verdict, Pick<Finding, "reasons" | "passRate"> {
+  headline: string;
+  next?: string;
+}
+
+/** What `--json` prints. `reasons` and `passRate` are the worst target's. */
+export function verdictJson(verdict: Verdict, reader: Reader = "compare"): VerdictJson {
+  const { verdict: kind, targets, ...tally } = verdict;
+  const { reasons, passRate } = worstTarget(verdict);
+  const next = verdictNextStep(verdict, reader);
+  const headline = plainText(verdictHeadline(verdict));
+  return { verdict: kind, headline, next: next && plainText(next), reasons, passRate, ...tally, targets };
+}

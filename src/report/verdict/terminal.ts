@@ -1,0 +1,70 @@
+import type { Assessment } from "../../domain/assessment.ts";
+import type { Verdict } from "../../domain/verdict.ts";
+import { type Block, paragraph, plainText, type Table } from "../document.ts";
+import type { SideNames } from "../scorecard.ts";
+import {
+  changeBlocks,
+  figureBlocks,
+  methodSentence,
+  reasonBlocks,
+  spendSentence,
+  taskBlocks,
+  verdictHeadline,
+  verdictNextStep,
+} from "./finding.ts";
+import { changeSoFar, progressHeadline } from "./progress.ts";
+import type { Reader } from "./reasons.ts";
+
+/** A verdict for a terminal, with no newline at its end. The next step comes last, where the eye rests. */
+export function verdictText(verdict: Verdict, options: { reader?: Reader; sides?: SideNames } = {}): string {
+  const { reader = "compare", sides } = options;
+  const method = methodSentence(verdict);
+  const next = verdictNextStep(verdict, reader);
+  return toText([
+    { kind: "heading", line: verdictHeadline(verdict) },
+    ...reasonBlocks(verdict, reader),
+    ...changeBlocks(verdict),
+    ...taskBlocks(verdict),
+    ...figureBlocks(verdict, sides),
+    paragraph(spendSentence(verdict, reader)),
+    ...(method ? [paragraph(method)] : []),
+    ...(next ? [paragraph(["Next:"], next)] : []),
+  ]);
+}
+
+export function progressLine(assessment: Assessment): string {
+  const change = assessment.stage === "benchmarking" && changeSoFar(assessment);
+  return `${progressHeadline(assessment)}${change ? `; ${change}` : ""}`;
+}
+
+/** GitHub Actions obeys a line of output that starts with `::` or holds `##[`, so those are broken up. */
+export function toText(blocks: readonly Block[]): string {
+  return blocks
+    .map(blockOf)
+    .join("\n\n")
+    .replace(/^( *):(?=:)/gm, "$1: ")
+    .replaceAll("##[", "## [");
+}
+
+function blockOf(block: Block): string {
+  switch (block.kind) {
+    case "list":
+      return block.items.map((item) => `  ${plainText(item)}`).join("\n");
+    case "log":
+      return block.text.replace(/^/gm, "  │ ");
+    case "details":
+      return toText(block.blocks);
+    case "table":
+      return tableOf(block);
+    default:
+      return plainText(block.line);
+  }
+}
+
+function tableOf({ columns, rows }: Table): string {
+  const cells = [columns.map(({ title }) => [title]), ...rows].map((row) => row.map(plainText));
+  const widths = columns.map((_, index) => Math.max(...cells.map((row) => row[index]?.length ?? 0)));
+  const padded = (cell: string, index: number): string =>
+    columns[index]?.numeric ? cell.padStart(widths[index] ?? 0) : cell.padEnd(widths[index] ?? 0);
+  return cells.map((row) => `  ${row.map(padded).join("  ")}`.trimEnd()).join("\n");
+}

@@ -1,0 +1,70 @@
+/** promptfoo's `--output`, as JSON or JSON Lines. A test case is a task, and a provider with a prompt is an agent. */
+import { createHash } from "node:crypto";
+import stringify from "safe-stable-stringify";
+import { z } from "zod";
+import type { Outcome } from "../domain/trial.ts";
+import { gradingSchema, isUndecided } from "./promptfoo-grading.ts";
+import { shaped, type TrialSink, unlessZero } from "./source.ts";
+
+/** The `failureReason` of a call that went wrong, as opposed to an assertion that failed. */
+const CALL_FAILED = 2;
+const MAX_NAME = 80;
+
+const amount = z.number().nonnegative().nullish();
+const resultSchema = z.object({
+  id: z.string().nullish(),
+  success: z.boolean(),
+  error: z.unknown().optional(),
+  gradingResult: gradingSchema.nullish(),
+  failureReason: z.number().nullish(),
+  provider: z.object({ id: z.string(), label: z.string().nullish() }),
+  prompt: z.object({ label: z.string().nullish() }).nullish(),
+  testCase: z.object({
+    description: z.string().nullish(),
+    vars: z.record(z.string(), z.unknown()).nullish(),
+    assert: z.unknown().optional(),
+    threshold: z.unknown().optional(),
+  }),
+  response: z.object({ cached: z.boolean().nullish(), tokenUsage: z.object({ total: amount }).nullish() }).nullish(),
+  cost: amount,
+  latencyMs: amount,
+});
+
+type Result = z.infer<typeof resultSchema>;
+
+export function isPromptfooResult(value: object): boolean {
+  return "testCase" in value && "success" in value;
+}
+
+export function takePromptfooResult(file: string, value: unknown, take: TrialSink): void {
+  const result = shaped(file, "results", resultSchema, value);
+  const { id, provider, prompt, testCase, response, cost, latencyMs } = result;
+  const cached = response?.cached === true;
+  // An answer from promptfoo's cache keeps its token count, but has no cost or time of its own.
+  const measures = {
+    tokens: unlessZero(response?.tokenUsage?.total),
+    ...(!cached && { costUsd: unlessZero(cost), durationS: latencyMs ? latencyMs / 1000 : undefined }),
+  };
+  const agent = provider.label || provider.id;
+  const task = taskName(testCase);
+  const key = JSON.stringify([agent, prompt?.label, task]);
+  const details = { file, identities: id ? [`${key}${id}`] : [], question: { key, cached } };
+  const prompts = prompt?.label ? [prompt.label, `${agent}/${prompt.label}`] : [];
+  take({ agent, task, outcome: outcomeOf(result), measures, details }, [provider.id, ...prompts]);
+}
+
+function outcomeOf({ success, failureReason, error, gradingResult, testCase }: Result): Outcome {
+  // Older versions give no `failureReason`.
+  const callFailed = typeof failureReason === "number" ? failureReason === CALL_FAILED : !!error && !gradingResult;
+  if (callFailed) return "error";
+  if (success) return "passed";
+  return gradingResult && isUndecided(gradingResult, typeof testCase.threshold === "number") ? "error" : "failed";
+}
+
+/** A test's index moves with `--repeat` and its description need not be unique, so its content names it. */
+function taskName({ description, vars, assert }: Result["testCase"]): string {
+  const hash = createHash("sha256")
+    .update(stringify([description, vars, assert]))
+    .digest("hex");
+  return `${(description || stringify(vars ?? {})).slice(0, MAX_NAME)} #${hash.slice(0, 8)}`;
+}

@@ -1,0 +1,108 @@
+/** Reads recorded trials from trials files and from other tools' results. */
+import { basename, parse, resolve } from "node:path";
+import type { ReadingOptions } from "../domain/policy/reading.ts";
+import type { RecordedTrial } from "../domain/trial.ts";
+import { InputError } from "../util/errors.ts";
+import { readPath } from "./files.ts";
+import { addCachedTokens } from "./harbor-cache.ts";
+import { independentTrials } from "./independent.ts";
+import { applyScores } from "./scores.ts";
+import { type FoundTrial, refuse } from "./source.ts";
+
+const MAX_LISTED = 30;
+
+/**
+ * The independent trials of each named agent, with `agent` set to that name. A name is an agent's, or else a model's, a
+ * prompt's, a file's or a folder's. `onLeftOut` is told how many other records a name had.
+ */
+export async function readTrials(
+  paths: readonly string[],
+  names: readonly string[],
+  reading: ReadingOptions = {},
+  onLeftOut?: (name: string, count: number) => void,
+): Promise<Map<string, RecordedTrial[]>> {
+  const found = await findTrials(paths, names);
+  const chosen = new Map<string, FoundTrial[]>();
+  for (const [name, records] of found) {
+    const trials = independentTrials(records);
+    if (trials.length === 0)
+      throw new InputError(
+        `"${name}" has only replays and rechecks, which are no independent trials. To record some, run the comparison with \`coupling: { enabled: false }\` in the policy.`,
+      );
+    if (trials.length < records.length) onLeftOut?.(name, records.length - trials.length);
+    chosen.set(name, trials);
+  }
+  applyScores(chosen.values(), reading);
+  const all = [...chosen.values()].flat();
+  addCachedTokens(all, reading.cachedTokens);
+  const lost = tasksLost([...found.values()].flat(), all);
+  return new Map(
+    [...chosen].map(([agent, trials]) => [
+      agent,
+      trials.map(withoutDetails).concat(lost.map((task) => ({ agent, task, outcome: "error", measures: {} }))),
+    ]),
+  );
+}
+
+/** A task whose every record was left out must show as lacking a result, or the verdict would not know of it. */
+function tasksLost(records: FoundTrial[], kept: FoundTrial[]): string[] {
+  const tasks = new Set(records.map(({ task }) => task));
+  for (const { task } of kept) tasks.delete(task);
+  return [...tasks];
+}
+
+function withoutDetails(found: FoundTrial): RecordedTrial {
+  const { agent, task, outcome, measures, details } = found;
+  return details ? { agent, task, outcome, measures } : found;
+}
+
+/** Every record that answers to each name. Other records are checked and dropped. */
+async function findTrials(paths: readonly string[], names: readonly string[]): Promise<Map<string, FoundTrial[]>> {
+  const choices = [...new Set(names)].map((name): Choice => ({ name, byAgent: [], byAlias: [] }));
+  const agents = new Set<string>();
+  const tasks = new Map<string, string>();
+  const read = new Set<string>();
+  for (const path of paths) {
+    const own = [path, basename(resolve(path)), parse(path).name];
+    let count = 0;
+    await readPath(path, read, (trial, aliases) => {
+      count++;
+      if (agents.size <= MAX_LISTED) agents.add(trial.agent);
+      for (const { name, byAgent, byAlias } of choices) {
+        if (trial.agent === name) byAgent.push(trial);
+        else if (aliases.includes(name) || own.includes(name)) byAlias.push(trial);
+        else continue;
+        // Shared strings keep a million trials small.
+        if (!tasks.has(trial.task)) tasks.set(trial.task, trial.task);
+        trial.task = tasks.get(trial.task) ?? trial.task;
+      }
+    });
+    if (count === 0)
+      refuse(path, "holds no trials; give a trials file, a Harbor job folder, an Inspect log or promptfoo's output");
+  }
+  return chosenFrom(choices, [...agents]);
+}
+
+interface Choice {
+  name: string;
+  byAgent: FoundTrial[];
+  byAlias: FoundTrial[];
+}
+
+function chosenFrom(choices: readonly Choice[], agents: readonly string[]): Map<string, FoundTrial[]> {
+  const chosen = new Map(choices.map(({ name, byAgent, byAlias }) => [name, byAgent.length > 0 ? byAgent : byAlias]));
+  for (const [name, trials] of chosen) {
+    const listed = agents.slice(0, MAX_LISTED).map((agent) => JSON.stringify(agent.slice(0, 100)));
+    if (trials.length === 0)
+      throw new InputError(
+        `No trial belongs to "${name}". Name a file, a job folder or one of these agents: ${listed.join(", ")}${agents.length > MAX_LISTED ? ", and more" : ""}.`,
+      );
+    for (const trial of trials) trial.agent = name;
+  }
+  for (const [name, trials] of chosen) {
+    const other = trials.find(({ agent }) => agent !== name)?.agent;
+    if (other)
+      throw new InputError(`"${name}" and "${other}" name some of the same trials. Choose names that tell them apart.`);
+  }
+  return chosen;
+}

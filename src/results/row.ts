@@ -1,0 +1,99 @@
+/** One row of a trials file, in CSV or JSON. */
+import type { Measures } from "../domain/trial.ts";
+import type { FoundTrial } from "./source.ts";
+
+export const REQUIRED_COLUMNS = ["agent", "task", "passed"] as const;
+export const MEASURE_COLUMNS = {
+  tokens: "tokens",
+  cost_usd: "costUsd",
+  tool_calls: "toolCalls",
+  duration_s: "durationS",
+  first_edit_s: "firstEditS",
+} as const satisfies Record<string, keyof Measures>;
+export const NOTE_COLUMNS = ["failure_mode", "excluded_as"] as const;
+export const ERROR_PREFIX = "infra:";
+/** Text that a spreadsheet would run, after any apostrophes that guard it. */
+export const FORMULA = /^'*[=+\-@\t\r]/;
+
+type MeasureColumn = keyof typeof MEASURE_COLUMNS;
+export type Column = (typeof REQUIRED_COLUMNS)[number] | MeasureColumn | (typeof NOTE_COLUMNS)[number];
+
+const MEASURES = Object.entries(MEASURE_COLUMNS) as [MeasureColumn, keyof Measures][];
+const PASSED = new Set(["1", "1.0", "1,0", "1.00", "1,00", "true", "yes", "y", "pass", "passed"]);
+const FAILED = new Set(["0", "0.0", "0,0", "0.00", "0,00", "false", "no", "n", "fail", "failed"]);
+const BLANKS = new Set(["", "na", "n/a", "#n/a", "nan", "null", "none", "-", "\\n"]);
+const PLAIN_NUMBER = /^\+?(\d+\.?\d*|\.\d+)(e[+-]?\d+)?$/i;
+
+/** Says what is wrong with a row. The reader adds where it is. */
+export class RowError extends Error {}
+
+export function columnName(heading: string): string {
+  return heading
+    .trim()
+    .toLowerCase()
+    .replace(/[\s-]+/g, "_");
+}
+
+export function trialOf(file: string, cell: (column: Column) => unknown): FoundTrial {
+  const measures: Measures = {};
+  for (const [column, measure] of MEASURES) {
+    const value = amountOf(column, cell(column));
+    if (value !== undefined) measures[measure] = value;
+  }
+  const mode = cell("failure_mode");
+  const isError = typeof mode === "string" && mode.trim().toLowerCase().startsWith(ERROR_PREFIX);
+  const outcome = isError ? "error" : outcomeOf(cell("passed"));
+  const trial: FoundTrial = {
+    agent: nameOf("agent", cell("agent")),
+    task: nameOf("task", cell("task")),
+    outcome,
+    measures,
+  };
+  return isBlank(cell("excluded_as")) ? trial : { ...trial, details: { file, excluded: true } };
+}
+
+function isBlank(value: unknown): boolean {
+  if (value === undefined || value === null || value === "") return true;
+  const text = typeof value === "string" ? value.trim() : undefined;
+  return text !== undefined && text.length < 5 && BLANKS.has(text.toLowerCase());
+}
+
+function shown(value: unknown): string {
+  return (JSON.stringify(value) ?? "nothing").slice(0, 80);
+}
+
+function nameOf(column: Column, value: unknown): string {
+  const name = typeof value === "string" || typeof value === "number" ? String(value).trim() : "";
+  if (name === "") throw new RowError(`${column} is missing; give each trial one, as text`);
+  return name;
+}
+
+function outcomeOf(value: unknown): "passed" | "failed" {
+  const word = typeof value === "object" ? "" : String(value).trim().toLowerCase();
+  if (PASSED.has(word)) return "passed";
+  if (FAILED.has(word)) return "failed";
+  throw new RowError(
+    `passed is ${shown(value)}; use 1 or 0, or mark a trial that has no result with a failure_mode that starts with "${ERROR_PREFIX}"`,
+  );
+}
+
+function amountOf(column: MeasureColumn, value: unknown): number | undefined {
+  if (isBlank(value)) return undefined;
+  const amount = typeof value === "string" ? numberIn(column, value.trim()) : value;
+  if (typeof amount === "number" && amount >= 0 && amount <= Number.MAX_SAFE_INTEGER) return amount;
+  throw new RowError(`${column} is ${shown(value)}; use a number of 0 or more, or leave it empty`);
+}
+
+/** Reads a number as a spreadsheet shows it, unless it could mean two things. */
+function numberIn(column: MeasureColumn, shownAs: string): number {
+  const isCount = column === "tokens" || column === "tool_calls";
+  const ambiguous = isCount ? /^[1-9]\d{0,2}\.\d{3}$/ : /^[1-9]\d{0,2},\d{3}$/;
+  if (!isCount && PLAIN_NUMBER.test(shownAs)) return Number(shownAs);
+  const text = shownAs.replace(column === "cost_usd" ? /[\s'’$]/g : /[\s'’]/g, "");
+  if (ambiguous.test(text))
+    throw new RowError(`${column} is ${shown(shownAs)}, which could be thousands or a fraction; write it like 1234.5`);
+  if (PLAIN_NUMBER.test(text)) return Number(text);
+  if (/^[1-9]\d{0,2}(,\d{3})+(\.\d+)?$/.test(text)) return Number(text.replaceAll(",", ""));
+  if (/^(\d+|[1-9]\d{0,2}(\.\d{3})+)(,\d+)?$/.test(text)) return Number(text.replaceAll(".", "").replace(",", "."));
+  return Number.NaN;
+}

@@ -1,0 +1,31 @@
+import Papa from "papaparse";
+import type { RecordedTrial } from "../domain/trial.ts";
+import { ERROR_PREFIX, FORMULA, MEASURE_COLUMNS, NOTE_COLUMNS } from "./row.ts";
+
+export interface ExportedTrial extends RecordedTrial {
+  trial?: number;
+  /** An error's gains the prefix that marks it as one. */
+  failureMode?: string;
+  /** What this is, if it is no independent trial. */
+  excludedAs?: string;
+}
+
+const COLUMNS = ["agent", "task", "trial", "passed", ...Object.keys(MEASURE_COLUMNS), ...NOTE_COLUMNS];
+
+function cellsOf({ agent, task, trial, outcome, measures, failureMode, excludedAs }: ExportedTrial): unknown[] {
+  const unmarked = outcome === "error" && !failureMode?.startsWith(ERROR_PREFIX);
+  const mode = unmarked ? `${ERROR_PREFIX}${failureMode ?? "error"}` : failureMode;
+  const figures = Object.values(MEASURE_COLUMNS).map((measure) => measures[measure]);
+  return [agent, task, trial, Number(outcome === "passed"), ...figures, mode, excludedAs];
+}
+
+/** The lines of a trials file. Text that a spreadsheet would run gains an apostrophe, which the reader takes off. */
+export function* trialsCsv(trials: Iterable<ExportedTrial>): Generator<string> {
+  yield `${COLUMNS.join(",")}\n`;
+  for (const trial of trials) yield `${Papa.unparse([cellsOf(trial)], { escapeFormulae: FORMULA })}\n`;
+}
+
+export function* trialsJsonLines(trials: Iterable<ExportedTrial>): Generator<string> {
+  for (const trial of trials)
+    yield `${JSON.stringify(Object.fromEntries(cellsOf(trial).map((cell, index) => [COLUMNS[index], cell])))}\n`;
+}

@@ -1,0 +1,37 @@
+import type { Dispatch } from "../../assessment/external.ts";
+import { messageOf, PermanentError } from "../../util/errors.ts";
+import { relayUrl } from "../api/external-results.ts";
+import type { GitHubAccess } from "./access.ts";
+
+const MENDS: Record<number, string> = {
+  403: "Give the App the permission Actions: read and write.",
+  404: "Commit it to .github/workflows on the default branch.",
+  422: "Give it the workflow_dispatch inputs of workflows/benchgate-external.yml.",
+};
+
+/** The workflow always runs from the default branch, so a PR cannot bring its own. */
+export function createDispatch(github: GitHubAccess, publicUrl: string | undefined): Dispatch {
+  return async ({ repository, workflow, ticket, tries }, inputs) => {
+    if (!publicUrl)
+      throw new PermanentError("`runner: external` needs BENCHGATE_PUBLIC_URL, for the workflow to send results to.");
+    const { client, at } = await github.api(repository);
+    const which = { ...at, workflow_id: workflow };
+    try {
+      if (tries > 0) {
+        const { data } = await client.actions.listWorkflowRuns({ ...which, event: "workflow_dispatch", per_page: 100 });
+        if (data.workflow_runs.some(({ display_title }) => display_title.includes(ticket))) return;
+      }
+      const ref = (await client.repos.get(at)).data.default_branch;
+      await client.actions.createWorkflowDispatch({
+        ...which,
+        ref,
+        inputs: { ...inputs, ticket, relay: relayUrl(publicUrl, ticket) },
+      });
+    } catch (error) {
+      const mend = MENDS[(error as { status?: number }).status ?? 0];
+      throw mend
+        ? new PermanentError(`GitHub did not start the workflow ${workflow}: ${messageOf(error)}. ${mend}`)
+        : error;
+    }
+  };
+}

@@ -1,0 +1,152 @@
+/**
+ * What commits say. All of it is read from the clone, where no list of files is cut short and a rename shows both
+ * names, and is remembered by SHA, since it cannot change.
+ */
+import { type Loaded, loadExam, loadPolicy } from "../../assessment/exam.ts";
+import { type Plan, planOf } from "../../assessment/plan.ts";
+import type { BuildInputs } from "../../domain/build-diff.ts";
+import type { CheckFacts, ExamEdit } from "../../domain/check.ts";
+import { isWithin } from "../../domain/policy/paths.ts";
+import { POLICY_PATH } from "../../domain/policy/policy.ts";
+import { DEFAULT_PULL_RULES, type PullRules } from "../../domain/policy/pull-rules.ts";
+import type { GitRepository } from "../../git/repository.ts";
+import { digestOfValue } from "../../util/digest.ts";
+import { pathMatcher } from "../../util/path-patterns.ts";
+import { createMemo } from "../memo.ts";
+import { type ExamOutline, policyWeakenings, taskWeakenings } from "./weakening.ts";
+
+/** `digest` is equal for two commits whose exams are. */
+export type ExamAt = Loaded<{ exam: ExamOutline }> & { rules: PullRules; digest: string };
+
+export interface PullChange extends Pick<CheckFacts, "policy" | "gated" | "edit"> {
+  /** Present where no gated path is touched, but only the builds can tell whether `paths` change the agent. */
+  uncertain?: { paths: string[]; inputs: BuildInputs };
+}
+
+/** How many changed paths a check names. */
+const MAX_NAMED = 5;
+
+export interface Commits {
+  examAt(repository: string, commit: string): Promise<ExamAt>;
+  /** Throws where the two share no history. */
+  mergeBase(repository: string, tip: string, head: string): Promise<string>;
+  /** What the step from `base` to `head` means under `exam`. `mergeBase` has fetched both. */
+  changeOf(repository: string, exam: ExamAt, base: string, head: string): Promise<PullChange>;
+}
+
+export function createCommits(repositoryOf: (repository: string) => GitRepository): Commits {
+  const exams = createMemo<ExamAt>(200);
+  const bases = createMemo<string>(10_000);
+  const changes = createMemo<PullChange>(2000);
+
+  async function cloneWith(repository: string, ...commits: string[]): Promise<GitRepository> {
+    const clone = repositoryOf(repository);
+    if (clone.remote) await clone.fetch(commits);
+    return clone;
+  }
+
+  const examAt: Commits["examAt"] = (repository, commit) =>
+    exams(`${repository} ${commit}`, async () => readExam(await cloneWith(repository, commit), commit));
+
+  return {
+    examAt,
+    mergeBase: (repository, tip, head) =>
+      bases(`${repository} ${tip} ${head}`, async () => {
+        const base = await (await cloneWith(repository, tip, head)).mergeBase(tip, head);
+        if (!base) throw new Error("The head and its base branch have no commit in common.");
+        return base;
+      }),
+    changeOf: (repository, exam, base, head) =>
+      changes(`${repository} ${exam.digest} ${base} ${head}`, async () => {
+        const clone = repositoryOf(repository);
+        return readChange(exam, {
+          changed: await clone.changedPaths(base, head),
+          sides: () => Promise.all([examAt(repository, base), examAt(repository, head)]),
+          plan: (outline) => planOf(clone, { base, head }, outline, true),
+        });
+      }),
+  };
+}
+
+async function readExam(clone: GitRepository, commit: string): Promise<ExamAt> {
+  const tree = clone.tree(commit);
+  const loaded = await loadExam(tree);
+  if (loaded.kind === "ok") {
+    const exam = { policy: loaded.exam.policy, targets: loaded.exam.targets };
+    // An external runner is handed published builds, and only a pull request's are published.
+    const rules: PullRules =
+      exam.policy.runner === "external" ? { ...exam.policy, mergeQueue: "pass", watch: false } : exam.policy;
+    return { kind: "ok", exam, rules, digest: digestOfValue(exam) };
+  }
+  // A broken suite does not undo the policy's `mode`.
+  const alone = await loadPolicy(tree);
+  return { ...loaded, rules: alone.kind === "ok" ? alone.policy : DEFAULT_PULL_RULES, digest: digestOfValue(loaded) };
+}
+
+/** From a base to a head. What takes more reading is read only when asked for. */
+interface Step {
+  changed: string[];
+  sides(): Promise<[base: ExamAt, head: ExamAt]>;
+  plan(exam: ExamOutline): ReturnType<typeof planOf>;
+}
+
+function isExamPath({ targets }: ExamOutline, path: string): boolean {
+  return path === POLICY_PATH || targets.some(({ suite }) => isWithin(suite, path));
+}
+
+async function readChange(exam: ExamAt, step: Step): Promise<PullChange> {
+  const { changed, sides } = step;
+  if (exam.kind === "absent") return { policy: { kind: "absent" }, gated: [] };
+  if (exam.kind === "unusable") {
+    const [base, head] = await sides();
+    const mended = base.kind !== "ok" && head.kind === "ok" && changed.every((path) => isExamPath(head.exam, path));
+    return { policy: { kind: "unusable", problems: exam.problems, mended }, gated: [] };
+  }
+  const gating = await gatingOf(exam.exam, step);
+  if (!changed.some((path) => isExamPath(exam.exam, path))) return { policy: { kind: "ok" }, ...gating };
+  const [base, head] = await sides();
+  // Whatever `paths` says, a new `agent` or `model` is a change to the agent.
+  const redefines = changed.includes(POLICY_PATH) && subjectsOf(head) !== subjectsOf(base.kind === "ok" ? base : exam);
+  return {
+    policy: { kind: "ok" },
+    ...(redefines && head.kind === "ok" ? { gated: [...new Set([...gating.gated, POLICY_PATH])] } : gating),
+    edit: editOf(exam.exam, changed, base, head),
+  };
+}
+
+function subjectsOf(at: ExamAt): string | undefined {
+  return at.kind === "ok" ? digestOfValue(at.exam.targets.map(({ subject }) => subject)) : undefined;
+}
+
+async function gatingOf(exam: ExamOutline, step: Step): Promise<Pick<PullChange, "gated" | "uncertain">> {
+  const listed = exam.targets.flatMap(({ paths = [] }) => step.changed.filter(pathMatcher(paths)));
+  if (listed.length > 0 || exam.targets.every(({ paths }) => paths)) return { gated: firstOf(listed) };
+  const plan = await step.plan(exam);
+  // Head's policy is unusable, so nothing says how to build its agent.
+  if ("problems" in plan) return { gated: [POLICY_PATH] };
+  const gated = firstOf(plan.matches.flatMap(({ certain }) => certain));
+  return gated.length > 0 ? { gated } : { gated, uncertain: uncertaintyOf(exam, plan) };
+}
+
+function uncertaintyOf({ policy: { limits } }: ExamOutline, { matches, suites }: Plan): PullChange["uncertain"] {
+  const reached = matches.filter(({ possible }) => possible.length > 0);
+  if (reached.length === 0) return undefined;
+  const agents = new Map(reached.map(({ subjects: { head } }) => [digestOfValue(head.agent), head.agent]));
+  const paths = firstOf(reached.flatMap(({ possible }) => possible));
+  return { paths, inputs: { agents: [...agents.values()], suites, limits } };
+}
+
+function firstOf(paths: string[]): string[] {
+  return [...new Set(paths)].slice(0, MAX_NAMED);
+}
+
+function editOf(current: ExamOutline, changed: string[], base: ExamAt, head: ExamAt): ExamEdit {
+  const weakenings = taskWeakenings(current, changed);
+  if (head.kind === "unusable") return { problems: head.problems, weakenings };
+  if (!changed.includes(POLICY_PATH)) return { problems: [], weakenings };
+  if (head.kind === "absent") return { problems: [], weakenings: [{ kind: "policy-removed" }] };
+  return {
+    problems: [],
+    weakenings: [...policyWeakenings(base.kind === "ok" ? base.exam : current, head.exam), ...weakenings],
+  };
+}

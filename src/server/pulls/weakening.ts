@@ -1,0 +1,117 @@
+/** What a pull request does that may weaken the exam. A change counts unless it is known not to, so new keys are safe. */
+import { isDeepStrictEqual } from "node:util";
+import type { Weakening } from "../../domain/check.ts";
+import type { Exam, Target } from "../../domain/exam.ts";
+import { isWithin } from "../../domain/policy/paths.ts";
+import { hasRole, type Role } from "../../domain/policy/pull-rules.ts";
+import { EVERYTHING, type PathPatterns, parsePatterns } from "../../util/path-patterns.ts";
+
+export type ExamOutline = Omit<Exam, "archives">;
+
+type IsHarmless = (before: unknown, after: unknown) => boolean;
+
+const always: IsHarmless = () => true;
+/** A limit that is not set is no limit. */
+const lowered: IsHarmless = (before = Infinity, after = Infinity) => Number(after) <= Number(before);
+const grown: IsHarmless = (before, after) => missing(before as string[], after as string[]).length === 0;
+const shrunk: IsHarmless = (before, after) => grown(after, before);
+
+/**
+ * Some keys are left out because a change either way lets a blocked pull request draw its trials again. A lower
+ * `gate.storedDays`, a new `gate.maxLatencyIncrease` and any other `access` set the stored trials aside, and switching
+ * `coupling.enabled` starts a new test without making it stricter.
+ */
+const HARMLESS: Record<string, IsHarmless> = {
+  // Each side brings its own, so these are measured.
+  agent: always,
+  model: always,
+  // These are judged by the targets that they give.
+  suite: always,
+  tasks: always,
+  paths: always,
+  targets: always,
+  // These decide no verdict.
+  autoLabel: always,
+  quietSeconds: always,
+  budget: always,
+  "publish.name": always,
+  "publish.tag": always,
+  "publish.forks": (_, after) => after === false,
+  publish: (_, after) => after === false || (after as { forks?: boolean }).forks === false,
+  mode: (_, after) => after === "blocking",
+  mergeQueue: (_, after) => after === "assess",
+  acceptRole: (before, after) => hasRole(after as Role, before as Role),
+  watch: (before) => before === false,
+  "watch.everyHours": lowered,
+  "gate.tolerance": lowered,
+  "gate.falseBlockRate": (before, after) => lowered(after, before),
+  "gate.maxCostIncrease": lowered,
+  "gate.maxToolCallIncrease": lowered,
+  "gate.critical": grown,
+  "gate.quarantine": shrunk,
+  "coupling.mask": shrunk,
+};
+
+function missing(before: string[], after: string[]): string[] {
+  const kept = new Set(after);
+  return before.filter((name) => !kept.has(name));
+}
+
+function isSection(value: unknown): value is Record<string, unknown> {
+  return typeof value === "object" && value !== null && !Array.isArray(value);
+}
+
+function loosenedKeys(before: unknown, after: unknown, key: string): string[] {
+  if (isDeepStrictEqual(before, after) || HARMLESS[key] === always) return [];
+  if (!isSection(before) || !isSection(after)) return HARMLESS[key]?.(before, after) ? [] : [key];
+  return Object.keys({ ...before, ...after }).flatMap((name) =>
+    loosenedKeys(before[name], after[name], key ? `${key}.${name}` : name),
+  );
+}
+
+const namesOf = (named: { name: string }[]): string[] => named.map(({ name }) => name);
+
+/** With no `paths`, any path is gated that changes the build. */
+const patternsOf = ({ paths = [EVERYTHING] }: Target): PathPatterns => parsePatterns(paths);
+
+function ungatedPaths(before: Target, after: Target): string[] {
+  const [old, now] = [patternsOf(before), patternsOf(after)];
+  const dropped = now.included.includes(EVERYTHING) ? [] : missing(old.included, now.included);
+  return [...dropped, ...missing(now.excluded, old.excluded).map((pattern) => `!${pattern}`)];
+}
+
+function listed(found: Partial<Record<Exclude<Weakening["kind"], "policy-removed">, string[]>>): Weakening[] {
+  return Object.entries(found)
+    .filter(([, names]) => names.length > 0)
+    .map(([kind, names]) => ({ kind, names: [...new Set(names)] }) as Weakening);
+}
+
+/** From one policy to another. */
+export function policyWeakenings(before: ExamOutline, after: ExamOutline): Weakening[] {
+  const kept = before.targets.flatMap((old) =>
+    after.targets.filter(({ name }) => name === old.name).map((now) => ({ old, now })),
+  );
+  const swapped = kept.flatMap(({ old, now }) => {
+    // An external runner's tasks are not read, so another folder may hold any.
+    if (before.policy.runner === "external") return old.suite === now.suite ? [] : [old.suite];
+    const digests = new Set(now.tasks.map(({ digest }) => digest));
+    return namesOf(old.tasks.filter(({ digest }) => !digests.has(digest)));
+  });
+  return listed({
+    "keys-loosened": loosenedKeys(before.policy, after.policy, ""),
+    "targets-removed": missing(namesOf(before.targets), namesOf(after.targets)),
+    "paths-ungated": kept.flatMap(({ old, now }) => ungatedPaths(old, now)),
+    "tasks-removed": swapped,
+  });
+}
+
+/** Judged by the default branch's tasks, which a branch from an old commit may not know of. */
+export function taskWeakenings({ policy, targets }: ExamOutline, changed: string[]): Weakening[] {
+  const edited = targets.flatMap(({ suite, tasks }) => {
+    const inSuite = changed.filter((path) => isWithin(suite, path));
+    // Nothing tells an external runner's tasks apart, so any edit of its suite counts.
+    if (policy.runner === "external") return inSuite;
+    return namesOf(tasks).filter((name) => inSuite.some((path) => isWithin(`${suite}/${name}`, path)));
+  });
+  return listed({ "tasks-changed": edited });
+}

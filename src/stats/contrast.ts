@@ -1,0 +1,111 @@
+/** The change in the suite's pass rate: the mean over tasks of head's rate less base's. Everything here is a share. */
+import type { Interval } from "../domain/scorecard.ts";
+import type { PassRate } from "../domain/verdict.ts";
+import { clamp, sumOf } from "./numbers.ts";
+import { independentHeads, isCompared, passesOf, type Sample, signOf } from "./samples.ts";
+
+export interface Contrast {
+  base: number;
+  head: number;
+  change: number;
+  /** The tasks that have evidence on both sides. The other figures are about these. */
+  tasks: number;
+  /** The variance of `change` if nothing changed. */
+  variance: number;
+  /** Its variance if head is lower by the tolerance, which is above zero even where every trial agrees. */
+  varianceIfDropped: number;
+  /** How far one trial typically moves `change`. */
+  grain: number;
+}
+
+export function taskRates(sample: Sample): { base: number; head: number } {
+  const heads = independentHeads(sample);
+  let base = heads && (heads * passesOf(sample.base)) / sample.base.length;
+  let head = heads && passesOf(sample.head);
+  for (const pair of sample.pairs) {
+    if (pair.base.outcome === "passed") base++;
+    if (pair.head.outcome === "passed") head++;
+  }
+  const count = heads + sample.pairs.length;
+  return { base: base / count, head: head / count };
+}
+
+export function contrastOf(samples: readonly Sample[], tolerance: number): Contrast | undefined {
+  const sums = { tasks: 0, base: 0, head: 0, variance: 0, grain: 0 };
+  const [thinned, lifted] = [newShift(), newShift()];
+  for (const sample of samples) {
+    if (!isCompared(sample)) continue;
+    const { base, head } = taskRates(sample);
+    const [heads, pairs] = [independentHeads(sample), sample.pairs.length];
+    const count = heads + pairs;
+    sums.tasks++;
+    sums.base += base;
+    sums.head += head;
+    sums.grain += 1 / count;
+    if (heads > 0) {
+      const [before, after] = [passesOf(sample.base) / sample.base.length, passesOf(sample.head) / heads];
+      const rate = (before + after) / 2;
+      // Half the chance that a base and a head trial disagree is p(1 - p), whichever side has run more.
+      const spread = rate - before * after;
+      const [headWeight, baseWeight] = [heads / count ** 2, (heads / count) ** 2 / sample.base.length];
+      sums.variance += spread * (headWeight + baseWeight);
+      addShift(thinned, rate, spread, headWeight);
+      addShift(lifted, 1 - rate, spread, baseWeight);
+    }
+    if (pairs > 0) {
+      sums.variance += sumOf(sample.pairs, (pair) => signOf(pair) ** 2) / count ** 2;
+      addShift(thinned, (base + head) / 2, 0, pairs / count ** 2);
+      addShift(lifted, 1 - (base + head) / 2, 0, pairs / count ** 2);
+    }
+  }
+  const { tasks } = sums;
+  if (tasks === 0) return undefined;
+  const level = (sums.base + sums.head) / 2 / tasks;
+  const added = Math.max(addedVariance(thinned, tolerance / level), addedVariance(lifted, tolerance / (1 - level)), 0);
+  return {
+    base: sums.base / tasks,
+    head: sums.head / tasks,
+    change: (sums.head - sums.base) / tasks,
+    tasks,
+    variance: sums.variance / tasks ** 2,
+    varianceIfDropped: (sums.variance + added) / tasks ** 2,
+    grain: sums.grain / tasks ** 2,
+  };
+}
+
+/** Weighted sums of p(1 - p) and p², for a drop made by turning head's passes to failures, or base's failures to passes. */
+interface Shift {
+  spread: number;
+  square: number;
+}
+
+const newShift = (): Shift => ({ spread: 0, square: 0 });
+
+function addShift(shift: Shift, rate: number, spread: number, weight: number): void {
+  shift.spread += weight * spread;
+  shift.square += weight * (rate - spread);
+}
+
+/** Turning a share t makes p(1 - p) into (1 - t)(p(1 - p) + tp²). That peaks near a half, so no more is assumed. */
+function addedVariance({ spread, square }: Shift, share: number): number {
+  const turned = Math.min(0.5, share);
+  return (1 - turned) * (spread + turned * square) - spread;
+}
+
+/** Up to two trials' worth is added, so that trials which all agree do not claim certainty. */
+export function standardError({ variance, grain, change }: Contrast): number {
+  return Math.sqrt(variance + 2 * grain ** 2 * (1 - Math.abs(change)) ** 2);
+}
+
+/** `errors` standard errors each way. */
+export function intervalOf(contrast: Contrast, errors: number): Interval {
+  const radius = errors * standardError(contrast);
+  return { low: clamp(contrast.change - radius, -1, 1), high: clamp(contrast.change + radius, -1, 1) };
+}
+
+/** The contrast in points. */
+export function passRateOf(contrast: Contrast, tolerance: number, errors: number): PassRate {
+  const { base, head, change } = contrast;
+  const { low, high } = intervalOf(contrast, errors);
+  return { base, head, change: 100 * change, interval: { low: 100 * low, high: 100 * high }, tolerance };
+}

@@ -1,0 +1,89 @@
+/**
+ * What each claim of a job has been charged.
+ *
+ * A worker reports a claim's spend as a running total, and reports can be repeated, late or out of order. The ledger
+ * gets only what a report adds to the highest total so far, so every claim is counted once, whatever became of its job.
+ */
+import type { Migration } from "kysely";
+import type { Claim } from "../domain/job-protocol.ts";
+import type { Spend } from "../domain/trial.ts";
+import { type Account, runStatements } from "./schema.ts";
+import { charge } from "./spend.ts";
+import type { Db } from "./store.ts";
+
+export interface ClaimTables {
+  /** The account is the job's at the time of the claim. Another assessment may send the same job again. */
+  claims: Account &
+    Claim &
+    Spend & {
+      /** How often its result has arrived. */
+      deliveries: number;
+    };
+}
+
+/** Before this table, a job knew only its latest claim, and a finished trial had been charged what its result says. */
+export const claimTables: Migration = {
+  up: (db) =>
+    runStatements(db, [
+      `create table claims (job text not null, token text not null, assessment text not null, repository text not null,
+        pull integer, usd real not null, tokens real not null, deliveries integer not null,
+        primary key (job, token)) strict, without rowid`,
+      `insert into claims select id, token, assessment, repository, pull,
+        coalesce(result ->> '$.result.paid.usd' + coalesce(result ->> '$.result.judgePaid.usd', 0), charged_usd),
+        coalesce(result ->> '$.result.paid.tokens' + coalesce(result ->> '$.result.judgePaid.tokens', 0), charged_tokens),
+        state = 'done'
+        from jobs where token is not null`,
+    ]),
+};
+
+/** Does nothing for a claim that is already recorded, or whose job is unknown. */
+export async function recordClaim(db: Db, { job, token }: Claim): Promise<void> {
+  await db
+    .insertInto("claims")
+    .orIgnore()
+    .columns(["job", "assessment", "repository", "pull", "token", "usd", "tokens", "deliveries"])
+    .expression(
+      db
+        .selectFrom("jobs")
+        .select(["id", "assessment", "repository", "pull"])
+        .select(({ val }) => [val(token).as("token"), val(0).as("usd"), val(0).as("tokens"), val(0).as("deliveries")])
+        .where("id", "=", job),
+    )
+    .execute();
+}
+
+/** Charges what `total` adds to the claim's earlier reports. Call it in a transaction. */
+export async function chargeClaim(tx: Db, { job, token }: Claim, total: Spend): Promise<void> {
+  if (total.usd <= 0 && total.tokens <= 0) return;
+  // A store that was restored from a backup does not know the claims that were made since.
+  await recordClaim(tx, { job, token });
+  const claim = await tx
+    .selectFrom("claims")
+    .selectAll()
+    .where((row) => row.and({ job, token }))
+    .executeTakeFirst();
+  if (!claim || (total.usd <= claim.usd && total.tokens <= claim.tokens)) return;
+  const [usd, tokens] = [Math.max(claim.usd, total.usd), Math.max(claim.tokens, total.tokens)];
+  await charge(tx, claim, { usd: usd - claim.usd, tokens: tokens - claim.tokens });
+  await tx
+    .updateTable("claims")
+    .set({ usd, tokens })
+    .where((row) => row.and({ job, token }))
+    .execute();
+  await tx
+    .updateTable("jobs")
+    .set({ charged_usd: usd, charged_tokens: tokens })
+    .where((row) => row.and({ id: job, token }))
+    .execute();
+}
+
+/** Counts an arrival of the claim's result, and returns whether it is a repeat. */
+export async function countDelivery(tx: Db, { job, token }: Claim): Promise<{ isRepeat: boolean }> {
+  const claim = await tx
+    .updateTable("claims")
+    .set((row) => ({ deliveries: row("deliveries", "+", 1) }))
+    .where((row) => row.and({ job, token }))
+    .returning("deliveries")
+    .executeTakeFirst();
+  return { isRepeat: claim !== undefined && claim.deliveries > 1 };
+}

@@ -1,0 +1,48 @@
+import type { Side } from "../domain/trial.ts";
+import type { Digest } from "../util/digest.ts";
+import type { Db } from "./store.ts";
+
+export interface Comparison {
+  id: number;
+  createdAt: number;
+}
+
+/** The test with this key that `assessment` was working on, or that began after `since`; failing that, a new one. */
+export async function openComparison(
+  db: Db,
+  comparison: Record<Side | "key", Digest> & { assessment: string },
+  since: number,
+): Promise<Comparison> {
+  const { key, assessment } = comparison;
+  const columns = ["id", "created_at as createdAt"] as const;
+  const continued = await db
+    .updateTable("comparisons")
+    .set({ assessment })
+    .where("key", "=", key)
+    .where("assessment", "is not", null)
+    .where((row) => row.or([row("assessment", "=", assessment), row("created_at", ">", since)]))
+    .returning(columns)
+    .executeTakeFirst();
+  if (continued) return continued;
+  await db.updateTable("comparisons").set({ assessment: null }).where("key", "=", key).execute();
+  return db
+    .insertInto("comparisons")
+    .values({ ...comparison, created_at: Date.now() })
+    .returning(columns)
+    .executeTakeFirstOrThrow();
+}
+
+/** Ends a test for good. Its graded trials still count, as stored trials of the next. */
+export async function closeComparison(db: Db, id: number): Promise<void> {
+  await db.updateTable("comparisons").set({ assessment: null }).where("id", "=", id).execute();
+}
+
+export async function saveTarget(
+  db: Db,
+  target: { assessment: string; name: string; comparison: number; stored: Record<Side, number[]> },
+): Promise<void> {
+  await db
+    .replaceInto("targets")
+    .values({ ...target, stored: JSON.stringify(target.stored) })
+    .execute();
+}

@@ -1,0 +1,109 @@
+import type { BuildDiff } from "../../domain/build-diff.ts";
+import type { Check, Decided } from "../../domain/check.ts";
+import type { PullId } from "../../domain/pull.ts";
+import type { Db } from "../store.ts";
+import { inBatch } from "./batch.ts";
+
+/** What the reconciler remembers of a pull request. It is saved before the work that it describes is done. */
+export interface PullRecord extends PullId {
+  /** `leaving`: closed or pushed to, with this head's assessment and check still to be ended. */
+  state: "open" | "leaving" | "left";
+  head: string;
+  baseBranch: string;
+  /** The merge base, once it is known. */
+  base?: string;
+  /** By GitHub's clock: when it was last seen changed, and since when it is known to have this head and base branch. */
+  updatedAt: number;
+  since: number;
+  /** By our clock. Absent for the head that it was first seen with. */
+  pushedAt?: number;
+  /** Whether it needs the assessment of its head and merge base to be running. */
+  waiting?: boolean;
+  /** Whether builds may be under way to tell if it needs the label. */
+  building?: boolean;
+  /** What they showed. It counts only for the question with this key. */
+  builds?: { key: string; diff: BuildDiff };
+  check?: Check;
+  /** `id` is absent while it is uncertain whether the comment was made. */
+  comment?: { id?: number };
+  /** The key of the check, once GitHub is known to show it and nothing is left to do. */
+  settled?: string;
+}
+
+export interface CommitPair {
+  repository: string;
+  head: string;
+  base: string;
+}
+
+const parse = <T>({ record }: { record: string }): T => JSON.parse(record);
+const pulls = (db: Db) => db.selectFrom("pulls").select("record");
+
+export async function readPullRecord(
+  db: Db,
+  { repository, number, group = "" }: PullId,
+): Promise<PullRecord | undefined> {
+  const row = await pulls(db)
+    .where((where) => where.and({ repository, number, queue_branch: group }))
+    .executeTakeFirst();
+  return row && parse(row);
+}
+
+export async function savePullRecord(db: Db, record: PullRecord): Promise<void> {
+  const { repository, number, group = "", head, state } = record;
+  const changing = { head, open: Number(state !== "left"), record: JSON.stringify(record) };
+  await inBatch(db, (batch) =>
+    batch
+      .insertInto("pulls")
+      .values({ repository, number, queue_branch: group, ...changing })
+      .onConflict((conflict) => conflict.columns(["repository", "number", "queue_branch"]).doUpdateSet(changing))
+      .execute(),
+  );
+}
+
+/** The pull requests that have not left, oldest first. */
+export async function pullRecords(db: Db, of: { repository?: string; head?: string } = {}): Promise<PullRecord[]> {
+  const rows = await pulls(db)
+    .where((where) => where.and({ ...of, open: 1 }))
+    .orderBy("number")
+    .execute();
+  return rows.map(parse<PullRecord>);
+}
+
+export async function saveEarlierVerdict(db: Db, assessment: Decided): Promise<void> {
+  const { repository, head, base } = assessment;
+  await db
+    .replaceInto("earlier_verdicts")
+    .values({ repository, head, base, record: JSON.stringify(assessment) })
+    .execute();
+}
+
+export async function earlierVerdict(db: Db, { repository, head, base }: CommitPair): Promise<Decided | undefined> {
+  const row = await db
+    .selectFrom("earlier_verdicts")
+    .select("record")
+    .where((where) => where.and({ repository, head, base }))
+    .executeTakeFirst();
+  return row && parse(row);
+}
+
+export async function markOffBranch(db: Db, repository: string, assessment: string): Promise<void> {
+  await db.replaceInto("off_branch").values({ repository, assessment }).execute();
+}
+
+export async function offBranchAssessments(db: Db, repository: string): Promise<string[]> {
+  const rows = await db.selectFrom("off_branch").select("assessment").where("repository", "=", repository).execute();
+  return rows.map(({ assessment }) => assessment);
+}
+
+export async function markGated(db: Db, repository: string): Promise<void> {
+  await db
+    .insertInto("gated")
+    .values({ repository })
+    .onConflict((conflict) => conflict.doNothing())
+    .execute();
+}
+
+export async function wasGated(db: Db, repository: string): Promise<boolean> {
+  return (await db.selectFrom("gated").selectAll().where("repository", "=", repository).execute()).length > 0;
+}

@@ -1,0 +1,64 @@
+import type { Db } from "../store.ts";
+
+/** One assessment of the default branch's commit `head` against its anchor, `base`. */
+export interface WatchRecord {
+  repository: string;
+  head: string;
+  base: string;
+  /** The policy's name for the anchor, if it has one. */
+  anchor?: string;
+  at: number;
+  /** Absent until it has been started. */
+  assessment?: string;
+  /** Whether GitHub shows its final check. */
+  reported?: boolean;
+}
+
+export type Watch = WatchRecord & { id: number };
+
+export async function addWatch(db: Db, record: WatchRecord): Promise<Watch> {
+  const row = { repository: record.repository, record: JSON.stringify(record) };
+  const { insertId } = await db.insertInto("watches").values(row).executeTakeFirstOrThrow();
+  return { ...record, id: Number(insertId) };
+}
+
+export async function saveWatch(db: Db, { id, ...record }: Watch): Promise<void> {
+  await db
+    .updateTable("watches")
+    .set({ record: JSON.stringify(record) })
+    .where("id", "=", id)
+    .execute();
+}
+
+/** Oldest first. */
+export async function watchesOf(db: Db, repository: string): Promise<Watch[]> {
+  const rows = await db.selectFrom("watches").selectAll().where("repository", "=", repository).orderBy("id").execute();
+  return rows.map(({ id, record }) => ({ ...JSON.parse(record), id }));
+}
+
+/** `at` is when the default branch was at `sha`. */
+export interface Anchor {
+  sha: string;
+  at: number;
+}
+
+export function readAnchor(db: Db, repository: string): Promise<Anchor | undefined> {
+  return db.selectFrom("anchors").select(["sha", "at"]).where("repository", "=", repository).executeTakeFirst();
+}
+
+export async function saveAnchor(db: Db, repository: string, anchor: Anchor): Promise<void> {
+  await db
+    .replaceInto("anchors")
+    .values({ repository, ...anchor })
+    .execute();
+}
+
+export async function addMerge(db: Db, repository: string, assessment: string, at: number): Promise<void> {
+  await db.replaceInto("merges").values({ repository, assessment, at }).execute();
+}
+
+/** The ids of their assessments, oldest first. */
+export async function mergesSince(db: Db, repository: string, since: number): Promise<string[]> {
+  const query = db.selectFrom("merges").select("assessment").where("repository", "=", repository);
+  return (await query.where("at", ">=", since).orderBy("at").execute()).map(({ assessment }) => assessment);
+}

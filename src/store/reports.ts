@@ -1,0 +1,47 @@
+/** What the pages read from the store. */
+import { sql } from "kysely";
+import type { Assessment } from "../domain/assessment.ts";
+import { type Decisions, historyOf, type RepositoryHistory } from "../report/page-data/history.ts";
+import type { PageTrial } from "../report/page-data/page.ts";
+import type { Digest } from "../util/digest.ts";
+import type { Db } from "./store.ts";
+import { trialsOfAssessment } from "./trials.ts";
+
+const MAX_ASSESSMENTS = 500;
+const MAX_DAYS = 90;
+
+export interface ShownTrials {
+  trials: PageTrial[];
+  /** The blob of each trial's detail. No other trial may be read through this assessment. */
+  details: Map<number, Digest | undefined>;
+}
+
+export async function shownTrials(db: Db, { id, stage }: Assessment): Promise<ShownTrials> {
+  const ended = stage === "done" || stage === "cancelled";
+  const records = (await trialsOfAssessment(db, id)).filter(({ finished }) => finished || !ended);
+  const trials = records.map(({ id, target, side, task, stored, request, finished }): PageTrial => {
+    const replays = !stored && finished?.result.replayed?.calls ? request.replay?.of : undefined;
+    return { id, target, side, task, stored, replays, result: finished?.result };
+  });
+  return { trials, details: new Map(records.map(({ id, finished }) => [id, finished?.detail])) };
+}
+
+export async function readHistory(db: Db, repository: string, decisions?: Decisions): Promise<RepositoryHistory> {
+  const records = await db
+    .selectFrom("assessments")
+    .select("record")
+    .where("repository", "=", repository)
+    .orderBy("started_at", "desc")
+    .limit(MAX_ASSESSMENTS)
+    .execute();
+  const spend = await db
+    .selectFrom("ledger")
+    .select(["day", sql<number>`total(usd)`.as("usd")])
+    .where("repository", "=", repository)
+    .groupBy("day")
+    .orderBy("day", "desc")
+    .limit(MAX_DAYS)
+    .execute();
+  const assessments = records.map(({ record }): Assessment => JSON.parse(record));
+  return historyOf(assessments, spend.reverse(), decisions);
+}

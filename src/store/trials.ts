@@ -1,0 +1,149 @@
+import { randomUUID } from "node:crypto";
+import { sql } from "kysely";
+import type { TrialRequest } from "../domain/evidence.ts";
+import type { FinishedTrial } from "../domain/job-protocol.ts";
+import { SIDES, type Side } from "../domain/trial.ts";
+import type { Digest } from "../util/digest.ts";
+import type { Db } from "./store.ts";
+
+export interface TrialRecord {
+  id: number;
+  job: string;
+  comparison: number;
+  task: string;
+  taskDigest: Digest;
+  request: TrialRequest;
+  /** The identity and age of the model calls in it: those of the first trial to make them, where it was replayed. */
+  origin: { id: number; at: number };
+  /** The origin it takes on if it does replay anything. */
+  replays?: TrialRecord["origin"];
+  /** The assessment that launched it. */
+  assessment?: string;
+  finished?: FinishedTrial;
+}
+
+export interface NewTrial extends Pick<TrialRecord, "request" | "taskDigest" | "replays"> {
+  subject: Digest;
+}
+
+/** SQLite takes 32,766 values in a statement. */
+const ROWS_AT_ONCE = 500;
+
+/** Records all of `trials` or none, in order. */
+export function addTrials(db: Db, comparison: number, trials: NewTrial[]): Promise<TrialRecord[]> {
+  const rows = trials.map(({ subject, request, taskDigest, replays }) => ({
+    job: `trial-${randomUUID()}`,
+    comparison,
+    subject,
+    task: request.task,
+    task_digest: taskDigest,
+    request: JSON.stringify(request),
+    origin: replays?.id ?? null,
+    origin_at: replays?.at ?? null,
+    created_at: Date.now(),
+  }));
+  return db.transaction().execute(async (tx) => {
+    const { last } = await tx
+      .selectFrom("trials")
+      .select(sql<number>`coalesce(max(id), 0)`.as("last"))
+      .executeTakeFirstOrThrow();
+    for (let start = 0; start < rows.length; start += ROWS_AT_ONCE)
+      await tx
+        .insertInto("trials")
+        .values(rows.slice(start, start + ROWS_AT_ONCE))
+        .execute();
+    return (await trialRows(tx).where("trials.id", ">", last).execute()).map(recordOf);
+  });
+}
+
+export async function trialsOfComparison(db: Db, comparison: number): Promise<TrialRecord[]> {
+  return (await trialRows(db).where("comparison", "=", comparison).execute()).map(recordOf);
+}
+
+/** The trials of `subject` that had finished by `before`, whichever comparison they were for. */
+export async function trialsOfSubject(db: Db, subject: Digest, since: number, before: number): Promise<TrialRecord[]> {
+  const query = trialRows(db)
+    .where("subject", "=", subject)
+    .where("created_at", ">=", since)
+    .where("finished_at", "<=", before);
+  return (await query.execute()).map(recordOf);
+}
+
+/** Keeps a comparison's trials for its own report, and from ever counting as stored trials of another. */
+export async function retireTrials(db: Db, comparison: number): Promise<void> {
+  await db.updateTable("trials").set({ subject: "" }).where("comparison", "=", comparison).execute();
+}
+
+export interface TrialOfTarget extends TrialRecord {
+  target: string;
+  side: Side;
+  stored: boolean;
+}
+
+/** Every trial behind an assessment, in launch order within each target. */
+export async function trialsOfAssessment(db: Db, assessment: string): Promise<TrialOfTarget[]> {
+  const targets = await db
+    .selectFrom("targets")
+    .selectAll()
+    .where("assessment", "=", assessment)
+    .orderBy("name")
+    .execute();
+  const lists: TrialOfTarget[][] = [];
+  for (const { name: target, comparison, stored } of targets) {
+    for (const side of SIDES) {
+      const ids = sql<number>`(select value from json_each(${stored}, ${`$.${side}`}))`;
+      const rows = await trialRows(db).where("trials.id", "in", ids).execute();
+      lists.push(rows.map((row) => ({ ...recordOf(row), target, side, stored: true })));
+    }
+    const fresh = await trialsOfComparison(db, comparison);
+    lists.push(fresh.map((trial) => ({ ...trial, target, side: trial.request.side, stored: false })));
+  }
+  return lists.flat();
+}
+
+/** Gives a trial its result, and with it its recording's origin if it replayed any of that. */
+export function settle(trial: TrialRecord, finished: FinishedTrial): TrialRecord {
+  const origin = finished.result.replayed?.calls ? trial.replays : undefined;
+  return { ...trial, finished, origin: origin ?? trial.origin };
+}
+
+function trialRows(db: Db) {
+  return db
+    .selectFrom("trials")
+    .leftJoin("jobs", "jobs.id", "trials.job")
+    .select([
+      "trials.id",
+      "job",
+      "comparison",
+      "task",
+      "task_digest",
+      "request",
+      "origin",
+      "origin_at",
+      "created_at",
+      "assessment",
+      "result",
+    ])
+    .orderBy("trials.id");
+}
+
+function recordOf(row: Awaited<ReturnType<ReturnType<typeof trialRows>["execute"]>>[number]): TrialRecord {
+  const trial: TrialRecord = {
+    id: row.id,
+    job: row.job,
+    comparison: row.comparison,
+    task: row.task,
+    taskDigest: row.task_digest,
+    request: JSON.parse(row.request),
+    origin: { id: row.id, at: row.created_at },
+    replays: row.origin === null ? undefined : { id: row.origin, at: row.origin_at ?? row.created_at },
+    assessment: row.assessment ?? undefined,
+  };
+  const finished: FinishedTrial | undefined = row.result ? JSON.parse(row.result) : undefined;
+  return finished && !wasCutShort(finished) ? settle(trial, finished) : trial;
+}
+
+/** A trial that ran into the end of a budget is no evidence. It stays pending, to be run if there is more. */
+export function wasCutShort({ result }: FinishedTrial): boolean {
+  return result.fault?.kind === "allowance";
+}

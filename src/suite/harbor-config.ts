@@ -1,0 +1,146 @@
+/** Harbor's `task.toml`, schema 1.4. As in Harbor, a key that is not known is ignored. */
+import { parse, TomlError } from "smol-toml";
+import { z } from "zod";
+import { InputError } from "../util/errors.ts";
+import { decodeText } from "../util/text.ts";
+
+const MAX_BYTES = 1024 * 1024;
+
+export const unsupported = (what: string): string =>
+  `Benchgate cannot run ${what}; remove it, or name this task under \`tasks.exclude\` in the policy`;
+
+const isEmpty = (value: unknown): boolean => !value || (Array.isArray(value) && value.length === 0);
+const refused = (what: string) => z.unknown().refine(isEmpty, unsupported(what)).optional();
+
+const seconds = z.number().positive();
+
+/** Harbor fills `${NAME}` from the host. Here the host's variables count as unset, so only a default is of use. */
+const variable = z.string().transform((value, context) => {
+  const [, name, fallback] = /^\$\{([^}:]+)(?::-(.*))?\}$/s.exec(value) ?? [];
+  if (name && fallback === undefined)
+    context.addIssue(
+      `takes ${name} from the host, and no task gets the host's variables; give it a value or a default`,
+    );
+  return name ? (fallback ?? "") : value;
+});
+
+const variables = z.record(z.string().regex(/^[A-Za-z_]\w*$/), variable).default({});
+
+const megabytes = z
+  .string()
+  .regex(/^\s*\d+(\.\d+)?[GMK]\s*$/i, "write a size such as 2G or 512M")
+  .transform((size) =>
+    Math.ceil(Number.parseFloat(size) * 1024 ** ("KMG".indexOf(size.trim().slice(-1).toUpperCase()) - 1)),
+  );
+
+const network = {
+  network_mode: z
+    .enum(["no-network", "public", "allowlist"])
+    .refine((mode) => mode !== "allowlist", unsupported("a list of allowed hosts"))
+    .optional(),
+};
+
+const phase = {
+  ...network,
+  timeout_sec: seconds.optional(),
+  user: z.union([z.string(), z.int()]).transform(String).optional(),
+};
+
+const environment = z.object({
+  ...network,
+  allow_internet: z.boolean().optional(),
+  build_timeout_sec: seconds.default(600),
+  docker_image: z.string().min(1).optional(),
+  workdir: z.string().startsWith("/").optional(),
+  env: variables,
+  memory_mb: z.int().positive().optional(),
+  storage_mb: z.int().positive().optional(),
+  memory: megabytes.optional(),
+  storage: megabytes.optional(),
+  os: z
+    .string()
+    .regex(/^linux$/i, unsupported("a system other than Linux"))
+    .optional(),
+  gpus: refused("a task that needs a GPU"),
+  tpu: refused("a task that needs a TPU"),
+  mcp_servers: refused("a task that gives the agent MCP servers"),
+  skills_dir: refused("a task that gives the agent skills"),
+  healthcheck: refused("a service that runs beside the agent"),
+});
+
+const verifier = z.object({
+  ...phase,
+  env: variables,
+  environment_mode: z.enum(["shared", "separate"]).optional(),
+  environment: environment.optional(),
+  collect: refused("commands that collect from running services"),
+});
+
+const artifact = z.preprocess(
+  (entry) => (typeof entry === "string" ? { source: entry } : entry),
+  z.object({
+    source: z.string().regex(/[^/]/, "name a file or a folder below the root"),
+    exclude: refused("an artifact with parts left out"),
+    service: z.literal("main", unsupported("several services")).optional(),
+  }),
+);
+
+const common = {
+  agent: z.object(phase).prefault({}),
+  verifier: verifier.prefault({}),
+  artifacts: z.array(artifact).default([]),
+};
+
+const step = z.object({
+  ...common,
+  agent: z
+    .object({
+      timeout_sec: seconds.optional(),
+      user: refused("an agent whose user changes between steps"),
+      network_mode: refused("an agent whose network changes between steps"),
+    })
+    .prefault({}),
+  name: z.string().regex(/^(?!\.\.?$)[^/\\]+$/, "name one folder under steps/"),
+  min_reward: z.union([z.number().transform((reward) => ({ reward })), z.record(z.string(), z.number())]).default({}),
+  healthcheck: environment.shape.healthcheck,
+});
+
+const harborConfigSchema = z.object({
+  ...common,
+  metadata: z.object({ category: z.string().optional().catch(undefined) }).prefault({}),
+  environment: environment.prefault({}),
+  solution: z.object({ env: variables }).prefault({}),
+  steps: z.array(step).default([]),
+  multi_step_reward_strategy: z.enum(["mean", "final"]).default("mean"),
+});
+
+export type HarborConfig = z.output<typeof harborConfigSchema>;
+
+export function readHarborConfig(file: string, bytes: Uint8Array): HarborConfig {
+  const parsed = harborConfigSchema.safeParse(tomlOf(file, bytes));
+  if (parsed.success) return parsed.data;
+  throw new InputError(
+    parsed.error.issues.map(({ path, message }) => ({ file, message: `${path.join(".")}: ${message}` })),
+  );
+}
+
+/** The metadata alone, which a task has even if it cannot be run. */
+export function readHarborMetadata(bytes: Uint8Array): HarborConfig["metadata"] | undefined {
+  try {
+    return harborConfigSchema.pick({ metadata: true }).parse(tomlOf("", bytes)).metadata;
+  } catch {
+    return undefined;
+  }
+}
+
+function tomlOf(file: string, bytes: Uint8Array): unknown {
+  if (bytes.length > MAX_BYTES) throw new InputError([{ file, message: "is over the limit of 1 MB" }]);
+  try {
+    return parse(decodeText(file, bytes));
+  } catch (error) {
+    if (!(error instanceof TomlError)) throw error;
+    throw new InputError([
+      { file, line: error.line, message: `not valid TOML in UTF-8: ${error.message.split("\n")[0]}` },
+    ]);
+  }
+}

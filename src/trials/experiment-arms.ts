@@ -1,0 +1,70 @@
+import { type Arm, CONTROL } from "../domain/experiment.ts";
+import type { Subject } from "../domain/policy/agent.ts";
+import { digestOfValue } from "../util/digest.ts";
+import { InputError } from "../util/errors.ts";
+
+/** More than this is almost surely a slip, and each would be paid for. */
+const MAX_VARIANTS = 100;
+
+export interface ArmCommit {
+  ref: string;
+  commit: string;
+  subject: Subject;
+  suites?: string[];
+}
+
+/** Every combination of these is a variant. An empty list leaves that part as the commit's policy has it. */
+export interface Factors {
+  commits: ArmCommit[];
+  models: string[];
+  prompts: string[];
+  /** Least first. */
+  efforts: string[];
+  /** The variables of `agent.env` through which the agent takes a prompt variant and an effort. */
+  promptVariable: string;
+  effortVariable: string;
+}
+
+/** The control, and then each combination that differs from it and from those before. */
+export function armsOf(control: ArmCommit, factors: Factors): Arm[] {
+  const { commits, models, prompts, efforts, promptVariable, effortVariable } = factors;
+  const size = [commits, models, prompts, efforts].reduce((product, { length }) => product * (length || 1), 1);
+  if (size > MAX_VARIANTS) throw new InputError(`That makes ${size} variants, and the limit is ${MAX_VARIANTS}.`);
+
+  const each = <T>(values: T[]): (T | undefined)[] => (values.length > 0 ? values : [undefined]);
+  const variants = each(commits).flatMap((source) =>
+    each(models).flatMap((model) =>
+      each(prompts).flatMap((prompt) =>
+        each(efforts).map((level, rank): Arm => {
+          const { commit, subject, suites } = source ?? control;
+          const env = {
+            ...subject.agent.env,
+            ...(prompt && { [promptVariable]: prompt }),
+            ...(level && { [effortVariable]: level }),
+          };
+          const series = [source?.ref, model, prompt].filter(Boolean).join(" ");
+          return {
+            name: [series, level].filter(Boolean).join(" "),
+            commit,
+            suites,
+            subject: { agent: { ...subject.agent, env }, model: model ?? subject.model },
+            effort: level ? { series: series || (subject.model ?? CONTROL), level, rank } : undefined,
+          };
+        }),
+      ),
+    ),
+  );
+
+  const arms = new Map<string, Arm>();
+  for (const arm of [{ name: CONTROL, commit: control.commit, subject: control.subject }, ...variants] as Arm[]) {
+    const key = digestOfValue([arm.commit, arm.subject]);
+    const twin = arms.get(key);
+    if (twin) twin.effort ??= arm.effort;
+    else arms.set(key, { ...arm, name: arms.size > 0 && arm.name === CONTROL ? `${CONTROL} (variant)` : arm.name });
+  }
+  if (arms.size < 2)
+    throw new InputError(
+      "No variant differs from the control. Name some with --models, --efforts, --prompts or --commits.",
+    );
+  return [...arms.values()];
+}

@@ -1,0 +1,57 @@
+/** Which earlier trials count as evidence. None of these choices looks at whether a trial passed. */
+import type { Task } from "../domain/task.ts";
+import type { ModelVersion, Side } from "../domain/trial.ts";
+import type { TrialRecord } from "../store/trials.ts";
+
+export type BySide<T> = Record<Side, T>;
+
+export function bySide<T>(make: (side: Side) => T): BySide<T> {
+  return { base: make("base"), head: make("head") };
+}
+
+/** Graded trials of today's tasks whose model calls were made after `since`, one for each recording. */
+export function usableTrials(trials: TrialRecord[], tasks: Task[], since: number): TrialRecord[] {
+  const digests = new Map(tasks.map(({ name, digest }) => [name, digest]));
+  const isSuperseded = supersededReplays(trials);
+  const origins = new Set<number>();
+  return trials.filter((trial) => {
+    const { task, taskDigest, origin, finished } = trial;
+    const graded = finished !== undefined && finished.result.outcome !== "error";
+    if (!graded || digests.get(task) !== taskDigest || origin.at < since || origins.has(origin.id)) return false;
+    if (isSuperseded(trial)) return false;
+    origins.add(origin.id);
+    return true;
+  });
+}
+
+/** A comparison that went on to run a task live may have found that its replays of that task mislead. */
+function supersededReplays(trials: TrialRecord[]): (trial: TrialRecord) => boolean {
+  const keyOf = ({ comparison, task }: TrialRecord): string => `${comparison} ${task}`;
+  const live = trials.filter(
+    ({ request }) => request.side === "head" && !request.replay && !request.purpose && !request.follows,
+  );
+  const lastLive = new Map(live.map((trial) => [keyOf(trial), trial.id]));
+  return (trial) => Boolean(trial.finished?.result.replayed?.calls) && trial.id < (lastLive.get(keyOf(trial)) ?? 0);
+}
+
+export function versionsOf({ finished }: TrialRecord): ModelVersion[] {
+  return finished?.result.versions ?? [];
+}
+
+function comparedWith({ model, endpoint }: ModelVersion, others: ModelVersion[]): ModelVersion[] {
+  return others.filter((other) => other.model === model && other.endpoint === endpoint);
+}
+
+/** Whether another version than one of `current` answered a call of the trial. */
+export function isOfOtherVersion(trial: TrialRecord, current: ModelVersion[]): boolean {
+  return versionsOf(trial).some((own) => comparedWith(own, current).some(({ version }) => version !== own.version));
+}
+
+/** Whether a version answers now that none of these trials met. A provider may answer with several at once. */
+export function hasModelChanged(trials: TrialRecord[], current: ModelVersion[]): boolean {
+  const met = trials.flatMap(versionsOf);
+  return current.some((now) => {
+    const before = comparedWith(now, met);
+    return before.length > 0 && before.every(({ version }) => version !== now.version);
+  });
+}

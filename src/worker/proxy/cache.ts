@@ -1,0 +1,103 @@
+/**
+ * What a registry answered, on disk. Only the gateway writes here, and only what came from the URL that names it.
+ *
+ * A file holds the answer's body, then the time at which it was saved, then a SHA-256 hash of its name and those two.
+ * It is checked against that hash whenever it is read, and one that does not match counts as missing.
+ */
+import { createHash, type Hash, randomUUID } from "node:crypto";
+import { createWriteStream } from "node:fs";
+import { type FileHandle, lstat, mkdir, open, readdir, rename, rm, stat, writeFile } from "node:fs/promises";
+import { basename, dirname, join } from "node:path";
+import { pipeline } from "node:stream/promises";
+import { CHUNK_BYTES } from "../../util/file-checks.ts";
+
+const MAX_BYTES = 10 * 1024 ** 3;
+const TIME_BYTES = 8;
+const TRAILER_BYTES = TIME_BYTES + 32;
+
+export interface Saved {
+  savedAt: number;
+  size: number;
+  /** Throws instead of giving the last chunk if the file is damaged. */
+  body: AsyncIterable<Buffer>;
+}
+
+const hashFor = (file: string): Hash => createHash("sha256").update(basename(file));
+
+export async function withSaved<T>(file: string, read: (saved: Saved) => Promise<T>): Promise<T> {
+  const handle = await open(file);
+  try {
+    const size = Math.max(0, (await handle.stat()).size - TRAILER_BYTES);
+    const { buffer: trailer } = await handle.read(Buffer.alloc(TRAILER_BYTES), 0, TRAILER_BYTES, size);
+    return await read({ savedAt: trailer.readDoubleBE(), size, body: checkedBody(file, handle, size, trailer) });
+  } finally {
+    await handle.close();
+  }
+}
+
+async function* checkedBody(file: string, handle: FileHandle, size: number, trailer: Buffer): AsyncGenerator<Buffer> {
+  const hash = hashFor(file);
+  let chunk: Buffer | undefined;
+  for (let position = 0; position < size; position += CHUNK_BYTES) {
+    if (chunk) yield chunk;
+    chunk = Buffer.alloc(Math.min(CHUNK_BYTES, size - position));
+    await handle.read(chunk, 0, chunk.length, position);
+    hash.update(chunk);
+  }
+  const found = hash.update(trailer.subarray(0, TIME_BYTES)).digest();
+  if (!found.equals(trailer.subarray(TIME_BYTES))) throw new Error("the cached copy was damaged");
+  if (chunk) yield chunk;
+}
+
+/** Whether `file` is there and undamaged, and was saved at or after `since`. */
+export function isFresh(file: string, since: number): Promise<boolean> {
+  return withSaved(file, async ({ savedAt, body }) => {
+    if (savedAt < since) return false;
+    for await (const _ of body);
+    return true;
+  }).catch(() => false);
+}
+
+/** A damaged file leaves no copy. */
+export function copyBody(file: string, to: string): Promise<void> {
+  return withSaved(file, ({ body }) => writeFile(to, body)).catch(() => rm(to, { force: true }));
+}
+
+/** A download that breaks off leaves nothing. */
+export async function save(file: string, body: AsyncIterable<Uint8Array>): Promise<void> {
+  const partial = `${file}.${randomUUID()}`;
+  async function* withTrailer(): AsyncGenerator<Uint8Array> {
+    const hash = hashFor(file);
+    for await (const chunk of body) {
+      hash.update(chunk);
+      yield chunk;
+    }
+    const time = Buffer.alloc(TIME_BYTES);
+    time.writeDoubleBE(Date.now());
+    yield Buffer.concat([time, hash.update(time).digest()]);
+  }
+  await mkdir(dirname(file), { recursive: true, mode: 0o700 });
+  try {
+    await pipeline(withTrailer, createWriteStream(partial));
+    // A rename replaces anything but a folder.
+    if ((await lstat(file).catch(() => undefined))?.isDirectory()) await rm(file, { recursive: true, force: true });
+    await rename(partial, file);
+  } finally {
+    await rm(partial, { force: true });
+  }
+}
+
+/** Removes the oldest files of a folder that has grown past its limit. */
+export async function prune(dir: string): Promise<void> {
+  const files = await Promise.all(
+    (await readdir(dir).catch(() => [])).map(async (name) => {
+      const { size, mtimeMs } = await stat(join(dir, name)).catch(() => ({ size: 0, mtimeMs: 0 }));
+      return { name, size, mtimeMs };
+    }),
+  );
+  let kept = 0;
+  for (const { name, size } of files.sort((a, b) => b.mtimeMs - a.mtimeMs)) {
+    kept += size;
+    if (kept > MAX_BYTES) await rm(join(dir, name), { recursive: true, force: true });
+  }
+}

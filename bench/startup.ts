@@ -1,4 +1,4 @@
-/** From start to first request: eval-agent beside pi, turn about, on one Node 22. Needs `npm run build` and Linux. */
+/** Times start to first request for eval-agent and pi, alternating, on Node 22. Needs `npm run build` and Linux. */
 import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";

@@ -1,4 +1,4 @@
-/** Real tools for the agent to carry: published MCP servers are installed and asked for their lists. */
+/** Real tool schemas to offer the agent: published MCP servers are installed and asked for their lists. */
 import { mkdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { connectMcp } from "../eval-agent/src/customise/mcp.ts";
@@ -51,7 +51,7 @@ export async function realTools(folder: string): Promise<Tool[]> {
   return tools;
 }
 
-/** Writes the first `count` tools, schemas unchanged, as one extension module a server. A call reaches no service. */
+/** Writes the first `count` tools as extension modules, one for each server. Their calls reach no service. */
 export function writeCatalogue(folder: string, all: Tool[], count: number): void {
   if (all.length < count) throw new Error(`The servers list only ${all.length} tools.`);
   mkdirSync(folder, { recursive: true });

@@ -11,7 +11,7 @@ import { sumOf } from "../src/stats/numbers.ts";
 
 const PROJECT = join(import.meta.dirname, "..");
 
-/** `runs` are the agent's flags, by label. `catalogues` is packed with the agent. Gives a share for each label. */
+/** `runs` are the agent's flags, by label. `catalogues` is packed with the agent. Returns pass rates by label. */
 export async function passRates(
   root: string,
   catalogues: string,

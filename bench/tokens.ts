@@ -1,25 +1,25 @@
 /**
  * What each of eval-agent's efficiency measures saves, alone and together. All of it is simulated: the model is a
- * script, the provider is a stand-in that bills as the real ones document, and time comes from the formula below.
+ * script, the provider is a fake that bills as the real ones document, and time comes from the formula below.
  *
  *   --tasks N   N of the suite's tasks for the pass rates: all by default, 0 for none
  *   --targets   only what the targets are about: 200 tools, all off and all on
  */
-import { cpSync, mkdtempSync, rmSync } from "node:fs";
+import { mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { parseArgs } from "node:util";
 import { calcPrice } from "@pydantic/genai-prices";
-import type { ModelExchange } from "../demo/model/provider/desk.ts";
+import type { ModelExchange } from "../demo/model/provider/backend.ts";
 import { startProvider } from "../demo/model/provider/provider.ts";
-import { describeExit } from "../eval-agent/src/agent.ts";
 import { closeSession, openSession, prompt } from "../eval-agent/src/session.ts";
 import { choicesFrom, withDefaults } from "../eval-agent/src/settings.ts";
+import { describeExit } from "../eval-agent/src/turn.ts";
 import { sumOf } from "../src/stats/numbers.ts";
 import { holdTo } from "./targets.ts";
 import { realTools, writeCatalogue } from "./tokens-catalogue.ts";
-import { PAUSE_MINUTES, type Scenario, scenarioOf } from "./tokens-conversation.ts";
 import { passRates } from "./tokens-suite.ts";
+import { loadWorkload, PAUSE_MINUTES, type TokenWorkload } from "./tokens-workload.ts";
 
 const { values: given } = parseArgs({
   options: { tasks: { type: "string", default: "1000" }, targets: { type: "boolean" } },
@@ -46,10 +46,10 @@ function usdOf({ conversation: { model }, answer: { usage } }: ModelExchange): n
   return (usage.billedInput * price.input_price + usage.output * price.output_price) / 1000;
 }
 
-async function play(root: string, scenario: Scenario, options: Record<string, string>): Promise<ModelExchange[]> {
+async function run(root: string, workload: TokenWorkload, options: Record<string, string>): Promise<ModelExchange[]> {
   const exchanges: ModelExchange[] = [];
   const provider = await startProvider({
-    script: scenario.script,
+    script: workload.script,
     apiKey: "scripted",
     onAnswer: (one) => exchanges.push(one),
   });
@@ -60,7 +60,7 @@ async function play(root: string, scenario: Scenario, options: Record<string, st
     ANTHROPIC_API_KEY: "scripted",
   });
   const workspace = mkdtempSync(join(root, "workspace-"));
-  scenario.copyTo(workspace);
+  workload.copyTo(workspace);
   // A summary would hide what the measures save, so the limit is put out of reach.
   const settings = withDefaults({
     ...choicesFrom(options),
@@ -70,7 +70,7 @@ async function play(root: string, scenario: Scenario, options: Record<string, st
   });
   const session = await openSession(workspace, settings, { mayPause: true });
   const realNow = Date.now;
-  for (const [turn, text] of scenario.prompts.entries()) {
+  for (const [turn, text] of workload.prompts.entries()) {
     const [pauseMs, before] = [60_000 * (PAUSE_MINUTES[turn] ?? 0), Date.now];
     provider.advance(pauseMs);
     Date.now = () => before() + pauseMs;
@@ -87,7 +87,7 @@ async function play(root: string, scenario: Scenario, options: Record<string, st
   return exchanges;
 }
 
-/** What each conversation, a subagent's too, gained after its first request. No cache can have held it. */
+/** The tokens that each conversation, a subagent's too, gained after its first request. No cache can hold them. */
 function newTokens(exchanges: ModelExchange[]): number {
   const latest = new Map<string | undefined, number>();
   return sumOf(exchanges, ({ conversation, answer: { usage } }) => {
@@ -115,17 +115,16 @@ function figuresOf(exchanges: ModelExchange[], model: string): Record<string, nu
   };
 }
 
-async function conversations(root: string, catalogues: string): Promise<void> {
-  cpSync(join(import.meta.dirname, "../src"), join(root, "source"), { recursive: true });
-  const scenario = scenarioOf(join(root, "source"));
+async function measureWorkload(root: string, catalogues: string): Promise<void> {
+  const workload = await loadWorkload();
   for (const model of MODELS) {
     for (const size of SIZES) {
       const table: Record<string, Record<string, number>> = {};
       for (const setting of Object.keys(SETTINGS).filter((name) => name !== "websocket" || model.startsWith("gpt"))) {
         const options = { model, extensions: join(catalogues, `${size}`), ...switchesOf(setting) };
-        table[setting] = figuresOf(await play(root, scenario, options), model);
+        table[setting] = figuresOf(await run(root, workload, options), model);
       }
-      console.log(`\nSimulated: ${model}, ${size} tools from MCP servers, ${scenario.prompts.length} turns`);
+      console.log(`\nSimulated: ${model}, ${size} tools from MCP servers, ${workload.prompts.length} turns`);
       console.table(table);
       if (size !== 200) continue;
       const figure = (setting: string, name: string): number => table[setting]?.[name] ?? Number.NaN;
@@ -142,7 +141,7 @@ async function conversations(root: string, catalogues: string): Promise<void> {
   }
 }
 
-async function suite(root: string, catalogues: string, tasks: number): Promise<void> {
+async function measureSuite(root: string, catalogues: string, tasks: number): Promise<void> {
   const runs = SIZES.flatMap((size) =>
     Object.keys(SETTINGS).map((setting): [string, string] => {
       const flags = Object.entries(switchesOf(setting)).map(([name, value]) => `--${name} ${value}`);
@@ -159,8 +158,8 @@ try {
   const catalogues = join(root, "catalogues");
   const tools = await realTools(root);
   for (const size of SIZES) writeCatalogue(join(catalogues, `${size}`), tools, size);
-  await conversations(root, catalogues);
-  if (Number(given.tasks) > 0) await suite(root, catalogues, Number(given.tasks));
+  await measureWorkload(root, catalogues);
+  if (Number(given.tasks) > 0) await measureSuite(root, catalogues, Number(given.tasks));
 } finally {
   rmSync(root, { recursive: true, force: true });
 }

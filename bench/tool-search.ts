@@ -1,5 +1,5 @@
 /**
- * How often eval-agent's tool search has a right tool among its first five, with a real embedding model served here.
+ * How often eval-agent's tool search has a right tool among its first five, with a real embedding model run locally.
  *
  *   npm run bench:tool-search -- CATALOGUE.json...
  *
@@ -14,9 +14,9 @@ import { tmpdir } from "node:os";
 import { basename, join } from "node:path";
 import { json } from "node:stream/consumers";
 import { z } from "zod";
-import type { AgentEvent } from "../eval-agent/src/agent.ts";
 import { searchIn } from "../eval-agent/src/search/search.ts";
 import { type ChosenSettings, withDefaults } from "../eval-agent/src/settings.ts";
+import type { AgentEvent } from "../eval-agent/src/turn.ts";
 import { installed } from "./outside.ts";
 import { holdTo } from "./targets.ts";
 

@@ -11,11 +11,11 @@ const upTo =
   };
 
 const command = new Command()
-  .description("Serve a scripted model that plays a suite's tasks, and print the variables that point at it.")
+  .description("Serve a scripted model that solves a suite's tasks, and print the variables that point at it.")
   .option("--suite <folder>", "the tasks that it knows", "suite")
   .option("--seed <n>", "the seed of its mistakes", upTo(2 ** 32))
   .option("--mistake-rate <share>", "how often it follows wrong/ (default: 0.1)", upTo(1))
-  .option("--api-key <key>", "the key that it takes", "scripted-key")
+  .option("--api-key <key>", "the key that it accepts", "scripted-key")
   .option("--port <n>", "the port on 127.0.0.1 (default: any)", upTo(65_535))
   .option("--fail <status>", "answer every request with this status, such as 429 or 503", upTo(599))
   .parse();

@@ -22,8 +22,8 @@ const COMMANDS = new Map<string | undefined, () => Promise<{ main: Main }>>([
 const USAGE = `Usage:
   eval-agent run [OPTIONS] [PROMPT]   Do one turn here. The prompt may come on standard input.
   eval-agent acp [OPTIONS]            Serve an editor over the Agent Client Protocol.
-  eval-agent tools [OPTIONS]          List the tools that are enabled or gated, and why.
-  eval-agent survival [wait]          Write a live experiment's survival events that have fallen due.`;
+  eval-agent tools [OPTIONS]          List the tools, whether each is enabled, and why.
+  eval-agent survival [wait]          Write a live experiment's survival events that are due.`;
 
 async function main(): Promise<number> {
   const { values, positionals } = readArguments();

@@ -1,3 +1,4 @@
+/** The messages of a conversation, in a form that fits every protocol and is saved as JSON for `--resume`. */
 export interface ToolCall {
   id: string;
   name: string;
@@ -8,7 +9,7 @@ export interface ToolCall {
 interface UserMessage {
   role: "user";
   text: string;
-  /** What the user typed, without notices. Absent where the harness speaks. */
+  /** What the user typed, without notices. Absent from a message that the harness wrote. */
   prompt?: string;
 }
 
@@ -40,10 +41,9 @@ export interface ToolMessage {
 
 export type Message = UserMessage | AssistantMessage | ToolMessage;
 
-/** What is remembered of the last request, to size the next and to explain a cache miss. */
+/** Kept to size the next request and to explain a cache miss. `model`, `tools` and `system` are digests. */
 export interface LastRequest {
   model: string;
-  /** Digests. */
   tools: string;
   system: string;
   /** Messages sent; 0 once a summary has replaced them. */
@@ -66,7 +66,7 @@ export interface Conversation {
   /** The digest of each file as the model last saw it. */
   seen: Record<string, string>;
   openFiles: string[];
-  /** How many tool results have been cut. Numbers the next. */
+  /** How many tool results have been cut. The next one gets the following number. */
   cutResults: number;
   last?: LastRequest;
 }
@@ -75,12 +75,12 @@ export function newConversation(id: string, context = ""): Conversation {
   return { id, context, messages: [], listed: [], seen: {}, openFiles: [], cutResults: 0 };
 }
 
-/** Adds words of the harness to a message that has not been sent yet, which leaves the cached prefix alone. */
+/** Adds notices from the harness to a message that has not been sent yet, which leaves the cached prefix alone. */
 export function withNotices(text: string, notices: string[]): string {
   return [text, ...notices.map((notice) => `<notice>${notice}</notice>`)].filter(Boolean).join("\n\n");
 }
 
-/** Gives a result to every call that lacks one. No provider accepts a call without. */
+/** Gives a result to every call that lacks one. Every provider rejects a call with no result. */
 export function closeOpenCalls(messages: Message[], why: string): void {
   const at = messages.findLastIndex(({ role }) => role === "assistant");
   const reply = messages[at];
@@ -90,7 +90,7 @@ export function closeOpenCalls(messages: Message[], why: string): void {
   }
 }
 
-/** Signed reasoning is valid only after the very prompt that led to it, so it goes when that prompt changes. */
+/** Signed reasoning is valid only after the very prompt that led to it, so it is removed when that prompt changes. */
 export function withoutReasoning(messages: Message[]): Message[] {
   return messages.map((message) => (message.role === "assistant" ? { ...message, native: undefined } : message));
 }
@@ -104,6 +104,7 @@ export function argumentsOf(call: ToolCall): Record<string, unknown> {
   }
 }
 
+/** Uses the usual rule of thumb of four bytes to a token, which avoids bundling a tokenizer. */
 export function estimateTokens(value: unknown): number {
   return Math.ceil(Buffer.byteLength(JSON.stringify(value)) / 4);
 }

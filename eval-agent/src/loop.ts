@@ -1,12 +1,13 @@
 /**
- * A conversation is made of turns, and a turn of rounds: the model thinks, the tools act, the model sees the results.
+ * A conversation is made of turns, and a turn of rounds: the model replies, and its tool calls run.
  * However a turn ends, the exit has a name and every tool call has a result, so the conversation can go on.
  */
-import { type Exit, Halt, type LoopAgent, type TurnIo } from "./agent.ts";
-import { changeNotices } from "./context/changes.ts";
-import { think } from "./context/think.ts";
+import type { LoopAgent } from "./agent.ts";
+import { askModel } from "./context/ask-model.ts";
+import { changeNotices } from "./context/notices.ts";
 import { closeOpenCalls, type Message, withNotices } from "./conversation.ts";
 import { callTool } from "./tools/call.ts";
+import { type Exit, Halt, type TurnIo } from "./turn.ts";
 
 export async function runTurn(agent: LoopAgent, prompt: string, notices: string[], turn: TurnIo): Promise<Exit> {
   let exit: Exit;
@@ -39,7 +40,7 @@ async function runRounds(agent: LoopAgent, turn: TurnIo): Promise<Exit> {
     const newest = conversation.messages.at(-1) as Message;
     newest.text = withNotices(newest.text, changeNotices(agent.workspace));
 
-    const { message, stop } = await think(agent, turn);
+    const { message, stop } = await askModel(agent, turn);
     if (message.text || message.calls.length > 0) conversation.messages.push(message);
     if (stop !== "complete") return { name: stop };
 
@@ -55,14 +56,14 @@ async function runRounds(agent: LoopAgent, turn: TurnIo): Promise<Exit> {
       turn,
     );
     if (!blocked) return { name: "done" };
-    // Being sent back costs a call, so that a hook which is never content cannot keep the turn going for ever.
+    // Being sent back counts as a call, so that a hook which always blocks cannot keep the turn going for ever.
     spendCall();
     sentBack = true;
     conversation.messages.push({ role: "user", text: withNotices("", [`A hook sent you back to work: ${blocked}`]) });
   }
 }
 
-/** Runs the hooks that open a turn, and gives the context that they add. */
+/** Runs the hooks that open a turn, and returns the context that they add. */
 async function startHooks(
   { hooks, subagent, conversation }: LoopAgent,
   prompt: string,

@@ -1,16 +1,13 @@
 /** Listeners that watch a turn and change nothing in it. */
-import { appendFileSync, mkdirSync } from "node:fs";
-import { dirname } from "node:path";
-import type { AgentEvent, TurnIo } from "./agent.ts";
-import { withoutReasoning } from "./conversation.ts";
-import { messageOf, UsageError } from "./errors.ts";
-import { describeMiss } from "./models/cache.ts";
-import type { AgentSettings } from "./settings.ts";
 
-export type Observer = (event: AgentEvent) => void;
+import { withoutReasoning } from "./conversation.ts";
+import { describeMiss } from "./models/cache-misses.ts";
+import type { AgentSettings } from "./settings.ts";
+import { openJsonLines } from "./state.ts";
+import type { Observer, TurnIo } from "./turn.ts";
 
 /** The same turn, also seen by `always` and by the observers that the settings ask for. */
-export async function observed(
+export async function withObservers(
   { root, settings }: { root: string; settings: AgentSettings },
   turn: TurnIo,
   always: Observer,
@@ -20,8 +17,8 @@ export async function observed(
   if (settings.diagnostics) observers.push(cacheDiagnostics());
   const { events, assignment, stateDir } = settings;
   if (events && assignment) {
-    const { recorder } = await import("./live/recorder.ts");
-    observers.push(recorder({ root, events, assignment, stateDir }, turn));
+    const { turnEventWriter } = await import("./live/turn-events.ts");
+    observers.push(turnEventWriter({ root, events, assignment, stateDir }, turn));
   }
   const emit: Observer = (event) => {
     for (const observer of observers) observer(event);
@@ -29,19 +26,8 @@ export async function observed(
   return { ...turn, emit };
 }
 
-/** Opens a file for appending JSON Lines. A bad path is found here, before anything is spent. */
-export function jsonLines(file: string): (value: object) => void {
-  try {
-    mkdirSync(dirname(file), { recursive: true });
-    appendFileSync(file, "", { mode: 0o600 });
-  } catch (error) {
-    throw new UsageError(`${file} cannot be written: ${messageOf(error)}`);
-  }
-  return (value) => appendFileSync(file, `${JSON.stringify(value)}\n`);
-}
-
 function debugLog(file: string): Observer {
-  const append = jsonLines(file);
+  const append = openJsonLines(file);
   return (event) => {
     if (event.type === "text" || event.type === "edit") return;
     const brief = event.type === "request" && {
@@ -63,10 +49,7 @@ function cacheDiagnostics(): Observer {
     }
     if (event.type !== "exit" || event.subagent) return;
     const rate = ((100 * total.cached) / (total.input || 1)).toFixed(1);
-    console.error(
-      [`Cache: ${rate}% of ${total.input} input tokens were hits, in ${total.requests} requests.`, ...misses].join(
-        "\n",
-      ),
-    );
+    const summary = `Cache: ${rate}% of ${total.input} input tokens were hits, in ${total.requests} requests.`;
+    console.error([summary, ...misses].join("\n"));
   };
 }

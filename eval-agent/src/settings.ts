@@ -2,9 +2,12 @@ import { homedir } from "node:os";
 import { join } from "node:path";
 import { UsageError } from "./errors.ts";
 
-export const EFFORTS = ["none", "minimal", "low", "medium", "high", "xhigh", "max"] as const;
-export const PROTOCOLS = ["chat", "responses", "anthropic", "gemini"] as const;
+const EFFORTS = ["none", "minimal", "low", "medium", "high", "xhigh", "max"] as const;
+const PROTOCOLS = ["chat", "responses", "anthropic", "gemini"] as const;
 const PROMPT_VARIANTS = ["plain", "economical", "anchored"] as const;
+
+export type Effort = (typeof EFFORTS)[number];
+export type ModelProtocol = (typeof PROTOCOLS)[number];
 
 interface Option<T> {
   /** What it takes, for help and errors. A flag that takes nothing means `on`. */
@@ -13,10 +16,10 @@ interface Option<T> {
   read(text: string): T | undefined;
 }
 
-const TRUTH: Record<string, boolean> = { on: true, true: true, 1: true, off: false, false: false, 0: false };
+const BOOLEAN_WORDS: Record<string, boolean> = { on: true, true: true, 1: true, off: false, false: false, 0: false };
 
 const text = (takes: string, help: string): Option<string> => ({ takes, help, read: (value) => value });
-const flag = (help: string): Option<boolean> => ({ help, read: (value) => TRUTH[value.toLowerCase()] });
+const flag = (help: string): Option<boolean> => ({ help, read: (value) => BOOLEAN_WORDS[value.toLowerCase()] });
 const toggle = (help: string): Option<boolean> => ({ ...flag(help), takes: "on|off" });
 const list = (takes: string, help: string): Option<string[]> => ({
   takes,
@@ -43,7 +46,7 @@ const OPTIONS = {
   promptVariant: choice(PROMPT_VARIANTS, "Extra guidance in the system prompt. Default: plain."),
   mode: text("NAME", "A mode from .github/agents."),
   open: list("FILE,...", "The files that the user has open."),
-  resume: text("ID|last", "Go on with an earlier conversation in this workspace."),
+  resume: text("ID|last", "Continue an earlier conversation in this workspace."),
   maxToolCalls: count("Tool calls in one turn. Default: 200."),
   contextTokens: count("The model's context limit. Default: the profile's."),
   disableTools: list("NAME,...", "Tools to switch off."),
@@ -66,23 +69,20 @@ const OPTIONS = {
   events: text("FILE", "Append the experiment's events, counts only. Default: none are written."),
 };
 
+const DEFAULTS = {
+  promptVariant: "plain",
+  maxToolCalls: 200,
+  cache: true,
+  toolSearch: true,
+  websocket: true,
+  subagents: true,
+  truncate: true,
+  embeddingsModel: "text-embedding-3-small",
+} as const;
+
 type Name = keyof typeof OPTIONS;
 export type ChosenSettings = { [N in Name]?: NonNullable<ReturnType<(typeof OPTIONS)[N]["read"]>> };
-type Defaults = Required<
-  Pick<
-    ChosenSettings,
-    | "promptVariant"
-    | "maxToolCalls"
-    | "sandboxed"
-    | "cache"
-    | "toolSearch"
-    | "websocket"
-    | "subagents"
-    | "truncate"
-    | "embeddingsModel"
-    | "stateDir"
-  >
->;
+type Defaults = Required<Pick<ChosenSettings, keyof typeof DEFAULTS | "sandboxed" | "stateDir">>;
 export type AgentSettings = ChosenSettings & Defaults & { assignment?: Assignment };
 
 /** A user's place in a live experiment. Every event carries it. */
@@ -95,7 +95,7 @@ export interface Assignment {
   user: string;
 }
 
-/** What `benchgate experiment` sets unless it is told otherwise. */
+/** The variables that `benchgate experiment` sets by default. They are read only inside Benchgate. */
 const EXPERIMENT_VARIABLES: Partial<Record<Name, string[]>> = { effort: ["EFFORT"], promptVariant: ["PROMPT_VARIANT"] };
 
 const NAMES = Object.keys(OPTIONS) as Name[];
@@ -107,9 +107,8 @@ export const FLAGS: Record<string, { type: "string" | "boolean" }> = Object.from
 );
 
 export function optionsHelp(): string {
-  return NAMES.map((name) => `  --${flagOf(name)} ${OPTIONS[name].takes ?? ""}\n      ${OPTIONS[name].help}`).join(
-    "\n",
-  );
+  const lines = NAMES.map((name) => `  --${flagOf(name)} ${OPTIONS[name].takes ?? ""}\n      ${OPTIONS[name].help}`);
+  return lines.join("\n");
 }
 
 /** Reads values that are keyed by their flags' names. */
@@ -139,22 +138,8 @@ function readAll(find: (name: Name) => [label: string, value: unknown]): ChosenS
 }
 
 export function withDefaults(choices: ChosenSettings): AgentSettings {
-  return { model: benchgateModel(), ...defaults(), ...choices };
-}
-
-function defaults(): Defaults {
-  return {
-    promptVariant: "plain",
-    maxToolCalls: 200,
-    sandboxed: inBenchgate(),
-    cache: true,
-    toolSearch: true,
-    websocket: true,
-    subagents: true,
-    truncate: true,
-    embeddingsModel: "text-embedding-3-small",
-    stateDir: join(process.env.XDG_STATE_HOME || join(homedir(), ".local/state"), "eval-agent"),
-  };
+  const stateDir = join(process.env.XDG_STATE_HOME || join(homedir(), ".local/state"), "eval-agent");
+  return { ...DEFAULTS, model: benchgateModel(), sandboxed: inBenchgate(), stateDir, ...choices };
 }
 
 export function inBenchgate(): boolean {

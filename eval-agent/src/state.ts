@@ -1,30 +1,32 @@
-/** What the agent keeps between runs. It all lives outside the workspace, and only its owner can read it. */
-import { mkdirSync, readdirSync, renameSync, statSync, writeFileSync } from "node:fs";
+/** What the agent keeps between runs. The files that it creates can be read only by their owner. */
+import { appendFileSync, mkdirSync, renameSync, statSync, writeFileSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
 import { type Conversation, closeOpenCalls } from "./conversation.ts";
 import { digestOf } from "./digest.ts";
 import { messageOf, UsageError } from "./errors.ts";
-import { readIfPresent } from "./workspace/files.ts";
+import { filesIn, readIfPresent } from "./workspace/files.ts";
 
 export function workspaceState(stateDir: string, root: string): { memoryFile: string; conversations: string } {
   const folder = join(stateDir, "workspaces", digestOf(root));
   return { memoryFile: join(folder, "memory.md"), conversations: join(folder, "conversations") };
 }
 
-/** A reader sees the old content or the new, never a part. */
+/** Writes a temporary file and renames it, so that a reader sees the old content or the new, never half of it. */
 export function writeState(file: string, content: string | Uint8Array): void {
   mkdirSync(dirname(file), { recursive: true, mode: 0o700 });
   writeFileSync(`${file}.${process.pid}.tmp`, content, { mode: 0o600 });
   renameSync(`${file}.${process.pid}.tmp`, file);
 }
 
-/** The files of a folder whose names end in a certain way, sorted. */
-export function filesIn(folder: string, ending: RegExp): string[] {
-  const names = statSync(folder, { throwIfNoEntry: false })?.isDirectory() ? readdirSync(folder) : [];
-  return names
-    .filter((name) => ending.test(name))
-    .sort()
-    .map((name) => join(folder, name));
+/** Opens a file for appending JSON Lines. A bad path is found here, before anything is spent. */
+export function openJsonLines(file: string): (value: object) => void {
+  try {
+    mkdirSync(dirname(file), { recursive: true });
+    appendFileSync(file, "", { mode: 0o600 });
+  } catch (error) {
+    throw new UsageError(`${file} cannot be written: ${messageOf(error)}`);
+  }
+  return (value) => appendFileSync(file, `${JSON.stringify(value)}\n`);
 }
 
 export function conversationFile(folder: string, id: string): string {

@@ -87,7 +87,7 @@ describe("eval-agent run", () => {
   });
 });
 
-it("eval-agent tools says what is gated, and why", async () => {
+it("eval-agent tools says what is off, and why", async () => {
   const root = scratch({
     ...manyTools(),
     ".vscode/mcp.json": '// Ours\n{ "servers": { "broken": { "command": "sh", "args": ["-c", "exit 1"] }, } }',

@@ -5,13 +5,13 @@ import { describe, expect, it, vi } from "vitest";
 import { readEvents } from "../../src/results/live-events.ts";
 import { scratch, scratchRepository, writeFiles } from "../../test/support/scratch.ts";
 import { assign, withVariant } from "../src/live/experiment.ts";
-import { settle, survivalOf, TEN_MINUTES_MS } from "../src/live/survival.ts";
-import { filesIn } from "../src/state.ts";
+import { survivalOf, TEN_MINUTES_MS, writeDueEvents } from "../src/live/survival.ts";
+import { filesIn } from "../src/workspace/files.ts";
 import { call, harness } from "./support.ts";
 
-// The process that waits ten minutes would outlive the test, which settles by itself instead.
+// The process that waits ten minutes would outlive the test, which writes the due events itself instead.
 const started = vi.hoisted(() => []);
-vi.mock("../src/live/timer.ts", () => ({ settleLater: (_stateDir, wait) => started.push(wait) }));
+vi.mock("../src/live/timer.ts", () => ({ startSurvivalProcess: (_stateDir, wait) => started.push(wait) }));
 
 const split = (name, share) => ({
   name,
@@ -101,12 +101,12 @@ describe("events", () => {
     const agent = await harness({ root: repository.dir, assignment, events, replies });
     const { stateDir } = agent.settings;
     await agent.ask("A confidential prompt.");
-    expect([settle(stateDir, Date.now()), started]).toEqual([0, [true]]);
+    expect([writeDueEvents(stateDir, Date.now()), started]).toEqual([0, [true]]);
     writeFiles(repository.dir, { "private.txt": "hush\n" });
-    expect(settle(stateDir, Date.now() + TEN_MINUTES_MS)).toBe(1);
+    expect(writeDueEvents(stateDir, Date.now() + TEN_MINUTES_MS)).toBe(1);
     repository.commit({ "private.txt": "hush\nother\n" });
     repository.commit({ "private.txt": null });
-    expect([settle(stateDir, Date.now()), settle(stateDir, Date.now())]).toEqual([1, 0]);
+    expect([writeDueEvents(stateDir, Date.now()), writeDueEvents(stateDir, Date.now())]).toEqual([1, 0]);
 
     const bytes = readFileSync(events);
     expect(String(bytes)).not.toMatch(/hush|private|confidential/);

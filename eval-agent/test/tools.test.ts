@@ -164,7 +164,7 @@ describe("modes", () => {
     expect(agent.offered()).toEqual(["read_file", "grep_search", "read_output"]);
     expect(agent.seen().messages[0].text).toContain("Only comment.");
     expect(agent.results()).toEqual(["Error: There is no tool named create_file here."]);
-    await agent.ask("@agent Now mend it.");
+    await agent.ask("@agent Now fix it.");
     expect(agent.offered()).toContain("create_file");
   });
 
@@ -314,7 +314,7 @@ describe("a subagent", () => {
       ".github/agents/fixer.agent.md": "---\nhooks: { PreToolUse: [{ type: command, command: exit 2 }] }\n---",
     };
     const write = call("create_file", { filePath: "a", content: "" });
-    const replies = [call("fixer_subagent", { query: "Mend." }), write, { text: "No." }, write];
+    const replies = [call("fixer_subagent", { query: "Fix." }), write, { text: "No." }, write];
     const agent = await harness({ files, mode: "lead", replies });
     await agent.ask();
     expect(agent.results()).toEqual([expect.stringContaining("A hook blocked"), "No.", "Wrote a."]);
@@ -323,9 +323,9 @@ describe("a subagent", () => {
   it("has no tool that its parent's mode lacks", async () => {
     const files = {
       ".github/agents/lead.agent.md": "---\ntools: [read, agent]\nagents: [fixer]\n---",
-      ".github/agents/fixer.agent.md": "Mend things.",
+      ".github/agents/fixer.agent.md": "Fix things.",
     };
-    const agent = await harness({ files, mode: "lead", replies: [call("fixer_subagent", { query: "Mend." })] });
+    const agent = await harness({ files, mode: "lead", replies: [call("fixer_subagent", { query: "Fix." })] });
     await agent.ask();
     expect(agent.exchanges[1].conversation.tools.map(({ name }) => name)).toEqual(["read_file", "read_output"]);
   });

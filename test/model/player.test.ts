@@ -11,12 +11,12 @@ import { suiteScript } from "../../demo/model/player/script.ts";
 import { cleanEnvironment } from "../../demo/process.ts";
 import { scratch, writeFiles } from "../support/scratch.ts";
 
-let plays;
+let tasks;
 beforeAll(async () => {
-  plays = await loadPlays("suite");
+  tasks = await loadPlays("suite");
 });
 
-const promptOf = (task) => plays.find(({ name }) => name === task).prompts[0];
+const promptOf = (task) => tasks.find(({ name }) => name === task).prompts[0];
 const textOf = (...path) => readFileSync(join(...path), "utf8");
 const schemaOf = (...keys) => ({ properties: Object.fromEntries(keys.map((key) => [key, { type: "string" }])) });
 
@@ -91,14 +91,14 @@ describe("the scripted model", () => {
     [1, false],
   ])("with a mistake rate of %i, works through any plain shell tool", (rate, passed) => {
     const dir = workspaceOf(task);
-    converse(suiteScript(plays, 1, rate), [shellIn(dir)], asking(`Your task:\n${promptOf(task)}`));
+    converse(suiteScript(tasks, 1, rate), [shellIn(dir)], asking(`Your task:\n${promptOf(task)}`));
     expect(passes(task, dir)).toBe(passed);
   });
 
   it("really fails through an edit tool that expands $ patterns, and notices", () => {
     const dir = workspaceOf(task);
     const tools = [shellIn(dir), editorIn(dir, (text, before, after) => text.replace(before, after))];
-    expect(converse(suiteScript(plays, 1, 0), tools, asking(promptOf(task)))).toContain("fails and I cannot see why");
+    expect(converse(suiteScript(tasks, 1, 0), tools, asking(promptOf(task)))).toContain("fails and I cannot see why");
     expect(passes(task, dir)).toBe(false);
   });
 
@@ -109,15 +109,15 @@ describe("the scripted model", () => {
     const dir = workspaceOf(task);
     const editor = editorIn(dir, (text, before, after) => text.replace(before, () => after));
     const stubborn = { ...editor, run: (input) => (refusals-- > 0 ? "Error: the file is locked." : editor.run(input)) };
-    converse(suiteScript(plays, 1, 0), [shellIn(dir), stubborn], asking(promptOf(task)));
+    converse(suiteScript(tasks, 1, 0), [shellIn(dir), stubborn], asking(promptOf(task)));
     expect(passes(task, dir)).toBe(passed);
   });
 
   it("errs at about its rate, differently from one conversation to the next, and the same for one seed", () => {
     const tools = [{ name: "terminal", parameters: schemaOf("command"), run: () => "" }];
     const mistakes = (seed) => {
-      const script = suiteScript(plays, seed, 0.3);
-      const single = plays.filter(({ name }) => /^(js|py|go|cpp|ts)-/.test(name));
+      const script = suiteScript(tasks, seed, 0.3);
+      const single = tasks.filter(({ name }) => /^(js|py|go|cpp|ts)-/.test(name));
       const work = (ask, prompt, messages = asking(prompt)) => {
         converse(ask, tools, messages);
         return JSON.stringify(messages.map(({ calls }) => calls));
@@ -135,7 +135,7 @@ describe("the scripted model", () => {
 
   it("goes on from a conversation that another instance began, with the mistake that it holds", () => {
     const dir = workspaceOf(task);
-    const [erring, careful] = [suiteScript(plays, 1, 1), suiteScript(plays, 1, 0)];
+    const [erring, careful] = [suiteScript(tasks, 1, 1), suiteScript(tasks, 1, 0)];
     const hasEdited = ({ messages }) => JSON.stringify(messages).includes("END_OF_FILE");
     converse(
       (conversation) => (hasEdited(conversation) ? careful : erring)(conversation),
@@ -147,7 +147,7 @@ describe("the scripted model", () => {
 
   it.each([0, 1])("takes up its work after each summary, with %i rounds kept", (kept) => {
     const dir = workspaceOf(task);
-    const script = suiteScript(plays, 1, 0);
+    const script = suiteScript(tasks, 1, 0);
     const summarising = (conversation) => {
       const { messages } = conversation;
       const last = messages.at(-1);
@@ -164,15 +164,15 @@ describe("the scripted model", () => {
     expect(passes(task, dir)).toBe(true);
   });
 
-  it("plays turns that each repeat the earlier prompts", () => {
-    const { name, prompts } = plays.find(({ name }) => name === "turns-todo-dates");
+  it("works through turns that each repeat the earlier prompts", () => {
+    const { name, prompts } = tasks.find(({ name }) => name === "turns-todo-dates");
     const dir = workspaceOf(name);
     for (const turn of prompts.keys())
-      converse(suiteScript(plays, 1, 0), [shellIn(dir)], asking(prompts.slice(0, turn + 1).join("\n\n")));
+      converse(suiteScript(tasks, 1, 0), [shellIn(dir)], asking(prompts.slice(0, turn + 1).join("\n\n")));
     expect(passes(name, dir)).toBe(true);
   });
 
-  it("plays another suite's odd files and scripts, and answers what it does not know", async () => {
+  it("handles another suite's odd files and scripts, and answers what it does not know", async () => {
     const odd = { "it's here.txt": "no newline", "dos.txt": "a\r\nb\r\n", "bin/go": "#!/bin/sh\nEND_OF_FILE\n" };
     const suite = scratch({
       "t/task.yml": "prompt: Tidy up.\nverify: 'true'",

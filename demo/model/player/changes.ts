@@ -2,23 +2,24 @@
 import { structuredPatch } from "diff";
 import type { FileEntry } from "../../../src/util/files.ts";
 
+/** Tried in turn, until every edit has enough context to match only one place. */
 const CONTEXT_LINES = [1, 2, 4, 8];
 
-interface Hunk {
+interface Replacement {
   /** Each starts with a space, `-` or `+`. */
   lines: string[];
   before: string;
   after: string;
 }
 
-export interface FileChange {
+export interface FileEdit {
   file: FileEntry;
   isNew: boolean;
   /** In order, each matching one place. Absent where the file can only be written whole. */
-  hunks?: Hunk[];
+  hunks?: Replacement[];
 }
 
-export function changeOf(original: FileEntry | undefined, file: FileEntry): FileChange {
+export function changeOf(original: FileEntry | undefined, file: FileEntry): FileEdit {
   const hunks = original && isPlainText(original) && isPlainText(file) ? hunksOf(original, file) : undefined;
   return { file, isNew: !original, hunks };
 }
@@ -29,24 +30,24 @@ export function isPlainText({ kind, content }: FileEntry): boolean {
   return kind !== "symlink" && text.endsWith("\n") && !/[\r\0\uFFFD\uFEFF]/.test(text);
 }
 
-function hunksOf(original: FileEntry, file: FileEntry): Hunk[] | undefined {
+function hunksOf(original: FileEntry, file: FileEntry): Replacement[] | undefined {
   const [from, to] = [original.content.toString(), file.content.toString()];
   for (const context of CONTEXT_LINES) {
     const hunks = structuredPatch("", "", from, to, "", "", { context }).hunks.map(({ lines }) => ({
       lines,
-      before: sideOf(lines, "+"),
-      after: sideOf(lines, "-"),
+      before: textWithout(lines, "+"),
+      after: textWithout(lines, "-"),
     }));
     if (hunks.reduce(applied, from) === to) return hunks;
   }
   return undefined;
 }
 
-function sideOf(lines: string[], without: string): string {
+function textWithout(lines: string[], without: string): string {
   return lines.flatMap((line) => (line.startsWith(without) ? [] : [line.slice(1)])).join("\n");
 }
 
-function applied(text: string | undefined, { before, after }: Hunk): string | undefined {
+function applied(text: string | undefined, { before, after }: Replacement): string | undefined {
   if (!text || !before.trim()) return undefined;
   const at = text.indexOf(before);
   return at < 0 || text.includes(before, at + 1)

@@ -11,34 +11,34 @@ import {
 import { listSuite } from "../../../src/suite/suite.ts";
 import { readFolder } from "../../../src/util/archive.ts";
 import type { FileEntry } from "../../../src/util/files.ts";
-import { changeOf, type FileChange } from "./changes.ts";
+import { changeOf, type FileEdit } from "./changes.ts";
 import { writeCommand } from "./shell.ts";
 
-export type PlayerMove = Exclude<AttemptStep, { edit: string }> | { change: FileChange };
+export type PlanStep = Exclude<AttemptStep, { edit: string }> | { change: FileEdit };
 
-export interface PlayerPlan {
-  moves: PlayerMove[];
-  /** A command that tries the work out, for a turn that ends with an edit. */
+export interface TurnPlan {
+  steps: PlanStep[];
+  /** A command that tests the work, for a turn that ends with an edit. */
   check?: string;
   answer?: string;
 }
 
-export interface Play {
+export interface KnownTask {
   name: string;
   prompts: string[];
-  /** A plan a turn. */
-  right: PlayerPlan[];
-  wrong: PlayerPlan[];
+  /** One plan for each turn. */
+  right: TurnPlan[];
+  wrong: TurnPlan[];
 }
 
-/** A task with no solution is given up on, and where it has no `wrong/` the mistake is to claim success with no work. */
-export async function loadPlays(suite: string): Promise<Play[]> {
+/** With no `solution/` the model gives up. With no `wrong/` its mistake is to claim success without doing anything. */
+export async function loadPlays(suite: string): Promise<KnownTask[]> {
   return listSuite(suite, await readFolder(suite)).flatMap(({ name, spec, files: own }) => {
     if (!spec) return [];
-    const plans = (which: AttemptName, answer: string): PlayerPlan[] => {
-      const idle = { moves: [], answer };
-      const steps = spec.harbor?.steps.map(({ folder }) => filesUnder(posix.join(folder, which), own));
-      if (steps) return steps.map((overlay) => (overlay.length > 0 ? { moves: scriptMoves(overlay) } : idle));
+    const plans = (which: AttemptName, answer: string): TurnPlan[] => {
+      const idle = { steps: [], answer };
+      const overlays = spec.harbor?.steps.map(({ folder }) => filesUnder(posix.join(folder, which), own));
+      if (overlays) return overlays.map((overlay) => (overlay.length > 0 ? { steps: scriptSteps(overlay) } : idle));
       const attempt = readAttempt(posix.join(suite, name), own, which, spec.prompts.length);
       return attempt ? plansOf(attempt, filesUnder("workspace", own)) : spec.prompts.map(() => idle);
     };
@@ -51,25 +51,25 @@ export async function loadPlays(suite: string): Promise<Play[]> {
   });
 }
 
-function plansOf({ overlay, turns }: TaskAttempt, workspace: FileEntry[]): PlayerPlan[] {
+function plansOf({ overlay, turns }: TaskAttempt, workspace: FileEntry[]): TurnPlan[] {
   const originals = new Map(workspace.map((file) => [file.path, file]));
-  const edits = (path: string): PlayerMove[] =>
+  const edits = (path: string): PlanStep[] =>
     overlay
       .filter((file) => file.path === path)
       .map((file) => ({ change: changeOf(originals.get(path), file) }))
       .filter(({ change }) => change.hunks?.length !== 0);
-  return turns.map(({ steps, answer }) => {
+  return turns.map(({ steps: given, answer }) => {
     const isScript = (step: AttemptStep): boolean => "edit" in step && step.edit === SOLVE_FILE;
-    const moves = [
-      ...steps.filter((step) => !isScript(step)).flatMap((step) => ("edit" in step ? edits(step.edit) : [step])),
-      ...(steps.some(isScript) ? scriptMoves(overlay) : []),
+    const steps = [
+      ...given.filter((step) => !isScript(step)).flatMap((step) => ("edit" in step ? edits(step.edit) : [step])),
+      ...(given.some(isScript) ? scriptSteps(overlay) : []),
     ];
-    return { moves, answer, check: "change" in (moves.at(-1) ?? {}) ? checkOf(originals) : undefined };
+    return { steps, answer, check: "change" in (steps.at(-1) ?? {}) ? checkOf(originals) : undefined };
   });
 }
 
 /** A script may use the files beside it, so they are all written outside the workspace. */
-function scriptMoves(overlay: FileEntry[]): PlayerMove[] {
+function scriptSteps(overlay: FileEntry[]): PlanStep[] {
   const writes = overlay.map((file) => `{ ${writeCommand(file)}\n}`);
   const script = ['here=$(mktemp -d) && (cd "$here"', ...writes].join(" && ");
   return [{ run: `${script}) && bash "$here/${SOLVE_FILE}"` }];

@@ -1,12 +1,12 @@
 /**
- * The script that plays a suite. Like a model it remembers nothing and cannot tell who is calling: each reply comes from
- * the conversation and from fresh random draws. So a conversation can be replayed up to any point, and go on from there.
+ * The script that works on a suite's tasks. Like a model, it remembers nothing and cannot tell who is calling: each
+ * reply comes from the conversation and from new random draws. So it can continue a conversation that was replayed.
  */
 import { digestOf } from "../../../src/util/digest.ts";
-import type { Script, ScriptedCall, ScriptedConversation, ScriptedReply } from "../provider/conversation.ts";
-import { recognise, replay, roundsIn, type Sighting, summaryOf } from "./history.ts";
-import type { Play } from "./plays.ts";
-import { toolkitOf } from "./toolkit.ts";
+import type { Script, ScriptedCall, ScriptedReply } from "../provider/conversation.ts";
+import { type RecognisedTask, recognise, resumeWork, roundsIn, summaryOf } from "./history.ts";
+import type { KnownTask } from "./plays.ts";
+import { type Toolkit, toolkitOf } from "./toolkit.ts";
 import { delegatedWork, workThrough } from "./work.ts";
 
 const OPENINGS = ["I will look around first.", "Let me see what is there.", "First, the relevant code.", "On it."];
@@ -24,9 +24,9 @@ const EFFORTS: Record<string, { thoughts: number; mistakes: number }> = {
   max: { thoughts: 80, mistakes: 0.5 },
 };
 
-export function suiteScript(plays: Play[], seed: number, mistakeRate: number): Script {
+export function suiteScript(tasks: KnownTask[], seed: number, mistakeRate: number): Script {
   const drawn = new Map<string, number>();
-  /** Each topic has its own stream, so the order in which tasks arrive does not change what each is dealt. */
+  /** Each topic has its own random sequence, so the order in which tasks arrive does not change their draws. */
   const draw = (topic: string): number => {
     const count = (drawn.get(topic) ?? 0) + 1;
     drawn.set(topic, count);
@@ -36,25 +36,29 @@ export function suiteScript(plays: Play[], seed: number, mistakeRate: number): S
   return (conversation) => {
     const { messages, tools } = conversation;
     const { thoughts, mistakes } = EFFORTS[conversation.effort ?? ""] ?? { thoughts: 0, mistakes: 1 };
-    const errand = delegatedWork(messages.find(({ role }) => role === "user")?.text ?? "", toolkitOf(tools));
-    if (errand) return replyOf(replay(errand, roundsIn(messages)).next);
-    const sighting = recognise(plays, messages);
-    if (sighting && ASKS_FOR_SUMMARY.test(messages.at(-1)?.text ?? "")) return { text: summaryOf(sighting) };
-    if (!sighting || tools.length === 0) return { text: "OK." };
+    const kit = toolkitOf(tools);
+    const delegated = delegatedWork(messages.find(({ role }) => role === "user")?.text ?? "", kit);
+    if (delegated) return replyOf(resumeWork(delegated, roundsIn(messages)).next);
+    const recognised = recognise(tasks, messages);
+    if (recognised && ASKS_FOR_SUMMARY.test(messages.at(-1)?.text ?? "")) return { text: summaryOf(recognised) };
+    if (!recognised || tools.length === 0) return { text: "OK." };
 
-    const { name } = sighting.play;
-    const [right, wrong] = [follow(sighting, "right", conversation), follow(sighting, "wrong", conversation)];
-    const atFork = right.faithful && wrong.faithful && JSON.stringify(right.next) !== JSON.stringify(wrong.next);
-    const errs = atFork ? draw(name) < chanceOfMistake(name, mistakeRate, mistakes) : wrong.faithful;
+    const { name } = recognised.task;
+    const right = nextReplyOn(recognised, "right", kit);
+    const wrong = nextReplyOn(recognised, "wrong", kit);
+    // A mistake is drawn where the two plans first differ. After that, the earlier calls show which plan was taken.
+    const plansDiffer = right.matches && wrong.matches && JSON.stringify(right.next) !== JSON.stringify(wrong.next);
+    const isMistaken = plansDiffer ? draw(name) < chanceOfMistake(name, mistakeRate, mistakes) : wrong.matches;
     const isOpening = !messages.some(({ role }) => role === "assistant");
     return {
       text: isOpening ? OPENINGS[Math.floor(draw(`opening ${name}`) * OPENINGS.length)] : undefined,
       reasoning: THOUGHT.repeat(thoughts),
-      ...replyOf((errs ? wrong : right).next),
+      ...replyOf((isMistaken ? wrong : right).next),
     };
   };
 }
 
+/** A number from 0 to 1 that depends only on the text. */
 function uniform(text: string): number {
   return Number.parseInt(digestOf(text).slice(0, 12), 16) / 2 ** 48;
 }
@@ -65,14 +69,15 @@ function chanceOfMistake(task: string, rate: number, odds: number): number {
   return (chance * odds) / (chance * odds + 1 - chance);
 }
 
-function follow(
-  { play, turns }: Sighting,
-  way: "right" | "wrong",
-  { tools }: ScriptedConversation,
-): ReturnType<typeof replay> {
-  const kit = toolkitOf(tools);
-  const replays = turns.map(({ index, rounds }) => replay(workThrough(play[way][index] ?? { moves: [] }, kit), rounds));
-  return { next: replays.at(-1)?.next ?? "", faithful: replays.every(({ faithful }) => faithful) };
+function nextReplyOn(
+  { task, turns }: RecognisedTask,
+  plan: "right" | "wrong",
+  kit: Toolkit,
+): ReturnType<typeof resumeWork> {
+  const resumed = turns.map(({ index, rounds }) =>
+    resumeWork(workThrough(task[plan][index] ?? { steps: [] }, kit), rounds),
+  );
+  return { next: resumed.at(-1)?.next ?? "", matches: resumed.every(({ matches }) => matches) };
 }
 
 function replyOf(next: ScriptedCall[] | string): ScriptedReply {

@@ -1,8 +1,7 @@
-/** Says each move with the tools that a request offers, reading the names of their parameters from their schemas. */
-
+/** Turns each step into calls of the tools that a request offers, reading their parameters from their schemas. */
 import { shellWord } from "../../../src/util/shell.ts";
 import type { JsonSchema, OfferedTool, ScriptedCall } from "../provider/conversation.ts";
-import { type FileChange, isPlainText } from "./changes.ts";
+import { type FileEdit, isPlainText } from "./changes.ts";
 import { searchCommand, writeCommand } from "./shell.ts";
 
 /** What eval-agent, VS Code, Codex, pi, gemini-cli and opencode call each tool. */
@@ -25,12 +24,12 @@ const PARAMETERS = {
 
 type Values = Partial<Record<keyof typeof PARAMETERS, string>>;
 
-/** Each gives no call where the tools cannot do the job. */
+/** Each returns no call where the tools cannot do the job. */
 export interface Toolkit {
   search(query: string): ScriptedCall[];
   read(path: string): ScriptedCall[];
   run(command: string): ScriptedCall[];
-  change(change: FileChange): ScriptedCall[];
+  change(change: FileEdit): ScriptedCall[];
   /** The offered tool of this name, whatever separators its agent puts in MCP tools' names. */
   find(name: string): OfferedTool | undefined;
 }
@@ -83,7 +82,7 @@ function inputFor({ properties = {}, required = [] }: JsonSchema, values: Values
   return Object.fromEntries(entries);
 }
 
-/** A value for a parameter that is required, but that the move has nothing to say about. */
+/** A value for a parameter that is required, but that the step has nothing to say about. */
 function fillerFor(key: string, schema: JsonSchema): unknown {
   const types = [schema, ...(schema.anyOf ?? [])].flatMap(({ type }) => type);
   if (types.includes("null")) return null;
@@ -93,7 +92,7 @@ function fillerFor(key: string, schema: JsonSchema): unknown {
   return types.includes("array") ? [] : "The next step of the task.";
 }
 
-function patchOf({ file, hunks }: FileChange): string {
+function patchOf({ file, hunks }: FileEdit): string {
   const body = hunks
     ? [`*** Update File: ${file.path}`, ...hunks.flatMap(({ lines }) => ["@@", ...lines])]
     : [`*** Add File: ${file.path}`, file.content.toString().slice(0, -1).replace(/^/gm, "+")];

@@ -1,31 +1,30 @@
-/** How the scripted model works through a turn. Each `yield` is a round of calls, and is given their results. */
+/** How the scripted model works through a turn. Each `yield` makes a round of calls and receives their results. */
 import type { ScriptedCall } from "../provider/conversation.ts";
-import type { FileChange } from "./changes.ts";
-import type { PlayerMove, PlayerPlan } from "./plays.ts";
+import type { FileEdit } from "./changes.ts";
+import type { PlanStep, TurnPlan } from "./plays.ts";
 import type { Toolkit } from "./toolkit.ts";
 
-export interface Result {
+export interface CallResult {
   text: string;
   failed: boolean;
-  /** A summary has replaced the text, which is then taken to have been what was hoped for. */
+  /** Set when a summary has replaced the text. The result is then assumed to be the expected one. */
   forgotten?: boolean;
 }
 
-export type ToolSteps<Outcome = string> = Generator<ScriptedCall[], Outcome, Result[]>;
+export type ToolSteps<Outcome = string> = Generator<ScriptedCall[], Outcome, CallResult[]>;
 
-/** A reason to give up, or nothing. */
-type Setback = string | undefined;
+type ReasonToGiveUp = string | undefined;
 
 const FAILED_COMMAND = /exit(ed with)?[ _]code"?:? ?[1-9]/i;
 
 /** Ends with the turn's answer. */
-export function* workThrough({ moves, check, answer }: PlayerPlan, kit: Toolkit): ToolSteps {
-  const changes = moves.flatMap((move) => ("change" in move ? [move.change] : []));
-  for (const move of moves) {
-    const setback =
-      ("change" in move && move.change === changes[0] ? yield* study(changes, kit) : undefined) ??
-      (yield* make(move, kit));
-    if (setback) return `I could not finish: ${setback}`;
+export function* workThrough({ steps, check, answer }: TurnPlan, kit: Toolkit): ToolSteps {
+  const changes = steps.flatMap((step) => ("change" in step ? [step.change] : []));
+  for (const step of steps) {
+    const reason =
+      ("change" in step && step.change === changes[0] ? yield* searchAndRead(changes, kit) : undefined) ??
+      (yield* takeStep(step, kit));
+    if (reason) return `I could not finish: ${reason}`;
   }
   const paths = changes.map(({ file }) => file.path).join(", ");
   if (check && !(yield* passes(check, kit))) {
@@ -48,11 +47,11 @@ function* report(calls: ScriptedCall[], pick: (lines: string[]) => string[]): To
   return pick(result?.text.trim().split("\n") ?? ["I have no tool for that."]).join("\n");
 }
 
-function* round(calls: ScriptedCall[]): ToolSteps<Result[]> {
+function* round(calls: ScriptedCall[]): ToolSteps<CallResult[]> {
   return calls.length > 0 ? yield calls : [];
 }
 
-function shows({ text, forgotten }: Result, expected: string): boolean {
+function shows({ text, forgotten }: CallResult, expected: string): boolean {
   return forgotten || text.includes(expected);
 }
 
@@ -60,7 +59,7 @@ function delegated(kit: Toolkit, name: string, query: string): ScriptedCall[] | 
   return kit.find(name) && [{ name, input: { query } }];
 }
 
-function* study(changes: FileChange[], kit: Toolkit): ToolSteps<Setback> {
+function* searchAndRead(changes: FileEdit[], kit: Toolkit): ToolSteps<ReasonToGiveUp> {
   const existing = changes.filter(({ isNew }) => !isNew);
   const [query] = /[A-Za-z_]\w{5,}(?=\()/.exec(existing[0]?.hunks?.map(({ before }) => before).join() ?? "") ?? [];
   if (query) yield* round(delegated(kit, "search_subagent", `Find where \`${query}\` appears.`) ?? kit.search(query));
@@ -68,16 +67,16 @@ function* study(changes: FileChange[], kit: Toolkit): ToolSteps<Setback> {
   return results.find(({ failed }) => failed)?.text;
 }
 
-function* make(move: PlayerMove, kit: Toolkit): ToolSteps<Setback> {
-  if ("change" in move) return yield* edit(move.change, kit);
-  const [result] = "run" in move ? yield* round(kit.run(move.run)) : yield* callByName(move.call, move.with, kit);
-  if (!result) return `I have no tool for ${"run" in move ? "running commands" : move.call}.`;
-  const expected = "gives" in move ? move.gives : undefined;
+function* takeStep(step: PlanStep, kit: Toolkit): ToolSteps<ReasonToGiveUp> {
+  if ("change" in step) return yield* edit(step.change, kit);
+  const [result] = "run" in step ? yield* round(kit.run(step.run)) : yield* callByName(step.call, step.with, kit);
+  if (!result) return `I have no tool for ${"run" in step ? "running commands" : step.call}.`;
+  const expected = "gives" in step ? step.gives : undefined;
   return (expected === undefined ? result.failed : !shows(result, expected)) ? result.text : undefined;
 }
 
 /** An edit that is refused is tried once more, after another look at the file. */
-function* edit(change: FileChange, kit: Toolkit): ToolSteps<Setback> {
+function* edit(change: FileEdit, kit: Toolkit): ToolSteps<ReasonToGiveUp> {
   const calls = kit.change(change);
   if (calls.length === 0) return "I have no tool that edits files.";
   for (const call of calls) {
@@ -90,8 +89,8 @@ function* edit(change: FileChange, kit: Toolkit): ToolSteps<Setback> {
   return undefined;
 }
 
-/** A tool that is not offered may be deferred, and is called only if a search turns it up. */
-function* callByName(name: string, input: Record<string, unknown>, kit: Toolkit): ToolSteps<Result[]> {
+/** A tool that is not offered may be deferred, and is called only if a search finds it. */
+function* callByName(name: string, input: Record<string, unknown>, kit: Toolkit): ToolSteps<CallResult[]> {
   const offered = kit.find(name);
   if (offered) return yield [{ name: offered.name, input }];
   if (!kit.find("tool_search")) return [];

@@ -14,10 +14,10 @@ export interface Balance {
   style: "openrouter" | "litellm";
 }
 
-/** A refusal that is no fault of the request, whatever its status. */
+/** Not counted among the invalid requests, even when its status is 400. */
 export class OutOfCredit extends ProviderError {}
 
-export function demandCredit({ tokens, style }: Balance, prompt: number, maxOutput: number = DEFAULT_MAX_OUTPUT): void {
+export function checkCredit({ tokens, style }: Balance, prompt: number, maxOutput: number = DEFAULT_MAX_OUTPUT): void {
   if (style === "litellm" && tokens <= 0) throw new OutOfCredit("Budget has been exceeded!", 400, "budget_exceeded");
   if (style === "openrouter" && prompt + maxOutput > tokens)
     throw new OutOfCredit(

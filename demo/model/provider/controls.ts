@@ -2,7 +2,7 @@
 import type { Balance } from "./balance.ts";
 import type { BilledUsage } from "./conversation.ts";
 
-export type Totals = BilledUsage & {
+export type ProviderTotals = BilledUsage & {
   /** Requests that the script answered. */
   requests: number;
   /** Requests that got an error status. */
@@ -10,39 +10,39 @@ export type Totals = BilledUsage & {
   bytes: number;
 };
 
-/** Which requests a fault falls on. */
-export interface Schedule {
+/** Which requests a fault affects. */
+export interface FaultSchedule {
   /** Requests that are answered before the fault starts. Default: none. */
   after?: number;
-  /** Requests that fail. Default: all, until the control is called with nothing. */
+  /** Requests that fail. Default: all, until the fault is cleared by a call with no argument. */
   times?: number;
 }
 
-export interface ScheduledOutage extends Schedule {
+export interface ScheduledOutage extends FaultSchedule {
   /** 429 comes with `retry-after`. */
   status: number;
   retryAfterS?: number;
 }
 
-export interface Controls {
-  totals(): Totals;
+export interface ProviderControls {
+  totals(): ProviderTotals;
   /** Why each invalid request was rejected. A correct client leaves this empty. */
   rejections(): string[];
   fail(outage?: ScheduledOutage): void;
   /** Cuts the connection halfway through streamed answers, which are billed in full. Only streams count. */
-  dropStreams(schedule?: Schedule): void;
-  /** With nothing, the credit has no limit, as at the start. */
+  dropStreams(schedule?: FaultSchedule): void;
+  /** With no argument, the credit has no limit, as at the start. */
   setBalance(balance?: Balance): void;
-  /** The name that answers give as their model. With nothing, it is the name that was asked for. */
+  /** The name that answers give as their model. With no argument, it is the name that was asked for. */
   setModelVersion(version?: string): void;
-  /** Takes this key and no other. It is another account, with its own signatures, stored responses and prompt cache. */
+  /** Accepts only this key. It is another account, with its own signatures, stored responses and prompt cache. */
   useKey(key: string): void;
-  /** Moves on the clock of caches and WebSockets. It moves at no other time, so a slow machine bills the same as a fast one. */
+  /** Advances the clock of caches and WebSockets. Nothing else moves it, so a slow machine bills like a fast one. */
   advance(ms: number): void;
 }
 
-/** Gives a function that counts one request, and says whether the fault falls on it. With no schedule it never does. */
-export function follow(schedule?: Schedule): () => boolean {
+/** Returns a function that counts one request, and says whether the fault affects it. No schedule means no fault. */
+export function faultCounter(schedule?: FaultSchedule): () => boolean {
   const { after = 0, times = schedule ? Number.POSITIVE_INFINITY : 0 } = schedule ?? {};
   let seen = 0;
   return () => ++seen > after && seen <= after + times;

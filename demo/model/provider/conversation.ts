@@ -52,7 +52,7 @@ export interface Iteration extends Pick<BilledUsage, "input" | "output"> {
   model?: string;
 }
 
-/** Gives the model's next message. It is shown the whole conversation each time, as a model is. */
+/** Returns the model's next message. It is shown the whole conversation each time, as a model is. */
 export type Script = (conversation: ScriptedConversation) => ScriptedReply | Promise<ScriptedReply>;
 
 export interface BilledUsage {
@@ -69,7 +69,7 @@ export interface BilledUsage {
   reasoning: number;
 }
 
-/** A reply, ready to be put into a protocol's words. */
+/** A reply with its ids and usage, ready for a protocol to format. */
 export interface ScriptedAnswer {
   id: string;
   /** The model's version, as the answer names it. */

@@ -6,7 +6,7 @@ import { piecesOf, tokensOf } from "./tokens.ts";
 export const MINUTE = 60_000;
 export const HOUR: number = 60 * MINUTE;
 
-/** Prices, as multiples of the price of uncached input. */
+/** Prices, as multiples of the price of uncached input. They are Anthropic's, and are used for every provider. */
 const PRICE = { read: 0.1, write: 1.25, writeHour: 2 };
 
 export interface PromptBlock {
@@ -54,9 +54,9 @@ export function createPromptCache(now: () => number): (blocks: PromptBlock[], ru
       automatic ? blocks.flatMap(({ text }) => piecesOf(text).map((text) => ({ text, keepMs: rule.keepMs }))) : blocks,
       rule.scope,
     );
-    const reach = automatic ? 1 : rule.lookback;
+    const lookback = automatic ? 1 : rule.lookback;
     const hit = prefixes.findLast(
-      (prefix, at) => isKept(prefix) && prefixes.slice(at, at + reach).some(({ keepMs }) => keepMs),
+      (prefix, at) => isKept(prefix) && prefixes.slice(at, at + lookback).some(({ keepMs }) => keepMs),
     );
     const breakpoints = prefixes.filter(({ keepMs, tokens }) => keepMs && tokens >= rule.minimum);
     for (const prefix of hit ? [hit, ...breakpoints] : breakpoints) keep(prefix);

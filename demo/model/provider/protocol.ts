@@ -1,3 +1,4 @@
+/** What every protocol implements, and the checks that they share. */
 import type { IncomingHttpHeaders } from "node:http";
 import { z } from "zod";
 import type { ProviderAccount } from "./account.ts";
@@ -15,21 +16,21 @@ export interface SentEvent {
   data: object | string;
 }
 
-/** A request that the provider would take. */
-export interface Accepted {
+/** A valid request, with the functions that put its answer into the same protocol. */
+export interface AcceptedRequest {
   conversation: ScriptedConversation;
   blocks: PromptBlock[];
   cache: CacheRule;
   /** The most tokens that the answer may hold, if the request says. */
   maxOutput?: number;
   stream: boolean;
-  /** Set for a request that only fills the cache. */
-  silent?: boolean;
-  whole(answer: ScriptedAnswer): object;
-  events(answer: ScriptedAnswer): SentEvent[];
+  /** Set for a request that needs no reply from the script: embeddings, or one that only fills the cache. */
+  skipsScript?: boolean;
+  toJson(answer: ScriptedAnswer): object;
+  toEvents(answer: ScriptedAnswer): SentEvent[];
 }
 
-/** How one provider takes a key and words an error. */
+/** Where one provider expects the key, and how it formats an error. */
 export interface Vendor {
   keyOf(request: Omit<HttpRequest, "body">): string | undefined;
   wrongKey: ProviderError;
@@ -39,8 +40,8 @@ export interface Vendor {
 export interface ProviderProtocol {
   vendor: Vendor;
   path: RegExp;
-  /** Throws a Refusal for a request that the provider would reject. */
-  accept(request: HttpRequest, account: ProviderAccount): Accepted;
+  /** Throws a ProviderError for a request that the provider would reject. */
+  accept(request: HttpRequest, account: ProviderAccount): AcceptedRequest;
 }
 
 export class ProviderError extends Error {
@@ -55,7 +56,7 @@ export class ProviderError extends Error {
   }
 }
 
-export function demand(condition: unknown, message: string): asserts condition {
+export function rejectUnless(condition: unknown, message: string): asserts condition {
   if (!condition) throw new ProviderError(message);
 }
 
@@ -72,28 +73,31 @@ export function parseBody<Schema extends z.ZodType>(schema: Schema, body: unknow
   );
 }
 
-export function demandUnique(names: string[], what: string): void {
+export function checkUnique(names: string[], what: string): void {
   const seen = new Set<string>();
   for (const name of names) {
-    demand(!seen.has(name), `${what} must be unique, but ${name} is repeated.`);
+    rejectUnless(!seen.has(name), `${what} must be unique, but ${name} is repeated.`);
     seen.add(name);
   }
 }
 
 /** Each call has one result, and the results come straight after the message that made the calls. */
-export function demandPairedCalls(messages: ScriptedMessage[]): void {
+export function checkPairedCalls(messages: ScriptedMessage[]): void {
   let open = new Set<string>();
-  const demandNoneOpen = (): void =>
-    demand(open.size === 0, `Tool calls must be followed by their results. None was found for: ${[...open]}.`);
+  const checkNoneOpen = (): void =>
+    rejectUnless(open.size === 0, `Tool calls must be followed by their results. None was found for: ${[...open]}.`);
   for (const message of messages) {
     if (message.role === "tool")
-      demand(open.delete(message.callId), `The tool result for ${message.callId} does not follow a call with that id.`);
+      rejectUnless(
+        open.delete(message.callId),
+        `The tool result for ${message.callId} does not follow a call with that id.`,
+      );
     else {
-      demandNoneOpen();
+      checkNoneOpen();
       open = new Set(message.role === "assistant" ? message.calls.map(({ id }) => id) : []);
     }
   }
-  demandNoneOpen();
+  checkNoneOpen();
 }
 
 /** The text of content that is a string or a list of parts. */

@@ -1,13 +1,13 @@
-/** Between the agent's words and the Agent Client Protocol's. */
+/** Translates between the agent's events and messages and those of the Agent Client Protocol. */
 import { randomUUID } from "node:crypto";
 import { relative } from "node:path";
 import { fileURLToPath } from "node:url";
 import type * as acp from "@agentclientprotocol/sdk";
-import { type AgentEvent, describeExit, type TurnIo } from "../agent.ts";
 import { argumentsOf, type Message, type ToolCall, type ToolMessage } from "../conversation.ts";
 import type { McpServer } from "../customise/mcp-config.ts";
 import { untilAborted } from "../tools/call.ts";
-import { unwrap } from "../tools/tool-search.ts";
+import { unwrapCall } from "../tools/tool-search.ts";
+import { type AgentEvent, describeExit, type TurnIo } from "../turn.ts";
 
 const PERMISSIONS: acp.PermissionOption[] = [
   { optionId: "once", name: "Allow", kind: "allow_once" },
@@ -22,13 +22,13 @@ export function editorTurn(
   signal: AbortSignal,
 ): TurnIo {
   let messageId = randomUUID();
-  let isSpeaking = false;
+  let isStreamingText = false;
   return {
     signal,
     emit(event) {
-      // The model's words start a new message, so that a client can tell them from a warning or a broken reply before.
-      if (event.type === "text" && !event.subagent && !isSpeaking) messageId = randomUUID();
-      isSpeaking = event.type === "text";
+      // Each stretch of text gets a new id, so that a client can tell it from an earlier warning or broken reply.
+      if (event.type === "text" && !event.subagent && !isStreamingText) messageId = randomUUID();
+      isStreamingText = event.type === "text";
       const update = updateOf(event);
       if (update?.sessionUpdate === "agent_message_chunk") update.messageId = messageId;
       // A failure means that the editor has gone, which also aborts the signal.
@@ -60,7 +60,7 @@ function updateOf(event: AgentEvent): acp.SessionUpdate | undefined {
 export function historyOf(messages: Message[]): acp.SessionUpdate[] {
   return messages.flatMap((message) => {
     if (message.role === "user") return message.prompt ? chunk("user_message_chunk", message.prompt) : [];
-    if (message.role === "tool") return [callUpdate(unwrap(message.call), "other"), resultUpdate(message)];
+    if (message.role === "tool") return [callUpdate(unwrapCall(message.call), "other"), resultUpdate(message)];
     return message.text ? chunk("agent_message_chunk", message.text) : [];
   });
 }

@@ -1,11 +1,11 @@
 /** The Agent Client Protocol over standard input and output, for editors and for Benchgate. */
 import { Readable, Writable } from "node:stream";
 import * as acp from "@agentclientprotocol/sdk";
-import { describeExit, type Exit } from "../agent.ts";
 import { UsageError } from "../errors.ts";
 import { IDENTITY } from "../identity.ts";
-import { closeSession, modeOf, openSession, prompt, type Session, setMode } from "../session.ts";
+import { type AgentSession, closeSession, modeOf, openSession, prompt, setMode } from "../session.ts";
 import { type AgentSettings, inBenchgate } from "../settings.ts";
+import { describeExit, type Exit } from "../turn.ts";
 import { editorTurn, historyOf, promptOf, serversOf } from "./acp-translate.ts";
 import { stopSignal } from "./signals.ts";
 
@@ -20,9 +20,9 @@ const STOP_REASONS: Record<Exit["name"], acp.StopReason | undefined> = {
   "model-error": undefined,
 };
 
-interface Open {
-  session: Session;
-  /** Of the turn that is under way. */
+interface EditorSession {
+  session: AgentSession;
+  /** Both are set by the turn that is under way. */
   cancel?: AbortController;
   turn?: Promise<unknown>;
   /** The tools that the user has allowed for the whole session. */
@@ -30,7 +30,7 @@ interface Open {
 }
 
 export async function main(settings: AgentSettings): Promise<number> {
-  const sessions = new Map<string, Open>();
+  const sessions = new Map<string, EditorSession>();
   const stream = acp.ndJsonStream(
     Writable.toWeb(process.stdout),
     Readable.toWeb(process.stdin) as ReadableStream<Uint8Array>,
@@ -42,19 +42,16 @@ export async function main(settings: AgentSettings): Promise<number> {
   return 0;
 }
 
-function appOf(settings: AgentSettings, sessions: Map<string, Open>): acp.AgentApp {
-  function find(id: string): Open {
+function appOf(settings: AgentSettings, sessions: Map<string, EditorSession>): acp.AgentApp {
+  function find(id: string): EditorSession {
     const open = sessions.get(id);
     if (!open) throw new UsageError(`There is no session ${id}.`);
     return open;
   }
 
-  async function open({ cwd, mcpServers }: acp.NewSessionRequest, resume?: string): Promise<Session> {
-    const session = await openSession(
-      cwd,
-      { ...settings, resume },
-      { mayPause: !inBenchgate(), editorServers: serversOf(mcpServers) },
-    );
+  async function open({ cwd, mcpServers }: acp.NewSessionRequest, resume?: string): Promise<AgentSession> {
+    const options = { mayPause: !inBenchgate(), editorServers: serversOf(mcpServers) };
+    const session = await openSession(cwd, { ...settings, resume }, options);
     sessions.set(session.conversation.id, { session, allowed: new Set() });
     return session;
   }
@@ -71,13 +68,13 @@ function appOf(settings: AgentSettings, sessions: Map<string, Open>): acp.AgentA
       },
     }))
     .onRequest("session/new", ({ params }) =>
-      explained(async () => {
+      reportingUsageErrors(async () => {
         const session = await open(params);
         return { sessionId: session.conversation.id, modes: modesOf(session) };
       }),
     )
     .onRequest("session/load", ({ params, client }) =>
-      explained(async () => {
+      reportingUsageErrors(async () => {
         const { sessionId } = params;
         if (sessions.has(sessionId)) await close(find(sessionId));
         const session = await open(params, sessionId);
@@ -87,14 +84,16 @@ function appOf(settings: AgentSettings, sessions: Map<string, Open>): acp.AgentA
       }),
     )
     .onRequest("session/set_mode", ({ params }) =>
-      explained(async () => setMode(find(params.sessionId).session, params.modeId)),
+      reportingUsageErrors(async () => setMode(find(params.sessionId).session, params.modeId)),
     )
-    .onRequest("session/prompt", (context) => explained(() => runPrompt(find(context.params.sessionId), context)))
+    .onRequest("session/prompt", (context) =>
+      reportingUsageErrors(() => runPrompt(find(context.params.sessionId), context)),
+    )
     .onNotification("session/cancel", ({ params }) => sessions.get(params.sessionId)?.cancel?.abort());
 }
 
 async function runPrompt(
-  open: Open,
+  open: EditorSession,
   { params, client, signal }: acp.AgentRequestContext<acp.PromptRequest>,
 ): Promise<acp.PromptResponse> {
   const { session } = open;
@@ -118,23 +117,23 @@ async function runPrompt(
   return { stopReason, _meta: { exit: exit.name } };
 }
 
-function modesOf(session: Session): acp.SessionModeState {
-  const availableModes = session.modes.map(({ name, title = name, description }) => ({
-    id: name,
+function modesOf(session: AgentSession): acp.SessionModeState {
+  const availableModes = session.modes.map(({ name: id, title = id, description }) => ({
+    id,
     name: title,
     description,
   }));
   return { currentModeId: modeOf(session).name, availableModes };
 }
 
-async function close({ session, cancel, turn }: Open): Promise<void> {
+async function close({ session, cancel, turn }: EditorSession): Promise<void> {
   cancel?.abort();
   await Promise.allSettled([turn]);
   await closeSession(session);
 }
 
-/** The SDK reports any other error as a bare "Internal error". */
-async function explained<T>(work: () => Promise<T>): Promise<T> {
+/** Passes on the message of a UsageError, which the SDK would report as a bare "Internal error". */
+async function reportingUsageErrors<T>(work: () => Promise<T>): Promise<T> {
   try {
     return await work();
   } catch (error) {

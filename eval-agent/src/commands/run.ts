@@ -1,11 +1,11 @@
 import { text } from "node:stream/consumers";
 import { isatty } from "node:tty";
-import { describeExit } from "../agent.ts";
 import { UsageError } from "../errors.ts";
 import { closeSession, openSession, prompt } from "../session.ts";
 import type { AgentSettings } from "../settings.ts";
-import { stopSignal } from "./signals.ts";
-import { say, terminalTurn } from "./terminal.ts";
+import { describeExit } from "../turn.ts";
+import { INTERRUPTED, stopSignal } from "./signals.ts";
+import { printProgress, terminalTurn } from "./terminal.ts";
 
 /** One turn with no editor. */
 export async function main(settings: AgentSettings, words: string[]): Promise<number> {
@@ -14,6 +14,8 @@ export async function main(settings: AgentSettings, words: string[]): Promise<nu
   const session = await openSession(process.cwd(), settings, { mayPause: Boolean(settings.resume) });
   const exit = await prompt(session, request, terminalTurn(stopSignal())).finally(() => closeSession(session));
   if (exit.name === "done") return 0;
-  say(`Stopped (${describeExit(exit)}). To go on: eval-agent run --resume ${session.conversation.id} PROMPT`);
-  return exit.name === "cancelled" ? 130 : 1;
+  printProgress(
+    `Stopped (${describeExit(exit)}). To continue: eval-agent run --resume ${session.conversation.id} PROMPT`,
+  );
+  return exit.name === "cancelled" ? INTERRUPTED : 1;
 }

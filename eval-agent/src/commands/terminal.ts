@@ -1,27 +1,26 @@
 import { openSync } from "node:fs";
 import { isatty, ReadStream } from "node:tty";
-import type { AgentEvent, TurnIo } from "../agent.ts";
+import type { Observer, TurnIo } from "../turn.ts";
 import { orNothing } from "../workspace/files.ts";
 
-type Listener = (event: AgentEvent) => void;
-
-/** Standard output gets the final answer, and progress goes to standard error. A terminal shows words as they come. */
+/** Standard output gets the final answer, and standard error the progress. A terminal shows text as it streams. */
 export function terminalTurn(signal: AbortSignal): TurnIo {
-  const showWords = isatty(1) ? streamWords() : holdAnswer();
+  const showText = isatty(1) ? streamText() : holdAnswer();
   return {
     signal,
     confirm: (question) => confirm(question, signal),
     emit(event) {
-      if (!event.subagent) showWords(event);
+      if (!event.subagent) showText(event);
       const indent = event.subagent ? "  " : "";
-      if (event.type === "warning") say(`Warning: ${event.text}`);
-      if (event.type === "call") say(`${indent}> ${event.call.name} ${event.call.arguments}`.slice(0, 160));
-      if (event.type === "result" && event.result.failed) say(`${indent}  ${event.result.text.split("\n", 1)[0]}`);
+      if (event.type === "warning") printProgress(`Warning: ${event.text}`);
+      if (event.type === "call") printProgress(`${indent}> ${event.call.name} ${event.call.arguments}`.slice(0, 160));
+      if (event.type === "result" && event.result.failed)
+        printProgress(`${indent}  ${event.result.text.split("\n", 1)[0]}`);
     },
   };
 }
 
-function streamWords(): Listener {
+function streamText(): Observer {
   let midLine = false;
   return (event) => {
     if (event.type === "text") process.stdout.write(printable(event.text));
@@ -31,7 +30,7 @@ function streamWords(): Listener {
 }
 
 /** A message is known to be the answer only when the turn ends with no further call. */
-function holdAnswer(): Listener {
+function holdAnswer(): Observer {
   let held = "";
   return (event) => {
     if (event.type === "reply") held = event.reply.message.text;
@@ -42,7 +41,7 @@ function holdAnswer(): Listener {
   };
 }
 
-export function say(text: string): void {
+export function printProgress(text: string): void {
   process.stderr.write(`${printable(text)}\n`);
 }
 
@@ -55,7 +54,7 @@ function printable(text: string): string {
 async function confirm(question: string, signal: AbortSignal): Promise<boolean> {
   const terminal = isatty(2) ? orNothing(() => openSync("/dev/tty", "r")) : undefined;
   if (terminal === undefined) {
-    say(`${question.slice(0, 200)} No: there is no terminal to ask on. In a sandbox, pass --sandboxed.`);
+    printProgress(`${question.slice(0, 200)} No: there is no terminal to ask on. In a sandbox, pass --sandboxed.`);
     return false;
   }
   const { createInterface } = await import("node:readline");

@@ -1,8 +1,8 @@
 import { chooseModel } from "../models/connect.ts";
-import { closeSession, customisationsOf, modeOf, openSession, toolboxFor } from "../session.ts";
+import { closeSession, customisationsOf, modeOf, openSession, toolSetFor } from "../session.ts";
 import type { AgentSettings } from "../settings.ts";
 import type { Tool } from "../tools/tool.ts";
-import { covers } from "../tools/toolbox.ts";
+import { matchesTool } from "../tools/tool-set.ts";
 import { stopSignal } from "./signals.ts";
 import { terminalTurn } from "./terminal.ts";
 
@@ -12,19 +12,18 @@ export async function main(settings: AgentSettings): Promise<number> {
   try {
     const customisations = await customisationsOf(session, terminalTurn(stopSignal()));
     const { profile } = chooseModel(modeOf(session).model ?? settings.model ?? "", settings, false);
-    const { statuses } = toolboxFor(session, customisations, profile);
-    const unknown = (modeOf(session).tools ?? []).filter((entry) => !statuses.some(({ tool }) => covers(entry, tool)));
+    const { statuses } = toolSetFor(session, customisations, profile);
+    const unknown = (modeOf(session).tools ?? []).filter(
+      (entry) => !statuses.some(({ tool }) => matchesTool(entry, tool)),
+    );
     const rows = [
       ...statuses.map(({ tool, state, reason }) => {
         const notes = [reason, state !== "off" && !settings.sandboxed && confirmationOf(tool)].filter(Boolean);
-        return {
-          name: tool.name,
-          state,
-          why: [tool.origin ? `from ${tool.origin.source}` : "built in", ...notes].join("; "),
-        };
+        const source = tool.origin ? `from ${tool.origin.source}` : "built in";
+        return { name: tool.name, state, why: [source, ...notes].join("; ") };
       }),
       ...unknown.map((name) => ({ name, state: "off", why: "the mode names it, but there is no such tool here" })),
-      ...customisations.gated.map(({ name, reason }) => ({ name, state: "off", why: reason.split("\n", 1)[0] })),
+      ...customisations.skipped.map(({ name, reason }) => ({ name, state: "off", why: reason.split("\n", 1)[0] })),
     ];
     const width = Math.max(...rows.map(({ name }) => name.length));
     process.stdout.write(

@@ -5,11 +5,12 @@ import { readIfPresent, walk } from "../workspace/files.ts";
 import { isInside, openWorkspace } from "../workspace/workspace.ts";
 
 const INSTRUCTION_FILES = ["AGENTS.md", ".github/copilot-instructions.md"];
+/** Every request carries these three parts, so each limit trades what the model knows at the start against tokens. */
 const LISTING_CHARACTERS = 1600;
 const INSTRUCTION_CHARACTERS = 32_000;
 const MEMORY_CHARACTERS = 4000;
 
-/** A conversation that starts from the workspace as it is now. Its context holds no clock and no absolute path. */
+/** A conversation that starts from the workspace as it is now. Its context holds no date and no absolute path. */
 export function startConversation(root: string, memoryFile: string): Conversation {
   const conversation = newConversation(randomUUID());
   const workspace = openWorkspace(root, conversation.seen);

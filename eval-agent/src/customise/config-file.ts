@@ -15,10 +15,10 @@ export function readJson<T>(root: string, file: string, schema: z.ZodType<T>): T
     const line = text.slice(0, errors[0].offset).split("\n").length;
     throw new UsageError(`${name}:${line}: this is not JSON (${printParseErrorCode(errors[0].error)}).`);
   }
-  return checked(name, value ?? {}, schema);
+  return parseConfig(name, value ?? {}, schema);
 }
 
-export function checked<T>(name: string, value: unknown, schema: z.ZodType<T>): T {
+export function parseConfig<T>(name: string, value: unknown, schema: z.ZodType<T>): T {
   const { data, error } = schema.safeParse(value);
   if (!error) return data;
   throw new UsageError(

@@ -1,11 +1,11 @@
 /** What a workspace adds to the agent. A library is loaded only if the workspace has a file that needs it. */
 import { join, relative, resolve } from "node:path";
-import type { TurnIo } from "../agent.ts";
 import { messageOf, UsageError } from "../errors.ts";
 import type { AgentSettings } from "../settings.ts";
-import { filesIn } from "../state.ts";
 import type { Tool } from "../tools/tool.ts";
-import { BUILT_IN_TOOLS } from "../tools/toolbox.ts";
+import { BUILT_IN_TOOLS } from "../tools/tool-set.ts";
+import type { TurnIo } from "../turn.ts";
+import { filesIn } from "../workspace/files.ts";
 import type { HookCommand } from "./hook-events.ts";
 import type { McpServer } from "./mcp-config.ts";
 import { DEFAULT_MODE, type Mode } from "./mode.ts";
@@ -19,11 +19,11 @@ export interface Customisations {
   hooks: HookCommand[];
   tools: Tool[];
   /** What was found and is not in use, and why. */
-  gated: { name: string; reason: string }[];
+  skipped: { name: string; reason: string }[];
   close(): Promise<void>;
 }
 
-interface Source {
+interface ToolSource {
   name: string;
   load(): Promise<{ tools: Tool[]; close?(): Promise<void> }>;
 }
@@ -35,12 +35,10 @@ export async function readModes(root: string): Promise<Mode[]> {
 }
 
 export async function loadCustomisations(
-  {
-    root,
-    settings,
-    modes,
-    editorServers,
-  }: { root: string; settings: AgentSettings; modes: Mode[]; editorServers: Record<string, McpServer> },
+  root: string,
+  settings: AgentSettings,
+  modes: Mode[],
+  editorServers: Record<string, McpServer>,
   turn: TurnIo,
 ): Promise<Customisations> {
   const hookFiles = filesIn(join(root, ".github/hooks"), /\.json$/);
@@ -73,7 +71,7 @@ export async function loadCustomisations(
   const untrusted = trusted
     ? []
     : runsCode.map((name) => ({ name, reason: "the workspace is not trusted; pass --trust" }));
-  return { ...loaded, trusted, hooks: hooks.flat(), gated: [...untrusted, ...loaded.gated] };
+  return { ...loaded, trusted, hooks: hooks.flat(), skipped: [...untrusted, ...loaded.skipped] };
 }
 
 function userExtensions({ extensions }: AgentSettings): string[] {
@@ -82,17 +80,17 @@ function userExtensions({ extensions }: AgentSettings): string[] {
   return files;
 }
 
-/** Sources start side by side, and one that fails does not stop the others. Their tools keep the sources' order. */
-async function loadSources(sources: Source[]): Promise<Pick<Customisations, "tools" | "gated" | "close">> {
+/** Sources start concurrently, and one that fails does not stop the others. Their tools keep the sources' order. */
+async function loadSources(sources: ToolSource[]): Promise<Pick<Customisations, "tools" | "skipped" | "close">> {
   const results = await Promise.allSettled(sources.map(({ load }) => load()));
   const taken = new Set([...RESERVED, ...BUILT_IN_TOOLS.map(({ name }) => name)]);
   const tools: Tool[] = [];
-  const gated: Customisations["gated"] = [];
+  const skipped: Customisations["skipped"] = [];
   for (const [at, result] of results.entries()) {
-    const { name } = sources[at] as Source;
-    if (result.status === "rejected") gated.push({ name, reason: `it did not start: ${messageOf(result.reason)}` });
+    const { name } = sources[at] as ToolSource;
+    if (result.status === "rejected") skipped.push({ name, reason: `it did not start: ${messageOf(result.reason)}` });
     for (const tool of result.status === "fulfilled" ? result.value.tools : []) {
-      if (taken.has(tool.name)) gated.push({ name: `${tool.name} of ${name}`, reason: "another tool has that name" });
+      if (taken.has(tool.name)) skipped.push({ name: `${tool.name} of ${name}`, reason: "another tool has that name" });
       else tools.push(tool);
       taken.add(tool.name);
     }
@@ -100,5 +98,5 @@ async function loadSources(sources: Source[]): Promise<Pick<Customisations, "too
   const close = async (): Promise<void> => {
     await Promise.allSettled(results.map((result) => result.status === "fulfilled" && result.value.close?.()));
   };
-  return { tools, gated, close };
+  return { tools, skipped, close };
 }

@@ -3,8 +3,8 @@ import { basename, extname, relative } from "node:path";
 import { pathToFileURL } from "node:url";
 import * as z from "zod";
 import type { Tool } from "../tools/tool.ts";
-import { checked } from "./config-file.ts";
-import { outsideTool } from "./outside-tool.ts";
+import { parseConfig } from "./config-file.ts";
+import { externalTool } from "./external-tool.ts";
 
 type Invoke = (input: unknown, context: { workspace: string; signal: AbortSignal }) => unknown;
 
@@ -22,11 +22,11 @@ const moduleSchema = z.object({
 });
 
 export async function loadExtension(root: string, file: string): Promise<Tool[]> {
-  // Standard output is for the model's words or the protocol alone, whatever an extension logs.
+  // Standard output is only for the model's answer or for ACP, whatever an extension logs.
   globalThis.console = new Console(process.stderr);
-  const module = checked(relative(root, file), { ...(await import(pathToFileURL(file).href)) }, moduleSchema);
+  const module = parseConfig(relative(root, file), { ...(await import(pathToFileURL(file).href)) }, moduleSchema);
   return module.default.map(({ invoke, ...declared }) =>
-    outsideTool(basename(file, extname(file)), "", {
+    externalTool(basename(file, extname(file)), "", {
       ...declared,
       async run(input, { signal }) {
         const result = await invoke(input, { workspace: root, signal });

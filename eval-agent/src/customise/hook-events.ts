@@ -1,4 +1,4 @@
-import type { TurnIo } from "../agent.ts";
+import type { TurnIo } from "../turn.ts";
 
 export const HOOK_EVENTS = [
   "SessionStart",
@@ -29,7 +29,7 @@ export interface HookOutcome {
   blocked?: string;
   permission?: "allow" | "ask";
   updatedInput?: unknown;
-  /** For the model. */
+  /** Text to pass on to the model. */
   context: string[];
 }
 

@@ -1,8 +1,8 @@
-/** Hooks in VS Code's format: JSON on standard input, JSON or exit code 2 in answer. */
+/** Hooks in VS Code's format. A hook reads JSON on standard input, and answers with JSON or with exit code 2. */
 import { resolve } from "node:path";
 import * as z from "zod";
-import { Halt, type TurnIo } from "../agent.ts";
 import { messageOf } from "../errors.ts";
+import { Halt, type TurnIo } from "../turn.ts";
 import { runShell } from "../workspace/shell.ts";
 import { readJson } from "./config-file.ts";
 import { HOOK_EVENTS, type HookCommand, type HookEvent, type HookOutcome, type Hooks } from "./hook-events.ts";
@@ -14,6 +14,9 @@ const OTHER_NAMES: Record<string, HookEvent | undefined> = {
   sessionend: undefined,
   erroroccurred: undefined,
 };
+
+/** Enough for a linter or quick tests, without letting a stuck hook hold up the turn for long. */
+const DEFAULT_TIMEOUT_S = 30;
 
 const optionalText = z.string().optional();
 const commandSchema = z
@@ -46,7 +49,8 @@ export const hooksSchema: z.ZodType<HookCommand[]> = z
       }
       return entries.flatMap(({ cwd, env, timeout, timeoutSec, ...hook }) => {
         const command = (process.platform === "darwin" ? hook.osx : hook.linux) ?? hook.bash ?? hook.command;
-        return event && command ? { event, command, cwd, env, timeoutMs: 1000 * (timeout ?? timeoutSec ?? 30) } : [];
+        const timeoutMs = 1000 * (timeout ?? timeoutSec ?? DEFAULT_TIMEOUT_S);
+        return event && command ? { event, command, cwd, env, timeoutMs } : [];
       });
     }),
   );
@@ -67,7 +71,7 @@ const answerSchema = z.object({
     })
     .default({}),
 });
-type Answer = z.infer<typeof answerSchema>;
+type HookAnswer = z.infer<typeof answerSchema>;
 
 export function readHooks(root: string, file: string): HookCommand[] {
   return readJson(root, file, z.object({ hooks: hooksSchema })).hooks;
@@ -91,13 +95,13 @@ export function hooksOf(
   };
 }
 
-/** A hook that fails, other than by exit code 2, is a warning and no more. */
+/** A hook that fails, other than by exit code 2, only causes a warning. */
 async function runHook(
   hook: HookCommand,
   root: string,
   stdin: string,
   { signal, emit }: TurnIo,
-): Promise<Answer | undefined> {
+): Promise<HookAnswer | undefined> {
   try {
     const options = { cwd: resolve(root, hook.cwd), env: hook.env, waitMs: hook.timeoutMs, stdin, signal };
     const { stdout, stderr, code } = await runShell(hook.command, options);
@@ -111,7 +115,7 @@ async function runHook(
   }
 }
 
-function merge(outcome: HookOutcome, answer: Answer, turn: TurnIo): void {
+function merge(outcome: HookOutcome, answer: HookAnswer, turn: TurnIo): void {
   const specific = answer.hookSpecificOutput;
   if (answer.systemMessage) turn.emit({ type: "warning", text: answer.systemMessage });
   if (answer.continue === false) throw new Halt("stopped-by-hook", answer.stopReason);

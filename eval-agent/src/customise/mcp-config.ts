@@ -33,7 +33,7 @@ export function readMcpServers(root: string, file: string): Record<string, McpSe
 }
 
 /** Expands VS Code's variables. Nobody is prompted for `${input:api-key}`: it is read from `API_KEY`. */
-export function expanded(server: McpServer, root: string): McpServer {
+export function expandVariables(server: McpServer, root: string): McpServer {
   const known: Record<string, string> = {
     workspaceFolder: root,
     workspaceFolderBasename: basename(root),

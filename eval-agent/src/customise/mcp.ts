@@ -6,17 +6,15 @@ import type { CallToolResult, Tool as McpTool } from "@modelcontextprotocol/sdk/
 import { messageOf } from "../errors.ts";
 import { IDENTITY } from "../identity.ts";
 import type { Tool } from "../tools/tool.ts";
-import { expanded, type McpServer } from "./mcp-config.ts";
-import { outsideTool } from "./outside-tool.ts";
+import { externalTool } from "./external-tool.ts";
+import { expandVariables, type McpServer } from "./mcp-config.ts";
 
+/** Generous limits, meant only to stop a server that hangs or lists tools without end. `npx` may first download it. */
 const START_MS = 60_000;
 const CALL_MS = 300_000;
 const MAX_TOOLS = 5000;
-
-interface McpConnection {
-  tools: Tool[];
-  close(): Promise<void>;
-}
+/** How much of the end of its standard error explains a server that did not start. */
+const LOG_CHARACTERS = 500;
 
 /** The tools are listed once and sorted, since a list that changed would break the cached prefix. */
 export async function connectMcp(
@@ -24,7 +22,7 @@ export async function connectMcp(
   server: McpServer,
   root: string,
   signal: AbortSignal,
-): Promise<McpConnection> {
+): Promise<{ tools: Tool[]; close(): Promise<void> }> {
   let client = await start(server, root, signal);
   /** A server that has died is started again by the next call. The call that it died in is not repeated. */
   const running = async (signal: AbortSignal): Promise<Client> => {
@@ -44,8 +42,8 @@ async function start(server: McpServer, root: string, signal: AbortSignal): Prom
   const client = new Client(IDENTITY);
   let log = "";
   try {
-    const transport = await transportOf(expanded(server, root), root, (text) => {
-      log = (log + text).slice(-500);
+    const transport = await transportOf(expandVariables(server, root), root, (text) => {
+      log = (log + text).slice(-LOG_CHARACTERS);
     });
     await client.connect(transport, { timeout: START_MS, signal: AbortSignal.any([signal]) });
     return client;
@@ -86,7 +84,7 @@ function toolOf(
   server: string,
   { name, description, inputSchema, annotations }: McpTool,
 ): Tool {
-  return outsideTool(server, `mcp_${server}_`, {
+  return externalTool(server, `mcp_${server}_`, {
     name,
     description,
     inputSchema,
@@ -96,13 +94,9 @@ function toolOf(
       // The SDK never removes its listener from a signal, so each call gets one of its own.
       const options = { signal: AbortSignal.any([signal]), timeout: CALL_MS };
       const call = { name, arguments: input as Record<string, unknown> };
-      const { content, structuredContent, isError } = (await client.callTool(
-        call,
-        undefined,
-        options,
-      )) as CallToolResult;
-      const text = content.map(textOf).join("\n") || (JSON.stringify(structuredContent) ?? "");
-      if (isError) throw new Error(text);
+      const result = (await client.callTool(call, undefined, options)) as CallToolResult;
+      const text = result.content.map(textOf).join("\n") || (JSON.stringify(result.structuredContent) ?? "");
+      if (result.isError) throw new Error(text);
       return text;
     },
   });

@@ -3,7 +3,7 @@ import { parse } from "yaml";
 import * as z from "zod";
 import { messageOf, UsageError } from "../errors.ts";
 import { readIfPresent } from "../workspace/files.ts";
-import { checked } from "./config-file.ts";
+import { parseConfig } from "./config-file.ts";
 import { hooksSchema } from "./hooks.ts";
 import type { Mode } from "./mode.ts";
 
@@ -29,7 +29,7 @@ export function readMode(root: string, file: string): Mode {
   // Read as plain text, an unclosed heading would silently give a restricted mode every tool.
   if (body === text && text.startsWith("---"))
     throw new UsageError(`${shown}: close the front matter with a line of ---.`);
-  const { name, description, model, ...rest } = checked(shown, yamlOf(shown, frontMatter), frontMatterSchema);
+  const { name, description, model, ...rest } = parseConfig(shown, yamlOf(shown, frontMatter), frontMatterSchema);
   const id = basename(file).replace(/(\.agent)?\.md$/i, "");
   return {
     ...rest,

@@ -9,7 +9,7 @@ import { writeState } from "../state.ts";
 import { readIfPresent } from "../workspace/files.ts";
 
 /** A variant may change how the agent works, but not what it is allowed to do or where data goes. */
-const VARIABLE = [
+const VARIANT_OPTIONS = [
   "model",
   "subagent-model",
   "protocol",
@@ -33,15 +33,16 @@ const experimentSchema = z.strictObject({
       z.strictObject({
         name: z.string().min(1),
         share: z.number().positive(),
-        options: z.partialRecord(z.enum(VARIABLE), z.unknown()).default({}),
+        options: z.partialRecord(z.enum(VARIANT_OPTIONS), z.unknown()).default({}),
       }),
     )
     .min(2)
     .refine(
+      // The margin lets thirds add up to 100 despite rounding.
       (variants) => variants.reduce((sum, { share }) => sum + share, 0) < 100.001,
       "the shares add up to over 100",
     )
-    .refine((variants) => new Set(variants.map(({ name }) => name)).size === variants.length, "two have one name"),
+    .refine((variants) => new Set(variants.map(({ name }) => name)).size === variants.length, "two have the same name"),
 });
 
 export type ExperimentFile = z.infer<typeof experimentSchema>;
@@ -60,17 +61,12 @@ export function assign({ name: experiment, variants }: ExperimentFile, user: str
     point -= share;
     return point < 0;
   });
-  return (
-    variant && {
-      experiment,
-      variant: variant.name,
-      share: variant.share,
-      user: digestOf("user", experiment, user).slice(0, 16),
-    }
-  );
+  if (!variant) return undefined;
+  const hashedUser = digestOf("user", experiment, user).slice(0, 16);
+  return { experiment, variant: variant.name, share: variant.share, user: hashedUser };
 }
 
-/** The variant's options win over the user's own, or the events would not be of the variant that they name. */
+/** The variant's options win over the user's own, or the events would not describe the variant that they name. */
 export function withVariant(choices: ChosenSettings): AgentSettings {
   if (!choices.experiment) throw new UsageError("--events needs --experiment, which says whose events they are.");
   const settings = withDefaults({ ...choices, events: choices.events && resolve(choices.events) });

@@ -2,50 +2,49 @@
 import { appendFileSync, rmSync, unlinkSync } from "node:fs";
 import { relative } from "node:path";
 import { type Change, diffLines, diffWordsWithSpace } from "diff";
-import { filesIn } from "../state.ts";
-import { orNothing, readIfPresent } from "../workspace/files.ts";
+import { filesIn, orNothing, readIfPresent } from "../workspace/files.ts";
 import { isInside } from "../workspace/workspace.ts";
-import { CHECKPOINTS, git, type Pending, pendingFolder, type SurvivalCheckpoint } from "./pending.ts";
+import { CHECKPOINTS, git, type PendingEdits, pendingFolder, type SurvivalCheckpoint } from "./pending-edits.ts";
 
 export const TEN_MINUTES_MS = 600_000;
-/** A measurement that a sleeping machine made later than this would be of some other span, and is dropped. */
+/** A measurement later than this, say after the machine slept, is no longer about ten minutes and is dropped. */
 const LATE_MS = 300_000;
+/** An edit that is still not committed after 30 days is dropped, so that pending files do not pile up. */
 const GIVE_UP_MS = 30 * 24 * 3_600_000;
+/** A word diff gets slow when two texts differ a lot, so past this many edits lines are compared instead. */
 const MAX_WORD_EDITS = 3000;
 
-export interface Survival {
+interface Survival {
   written: number;
   survived: number;
 }
 
 /** A file's text at a checkpoint, or nothing for a file that is not measured there. */
-type Later = (file: string) => string | undefined;
+type TextAtCheckpoint = (file: string) => string | undefined;
 
-/** Writes the event of every measurement that has fallen due, once, and says how many there were. */
-export function settle(stateDir: string, now: number): number {
-  let settled = 0;
+/** Writes the event of every measurement that is due, once, and returns how many there were. */
+export function writeDueEvents(stateDir: string, now: number): number {
+  let written = 0;
   for (const checkpoint of CHECKPOINTS) {
     for (const file of filesIn(pendingFolder(stateDir, checkpoint), /\.json$/)) {
-      const pending = orNothing((): Pending => JSON.parse(readIfPresent(file) ?? ""));
-      const later = pending ? LATER[checkpoint](pending, now) : "never";
+      const pending = orNothing((): PendingEdits => JSON.parse(readIfPresent(file) ?? ""));
+      const later = pending ? TEXT_AT[checkpoint](pending, now) : "never";
       if (later === "never") rmSync(file, { force: true });
       // Of two processes that find the same measurement due, only one can delete its file.
       if (!pending || typeof later === "string" || !orNothing(() => unlinkSync(file) ?? true)) continue;
-      const event = {
-        type: "survival",
-        id: pending.id,
-        time: new Date(now).toISOString(),
-        ...pending.assignment,
-        after: checkpoint,
-      };
+      const time = new Date(now).toISOString();
+      const event = { type: "survival", id: pending.id, time, ...pending.assignment, after: checkpoint };
       appendFileSync(pending.events, `${JSON.stringify({ ...event, ...measure(pending, later) })}\n`);
-      settled += 1;
+      written += 1;
     }
   }
-  return settled;
+  return written;
 }
 
-const LATER: Record<SurvivalCheckpoint, (pending: Pending, now: number) => Later | "not yet" | "never"> = {
+const TEXT_AT: Record<
+  SurvivalCheckpoint,
+  (pending: PendingEdits, now: number) => TextAtCheckpoint | "not yet" | "never"
+> = {
   "10m"({ endedAt }, now) {
     const lateMs = now - endedAt - TEN_MINUTES_MS;
     if (lateMs < 0) return "not yet";
@@ -63,7 +62,7 @@ const LATER: Record<SurvivalCheckpoint, (pending: Pending, now: number) => Later
 };
 
 /** The reflog tells the user's own commits, amended ones too, from those that a pull or a checkout brought. */
-function nextCommit({ root, head, editedAt }: Pending): string | undefined {
+function nextCommit({ root, head, editedAt }: PendingEdits): string | undefined {
   const log = git(root, "reflog", "--date=unix", "--format=%H %gd %gs") ?? "";
   const commits = [...log.matchAll(/^(\w+) \S+@\{(\d+)\} commit/gm)];
   return commits.findLast(
@@ -71,7 +70,7 @@ function nextCommit({ root, head, editedAt }: Pending): string | undefined {
   )?.[1];
 }
 
-function measure({ edits }: Pending, later: Later): Survival {
+function measure({ edits }: PendingEdits, later: TextAtCheckpoint): Survival {
   const total = { written: 0, survived: 0 };
   for (const { file, before, after } of edits) {
     const text = later(file);
@@ -85,22 +84,20 @@ function measure({ edits }: Pending, later: Later): Survival {
 
 /** The agent wrote what `after` has and `before` lacks, word by word. It survives where `later` still has it. */
 export function survivalOf(before: string, after: string, later: string): Survival {
-  const [wasThere, isThere] = [before, later].map((other) => shared(plain(after), plain(other))) as [
-    boolean[],
-    boolean[],
-  ];
+  const wasThere = sharedCharacters(withoutBomOrCr(after), withoutBomOrCr(before));
+  const isThere = sharedCharacters(withoutBomOrCr(after), withoutBomOrCr(later));
   const written = isThere.filter((_, at) => !wasThere[at]);
   return { written: written.length, survived: written.filter(Boolean).length };
 }
 
 /** For each character of `text`, whether `other` has it too. */
-function shared(text: string, other: string): boolean[] {
+function sharedCharacters(text: string, other: string): boolean[] {
   const changes: Change[] =
     diffWordsWithSpace(text, other, { maxEditLength: MAX_WORD_EDITS }) ?? diffLines(text, other);
   return changes.flatMap(({ added, removed, value }) => (added ? [] : Array.from(value, () => !removed)));
 }
 
 /** Git and editors convert line endings and byte-order marks, which undoes nothing that the agent wrote. */
-function plain(text: string): string {
+function withoutBomOrCr(text: string): string {
   return text.replace(/^\uFEFF|\r(?=\n)/g, "");
 }

@@ -1,15 +1,16 @@
 import Anthropic, { APIError } from "@anthropic-ai/sdk";
 import { argumentsOf, type Message } from "../conversation.ts";
 import {
-  alternating,
   BrokenReply,
-  type Connection,
   type ModelChoice,
+  type ModelConnection,
   type ModelReply,
   type ModelRequest,
+  mergeSameRole,
 } from "./model.ts";
 import { THINKING_BUDGETS } from "./profiles.ts";
 
+/** Anthropic requires a limit. This leaves room for a reply after the largest thinking budget. */
 const MAX_OUTPUT_TOKENS = 32_000;
 const STOPS: Partial<Record<Anthropic.StopReason, ModelReply["stop"]>> = {
   max_tokens: "output-limit",
@@ -17,7 +18,7 @@ const STOPS: Partial<Record<Anthropic.StopReason, ModelReply["stop"]>> = {
   refusal: "refused",
 };
 
-export function connect(choice: ModelChoice): Connection {
+export function connect(choice: ModelChoice): ModelConnection {
   const client = new Anthropic();
   return {
     async respond(request, { signal, onText }) {
@@ -37,23 +38,23 @@ export function connect(choice: ModelChoice): Connection {
  */
 function bodyOf(choice: ModelChoice, { system, tools, messages }: ModelRequest): Anthropic.MessageStreamParams {
   const { enabled, extended, extendedPrefix = extended } = choice.cache;
-  const marked = <Block>(blocks: Block[], forAnHour: boolean): Block[] => {
+  const withBreakpoint = <Block>(blocks: Block[], forAnHour: boolean): Block[] => {
     const breakpoint = { cache_control: { type: "ephemeral", ...(forAnHour && { ttl: "1h" }) } };
     return blocks.map((block, at) => (enabled && at === blocks.length - 1 ? { ...block, ...breakpoint } : block));
   };
-  const turns = alternating(messages.map((message) => ({ role: roleOf(message), parts: toBlocks(message) })));
+  const turns = mergeSameRole(messages.map((message) => ({ role: roleOf(message), parts: toBlocks(message) })));
   const latest = turns.filter(({ role }) => role === "user").slice(-2);
   return {
     model: choice.name,
     max_tokens: MAX_OUTPUT_TOKENS,
-    tools: marked(
+    tools: withBreakpoint(
       tools.map(({ parameters, ...tool }) => ({ ...tool, input_schema: { ...parameters, type: "object" as const } })),
       extendedPrefix,
     ),
-    system: marked([{ type: "text" as const, text: system }], extendedPrefix),
+    system: withBreakpoint([{ type: "text" as const, text: system }], extendedPrefix),
     messages: turns.map((turn) => ({
       role: turn.role,
-      content: latest.includes(turn) ? marked(turn.parts, extended) : turn.parts,
+      content: latest.includes(turn) ? withBreakpoint(turn.parts, extended) : turn.parts,
     })),
     ...thinkingOf(choice),
   };

@@ -2,13 +2,13 @@ import OpenAI from "openai";
 import type { ChatCompletionMessageParam } from "openai/resources/chat/completions";
 import type { Message, ToolCall } from "../conversation.ts";
 import { type ReasoningDelta, reasoningFor, reasoningOf } from "./chat-reasoning.ts";
-import { BrokenReply, type Connection, type ModelChoice, type ModelReply, unbroken } from "./model.ts";
+import { BrokenReply, catchBrokenStream, type ModelChoice, type ModelConnection, type ModelReply } from "./model.ts";
 import { cacheFields } from "./openai-cache.ts";
 
 const STOPS: Record<string, ModelReply["stop"]> = { length: "output-limit", content_filter: "refused" };
 
 /** OpenAI's Chat Completions, which most other servers speak too. */
-export function connect(choice: ModelChoice): Connection {
+export function connect(choice: ModelChoice): ModelConnection {
   const client = new OpenAI();
   return {
     async respond({ system, tools, messages }, { signal, onText }) {
@@ -24,7 +24,7 @@ export function connect(choice: ModelChoice): Connection {
         },
         { signal },
       );
-      return collect(choice.name, unbroken(stream), onText);
+      return collect(choice.name, catchBrokenStream(stream), onText);
     },
   };
 }

@@ -6,18 +6,18 @@ import {
   ThinkingLevel,
 } from "@google/genai/web";
 import { argumentsOf, type Message } from "../conversation.ts";
+import type { Effort } from "../settings.ts";
 import {
-  alternating,
   BrokenReply,
-  type Connection,
-  type Effort,
+  catchBrokenStream,
   type ModelChoice,
+  type ModelConnection,
   type ModelReply,
-  unbroken,
+  mergeSameRole,
 } from "./model.ts";
 import { THINKING_BUDGETS } from "./profiles.ts";
 
-/** Google's stand-in for the signature of a call that this model did not make after this prompt. */
+/** Google's placeholder for the signature of a call that this model did not make after this prompt. */
 const UNSIGNED = "skip_thought_signature_validator";
 /** Marks an id that was made here, since Gemini need not give one. Such an id is never sent. */
 const LOCAL_ID = "local_";
@@ -29,7 +29,7 @@ const LEVELS: Partial<Record<Effort, ThinkingLevel>> = {
 };
 
 /** Gemini caches a repeated prefix by itself. The SDK's web build is used because it leaves out Google Cloud's log-in. */
-export function connect(choice: ModelChoice): Connection {
+export function connect(choice: ModelChoice): ModelConnection {
   const { GEMINI_API_KEY, GOOGLE_API_KEY, GOOGLE_GEMINI_BASE_URL } = process.env;
   const client = new GoogleGenAI({
     apiKey: GEMINI_API_KEY || GOOGLE_API_KEY,
@@ -43,7 +43,7 @@ export function connect(choice: ModelChoice): Connection {
       }));
       const stream = await client.models.generateContentStream({
         model: choice.name,
-        contents: alternating(
+        contents: mergeSameRole(
           messages.map((message) => ({
             role: message.role === "assistant" ? "model" : "user",
             parts: toParts(message),
@@ -56,7 +56,7 @@ export function connect(choice: ModelChoice): Connection {
           abortSignal: signal,
         },
       });
-      return collect(unbroken(stream), onText, `${LOCAL_ID}${messages.length}`);
+      return collect(catchBrokenStream(stream), onText, `${LOCAL_ID}${messages.length}`);
     },
   };
 }

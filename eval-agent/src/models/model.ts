@@ -1,11 +1,15 @@
+/** What the loop asks of a model, whatever the protocol, and helpers that the protocols share. */
 import type { AssistantMessage, Message } from "../conversation.ts";
 import { messageOf } from "../errors.ts";
-import type { EFFORTS } from "../settings.ts";
-import type { ToolSchema } from "../tools/tool.ts";
-import type { CacheTerms } from "./cache.ts";
-import type { Profile } from "./profiles.ts";
+import type { Effort } from "../settings.ts";
+import type { CacheTerms, Profile } from "./profiles.ts";
 
-export type Effort = (typeof EFFORTS)[number];
+/** What the model is told about a tool. */
+export interface ToolSchema {
+  name: string;
+  description: string;
+  parameters: Record<string, unknown>;
+}
 
 export interface ModelRequest {
   system: string;
@@ -13,7 +17,7 @@ export interface ModelRequest {
   messages: Message[];
 }
 
-export interface Usage {
+export interface ReplyUsage {
   /** All input tokens, whether cached or not. */
   input: number;
   cached: number;
@@ -22,16 +26,11 @@ export interface Usage {
 
 export interface ModelReply {
   message: AssistantMessage;
-  usage: Usage;
+  usage: ReplyUsage;
   stop: "complete" | "output-limit" | "refused";
 }
 
-export interface StreamListener {
-  signal: AbortSignal;
-  onText(text: string): void;
-}
-
-/** What a protocol is told of the model that it speaks to. */
+/** A model and the settings to call it with, before any SDK is loaded. */
 export interface ModelChoice {
   name: string;
   profile: Profile;
@@ -40,13 +39,13 @@ export interface ModelChoice {
   websocket: boolean;
 }
 
-/** What each protocol's `connect` gives. */
-export interface Connection {
-  respond(request: ModelRequest, listener: StreamListener): Promise<ModelReply>;
+/** What each protocol's `connect` returns. */
+export interface ModelConnection {
+  respond(request: ModelRequest, listener: { signal: AbortSignal; onText(text: string): void }): Promise<ModelReply>;
   close?(): void;
 }
 
-export type Model = ModelChoice & Connection;
+export type Model = ModelChoice & ModelConnection;
 
 /** A reply that began and did not end. Nothing has acted on it, so it is safe to ask again. */
 export class BrokenReply extends Error {
@@ -55,7 +54,7 @@ export class BrokenReply extends Error {
   }
 }
 
-export async function* unbroken<T>(stream: AsyncIterable<T>): AsyncGenerator<T> {
+export async function* catchBrokenStream<T>(stream: AsyncIterable<T>): AsyncGenerator<T> {
   try {
     yield* stream;
   } catch (error) {
@@ -63,8 +62,8 @@ export async function* unbroken<T>(stream: AsyncIterable<T>): AsyncGenerator<T> 
   }
 }
 
-/** Joins neighbours of one role, for the protocols in which the roles alternate. */
-export function alternating<Role, Part>(turns: { role: Role; parts: Part[] }[]): { role: Role; parts: Part[] }[] {
+/** Joins consecutive messages of one role, for the protocols in which the roles must alternate. */
+export function mergeSameRole<Role, Part>(turns: { role: Role; parts: Part[] }[]): { role: Role; parts: Part[] }[] {
   const joined: typeof turns = [];
   for (const { role, parts } of turns) {
     const last = joined.at(-1);

@@ -7,7 +7,7 @@ interface CacheFields {
   prompt_cache_options?: { ttl: "30m" };
 }
 
-/** Only OpenAI's own models are sent these, since another server may refuse a field that it does not know. */
+/** Only OpenAI's own models get these fields, since another server may refuse a field that it does not know. */
 export function cacheFields({ profile, cache }: ModelChoice, system: string): CacheFields {
   if (!cache.enabled || profile.family !== "gpt") return {};
   return {

@@ -1,18 +1,26 @@
-import type { PROTOCOLS } from "../settings.ts";
-import type { Effort } from "./model.ts";
+/** What differs between models, as data. Limits, prices and cache lifetimes are the providers' own. */
+import type { Effort, ModelProtocol } from "../settings.ts";
 
 const MINUTE = 60_000;
 const HOUR = 60 * MINUTE;
 
 /** How long a cached prefix is kept, and what writing it costs as a multiple of uncached input. */
-export interface Retention {
+interface Retention {
   keepMs: number;
   writePrice: number;
 }
 
+/** The caching that one session asks for: the profile's ordinary or extended retention. */
+export interface CacheTerms extends Retention {
+  enabled: boolean;
+  extended: boolean;
+  /** Extends only the tools and the system prompt. That is all that two calls of a subagent share. */
+  extendedPrefix?: boolean;
+}
+
 export interface Profile {
   family: string;
-  protocol: (typeof PROTOCOLS)[number];
+  protocol: ModelProtocol;
   editTool: "apply_patch" | "replace_string_in_file";
   prompt: "concise" | "structured";
   /** Added to each of the user's prompts. */
@@ -37,8 +45,8 @@ export interface Profile {
 interface Family {
   pattern: RegExp;
   profile: Profile;
-  /** Every one that matches applies, in order. */
-  checkpoints: [RegExp, Partial<Profile>][];
+  /** Changes for particular models of the family. Every one that matches applies, in order. */
+  overrides: [RegExp, Partial<Profile>][];
 }
 
 const GENERIC: Profile = {
@@ -66,7 +74,7 @@ const FAMILIES: Family[] = [
       subagentModel: "gpt-5.4-mini",
       extendedRetention: { keepMs: 24 * HOUR, writePrice: 1 },
     },
-    checkpoints: [
+    overrides: [
       [/^(gpt-[34]|o\d|codex-)/, { contextTokens: 128_000, extendedRetention: undefined }],
       [/^gpt-[34]|-chat/, { reasoning: "none", effort: undefined }],
       [/codex/, { prompt: "concise" }],
@@ -96,7 +104,7 @@ const FAMILIES: Family[] = [
       retention: { keepMs: 5 * MINUTE, writePrice: 1.25 },
       extendedRetention: { keepMs: HOUR, writePrice: 2 },
     },
-    checkpoints: [
+    overrides: [
       [/^claude-\w+-4(-[0-5])?(-\d{8})?$/, { prompt: "structured", reasoning: "budget", effort: undefined }],
       [/^claude-[a-z]+-[5-9](-|$)/, { thinksByDefault: "unless-disabled" }],
       [/^claude-(fable|mythos|(opus|sonnet)-(5-[5-9]|[6-9]))/, { thinksByDefault: "always" }],
@@ -114,7 +122,7 @@ const FAMILIES: Family[] = [
       contextTokens: 1_000_000,
       subagentModel: "gemini-3.5-flash-lite",
     },
-    checkpoints: [
+    overrides: [
       [/^gemini-2\.5/, { reasoning: "budget" }],
       [/^gemini-2\.0/, { reasoning: "none" }],
       [/-lite/, { subagentModel: undefined }],
@@ -123,10 +131,11 @@ const FAMILIES: Family[] = [
   {
     pattern: /^deepseek-(v\d|reasoner|flash)/,
     profile: { ...GENERIC, family: "deepseek", needsReasoningContent: true },
-    checkpoints: [],
+    overrides: [],
   },
 ];
 
+/** Tokens of thinking for each effort, where a model takes no level. Anthropic's minimum is 1,024. */
 export const THINKING_BUDGETS: Record<Effort, number> = {
   none: 0,
   minimal: 1024,
@@ -137,11 +146,11 @@ export const THINKING_BUDGETS: Record<Effort, number> = {
   max: 24_576,
 };
 
-/** By family, then by checkpoint. A router's prefix, as in `anthropic/claude-opus-5`, is passed over. */
+/** The family's profile with its overrides. A router's prefix, as in `anthropic/claude-opus-5`, is ignored. */
 export function profileOf(model: string): Profile {
   const name = model.toLowerCase().replace(/^.*\//, "");
   const family = FAMILIES.find(({ pattern }) => pattern.test(name));
   if (!family) return GENERIC;
-  const changes = family.checkpoints.filter(([pattern]) => pattern.test(name)).map(([, change]) => change);
+  const changes = family.overrides.filter(([pattern]) => pattern.test(name)).map(([, change]) => change);
   return Object.assign({}, family.profile, ...changes);
 }

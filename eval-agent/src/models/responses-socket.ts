@@ -4,23 +4,28 @@
  */
 import { isDeepStrictEqual } from "node:util";
 import type OpenAI from "openai";
-import type { Response, ResponseStreamEvent, ResponsesClientEvent } from "openai/resources/responses/responses";
+import type * as api from "openai/resources/responses/responses";
 import { ResponsesWS } from "openai/resources/responses/ws";
-import type { ResponsesBody } from "./responses.ts";
 
+/** How long to try to connect before falling back to HTTP. */
 const HANDSHAKE_MS = 5000;
-/** The SDK's own limit for HTTP. A socket that a sleeping laptop lost says nothing for ever. */
+/** The same as the SDK's timeout for HTTP. Without it, a socket lost while a laptop slept would hang for ever. */
 const SILENCE_MS = 600_000;
-/** Past this, a NAT or proxy may have dropped the socket without a word. A new one costs less than finding out. */
+/** Past this, a NAT or proxy may have silently dropped the socket. Reconnecting is faster than finding out. */
 const IDLE_MS = 240_000;
+/** After a new socket fails, HTTP is used for this long, so that not every round pays for a failed attempt. */
 const HTTP_AFTER_FAILURE_MS = 600_000;
 const LAST_EVENTS = new Set(["response.completed", "response.incomplete", "response.failed"]);
 
-type Read = (events: AsyncIterable<ResponseStreamEvent>) => Promise<Response>;
+export type ResponsesRequest = Omit<api.ResponseCreateParamsBase, "input" | "stream"> & {
+  input: api.ResponseInputItem[];
+};
+
+type Read = (events: AsyncIterable<api.ResponseStreamEvent>) => Promise<api.Response>;
 
 interface ResponsesSocket {
-  /** Gives nothing where HTTP should be used, which also reports a provider's error and retries it properly. */
-  send(body: ResponsesBody, read: Read, signal: AbortSignal): Promise<Response | undefined>;
+  /** Returns nothing when HTTP should be used instead. HTTP then reports or retries any error from the provider. */
+  send(body: ResponsesRequest, read: Read, signal: AbortSignal): Promise<api.Response | undefined>;
   close(): void;
 }
 
@@ -34,14 +39,14 @@ export function responsesSocket(client: OpenAI): ResponsesSocket {
     socket = known = undefined;
   }
 
-  async function exchange(body: ResponsesBody, read: Read, signal: AbortSignal): Promise<Response> {
+  async function exchange(body: ResponsesRequest, read: Read, signal: AbortSignal): Promise<api.Response> {
     // An error between requests needs a listener; the next request finds the socket closed.
     socket ??= new ResponsesWS(client, { handshakeTimeout: HANDSHAKE_MS }).on("error", () => {});
-    const news =
+    const onlyNewItems =
       known && isDeepStrictEqual(body.input.slice(0, known.items.length), known.items)
         ? { previous_response_id: known.id, input: body.input.slice(known.items.length) }
         : {};
-    const response = await read(eventsOf(socket, { ...body, ...news, type: "response.create" }, signal));
+    const response = await read(eventsOf(socket, { ...body, ...onlyNewItems, type: "response.create" }, signal));
     known = { id: response.id, items: [...body.input, ...response.output], time: Date.now() };
     return response;
   }
@@ -67,9 +72,9 @@ export function responsesSocket(client: OpenAI): ResponsesSocket {
 
 async function* eventsOf(
   socket: ResponsesWS,
-  request: ResponsesClientEvent,
+  request: api.ResponsesClientEvent,
   signal: AbortSignal,
-): AsyncGenerator<ResponseStreamEvent> {
+): AsyncGenerator<api.ResponseStreamEvent> {
   const end = (): void => socket.socket.platformSocket.terminate();
   const silence = setTimeout(end, SILENCE_MS);
   signal.addEventListener("abort", end);

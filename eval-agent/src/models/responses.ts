@@ -1,26 +1,19 @@
 import OpenAI from "openai";
-import type {
-  Response,
-  ResponseCreateParamsBase,
-  ResponseInputItem,
-  ResponseStreamEvent,
-} from "openai/resources/responses/responses";
+import type { Response, ResponseInputItem, ResponseStreamEvent } from "openai/resources/responses/responses";
 import type { Message } from "../conversation.ts";
 import {
   BrokenReply,
-  type Connection,
+  catchBrokenStream,
   type ModelChoice,
+  type ModelConnection,
   type ModelReply,
   type ModelRequest,
-  unbroken,
 } from "./model.ts";
 import { cacheFields } from "./openai-cache.ts";
-import { responsesSocket } from "./responses-socket.ts";
+import { type ResponsesRequest, responsesSocket } from "./responses-socket.ts";
 
-export type ResponsesBody = Omit<ResponseCreateParamsBase, "input" | "stream"> & { input: ResponseInputItem[] };
-
-/** OpenAI's Responses. Nothing is stored at the provider, so reasoning travels encrypted with the history. */
-export function connect(choice: ModelChoice): Connection {
+/** OpenAI's Responses. Nothing is stored at the provider, so the encrypted reasoning is sent back each time. */
+export function connect(choice: ModelChoice): ModelConnection {
   const client = new OpenAI();
   const socket = choice.websocket ? responsesSocket(client) : undefined;
   return {
@@ -28,19 +21,19 @@ export function connect(choice: ModelChoice): Connection {
       const body = bodyOf(choice, request);
       const read = (events: AsyncIterable<ResponseStreamEvent>): Promise<Response> => finalResponse(events, onText);
       const overHttp = async (): Promise<Response> =>
-        read(unbroken(await client.responses.create({ ...body, stream: true }, { signal })));
+        read(catchBrokenStream(await client.responses.create({ ...body, stream: true }, { signal })));
       return replyOf((await socket?.send(body, read, signal)) ?? (await overHttp()));
     },
     close: () => socket?.close(),
   };
 }
 
-function bodyOf(choice: ModelChoice, { system, tools, messages }: ModelRequest): ResponsesBody {
+function bodyOf(choice: ModelChoice, { system, tools, messages }: ModelRequest): ResponsesRequest {
   const cache = cacheFields(choice, system);
   const breakpoint = cache.prompt_cache_options && { prompt_cache_breakpoint: { mode: "explicit" as const } };
   return {
     model: choice.name,
-    // As an item the system prompt is sent once a socket. As `instructions` it would be sent with every request.
+    // As an item the system prompt is sent once for each socket. As `instructions` it would be sent with every request.
     input: [
       { role: "developer", content: [{ type: "input_text", text: system, ...breakpoint }] },
       ...messages.flatMap(toItems),

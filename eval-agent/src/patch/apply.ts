@@ -5,11 +5,11 @@
 import { bomOf } from "../workspace/text.ts";
 import type { Hunk, PatchLine } from "./parse.ts";
 
-interface Place {
+interface HunkMatch {
   start: number;
   /** Indentation that every line of the hunk lacks. */
   indent: string;
-  /** 0 for an exact fit, and more for a looser one. */
+  /** 0 for an exact match, 1 if trailing spaces or punctuation differ, and 2 if indentation does. */
   looseness: number;
 }
 
@@ -20,7 +20,7 @@ export function applyHunks(path: string, text: string, hunks: Hunk[]): string {
   const whole = (text.slice(bom.length) + (unended ? ending : "")).match(/[^\n]*\n/g) ?? [];
   const file = whole.map((line) => line.replace(/\r?\n$/, ""));
   const removed = new Set<number>();
-  const added = new Map<number, string[]>();
+  const added = new Map<number, string>();
   let cursor = 0;
 
   for (const [index, hunk] of hunks.entries()) {
@@ -34,30 +34,24 @@ export function applyHunks(path: string, text: string, hunks: Hunk[]): string {
     cursor = start;
     for (const { kind, text } of hunk.lines) {
       if (kind === "add" ? taken.has(at) : kind === "remove" && removed.has(at)) refuse("overlaps an earlier one");
-      if (kind === "add")
-        added
-          .set(at, added.get(at) ?? [])
-          .get(at)
-          ?.push((text && indent + text) + ending);
+      if (kind === "add") added.set(at, (added.get(at) ?? "") + (text && indent + text) + ending);
       else if (kind === "remove") removed.add(at++);
       else at++;
       if (kind !== "keep") cursor = at;
     }
   }
-  const result = [...whole, ""]
-    .map((line, at) => (added.get(at)?.join("") ?? "") + (removed.has(at) ? "" : line))
-    .join("");
+  const result = [...whole, ""].map((line, at) => (added.get(at) ?? "") + (removed.has(at) ? "" : line)).join("");
   return bom + ((hunks.at(-1)?.unended ?? unended) ? result.replace(/\r?\n$/, "") : result);
 }
 
-function locate(file: string[], hunk: Hunk, cursor: number, refuse: (why: string) => never): Place {
+function locate(file: string[], hunk: Hunk, cursor: number, refuse: (why: string) => never): HunkMatch {
   const old = hunk.lines.filter(({ kind }) => kind !== "add");
   if (old.length === 0) {
     if (file.length > 0 && !hunk.atEnd) refuse("has no context. Add the lines before and after it");
     return { start: file.length, indent: "", looseness: 0 };
   }
   const starts = hunk.atEnd ? [file.length - old.length] : file.keys();
-  const places = [...starts].flatMap((start) => placeAt(file, start, hunk, old) ?? []);
+  const places = [...starts].flatMap((start) => matchAt(file, start, hunk, old) ?? []);
   if (places.length === 0) refuse("does not match the file. Read it again and copy its lines exactly");
 
   // Hunks come in order, though one may share its context with the hunk before.
@@ -66,15 +60,15 @@ function locate(file: string[], hunk: Hunk, cursor: number, refuse: (why: string
   const candidates = underAnchors(file, hunk.anchors, later.length > 0 ? later : places, old.length);
   if (candidates.length === 0) refuse('is not under the line that its "@@" names');
   const best = candidates.reduce((least, { looseness }) => Math.min(least, looseness), Number.POSITIVE_INFINITY);
-  const [place, ...others] = candidates.filter(({ looseness }) => looseness === best) as [Place, ...Place[]];
+  const [place, ...others] = candidates.filter(({ looseness }) => looseness === best) as [HunkMatch, ...HunkMatch[]];
   if (others.length > 0) refuse(`fits ${others.length + 1} places. Add context, or name the function after "@@"`);
   if (mayBeContext(file, hunk, place.start, old.length))
     refuse('has a "+" line that may be context. Start context with a space');
   return place;
 }
 
-/** An anchor that is in the file confines the hunk to its block; if that has no fit, to a sole fit further down. */
-function underAnchors(file: string[], anchors: string[], places: Place[], length: number): Place[] {
+/** Keeps the matches inside the block that each `@@` line names. With none there, a single match below it is kept. */
+function underAnchors(file: string[], anchors: string[], places: HunkMatch[], length: number): HunkMatch[] {
   return anchors.filter(Boolean).reduce((candidates, anchor) => {
     const exact = [...file.keys()].filter((at) => file[at]?.trim() === anchor);
     const headings = exact.length > 0 ? exact : [...file.keys()].filter((at) => file[at]?.includes(anchor));
@@ -94,14 +88,14 @@ function blockEnd(file: string[], heading: number): number {
   return at;
 }
 
-function placeAt(file: string[], start: number, hunk: Hunk, old: PatchLine[]): Place | undefined {
+function matchAt(file: string[], start: number, hunk: Hunk, old: PatchLine[]): HunkMatch | undefined {
   const fits = (same: (line: PatchLine, found: string) => boolean): boolean =>
     start >= 0 && start + old.length <= file.length && old.every((line, at) => same(line, file[start + at] as string));
-  if (!fits(({ text }, found) => plain(text).trim() === plain(found).trim())) return undefined;
+  if (!fits(({ text }, found) => normalised(text).trim() === normalised(found).trim())) return undefined;
 
   const written = (line: PatchLine): string[] => (line.kind === "keep" ? [line.text, line.raw] : [line.text]);
   const alike = (line: PatchLine, found: string, indent = ""): boolean =>
-    written(line).some((text) => plain(indent + text) === plain(found));
+    written(line).some((text) => normalised(indent + text) === normalised(found));
   if (fits((line, found) => written(line).includes(found))) return { start, indent: "", looseness: 0 };
   if (fits(alike)) return { start, indent: "", looseness: 1 };
 
@@ -119,11 +113,9 @@ function placeAt(file: string[], start: number, hunk: Hunk, old: PatchLine[]): P
 
 /** Where context has lost its leading space, a "+" line at the hunk's edge could be the file's own next line. */
 function mayBeContext(file: string[], { lines }: Hunk, start: number, length: number): boolean {
-  const leading = lines.slice(
-    0,
-    lines.findIndex(({ kind }) => kind !== "add"),
-  );
-  const trailing = lines.slice(lines.findLastIndex(({ kind }) => kind !== "add") + 1);
+  const isOld = ({ kind }: PatchLine): boolean => kind !== "add";
+  const leading = lines.slice(0, lines.findIndex(isOld));
+  const trailing = lines.slice(lines.findLastIndex(isOld) + 1);
   return leading.some(({ raw }) => raw === file[start - 1]) || trailing.some(({ raw }) => raw === file[start + length]);
 }
 
@@ -132,6 +124,6 @@ function indentOf(line: string): string {
 }
 
 /** Models drop spaces at a line's end, and type plain punctuation for typographic. */
-function plain(line: string): string {
+function normalised(line: string): string {
   return line.trimEnd().replace(/[‘’]/g, "'").replace(/[“”]/g, '"').replace(/[‐-―]/g, "-").replaceAll("\u00A0", " ");
 }

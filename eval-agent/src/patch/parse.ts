@@ -21,7 +21,7 @@ export interface FileChange {
   path: string;
   moveTo?: string;
   hunks: Hunk[];
-  /** Of a new file. */
+  /** The text of a new file. */
   content?: string;
 }
 

@@ -6,10 +6,11 @@ import type { AgentSettings } from "../settings.ts";
 import { writeState } from "../state.ts";
 import { orNothing } from "../workspace/files.ts";
 
+/** Texts in one request, and characters of each. Both are kept low enough for a small local server. */
 const BATCH = 32;
 const MAX_CHARACTERS = 2000;
 
-/** Gives a function from a query and texts to each text's cosine with the query. Every vector is cached on disk. */
+/** Returns a function from a query and texts to each text's cosine with the query. Every vector is cached on disk. */
 export function embedderOf(
   settings: AgentSettings,
   signal: AbortSignal,

@@ -1,13 +1,13 @@
 /** Ranks entries for a query by keywords, fused with embeddings where there is an endpoint. */
 import MiniSearch from "minisearch";
 import { stemmer } from "stemmer";
-import type { TurnIo } from "../agent.ts";
 import { messageOf } from "../errors.ts";
 import type { AgentSettings } from "../settings.ts";
+import type { TurnIo } from "../turn.ts";
 
-/** Of the fused score. Embeddings carry the meaning; keywords mostly rescue rare names that a model blurs. */
+/** The keywords' share of the score, chosen and not fitted. They mostly help with rare names that embeddings blur. */
 const KEYWORD_WEIGHT = 0.2;
-/** Of more entries than this, only a shortlist is indexed and embedded. */
+/** With more entries than this, only a shortlist is indexed and embedded. That trades some recall for speed. */
 const MAX_RANKED = 2000;
 const SHORTLIST = 300;
 const STOP_WORDS = new Set(
@@ -16,17 +16,17 @@ const STOP_WORDS = new Set(
   they this those to us want was we were what when where which who why will with would you your`.split(/\s+/),
 );
 
-export interface SearchEntry {
+interface SearchEntry {
   name: string;
   text: string;
 }
 
-type Context = Pick<TurnIo, "signal" | "emit"> & { settings: AgentSettings };
+type SearchContext = Pick<TurnIo, "signal" | "emit"> & { settings: AgentSettings };
 
-/** Gives a function from a query to the entries that fit it, best first. */
-export function searchIn<E extends SearchEntry>(entries: E[], context: Context): (query: string) => Promise<E[]> {
+/** Returns a function from a query to the entries that fit it, best first. */
+export function searchIn<E extends SearchEntry>(entries: E[], context: SearchContext): (query: string) => Promise<E[]> {
   if (entries.length > MAX_RANKED) return (query) => searchIn(shortlist(entries, query), context)(query);
-  const index = new MiniSearch({ fields: ["name", "text"], tokenize: wordsOf, processTerm: termMaker() });
+  const index = new MiniSearch({ fields: ["name", "text"], tokenize: wordsOf, processTerm: cachedStemmer() });
   index.addAll(entries.map(({ name, text }, id) => ({ id, name, text })));
   const embedder = context.settings.embeddingsUrl
     ? import("./embeddings.ts").then(({ embedderOf }) => embedderOf(context.settings, context.signal))
@@ -38,26 +38,17 @@ export function searchIn<E extends SearchEntry>(entries: E[], context: Context):
       .search(query)
       .map(({ id, score, queryTerms }): [number, number] => [id, score / queryTerms.length]);
     const keywords = new Map(hits);
-    const byKeywords = ranked(keywords);
-    if (!embedder) return byKeywords.map((id) => entries[id] as E);
-    const ids = [...entries.keys()];
+    const byKeywords = ranked(keywords).map((id) => entries[id] as E);
+    if (!embedder) return byKeywords;
     try {
-      const meaning = standardised(
-        await (await embedder)(
-          query,
-          ids.map((id) => passageOf(entries[id] as E)),
-        ),
-      );
-      const words = standardised(ids.map((id) => keywords.get(id) ?? 0));
-      const fused = ids.map((id, at): [number, number] => [
-        id,
-        (1 - KEYWORD_WEIGHT) * (meaning[at] ?? 0) + KEYWORD_WEIGHT * (words[at] ?? 0),
-      ]);
-      return ranked(fused).map((id) => entries[id] as E);
+      const meaning = standardised(await (await embedder)(query, entries.map(passageOf)));
+      const words = standardised(entries.map((_, id) => keywords.get(id) ?? 0));
+      const fused = meaning.map((score, id) => (1 - KEYWORD_WEIGHT) * score + KEYWORD_WEIGHT * (words[id] ?? 0));
+      return ranked(fused.entries()).map((id) => entries[id] as E);
     } catch (error) {
       context.signal.throwIfAborted();
       context.emit({ type: "warning", text: `Searching by keywords alone, as embeddings failed: ${messageOf(error)}` });
-      return byKeywords.map((id) => entries[id] as E);
+      return byKeywords;
     }
   };
 }
@@ -65,9 +56,9 @@ export function searchIn<E extends SearchEntry>(entries: E[], context: Context):
 /** The entries that hold the most of the query's rarer words. A scan costs a small part of what an index would. */
 function shortlist<E extends SearchEntry>(entries: E[], query: string): E[] {
   const scores = new Map<number, number>();
-  for (const term of new Set(wordsOf(query).map(termMaker()))) {
+  for (const term of new Set(wordsOf(query).map(cachedStemmer()))) {
     if (!term) continue;
-    // A stem is the start of its words, but for the "i" that stands for a final "y".
+    // A stem is the start of its words, except for the "i" that stands for a final "y".
     const pattern = new RegExp(term.replace(/(?<=..)i$/, ""), "i");
     const holders = entries.flatMap(({ name, text }, id) => (pattern.test(text) || pattern.test(name) ? id : []));
     for (const id of holders) scores.set(id, (scores.get(id) ?? 0) + Math.log(entries.length / holders.length));
@@ -97,7 +88,7 @@ function wordsOf(text: string): string[] {
   return text.match(/\p{Lu}+(?!\p{Ll})|\p{Lu}?\p{Ll}+|\p{Lo}|\p{N}+/gu) ?? [];
 }
 
-function termMaker(): (word: string) => string | undefined {
+function cachedStemmer(): (word: string) => string | undefined {
   const terms = new Map<string, string | undefined>();
   return (word) => {
     if (!terms.has(word)) terms.set(word, STOP_WORDS.has(word.toLowerCase()) ? undefined : stemmer(word));

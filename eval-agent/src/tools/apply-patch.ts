@@ -36,22 +36,22 @@ export const applyPatch: Tool<{ input: string }> = {
 const DONE: Record<FileChange["action"], string> = { add: "Wrote", update: "Edited", delete: "Deleted" };
 
 /** A file's text, absent where there is no file, before and after the patch. */
-interface Planned {
+interface PlannedFile {
   before?: string;
   after?: string;
   /** The text and permissions of a file that is moved here. */
   moved?: { text?: string; mode?: number };
 }
 
-function plan(workspace: Workspace, changes: FileChange[]): Map<string, Planned> {
-  const files = new Map<string, Planned>();
-  const entry = (path: string): Planned => {
+function plan(workspace: Workspace, changes: FileChange[]): Map<string, PlannedFile> {
+  const files = new Map<string, PlannedFile>();
+  const entry = (path: string): PlannedFile => {
     const file = resolve(workspace.root, path);
     if (!files.has(file)) {
       const before = existsSync(file) ? workspace.read(path) : undefined;
       files.set(file, { before, after: before });
     }
-    return files.get(file) as Planned;
+    return files.get(file) as PlannedFile;
   };
   for (const { action, path, moveTo = path, hunks, content } of changes) {
     const [source, target] = [entry(path), entry(moveTo)];
@@ -67,8 +67,9 @@ function plan(workspace: Workspace, changes: FileChange[]): Map<string, Planned>
   return files;
 }
 
-function writeAll(workspace: Workspace, files: Map<string, Planned>): void {
-  const written: [string, Planned][] = [];
+/** If a write fails, the files already written are put back. */
+function writeAll(workspace: Workspace, files: Map<string, PlannedFile>): void {
+  const written: [string, PlannedFile][] = [];
   try {
     for (const [file, planned] of files) {
       if (planned.after === planned.before) continue;

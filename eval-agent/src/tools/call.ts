@@ -1,16 +1,17 @@
-/** The one path of every tool call: find, validate, hooks, confirmation, run, cut. */
+/** Every tool call takes these steps: find the tool, validate the input, run hooks, confirm, run, cut the result. */
 import { type OutputUnit, type Schema, Validator } from "@cfworker/json-schema";
-import { Halt, type LoopAgent, type TurnIo } from "../agent.ts";
+import type { LoopAgent } from "../agent.ts";
 import { type ToolCall, type ToolMessage, withNotices } from "../conversation.ts";
 import { messageOf } from "../errors.ts";
+import { Halt, type TurnIo } from "../turn.ts";
 import { cutIfLong } from "./read-output.ts";
 import type { Tool } from "./tool.ts";
-import { unwrap } from "./tool-search.ts";
+import { unwrapCall } from "./tool-search.ts";
 
-/** A failure is a result that the model can act on. Only cancellation and a hook's halt are thrown. */
+/** A failure becomes a result that the model can act on. Only cancellation and a hook's halt are thrown. */
 export async function callTool(agent: LoopAgent, given: ToolCall, turn: TurnIo): Promise<ToolMessage> {
-  const call = unwrap(given);
-  const tool = agent.toolbox.callable.find(({ name }) => name === call.name);
+  const call = unwrapCall(given);
+  const tool = agent.toolSet.callable.find(({ name }) => name === call.name);
   const notices: string[] = [];
   turn.emit({ type: "call", call, kind: tool?.kind ?? "other" });
 
@@ -54,7 +55,8 @@ async function runGuarded(
     throw new Error("The user did not allow this call. Do not try to get the same effect another way.");
   }
 
-  const text = await untilAborted(tool.run(input, { ...agent, ...turn }), turn.signal);
+  const context = { ...agent, ...turn, callable: agent.toolSet.callable };
+  const text = await untilAborted(tool.run(input, context), turn.signal);
   const after = await agent.hooks("PostToolUse", { ...facts, tool_input: input, tool_response: text }, turn);
   notices.push(...after.context, ...(after.blocked ? [`A hook objects to this result: ${after.blocked}`] : []));
   return text;
@@ -93,7 +95,7 @@ function errorsIn(input: unknown, schema: Schema): OutputUnit[] {
   }
 }
 
-/** Cancellation does not wait for a tool that ignores its signal. */
+/** Rejects as soon as the signal aborts, so that cancelling does not wait for work that ignores it. */
 export function untilAborted<T>(work: T | Promise<T>, signal: AbortSignal): Promise<T> {
   return new Promise((resolve, reject) => {
     const abort = (): void => reject(signal.reason);

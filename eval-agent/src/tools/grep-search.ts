@@ -3,6 +3,7 @@ import { filesMatching, textFiles } from "../workspace/files.ts";
 import { parameters, type Tool } from "./tool.ts";
 
 const MAX_LINE = 240;
+/** Long enough to search a large workspace, and short enough that a runaway pattern does not stall the turn. */
 const TIME_LIMIT_MS = 20_000;
 
 export const grepSearch: Tool<{ query: string; isRegexp?: boolean; includePattern?: string; maxResults?: number }> = {

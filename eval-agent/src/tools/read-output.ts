@@ -1,13 +1,14 @@
-import type { LoopAgent } from "../agent.ts";
 import { matchingLines, withinTimeLimit } from "./grep-search.ts";
 import { LINE_RANGE, type LineRange, linesIn } from "./read-file.ts";
-import { parameters, type Tool } from "./tool.ts";
+import { parameters, type Tool, type ToolEnvironment } from "./tool.ts";
 
+/** In characters, about 2,000 tokens. A higher limit needs fewer calls of `read_output`, and costs more each round. */
 const LIMIT = 8000;
 /** What the model asked to read is worth more than what a command happened to print. */
 const READ_LIMIT = 40_000;
 /** A longer line is split, so that every part of a result can be reached by its line number. */
 const MAX_LINE = 1000;
+/** Only the newest results are kept whole, which bounds memory in a long session. */
 const KEPT_RESULTS = 50;
 
 export const readOutput: Tool<{ id: number; pattern?: string } & LineRange> = {
@@ -25,7 +26,7 @@ export const readOutput: Tool<{ id: number; pattern?: string } & LineRange> = {
 
 /** Keeps the start and the end of a long result, where a command says what it did and how that went. */
 export function cutIfLong(
-  { settings, conversation, cutResults }: LoopAgent,
+  { settings, conversation, cutResults }: ToolEnvironment,
   tool: Tool | undefined,
   text: string,
 ): string {

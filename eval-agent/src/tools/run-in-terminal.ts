@@ -1,7 +1,9 @@
 import { runShell } from "../workspace/shell.ts";
 import { parameters, type Tool } from "./tool.ts";
 
+/** Enough for most builds and tests. The model can ask for longer. */
 const DEFAULT_TIMEOUT_MS = 120_000;
+/** Long enough to see a server fail at start-up. */
 const BACKGROUND_WAIT_MS = 1000;
 
 export const runInTerminal: Tool<{ command: string; isBackground?: boolean; timeout?: number }> = {

@@ -1,10 +1,12 @@
 import { filesMatching, textFiles } from "../workspace/files.ts";
 import { parameters, type Tool } from "./tool.ts";
 
+/** Five passages of this size fit in a result that is not cut (see read-output.ts). */
 const PASSAGE_LINES = 30;
 const PASSAGE_CHARACTERS = 1400;
-const MAX_CHARACTERS = 100_000_000;
 const RESULTS = 5;
+/** How much of the workspace is read, which bounds memory. */
+const MAX_CHARACTERS = 100_000_000;
 const GENERATED = /(^|\/)(package-lock\.json|pnpm-lock\.yaml|go\.sum)$|\.(lock|map|svg|min\.\w+)$/;
 
 export const semanticSearch: Tool<{ query: string }> = {

@@ -1,13 +1,15 @@
-import { describeExit, Halt, type LoopAgent, type TurnIo } from "../agent.ts";
+import type { LoopAgent } from "../agent.ts";
 import { SUBAGENT } from "../context/prompts.ts";
 import { newConversation } from "../conversation.ts";
 import type { Mode } from "../customise/mode.ts";
 import { runTurn } from "../loop.ts";
 import { chooseModel, connect } from "../models/connect.ts";
+import { describeExit, Halt, type TurnIo } from "../turn.ts";
 import { openWorkspace } from "../workspace/workspace.ts";
 import { parameters, type Tool, type ToolContext } from "./tool.ts";
-import { toolboxOf } from "./toolbox.ts";
+import { toolSetOf } from "./tool-set.ts";
 
+/** A subagent does one small job, so it gets a fifth of the default for a turn. */
 const MAX_TOOL_CALLS = 40;
 
 export const BUILT_IN_SUBAGENTS: Mode[] = [
@@ -50,7 +52,7 @@ export function subagentTool(mode: Mode, model: string | undefined): Tool<{ quer
   };
 }
 
-/** A subagent has no tool that its parent lacks, so it is no way around a mode. */
+/** A subagent has no tool that its parent lacks, so it cannot be used to get around a mode. */
 async function subagentOf(parent: ToolContext, mode: Mode, modelName: string): Promise<LoopAgent> {
   const maxToolCalls = Math.min(MAX_TOOL_CALLS, parent.settings.maxToolCalls);
   const settings = {
@@ -58,14 +60,12 @@ async function subagentOf(parent: ToolContext, mode: Mode, modelName: string): P
     maxToolCalls,
     effort: undefined,
     contextTokens: undefined,
-    // Its history is never used after a pause, so longer retention of that is taken only where it is free.
+    // Its history is never used after a pause, so longer retention is asked for only where it is free.
     extendedCache: parent.settings.extendedCache === false ? false : undefined,
   };
   const choice = chooseModel(modelName, settings, false);
   const model = await connect({ ...choice, cache: { ...choice.cache, extendedPrefix: parent.model.cache.extended } });
-  const inherited = parent.toolbox.statuses.filter(
-    ({ tool, state }) => state !== "off" && tool.kind !== "think" && tool.name !== "tool_search",
-  );
+  const inherited = parent.callable.filter(({ kind, name }) => kind !== "think" && name !== "tool_search");
   const { editTool } = parent.model.profile;
   const conversation = newConversation(parent.conversation.id, parent.conversation.context);
   const identity = { agent_id: `${mode.name}-${parent.conversation.messages.length}`, agent_type: mode.name };
@@ -73,12 +73,7 @@ async function subagentOf(parent: ToolContext, mode: Mode, modelName: string): P
     subagent: mode.name,
     model,
     instructions: `${SUBAGENT}\n\n${mode.instructions}`,
-    toolbox: toolboxOf(
-      inherited.map(({ tool }) => tool),
-      mode,
-      { ...model.profile, editTool },
-      settings,
-    ),
+    toolSet: toolSetOf(inherited, mode, { ...model.profile, editTool }, settings),
     conversation,
     workspace: openWorkspace(parent.workspace.root, conversation.seen, (edit) =>
       parent.emit({ type: "edit", ...edit }),

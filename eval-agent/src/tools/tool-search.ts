@@ -3,8 +3,10 @@
  * list of tools never changes and the cached prefix holds, on every protocol.
  */
 import { argumentsOf, type Message, type ToolCall } from "../conversation.ts";
-import { parameters, type Tool, type ToolSchema } from "./tool.ts";
+import type { ToolSchema } from "../models/model.ts";
+import { parameters, type Tool } from "./tool.ts";
 
+/** These limits trade the chance of showing the right tool against tokens, which every later round pays again. */
 const RESULTS = 5;
 /** Past the best match, a result that would take the answer over this size gives only its name. */
 const ANSWER_CHARACTERS = 6000;
@@ -28,12 +30,8 @@ export function toolSearch(deferred: Tool[]): Tool<{ query: string }> {
       const { searchIn } = await import("../search/search.ts");
       const entries = deferred.map((tool) => ({ tool, name: labelOf(tool), text: tool.description }));
       const found = (await searchIn(entries, context)(query)).slice(0, RESULTS);
-      return (
-        describe(
-          found.map(({ tool }) => tool),
-          context.conversation.messages,
-        ) || "No tool matches. Try other words."
-      );
+      const tools = found.map(({ tool }) => tool);
+      return describe(tools, context.conversation.messages) || "No tool matches. Try other words.";
     },
   };
 }
@@ -42,7 +40,7 @@ function labelOf({ name, origin }: Tool): string {
   return origin ? `${origin.source} ${origin.name}` : name;
 }
 
-/** A schema that the conversation holds already is not paid for twice. */
+/** One line of JSON for each tool. A schema that is already in the conversation is not repeated. */
 function describe(tools: Tool[], messages: Message[]): string {
   let room = ANSWER_CHARACTERS;
   const lines = tools.map(({ name, description, parameters }, rank) => {
@@ -70,7 +68,7 @@ export function guideTo(deferred: Tool[]): string {
 }
 
 /** The call inside a `call_tool`, so that hooks, confirmation and the user see the real tool. */
-export function unwrap(call: ToolCall): ToolCall {
+export function unwrapCall(call: ToolCall): ToolCall {
   if (call.name !== CALL_TOOL.name) return call;
   const { name, arguments: input = {} } = argumentsOf(call);
   return { id: call.id, name: String(name), arguments: typeof input === "string" ? input : JSON.stringify(input) };

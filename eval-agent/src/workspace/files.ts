@@ -5,6 +5,7 @@ import ignore, { type Ignore } from "ignore";
 
 const NEVER_LISTED = new Set([".git", "node_modules", "__pycache__"]);
 const HOLDS_SECRETS = /(^|\/)(\.env(\.(?!example|sample|template)[^/]+)?|[^/]+\.pem)$/i;
+/** A larger file is seldom source code, and would slow every search. */
 const MAX_SEARCHED_BYTES = 2_000_000;
 
 interface Folder {
@@ -32,7 +33,7 @@ export function* walk(root: string): Generator<string> {
   }
 }
 
-/** The nearest `.gitignore` that speaks of a path decides. */
+/** The nearest `.gitignore` that has a rule for a path decides. */
 function isIgnored(path: string, rules: Folder["rules"]): boolean {
   for (const rule of rules) {
     const { ignored, unignored } = rule.ignored.test(path.slice(rule.base.length));
@@ -51,7 +52,7 @@ export async function filesMatching(root: string, pattern?: string): Promise<str
   return paths.filter((path) => path === glob || matches(path));
 }
 
-/** Those of `paths` that are text and small enough to search. A search asks no one, so it passes over secrets. */
+/** Those of `paths` that are text and small enough to search. Searches need no confirmation, so they skip secrets. */
 export function* textFiles(root: string, paths: Iterable<string>): Generator<{ path: string; text: string }> {
   for (const path of paths) {
     if (holdsSecrets(path)) continue;
@@ -67,6 +68,15 @@ export function holdsSecrets(path: string): boolean {
 
 export function isText(bytes: Buffer): boolean {
   return !bytes.includes(0) && isUtf8(bytes);
+}
+
+/** The files of a folder whose names match, sorted. A missing folder has none. */
+export function filesIn(folder: string, pattern: RegExp): string[] {
+  const names = statSync(folder, { throwIfNoEntry: false })?.isDirectory() ? readdirSync(folder) : [];
+  return names
+    .filter((name) => pattern.test(name))
+    .sort()
+    .map((name) => join(folder, name));
 }
 
 export function readIfPresent(file: string): string | undefined {

@@ -7,7 +7,9 @@ import { stripVTControlCharacters } from "node:util";
 const SHELL = existsSync("/bin/bash") ? "/bin/bash" : "/bin/sh";
 /** `GIT_CONFIG_KEY_0` holds the name of a setting, and git refuses to run if it goes missing. */
 const SECRET = /(?<!^GIT_CONFIG_)KEY|TOKEN|SECRET|PASSW|CREDENTIAL/i;
+/** Kept from each end of a stream, so that a command that prints without end takes bounded memory. */
 const KEPT_CHARACTERS = 1_000_000;
+/** Node fires a longer timer at once. */
 const LONGEST_TIMER_MS = 2 ** 31 - 1;
 /** How long to wait for the pipes of a finished shell, which its background children may hold open. */
 const DRAIN_MS = 100;
@@ -85,7 +87,7 @@ function signalGroup(pid: number, signal: "SIGKILL" | 0): boolean {
   }
 }
 
-/** Keeps the start and the end of a stream, so that a flood takes bounded memory. */
+/** Starts reading a stream, and returns a function that gives its text so far. */
 function capture(stream: Readable): () => string {
   let head = "";
   let tail = "";

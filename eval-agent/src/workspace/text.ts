@@ -1,4 +1,4 @@
-/** A model writes LF and tends to drop a byte-order mark, so these are the file's to keep and not the model's to get right. */
+/** Models write LF and tend to drop a byte-order mark, so edits keep the file's own line endings and mark. */
 
 export function bomOf(text: string): string {
   return text.startsWith("\uFEFF") ? "\uFEFF" : "";

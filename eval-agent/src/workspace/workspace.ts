@@ -12,6 +12,7 @@ import { basename, dirname, join, relative, resolve } from "node:path";
 import { digestOf } from "../digest.ts";
 import { holdsSecrets, isText, orNothing } from "./files.ts";
 
+/** Files are read whole, and again each round to find changes, so their size is bounded. */
 const MAX_FILE_BYTES = 20_000_000;
 /** Files that make git, an editor or this agent run commands. */
 const RUNS_CODE = /(^|\/)(\.git|\.vscode|\.husky|\.github\/(hooks|extensions|agents))(\/|$)/i;

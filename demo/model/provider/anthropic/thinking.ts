@@ -1,6 +1,7 @@
 /** Anthropic Messages: whether a model thinks, and which settings for thinking it takes. */
-import type { AnthropicBody } from "./anthropic-request.ts";
-import { demand } from "./protocol.ts";
+
+import { rejectUnless } from "../protocol.ts";
+import type { AnthropicBody } from "./request.ts";
 
 export interface Thinking {
   /** What an answer holds of the model's reasoning. */
@@ -9,7 +10,7 @@ export interface Thinking {
   dropsMismatches: boolean;
 }
 
-/** 505 for claude-opus-5-5, and 400 for claude-opus-4-20250514; 0 for a name of another form. */
+/** The version as a number to compare: 505 for claude-opus-5-5, 400 for claude-opus-4-20250514, otherwise 0. */
 function generationOf(model: string): number {
   const [, major = 0, minor = 0] = /claude-[a-z]+-(\d+)(?:[-.](\d\d?)\b)?/.exec(model) ?? [];
   return Number(major) * 100 + Number(minor);
@@ -29,17 +30,20 @@ export function thinkingOf(body: AnthropicBody, controlsBinding: boolean): Think
   const thinking = body.thinking ?? { type: generationOf(model) >= 500 ? "adaptive" : "disabled" };
   const unsupported = `"thinking.type.${thinking.type}" is not supported for ${model}. Use "adaptive".`;
   if (thinking.type === "disabled") {
-    demand(!body.thinking || !alwaysThinks(model), unsupported);
+    rejectUnless(!body.thinking || !alwaysThinks(model), unsupported);
     return { shows: "nothing", dropsMismatches: false };
   }
   if (thinking.type === "enabled") {
-    demand(generationOf(model) < 407, unsupported);
-    demand(thinking.budget_tokens < max_tokens, "max_tokens must be greater than thinking.budget_tokens.");
-    demand(!/any|tool/.test(tool_choice?.type ?? ""), "Thinking may not be enabled when tool_choice forces tool use.");
+    rejectUnless(generationOf(model) < 407, unsupported);
+    rejectUnless(thinking.budget_tokens < max_tokens, "max_tokens must be greater than thinking.budget_tokens.");
+    rejectUnless(
+      !/any|tool/.test(tool_choice?.type ?? ""),
+      "Thinking may not be enabled when tool_choice forces tool use.",
+    );
   }
-  demand((temperature ?? 1) === 1, "temperature may only be 1 when thinking is enabled.");
+  rejectUnless((temperature ?? 1) === 1, "temperature may only be 1 when thinking is enabled.");
   const binding = "block_binding" in thinking ? thinking.block_binding : undefined;
-  demand(!binding || controlsBinding, `thinking.${thinking.type}.block_binding: Extra inputs are not permitted`);
+  rejectUnless(!binding || controlsBinding, `thinking.${thinking.type}.block_binding: Extra inputs are not permitted`);
   return {
     shows: "display" in thinking && thinking.display === "omitted" ? "signature" : "text",
     dropsMismatches: binding?.prefix_mismatch_behavior === "drop_block",

@@ -1,20 +1,20 @@
-/** Gemini's generateContent. */
+/** Gemini's generateContent: checks a request, turns it into a conversation, and formats the answer. */
 import { z } from "zod";
-import type { ProviderAccount } from "./account.ts";
-import type { IssuedCall, JsonSchema, OfferedTool, ScriptedAnswer, ScriptedMessage } from "./conversation.ts";
-import { demandSignature, demandValidSignature, needsSignatures } from "./gemini-signatures.ts";
-import { MINUTE } from "./prompt-cache.ts";
+import type { ProviderAccount } from "../account.ts";
+import type { IssuedCall, JsonSchema, OfferedTool, ScriptedAnswer, ScriptedMessage } from "../conversation.ts";
+import { MINUTE } from "../prompt-cache.ts";
 import {
-  demand,
-  demandPairedCalls,
-  demandUnique,
+  checkPairedCalls,
+  checkUnique,
   ignored,
   ProviderError,
   type ProviderProtocol,
   parseBody,
+  rejectUnless,
   textOf,
   type Vendor,
-} from "./protocol.ts";
+} from "../protocol.ts";
+import { checkSignature, needsSignatures, requireSignature } from "./signatures.ts";
 
 const PATH = /\/models\/([^/:]+):(generateContent|streamGenerateContent)$/;
 
@@ -46,7 +46,7 @@ const partSchema = z.strictObject({
   functionResponse: z.object({ id: z.string().optional(), name: z.string(), response: record }).optional(),
 });
 const contentSchema = z.object({ role: z.enum(["user", "model"]).default("user"), parts: z.array(partSchema).min(1) });
-type Content = z.infer<typeof contentSchema>;
+type GeminiContent = z.infer<typeof contentSchema>;
 
 const declarationSchema = z.strictObject({
   ...ignored("description behavior response responseJsonSchema"),
@@ -97,17 +97,14 @@ export const gemini: ProviderProtocol = {
     const messages = [...system, ...messagesOf(body.contents)];
     const thinking = body.generationConfig?.thinkingConfig;
     const isOld = !needsSignatures(model);
-    demandUnique(
-      declarations.map(({ name }) => name),
-      "Function names",
-    );
-    demandPairedCalls(messages);
-    demand(!isOld || !thinking?.thinkingLevel, `${model} takes a thinkingBudget, not a thinkingLevel.`);
-    for (const part of body.contents.flatMap(({ parts }) => parts))
-      demandValidSignature(part.thoughtSignature, account);
-    if (!isOld) demandSignedCalls(body.contents);
+    const names = declarations.map(({ name }) => name);
+    checkUnique(names, "Function names");
+    checkPairedCalls(messages);
+    rejectUnless(!isOld || !thinking?.thinkingLevel, `${model} takes a thinkingBudget, not a thinkingLevel.`);
+    for (const part of body.contents.flatMap(({ parts }) => parts)) checkSignature(part.thoughtSignature, account);
+    if (!isOld) checkSignedCalls(body.contents);
 
-    const whole = (answer: ScriptedAnswer): object => responseOf(answer, account, thinking?.includeThoughts === true);
+    const respond = (answer: ScriptedAnswer): object => responseOf(answer, account, thinking?.includeThoughts === true);
     const streams = method === "streamGenerateContent";
     return {
       conversation: {
@@ -122,19 +119,19 @@ export const gemini: ProviderProtocol = {
       cache: { scope: model, minimum: isOld ? 2048 : 4096, keepMs: KEEP_MS, step: 1 },
       maxOutput: body.generationConfig?.maxOutputTokens,
       stream: streams && url.searchParams.get("alt") === "sse",
-      whole: (answer) => (streams ? [whole(answer)] : whole(answer)),
-      events: (answer) => [{ data: whole(answer) }],
+      toJson: (answer) => (streams ? [respond(answer)] : respond(answer)),
+      toEvents: (answer) => [{ data: respond(answer) }],
     };
   },
 };
 
-function demandSignedCalls(contents: Content[]): void {
-  const spoke = contents.findLastIndex(
+function checkSignedCalls(contents: GeminiContent[]): void {
+  const lastUserAt = contents.findLastIndex(
     ({ role, parts }) => role === "user" && !parts.some((part) => part.functionResponse),
   );
-  for (const { parts } of contents.slice(spoke + 1)) {
+  for (const { parts } of contents.slice(lastUserAt + 1)) {
     const call = parts.find((part) => part.functionCall);
-    if (call?.functionCall) demandSignature(call.functionCall.name, call.thoughtSignature);
+    if (call?.functionCall) requireSignature(call.functionCall.name, call.thoughtSignature);
   }
 }
 
@@ -144,7 +141,7 @@ function toolOf({ name, parameters = {}, parametersJsonSchema }: z.infer<typeof 
 }
 
 /** Ids are optional, so a response without one belongs to the first unanswered call of its name. */
-function messagesOf(contents: Content[]): ScriptedMessage[] {
+function messagesOf(contents: GeminiContent[]): ScriptedMessage[] {
   let open: IssuedCall[] = [];
   return contents.flatMap(({ role, parts }, turn): ScriptedMessage[] => {
     const text = textOf(parts.filter((part) => !part.thought));
@@ -155,7 +152,7 @@ function messagesOf(contents: Content[]): ScriptedMessage[] {
       return [{ role: "assistant", text, calls: open }];
     }
     const responses = parts.flatMap((part) => part.functionResponse ?? []);
-    demand(
+    rejectUnless(
       responses.length === open.length,
       "The number of function responses must equal that of the calls before them.",
     );

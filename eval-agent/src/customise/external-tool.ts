@@ -1,10 +1,11 @@
 import { digestOf } from "../digest.ts";
 import type { Tool } from "../tools/tool.ts";
 
+/** OpenAI's limit on a tool's name, which is the shortest of the providers'. */
 const MAX_NAME = 64;
 
-/** An MCP server's or an extension's account of a tool. */
-interface Declaration {
+/** A tool as an MCP server or an extension declares it. */
+interface ToolDeclaration {
   name: string;
   description?: string;
   inputSchema?: Record<string, unknown>;
@@ -13,10 +14,10 @@ interface Declaration {
 }
 
 /** A tool that is not built in asks before it runs, unless it says that it only reads. */
-export function outsideTool(source: string, prefix: string, declared: Declaration): Tool {
+export function externalTool(source: string, prefix: string, declared: ToolDeclaration): Tool {
   const { $schema: _dialect, ...schema } = declared.inputSchema ?? {};
   return {
-    name: wireName(prefix + declared.name),
+    name: portableName(prefix + declared.name),
     description: declared.description ?? "",
     parameters: { type: "object", properties: {}, ...schema },
     kind: "other",
@@ -27,7 +28,7 @@ export function outsideTool(source: string, prefix: string, declared: Declaratio
 }
 
 /** A name that every provider takes. */
-function wireName(name: string): string {
+function portableName(name: string): string {
   const safe = name.replace(/[^\w-]/g, "_").replace(/^[\d-]/, "_$&");
   return safe.length > MAX_NAME ? `${safe.slice(0, MAX_NAME - 7)}_${digestOf(name).slice(0, 6)}` : safe;
 }

@@ -1,22 +1,15 @@
-/** What the prompt cache is asked for, and why it missed. Costs are in tokens at the price of uncached input. */
+/** Predicts and explains misses of the prompt cache. Costs are in tokens at the price of uncached input. */
 import type { LastRequest } from "../conversation.ts";
 import { digestOf } from "../digest.ts";
-import type { AgentSettings } from "../settings.ts";
-import type { Model, ModelRequest, Usage } from "./model.ts";
-import type { Profile, Retention } from "./profiles.ts";
+import type { Model, ModelRequest, ReplyUsage } from "./model.ts";
+import type { CacheTerms } from "./profiles.ts";
 
+/** Providers charge about a tenth of the input price for a cached token. */
 const READ_PRICE = 0.1;
-/** Providers count hits in steps, so a loss this small is no miss. */
+/** OpenAI counts hits in steps of 128 tokens, so a loss of up to two steps is not reported as a miss. */
 const ROUNDING_TOKENS = 256;
 /** The smallest prefix that is cached is between 512 tokens and this, depending on the model. */
-const LARGEST_MINIMUM = 4096;
-
-export interface CacheTerms extends Retention {
-  enabled: boolean;
-  extended: boolean;
-  /** Extends only the tools and the system prompt, for a subagent, whose calls share nothing else. */
-  extendedPrefix?: boolean;
-}
+const ALWAYS_CACHEABLE_TOKENS = 4096;
 
 export interface CacheMiss {
   cause: string;
@@ -26,14 +19,6 @@ export interface CacheMiss {
 }
 
 type NextRequest = Omit<LastRequest, "tokens">;
-
-/** Longer retention can make every write dearer, which pays only if the user may pause between turns. */
-export function cacheTerms(profile: Profile, settings: AgentSettings, mayPause: boolean): CacheTerms {
-  const { retention, extendedRetention } = profile;
-  const wanted = settings.extendedCache ?? (mayPause || extendedRetention?.writePrice === retention.writePrice);
-  const extended = settings.cache && wanted ? extendedRetention : undefined;
-  return { ...(extended ?? retention), enabled: settings.cache, extended: extended !== undefined };
-}
 
 export function prefixOf(
   { name, profile, effort, cache }: Model,
@@ -77,13 +62,13 @@ export function missOf(
   terms: CacheTerms,
   last: LastRequest | undefined,
   next: NextRequest,
-  usage: Usage,
+  usage: ReplyUsage,
 ): CacheMiss | undefined {
   const tokens = Math.min(last?.tokens ?? 0, usage.input) - usage.cached;
   if (!last || tokens <= ROUNDING_TOKENS) return undefined;
   if (!terms.enabled) return miss(terms, "caching is switched off", tokens);
   const summarised = last.messages === 0 ? "earlier rounds were summarised" : undefined;
-  const short = last.tokens < LARGEST_MINIMUM ? "the prompt was probably too short to be cached" : undefined;
+  const short = last.tokens < ALWAYS_CACHEABLE_TOKENS ? "the prompt was probably too short to be cached" : undefined;
   const cause = prefixChange(last, next) ?? summarised ?? expiry(last, next) ?? short;
   return miss(terms, cause ?? "the provider did not keep it", tokens);
 }

@@ -1,6 +1,6 @@
 /** Anthropic Messages: the shape of a request's body. */
 import { z } from "zod";
-import { ignored } from "./protocol.ts";
+import { ignored } from "../protocol.ts";
 
 const cache_control = z.strictObject({ type: z.literal("ephemeral"), ttl: z.enum(["5m", "1h"]).optional() }).nullish();
 export type CacheControl = z.infer<typeof cache_control>;

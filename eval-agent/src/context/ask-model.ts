@@ -1,34 +1,37 @@
-import { Halt, type LoopAgent, type TurnIo } from "../agent.ts";
+/** Builds each request from the conversation, sends it, and makes room in the context when it is too long. */
+import type { LoopAgent } from "../agent.ts";
 import { estimateTokens, type Message, withNotices, withoutReasoning } from "../conversation.ts";
 import { messageOf } from "../errors.ts";
-import { coldCacheWarning, missOf, prefixChange, prefixOf } from "../models/cache.ts";
+import { coldCacheWarning, missOf, prefixChange, prefixOf } from "../models/cache-misses.ts";
 import { BrokenReply, type ModelReply, type ModelRequest } from "../models/model.ts";
+import { Halt, type TurnIo } from "../turn.ts";
 import { SUMMARISE } from "./prompts.ts";
 
-/** Leaves room for a reply, and for the request that asks for the summary. */
-const SUMMARISE_AT = 0.8;
+/** The share of the context limit at which to summarise. The rest is room for a reply and the summary itself. */
+const SUMMARISE_AT_SHARE = 0.8;
+/** The same number of retries that the SDKs give a request that fails to start. */
 const BROKEN_REPLY_RETRIES = 2;
-const TOO_LARGE = "The call ran, but this round's results did not fit in the context. Ask for less at a time.";
-const TOO_LONG = /context.{0,20}(length|window|size)|prompt is too long|exceeds the maximum number of tokens/i;
+const RESULT_DROPPED = "The call ran, but this round's results did not fit in the context. Ask for less at a time.";
+const PROMPT_TOO_LONG = /context.{0,20}(length|window|size)|prompt is too long|exceeds the maximum number of tokens/i;
 
 /** Asks the model for its next message, summarising earlier rounds first if the context is nearly full. */
-export async function think(agent: LoopAgent, turn: TurnIo): Promise<ModelReply> {
+export async function askModel(agent: LoopAgent, turn: TurnIo): Promise<ModelReply> {
   const limit = agent.settings.contextTokens ?? agent.model.profile.contextTokens;
-  if (promptTokens(agent) > SUMMARISE_AT * limit) await summarise(agent, turn);
+  if (promptTokens(agent) > SUMMARISE_AT_SHARE * limit) await summarise(agent, turn);
   return askOrMakeRoom(agent, turn, [
     () => summarise(agent, turn),
     () => dropNewestResults(agent.conversation.messages),
   ]);
 }
 
-/** Each remedy says whether it made the prompt shorter, and is tried once. */
+/** While the prompt is too long, tries each remedy once. A remedy returns whether it made the prompt shorter. */
 async function askOrMakeRoom(
   agent: LoopAgent,
   turn: TurnIo,
   remedies: (() => boolean | Promise<boolean>)[],
 ): Promise<ModelReply> {
   try {
-    return await ask(agent, agent.conversation.messages, turn);
+    return await sendRequest(agent, agent.conversation.messages, turn);
   } catch (error) {
     if (!(error instanceof Halt) || error.exit.name !== "context-limit") throw error;
     for (const [at, remedy] of remedies.entries()) {
@@ -40,16 +43,16 @@ async function askOrMakeRoom(
   }
 }
 
-/** For a round whose results alone overflow the context. No request that held them was ever accepted. */
+/** For a round whose results alone overflow the context. The model has never seen them, so they may be changed. */
 function dropNewestResults(messages: Message[]): boolean {
   const newest = messages.slice(messages.findLastIndex(({ role }) => role === "assistant") + 1);
-  const long = newest.filter(({ role, text }) => role === "tool" && text.length > TOO_LARGE.length);
-  for (const result of long) result.text = TOO_LARGE;
+  const long = newest.filter(({ role, text }) => role === "tool" && text.length > RESULT_DROPPED.length);
+  for (const result of long) result.text = RESULT_DROPPED;
   return long.length > 0;
 }
 
 /** The prompt is put together afresh for each request, from parts that change rarely to parts that only grow. */
-function requestOf({ instructions, toolbox, conversation }: LoopAgent, messages: Message[]): ModelRequest {
+function requestOf({ instructions, toolSet: toolbox, conversation }: LoopAgent, messages: Message[]): ModelRequest {
   const system = [instructions, toolbox.guide, conversation.context].filter(Boolean).join("\n\n");
   return { tools: toolbox.schemas, system, messages: [...messages] };
 }
@@ -65,7 +68,7 @@ function promptTokens(agent: LoopAgent): number {
   return (counted?.tokens ?? estimateTokens(requestOf(agent, []))) + estimateTokens(bare);
 }
 
-async function ask(agent: LoopAgent, messages: Message[], turn: TurnIo): Promise<ModelReply> {
+async function sendRequest(agent: LoopAgent, messages: Message[], turn: TurnIo): Promise<ModelReply> {
   const { model, conversation } = agent;
   const request = requestOf(agent, messages);
   const next = prefixOf(model, request);
@@ -78,14 +81,18 @@ async function ask(agent: LoopAgent, messages: Message[], turn: TurnIo): Promise
   if (warning) turn.emit({ type: "warning", text: warning });
 
   turn.emit({ type: "request", model: model.name, request });
-  const reply = await respond(agent, request, turn);
+  const reply = await respondWithRetries(agent, request, turn);
   conversation.last = { ...next, tokens: reply.usage.input };
   turn.emit({ type: "reply", reply, miss: missOf(model.cache, last, next, reply.usage) });
   return reply;
 }
 
 /** The SDKs retry a request that fails to start. Only a reply that breaks off is retried here. */
-async function respond({ model }: LoopAgent, request: ModelRequest, { signal, emit }: TurnIo): Promise<ModelReply> {
+async function respondWithRetries(
+  { model }: LoopAgent,
+  request: ModelRequest,
+  { signal, emit }: TurnIo,
+): Promise<ModelReply> {
   for (let retries = 0; ; retries++) {
     try {
       // Some SDKs never remove their listener from a signal, so each request gets one of its own.
@@ -94,7 +101,7 @@ async function respond({ model }: LoopAgent, request: ModelRequest, { signal, em
     } catch (error) {
       signal.throwIfAborted();
       const message = messageOf(error);
-      if (TOO_LONG.test(message)) throw new Halt("context-limit", message);
+      if (PROMPT_TOO_LONG.test(message)) throw new Halt("context-limit", message);
       if (!(error instanceof BrokenReply) || retries === BROKEN_REPLY_RETRIES) throw new Halt("model-error", message);
       emit({ type: "warning", text: `${message} Asking again.` });
     }
@@ -102,8 +109,8 @@ async function respond({ model }: LoopAgent, request: ModelRequest, { signal, em
 }
 
 /**
- * Replaces all before the newest reply with a summary, and says whether there was anything to replace. The cut falls
- * before a reply, so no call is parted from its result, and what is summarised is the last request, which is cached.
+ * Replaces all before the newest reply with a summary, and returns whether there was anything to replace. The cut falls
+ * before a reply, so no call is separated from its result, and what is summarised is the last request, which is cached.
  */
 async function summarise(agent: LoopAgent, turn: TurnIo): Promise<boolean> {
   const { conversation } = agent;
@@ -115,7 +122,7 @@ async function summarise(agent: LoopAgent, turn: TurnIo): Promise<boolean> {
   if (blocked) throw new Halt("stopped-by-hook", blocked);
   const quiet: TurnIo = { ...turn, emit: (event) => event.type !== "text" && turn.emit(event) };
   const question: Message = { role: "user", text: withNotices("", [SUMMARISE, ...context]) };
-  const { message } = await ask(agent, [...earlier, question], quiet);
+  const { message } = await sendRequest(agent, [...earlier, question], quiet);
   if (conversation.last) conversation.last.messages = 0;
   if (!message.text.trim()) {
     turn.emit({ type: "warning", text: "The model wrote no summary, so the whole history stays." });

@@ -1,31 +1,32 @@
 /** Anthropic Messages: an answer as a message, and a message as the events that stream it. */
-import type { DroppedBlock } from "./anthropic-signatures.ts";
-import type { Thinking } from "./anthropic-thinking.ts";
-import type { BilledUsage, ScriptedAnswer } from "./conversation.ts";
-import type { SentEvent } from "./protocol.ts";
-import { piecesOf } from "./tokens.ts";
+
+import type { BilledUsage, ScriptedAnswer } from "../conversation.ts";
+import type { SentEvent } from "../protocol.ts";
+import { piecesOf } from "../tokens.ts";
+import type { DroppedBlock } from "./signatures.ts";
+import type { Thinking } from "./thinking.ts";
 
 type OutputBlock =
   | { type: "thinking"; thinking: string; signature: string }
   | { type: "text"; text: string }
   | { type: "tool_use"; id: string; name: string; input: unknown };
 
-type Counts = Pick<BilledUsage, "input" | "output"> & Partial<BilledUsage>;
+type TokenCounts = Pick<BilledUsage, "input" | "output"> & Partial<BilledUsage>;
 
 interface OutputMessage extends Record<string, unknown> {
   content: OutputBlock[];
   usage: object;
 }
 
-/** What the request settles about the form of its answer. */
-export interface Presentation extends Pick<Thinking, "shows"> {
+/** The parts of a request that decide the form of its answer. */
+export interface MessageOptions extends Pick<Thinking, "shows"> {
   sign(thinking: string): string;
   speed?: string | null;
   /** Given only if the request asked to be told. */
   dropped?: DroppedBlock[];
 }
 
-export function messageOf(answer: ScriptedAnswer, { shows, sign, speed, dropped }: Presentation): OutputMessage {
+export function messageOf(answer: ScriptedAnswer, { shows, sign, speed, dropped }: MessageOptions): OutputMessage {
   const { id, model, text, reasoning, calls } = answer;
   const content: OutputBlock[] = [];
   if (reasoning && shows !== "nothing") {
@@ -52,7 +53,7 @@ export function messageOf(answer: ScriptedAnswer, { shows, sign, speed, dropped 
   };
 }
 
-function countsOf({ input, output, cacheRead = 0, cacheWrite = 0, cacheWriteHour = 0 }: Counts): object {
+function countsOf({ input, output, cacheRead = 0, cacheWrite = 0, cacheWriteHour = 0 }: TokenCounts): object {
   return {
     input_tokens: input - cacheRead - cacheWrite,
     cache_read_input_tokens: cacheRead,

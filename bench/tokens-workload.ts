@@ -1,19 +1,22 @@
 /**
- * A working session of eight turns on a copy of this project's source. The agent and its tools are real. The model is
- * a script that does the same work under every setting, by whichever tools it is offered.
+ * The workload of bench:tokens: a session of eight turns on a fixed codebase. The agent and its tools are real. The
+ * model is a script that does the same work under every setting, with whichever tools it is offered.
  */
 import { cpSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { changeOf } from "../demo/model/player/changes.ts";
-import { replay, roundsIn } from "../demo/model/player/history.ts";
+import { resumeWork, roundsIn } from "../demo/model/player/history.ts";
 import { type Toolkit, toolkitOf } from "../demo/model/player/toolkit.ts";
 import type { ToolSteps } from "../demo/model/player/work.ts";
 import type { Script, ScriptedCall } from "../demo/model/provider/conversation.ts";
+import { installed } from "./outside.ts";
 
-/** Before each turn. */
+/** A real TypeScript project whose package includes its source: 251 files and 21,000 lines. It is never run. */
+const PROJECT = { name: "rxjs", version: "7.8.2" };
+/** The pause before each turn. Some outlast a cache of five minutes, and none outlasts one of an hour. */
 export const PAUSE_MINUTES = [0, 1, 8, 2, 25, 3, 55, 1];
 /** What the user asks of another service, in every other turn. */
-const ERRANDS = [
+const SERVICE_CALLS = [
   {
     query: "read a GitHub issue",
     name: "mcp_github_get_issue",
@@ -32,9 +35,9 @@ const ERRANDS = [
   },
 ];
 /** Prints a line for each export, as a test runner does for each test. */
-const CHECK = "grep -rhoE '^export (async )?function [A-Za-z]+' src | sort | sed 's/^/ok - /'";
+const CHECK = "grep -rhoE '^export (async )?function [A-Za-z]+' src | LC_ALL=C sort | sed 's/^/ok - /'";
 
-interface Job {
+interface TurnTarget {
   path: string;
   symbol: string;
   text: string;
@@ -42,14 +45,15 @@ interface Job {
   neighbours: string[];
 }
 
-export interface Scenario {
+export interface TokenWorkload {
   prompts: string[];
   script: Script;
   copyTo(root: string): void;
 }
 
-/** `source` is not changed. The files to work on are spread evenly through it. */
-export function scenarioOf(source: string): Scenario {
+/** Each turn works on one file. The files are spread evenly through the project. */
+export async function loadWorkload(): Promise<TokenWorkload> {
+  const source = join(await installed(`${PROJECT.name}@${PROJECT.version}`), PROJECT.name, "src");
   const exported = /^export (?:async )?function (\w+)/m;
   const paths = readdirSync(source, { recursive: true, encoding: "utf8" })
     .filter((path) => path.endsWith(".ts"))
@@ -57,16 +61,14 @@ export function scenarioOf(source: string): Scenario {
   const files = paths
     .map((path) => ({ path: `src/${path}`, text: readFileSync(join(source, path), "utf8") }))
     .filter(({ text }) => exported.test(text));
-  const jobs = PAUSE_MINUTES.map((_, turn): Job => {
-    const [file, ...others] = files.slice(Math.floor((turn * files.length) / PAUSE_MINUTES.length)) as [Job, ...Job[]];
-    return {
-      ...file,
-      symbol: exported.exec(file.text)?.[1] ?? "",
-      neighbours: others.slice(0, 2).map(({ path }) => path),
-    };
+  const targets = PAUSE_MINUTES.map((_, turn): TurnTarget => {
+    const at = Math.floor((turn * files.length) / PAUSE_MINUTES.length);
+    const { path, text } = files[at] as (typeof files)[number];
+    const neighbours = files.slice(at + 1, at + 3).map((file) => file.path);
+    return { path, text, neighbours, symbol: exported.exec(text)?.[1] ?? "" };
   });
   return {
-    prompts: jobs.map(
+    prompts: targets.map(
       ({ symbol }, turn) => `Turn ${turn}: find ${symbol}, explain it in a comment, and run the checks.`,
     ),
     copyTo(root) {
@@ -76,16 +78,16 @@ export function scenarioOf(source: string): Scenario {
     script({ messages, tools }) {
       const start = messages.findLastIndex(({ role }) => role === "user");
       const [, kind = "", turn] = /^(\w+) (\d+)/.exec(messages[start]?.text ?? "") ?? [];
-      const [job, kit] = [jobs[Number(turn)] as Job, toolkitOf(tools)];
-      const work =
-        kind === "Explore" ? explore(job, kit) : kind === "Check" ? check(kit) : wholeTurn(job, Number(turn), kit);
-      const { next } = replay(work, roundsIn(messages.slice(start)));
+      const [target, kit] = [targets[Number(turn)] as TurnTarget, toolkitOf(tools)];
+      const delegated = { Explore: explore(target, kit), Check: check(kit) }[kind];
+      const work = delegated ?? wholeTurn(target, Number(turn), kit);
+      const { next } = resumeWork(work, roundsIn(messages.slice(start)));
       return typeof next === "string" ? { text: next } : { calls: next };
     },
   };
 }
 
-function* explore({ symbol, path, neighbours }: Job, kit: Toolkit): ToolSteps {
+function* explore({ symbol, path, neighbours }: TurnTarget, kit: Toolkit): ToolSteps {
   yield* succeed(kit.search(symbol));
   yield* succeed(neighbours.flatMap(kit.read));
   return `${symbol} is defined in ${path}. I also read ${neighbours.join(" and ")}, which need no change.`;
@@ -96,31 +98,31 @@ function* check(kit: Toolkit): ToolSteps {
   return "Every check passes.";
 }
 
-function* wholeTurn(job: Job, turn: number, kit: Toolkit): ToolSteps {
-  const errand = turn % 2 === 1 ? ERRANDS[(turn - 1) / 2] : undefined;
-  const entry = (text: string) => ({ path: job.path, kind: "file" as const, content: Buffer.from(text) });
-  const commented = job.text.replace(/^export (async )?function/m, `// What ${job.symbol} is for.\n$&`);
+function* wholeTurn(target: TurnTarget, turn: number, kit: Toolkit): ToolSteps {
+  const serviceCall = turn % 2 === 1 ? SERVICE_CALLS[(turn - 1) / 2] : undefined;
+  const entry = (text: string) => ({ path: target.path, kind: "file" as const, content: Buffer.from(text) });
+  const commented = target.text.replace(/^export (async )?function/m, `// What ${target.symbol} is for.\n$&`);
   yield* kit.find("search_subagent")
-    ? succeed([{ name: "search_subagent", input: { query: `Explore ${turn}: where is ${job.symbol}?` } }])
-    : explore(job, kit);
-  yield* succeed(kit.read(job.path));
-  yield* succeed(kit.change(changeOf(entry(job.text), entry(commented))));
+    ? succeed([{ name: "search_subagent", input: { query: `Explore ${turn}: where is ${target.symbol}?` } }])
+    : explore(target, kit);
+  yield* succeed(kit.read(target.path));
+  yield* succeed(kit.change(changeOf(entry(target.text), entry(commented))));
   yield* kit.find("execution_subagent")
     ? succeed([{ name: "execution_subagent", input: { query: `Check ${turn}: run ${CHECK}` } }])
     : check(kit);
-  if (errand) yield* runErrand(errand, kit);
-  return `I explained ${job.symbol} in ${job.path}, and the checks pass.`;
+  if (serviceCall) yield* callService(serviceCall, kit);
+  return `I explained ${target.symbol} in ${target.path}, and the checks pass.`;
 }
 
-/** A deferred tool must be found from plain words. Failing that, the model pays for a second search, by name. */
-function* runErrand({ query, name, input }: (typeof ERRANDS)[number], kit: Toolkit): ToolSteps<void> {
+/** A deferred tool must be found from plain words. If that fails, the model pays for a second search by name. */
+function* callService({ query, name, input }: (typeof SERVICE_CALLS)[number], kit: Toolkit): ToolSteps<void> {
   if (kit.find(name)) return yield* succeed([{ name, input }]);
   const [found] = yield [{ name: "tool_search", input: { query } }];
   if (!found?.text.includes(`"${name}"`)) yield* succeed([{ name: "tool_search", input: { query: name } }]);
   yield* succeed([{ name: "call_tool", input: { name, arguments: input } }]);
 }
 
-/** Work that fails must not pass for a saving. */
+/** Throws if a call fails, so that work which was not done cannot look like a saving. */
 function* succeed(calls: ScriptedCall[]): ToolSteps<void> {
   const failure = (yield calls).find(({ failed }) => failed);
   if (failure) throw new Error(`A scripted call failed: ${failure.text}`);

@@ -1,11 +1,11 @@
 /** OpenAI Responses over a WebSocket: one response at a time, for an hour at most. */
 import type { WebSocket } from "ws";
 import { z } from "zod";
-import type { Desk } from "./desk.ts";
+import type { ProviderBackend } from "../backend.ts";
+import { HOUR } from "../prompt-cache.ts";
+import { type HttpRequest, jsonOf, ProviderError, parseBody } from "../protocol.ts";
 import { openai } from "./openai.ts";
-import { HOUR } from "./prompt-cache.ts";
-import { type HttpRequest, jsonOf, ProviderError, parseBody } from "./protocol.ts";
-import { acceptResponse, type Memory, type ResponsesService } from "./responses.ts";
+import { acceptResponse, type ResponseStore, type ResponsesService } from "./responses.ts";
 
 /** The WebSocket close code. */
 const INTERNAL_ERROR = 1011;
@@ -13,33 +13,33 @@ const INTERNAL_ERROR = 1011;
 const eventSchema = z.looseObject({ type: z.literal("response.create"), generate: z.boolean().optional() });
 
 export function serveSocket(
-  desk: Desk,
+  backend: ProviderBackend,
   service: ResponsesService,
   socket: WebSocket,
   head: Omit<HttpRequest, "body">,
 ): void {
-  const recent: Memory = new Map();
-  const openedAt = desk.now();
+  const recent: ResponseStore = new Map();
+  const openedAt = backend.now();
 
   const respond = async (bytes: Buffer): Promise<void> => {
-    const expired = desk.now() - openedAt >= HOUR;
+    const expired = backend.now() - openedAt >= HOUR;
     try {
       if (expired)
         throw new ProviderError("The connection's 60 minutes are up.", 400, "websocket_connection_limit_reached");
-      const account = desk.checkKey(openai, head);
-      desk.checkOutage();
+      const account = backend.checkKey(openai, head);
+      backend.checkOutage();
       const { type: _, generate, ...body } = parseBody(eventSchema, jsonOf(bytes));
       const accepted = {
         ...acceptResponse({ ...body, stream: true }, account, service, recent),
-        silent: generate === false,
+        skipsScript: generate === false,
       };
-      const answer = await desk.answer(accepted, account, { route: "websocket", bytes: bytes.length });
-      const events = accepted.events(answer);
-      const drops = desk.dropsStream();
+      const answer = await backend.answer(accepted, account, { route: "websocket", bytes: bytes.length });
+      const events = accepted.toEvents(answer);
+      const drops = backend.dropsStream();
       for (const { data } of drops ? events.slice(0, events.length / 2) : events) socket.send(JSON.stringify(data));
       if (drops) socket.close(INTERNAL_ERROR);
     } catch (error) {
-      const refusal = desk.refuse(error);
+      const refusal = backend.refuse(error);
       recent.clear();
       socket.send(JSON.stringify({ type: "error", status: refusal.status, ...openai.errorBody(refusal) }));
       if (expired || refusal === openai.wrongKey) socket.close();

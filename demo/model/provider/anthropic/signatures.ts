@@ -2,12 +2,12 @@
  * Anthropic Messages: the signatures of thinking blocks. One records its block's text, its account, the thinking block
  * before it, and its prefix: the system prompt, the set of tools, and all other content before the block.
  */
-import { digestOf, digestOfValue } from "../../../src/util/digest.ts";
-import type { ProviderAccount } from "./account.ts";
-import { BINDING_BETA } from "./anthropic-headers.ts";
-import type { AnthropicBody, ContentBlock } from "./anthropic-request.ts";
-import { checksPrefix } from "./anthropic-thinking.ts";
-import { demand } from "./protocol.ts";
+import { digestOf, digestOfValue } from "../../../../src/util/digest.ts";
+import type { ProviderAccount } from "../account.ts";
+import { rejectUnless } from "../protocol.ts";
+import { BINDING_BETA } from "./headers.ts";
+import type { AnthropicBody, ContentBlock } from "./request.ts";
+import { checksPrefix } from "./thinking.ts";
 
 export interface DroppedBlock {
   type: "thinking_dropped";
@@ -23,7 +23,7 @@ interface CheckedRequest {
   sign(thinking: string): string;
 }
 
-const REMEDY =
+const HOW_TO_FIX =
   'Remove the block, or set `thinking.block_binding.prefix_mismatch_behavior` to "drop_block", ' +
   `which needs the beta ${BINDING_BETA}.`;
 
@@ -44,14 +44,14 @@ export function checkSignatures(
     }
     const invalid = `${path}: Invalid \`signature\` in \`thinking\` block.`;
     const [text, ownPrefix, ownPrevious] = account.verify(block.signature)?.split(" ") ?? [];
-    demand(text === digestOf(block.thinking), invalid);
+    rejectUnless(text === digestOf(block.thinking), invalid);
     // Thinking blocks may be removed from the start of a conversation, but not from between others.
     const matches = ownPrefix === prefix && (!previous || ownPrevious === previous);
     if (matches || !checksPrefix(body.model)) {
       previous = digestOf(block.signature);
       return true;
     }
-    demand(dropsMismatches, `${invalid} The block is bound to a different conversation. ${REMEDY}`);
+    rejectUnless(dropsMismatches, `${invalid} The block is bound to a different conversation. ${HOW_TO_FIX}`);
     dropped.push({ type: "thinking_dropped", path, reason: "prefix_binding_mismatch" });
     return false;
   };

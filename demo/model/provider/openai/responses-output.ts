@@ -1,11 +1,11 @@
 /** OpenAI Responses: an answer as a response, and a response as the events that stream it. */
-import type { ProviderAccount } from "./account.ts";
-import { inputText, type OfferedTool, type ScriptedAnswer } from "./conversation.ts";
+import type { ProviderAccount } from "../account.ts";
+import { inputText, type OfferedTool, type ScriptedAnswer } from "../conversation.ts";
+import type { SentEvent } from "../protocol.ts";
+import { piecesOf } from "../tokens.ts";
 import { type ModelHost, ownUsageOf } from "./hosts.ts";
-import type { SentEvent } from "./protocol.ts";
-import type { ResponsesBody } from "./responses.ts";
 import { reasoningIdOf } from "./responses-items.ts";
-import { piecesOf } from "./tokens.ts";
+import type { ResponsesBody } from "./responses-request.ts";
 
 type OutputItem = { id: string; status?: string } & (
   | { type: "reasoning"; summary: object[]; encrypted_content: string }
@@ -80,18 +80,18 @@ function outputOf(
   return items;
 }
 
-type Event = [type: string, fields: object];
+type ResponseEvent = [type: string, fields: object];
 
 export function eventsOf(response: ResponseObject): SentEvent[] {
   const started = { ...response, status: "in_progress", output: [], usage: null };
-  const events: Event[] = [
+  const events: ResponseEvent[] = [
     ["created", { response: started }],
     ["in_progress", { response: started }],
-    ...response.output.flatMap((item, output_index): Event[] => {
+    ...response.output.flatMap((item, output_index): ResponseEvent[] => {
       const { empty, filling } = streamOf(item);
       return [
         ["output_item.added", { output_index, item: { ...item, status: "in_progress", ...empty } }],
-        ...filling.map(([type, fields]): Event => [type, { output_index, item_id: item.id, ...fields }]),
+        ...filling.map(([type, fields]): ResponseEvent => [type, { output_index, item_id: item.id, ...fields }]),
         ["output_item.done", { output_index, item }],
       ];
     }),
@@ -104,9 +104,9 @@ export function eventsOf(response: ResponseObject): SentEvent[] {
 }
 
 /** The item as it starts, and the events that fill it. */
-function streamOf(item: OutputItem): { empty: object; filling: Event[] } {
-  const streamed = (type: string, field: string, text: string, fields: object = {}): Event[] => [
-    ...piecesOf(text, 256).map((delta): Event => [`${type}.delta`, { ...fields, delta }]),
+function streamOf(item: OutputItem): { empty: object; filling: ResponseEvent[] } {
+  const streamed = (type: string, field: string, text: string, fields: object = {}): ResponseEvent[] => [
+    ...piecesOf(text, 256).map((delta): ResponseEvent => [`${type}.delta`, { ...fields, delta }]),
     [`${type}.done`, { ...fields, [field]: text }],
   ];
   switch (item.type) {
@@ -118,7 +118,7 @@ function streamOf(item: OutputItem): { empty: object; filling: Event[] } {
       return { empty: { input: "" }, filling: streamed("custom_tool_call_input", "input", item.input) };
     case "message": {
       const [part] = item.content;
-      const filling: Event[] = [
+      const filling: ResponseEvent[] = [
         ["content_part.added", { content_index: 0, part: { ...part, text: "" } }],
         ...streamed("output_text", "text", part.text, { content_index: 0, logprobs: [] }),
         ["content_part.done", { content_index: 0, part }],

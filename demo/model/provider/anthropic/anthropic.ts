@@ -1,22 +1,24 @@
-/** Anthropic Messages: what a request means. */
-import { BINDING_BETA, betasOf, demandVersion } from "./anthropic-headers.ts";
-import { eventsOf, messageOf, type Presentation } from "./anthropic-output.ts";
-import { type AnthropicBody, type CacheControl, type ContentBlock, requestSchema } from "./anthropic-request.ts";
-import { checkSignatures } from "./anthropic-signatures.ts";
-import { thinkingOf } from "./anthropic-thinking.ts";
-import type { ScriptedMessage } from "./conversation.ts";
-import { HOUR, MINUTE, type PromptBlock } from "./prompt-cache.ts";
+/** Anthropic Messages: checks a request, and turns it into a conversation for the script. */
+
+import type { ScriptedMessage } from "../conversation.ts";
+import { HOUR, MINUTE, type PromptBlock } from "../prompt-cache.ts";
 import {
-  demand,
-  demandPairedCalls,
-  demandUnique,
+  checkPairedCalls,
+  checkUnique,
   ProviderError,
   type ProviderProtocol,
   parseBody,
+  rejectUnless,
   textOf,
   type Vendor,
-} from "./protocol.ts";
+} from "../protocol.ts";
+import { BINDING_BETA, betasOf, checkVersion } from "./headers.ts";
+import { eventsOf, type MessageOptions, messageOf } from "./output.ts";
+import { type AnthropicBody, type CacheControl, type ContentBlock, requestSchema } from "./request.ts";
+import { checkSignatures } from "./signatures.ts";
+import { thinkingOf } from "./thinking.ts";
 
+/** The limits of Anthropic's prompt cache, as it documents them. */
 const MAX_BREAKPOINTS = 4;
 const LOOKBACK_BLOCKS = 20;
 
@@ -49,26 +51,17 @@ export const anthropic: ProviderProtocol = {
   accept(request, account) {
     const controlsBinding = betasOf(request.headers).includes(BINDING_BETA);
     const sent = parseBody(requestSchema, request.body);
-    demandVersion(request.headers, sent);
+    checkVersion(request.headers, sent);
     const { shows, dropsMismatches } = thinkingOf(sent, controlsBinding);
     const { body, dropped, sign } = checkSignatures(sent, account, dropsMismatches);
     const { model } = body;
     const messages = messagesOf(body);
-    demandPairedCalls(messages);
-    demandUnique(
-      body.tools.map(({ name }) => name),
-      "Tool names",
-    );
-    demandUnique(
-      messages.flatMap((message) => ("calls" in message ? message.calls.map(({ id }) => id) : [])),
-      "tool_use ids",
-    );
-    const presentation: Presentation = {
-      shows,
-      sign,
-      speed: body.speed,
-      dropped: controlsBinding ? dropped : undefined,
-    };
+    checkPairedCalls(messages);
+    const toolNames = body.tools.map(({ name }) => name);
+    const callIds = messages.flatMap((message) => ("calls" in message ? message.calls.map(({ id }) => id) : []));
+    checkUnique(toolNames, "Tool names");
+    checkUnique(callIds, "tool_use ids");
+    const options: MessageOptions = { shows, sign, speed: body.speed, dropped: controlsBinding ? dropped : undefined };
     const tools = body.tools.map(({ name, input_schema }) => ({ name, parameters: input_schema }));
     return {
       conversation: {
@@ -85,9 +78,9 @@ export const anthropic: ProviderProtocol = {
       },
       maxOutput: body.max_tokens,
       stream: body.stream === true,
-      silent: body.max_tokens === 0,
-      whole: (answer) => messageOf(answer, presentation),
-      events: (answer) => eventsOf(messageOf(answer, presentation)),
+      skipsScript: body.max_tokens === 0,
+      toJson: (answer) => messageOf(answer, options),
+      toEvents: (answer) => eventsOf(messageOf(answer, options)),
     };
   },
 };
@@ -108,7 +101,7 @@ function messagesOf({ system = [], messages }: AnthropicBody): ScriptedMessage[]
   });
 }
 
-/** Tools, then the system prompt, then messages. A change to thinking or tool_choice spoils only the messages. */
+/** Tools, then the system prompt, then messages. A change to thinking or tool_choice invalidates only the messages. */
 function blocksOf(body: AnthropicBody): PromptBlock[] {
   const salt = JSON.stringify([body.thinking, body.tool_choice]);
   const blocks: PromptBlock[] = [
@@ -118,13 +111,13 @@ function blocksOf(body: AnthropicBody): PromptBlock[] {
   ];
   const last = blocks.at(-1);
   if (last) last.keepMs ??= keepOf(body.cache_control);
-  const lives = blocks.flatMap(({ keepMs }) => keepMs ?? []);
-  demand(
-    lives.length <= MAX_BREAKPOINTS,
-    `A maximum of 4 blocks with cache_control may be provided. Found ${lives.length}.`,
+  const lifetimes = blocks.flatMap(({ keepMs }) => keepMs ?? []);
+  rejectUnless(
+    lifetimes.length <= MAX_BREAKPOINTS,
+    `A maximum of 4 blocks with cache_control may be provided. Found ${lifetimes.length}.`,
   );
-  demand(
-    lives.every((keepMs, at) => keepMs <= (lives[at - 1] ?? HOUR)),
+  rejectUnless(
+    lifetimes.every((keepMs, at) => keepMs <= (lifetimes[at - 1] ?? HOUR)),
     "A cache_control block with a ttl of 1h must not come after one with a ttl of 5m.",
   );
   return blocks;

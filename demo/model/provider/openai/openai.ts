@@ -1,8 +1,13 @@
 /** What OpenAI's endpoints have in common. The rules are those in the reference comments of the `openai` package. */
 import { z } from "zod";
-import type { JsonSchema } from "./conversation.ts";
-import { type CacheRule, HOUR, MINUTE, type PromptBlock } from "./prompt-cache.ts";
-import { demand, ProviderError, type Vendor } from "./protocol.ts";
+import type { JsonSchema } from "../conversation.ts";
+import { type CacheRule, HOUR, MINUTE, type PromptBlock } from "../prompt-cache.ts";
+import { ProviderError, rejectUnless, type Vendor } from "../protocol.ts";
+
+/** Values of `generationOf` at which the rules change. */
+const GPT_5 = 500;
+const GPT_5_5 = 505;
+export const GPT_5_6 = 506;
 
 const MINIMUM_PREFIX = 1024;
 const BREAKPOINT_MS = 30 * MINUTE;
@@ -31,13 +36,13 @@ export const functionSchema = z.strictObject({
   strict: z.boolean().nullish(),
 });
 
-export const partSchema = z.looseObject({
+const partSchema = z.looseObject({
   type: z.string(),
   text: z.string().optional(),
   prompt_cache_breakpoint: z.strictObject({ mode: z.literal("explicit") }).optional(),
 });
 export const contentSchema = z.union([z.string(), z.array(partSchema)]);
-export type Content = z.infer<typeof contentSchema>;
+export type OpenAiContent = z.infer<typeof contentSchema>;
 
 const metadataSchema = z
   .record(z.string().max(64), z.string().max(512))
@@ -60,7 +65,7 @@ export const commonSchema = z.object({
     .strictObject({ mode: z.enum(["implicit", "explicit"]).optional(), ttl: z.literal("30m").optional() })
     .optional(),
 });
-type Common = z.infer<typeof commonSchema>;
+type CommonBody = z.infer<typeof commonSchema>;
 
 /** 505 for gpt-5.5, so that gpt-5.10 sorts after gpt-5.9; 0 for another family. */
 export function generationOf(model: string): number {
@@ -68,31 +73,34 @@ export function generationOf(model: string): number {
   return Number(major) * 100 + Number(minor);
 }
 
-export function reasons(model: string): boolean {
-  return generationOf(model) >= 500 || /^o\d/.test(model);
+export function isReasoningModel(model: string): boolean {
+  return generationOf(model) >= GPT_5 || /^o\d/.test(model);
 }
 
-export function demandCommonRules(body: Common, effort: string | null | undefined): void {
+export function checkCommonRules(body: CommonBody, effort: string | null | undefined): void {
   const { model, temperature } = body;
-  demand(body.stream || !body.stream_options, "stream_options is only allowed when stream is true.");
-  demand(!effort || reasons(model) || !generationOf(model), `${model} does not support a reasoning effort.`);
-  const thinks = reasons(model) && (effort ? effort !== "none" : generationOf(model) <= 500);
-  demand(!thinks || (temperature ?? 1) === 1, `${model} supports only the default temperature while it reasons.`);
+  rejectUnless(body.stream || !body.stream_options, "stream_options is only allowed when stream is true.");
+  rejectUnless(
+    !effort || isReasoningModel(model) || !generationOf(model),
+    `${model} does not support a reasoning effort.`,
+  );
+  const thinks = isReasoningModel(model) && (effort ? effort !== "none" : generationOf(model) <= GPT_5);
+  rejectUnless(!thinks || (temperature ?? 1) === 1, `${model} supports only the default temperature while it reasons.`);
 }
 
 /** Structured outputs allow no optional or unlisted property, at any depth. */
-export function demandStrictSchema(name: string, schema: JsonSchema): void {
+export function checkStrictSchema(name: string, schema: JsonSchema): void {
   const properties = Object.entries(schema.properties ?? {});
   if (schema.type === "object") {
-    demand(schema.additionalProperties === false, `Strict tool ${name}: additionalProperties must be false.`);
+    rejectUnless(schema.additionalProperties === false, `Strict tool ${name}: additionalProperties must be false.`);
     for (const [key] of properties)
-      demand(schema.required?.includes(key), `Strict tool ${name}: ${key} is not required.`);
+      rejectUnless(schema.required?.includes(key), `Strict tool ${name}: ${key} is not required.`);
   }
-  for (const [, inner] of properties) demandStrictSchema(name, inner);
-  if (schema.items) demandStrictSchema(name, schema.items);
+  for (const [, inner] of properties) checkStrictSchema(name, inner);
+  if (schema.items) checkStrictSchema(name, schema.items);
 }
 
-export function blocksOf(role: string, content: Content | null | undefined): PromptBlock[] {
+export function blocksOf(role: string, content: OpenAiContent | null | undefined): PromptBlock[] {
   const parts = typeof content === "string" ? [{ type: "text", text: content }] : (content ?? []);
   return parts.map(({ prompt_cache_breakpoint, ...part }: z.infer<typeof partSchema>) => ({
     text: `${role}\n${part.text ?? part.type}`,
@@ -101,14 +109,17 @@ export function blocksOf(role: string, content: Content | null | undefined): Pro
 }
 
 /** Up to GPT-5.5 every prefix is cached. From GPT-5.6 only breakpoints are, one of them implicit at the prompt's end. */
-export function cachingOf(body: Common, blocks: PromptBlock[]): { blocks: PromptBlock[]; cache: CacheRule } {
+export function cachingOf(body: CommonBody, blocks: PromptBlock[]): { blocks: PromptBlock[]; cache: CacheRule } {
   const { model, prompt_cache_options: options, prompt_cache_retention: retention } = body;
   const generation = generationOf(model);
   const shared = { scope: `${model} ${body.prompt_cache_key ?? ""}`, minimum: MINIMUM_PREFIX };
-  demand(retention !== "in_memory" || generation < 505, `${model} supports only a prompt_cache_retention of 24h.`);
-  if (generation < 506) {
+  rejectUnless(
+    retention !== "in_memory" || generation < GPT_5_5,
+    `${model} supports only a prompt_cache_retention of 24h.`,
+  );
+  if (generation < GPT_5_6) {
     const marked = blocks.some(({ keepMs }) => keepMs);
-    demand(!options && !marked, `${model} supports neither prompt_cache_options nor prompt_cache_breakpoint.`);
+    rejectUnless(!options && !marked, `${model} supports neither prompt_cache_options nor prompt_cache_breakpoint.`);
     return { blocks, cache: { ...shared, keepMs: retention === "in_memory" ? 5 * MINUTE : 24 * HOUR, step: 128 } };
   }
   const implicit = options?.mode === "explicit" ? undefined : blocks.at(-1);

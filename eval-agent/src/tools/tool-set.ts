@@ -1,5 +1,7 @@
+/** Decides which tools a model is offered, which are deferred behind `tool_search`, and why the others are off. */
 import { estimateTokens } from "../conversation.ts";
 import type { Mode } from "../customise/mode.ts";
+import type { ToolSchema } from "../models/model.ts";
 import type { Profile } from "../models/profiles.ts";
 import type { AgentSettings } from "../settings.ts";
 import { applyPatch } from "./apply-patch.ts";
@@ -12,10 +14,10 @@ import { readOutput } from "./read-output.ts";
 import { replaceStringInFile } from "./replace-string-in-file.ts";
 import { runInTerminal } from "./run-in-terminal.ts";
 import { semanticSearch } from "./semantic-search.ts";
-import type { Tool, ToolSchema } from "./tool.ts";
+import type { Tool } from "./tool.ts";
 import { CALL_TOOL, guideTo, toolSearch } from "./tool-search.ts";
 
-/** Fewer schemas than this cost less to send each round than to search for. */
+/** A search costs an extra round, so a few small schemas are cheaper to send every time. The size is an estimate. */
 const DEFER_ABOVE_TOKENS = 1000;
 const EDIT_TOOLS: Tool[] = [replaceStringInFile, applyPatch];
 
@@ -52,7 +54,7 @@ interface ToolStatus {
   reason?: string;
 }
 
-export interface Toolbox {
+export interface ToolSet {
   statuses: ToolStatus[];
   /** What is sent with each request. */
   schemas: ToolSchema[];
@@ -61,19 +63,18 @@ export interface Toolbox {
   callable: Tool[];
 }
 
-export function toolboxOf(tools: Tool[], mode: Mode, profile: Profile, settings: AgentSettings): Toolbox {
-  const gated = tools.map((tool) => ({ tool, reason: whyOff(tool, mode, profile, settings) }));
-  const allowed = gated.filter(({ reason }) => !reason).map(({ tool }) => tool);
-  const outside = allowed.filter(({ origin }) => origin);
+export function toolSetOf(tools: Tool[], mode: Mode, profile: Profile, settings: AgentSettings): ToolSet {
+  const judged = tools.map((tool) => ({ tool, reason: whyOff(tool, mode, profile, settings) }));
+  const allowed = judged.filter(({ reason }) => !reason).map(({ tool }) => tool);
+  const external = allowed.filter(({ origin }) => origin);
   const canDefer = settings.toolSearch && !settings.disableTools?.includes("tool_search");
-  const deferred = canDefer && estimateTokens(outside.map(schemaOf)) > DEFER_ABOVE_TOKENS ? outside : [];
+  const deferred = canDefer && estimateTokens(external.map(schemaOf)) > DEFER_ABOVE_TOKENS ? external : [];
   const search = deferred.length > 0 ? [toolSearch(deferred)] : [];
-  const statuses = [...gated, ...search.map((tool) => ({ tool, reason: undefined }))].map(
-    ({ tool, reason }): ToolStatus => {
-      if (deferred.includes(tool)) return { tool, state: "deferred", reason: "loaded through tool_search" };
-      return { tool, state: reason ? "off" : "enabled", reason };
-    },
-  );
+  const statuses = judged.map(({ tool, reason }): ToolStatus => {
+    if (deferred.includes(tool)) return { tool, state: "deferred", reason: "loaded through tool_search" };
+    return { tool, state: reason ? "off" : "enabled", reason };
+  });
+  for (const tool of search) statuses.push({ tool, state: "enabled" });
   const offered = statuses.filter(({ state }) => state === "enabled").map(({ tool }) => schemaOf(tool));
   return {
     statuses,
@@ -88,7 +89,7 @@ function schemaOf({ name, description, parameters }: Tool): ToolSchema {
 }
 
 function whyOff(tool: Tool, mode: Mode, profile: Profile, settings: AgentSettings): string | undefined {
-  if (settings.disableTools?.some((entry) => covers(entry, tool))) return "switched off by --disable-tools";
+  if (settings.disableTools?.some((entry) => matchesTool(entry, tool))) return "switched off by --disable-tools";
   if (EDIT_TOOLS.includes(tool) && tool.name !== profile.editTool)
     return `the ${profile.family} profile edits with ${profile.editTool}`;
   if (tool === readOutput) {
@@ -96,12 +97,13 @@ function whyOff(tool: Tool, mode: Mode, profile: Profile, settings: AgentSetting
     if (mode.tools?.length !== 0) return undefined;
   }
   if (tool.kind === "think" && !settings.subagents) return "subagents are switched off";
-  if (mode.tools && !mode.tools.some((entry) => covers(entry, tool))) return `not among the tools of mode ${mode.name}`;
+  if (mode.tools && !mode.tools.some((entry) => matchesTool(entry, tool)))
+    return `not among the tools of mode ${mode.name}`;
   return tool.unavailable;
 }
 
 /** An entry is a tool's name, a kind of built-in tool, `source`, `source/*` or `source/tool`. */
-export function covers(entry: string, tool: Tool): boolean {
+export function matchesTool(entry: string, tool: Tool): boolean {
   if (entry === "*" || entry === tool.name) return true;
   if (tool.origin) {
     const { source, name } = tool.origin;

@@ -1,25 +1,24 @@
 /** Writes a turn's counts to the events file. No code, prompt or path is ever part of an event. */
 import { randomUUID } from "node:crypto";
-import type { TurnIo } from "../agent.ts";
 import { messageOf } from "../errors.ts";
-import { jsonLines, type Observer } from "../observers.ts";
-import { type EventSink, headOf, type Pending, savePending } from "./pending.ts";
-import { settleLater } from "./timer.ts";
+import { openJsonLines } from "../state.ts";
+import type { Observer, TurnIo } from "../turn.ts";
+import { type EventSink, headOf, type PendingEdits, savePending } from "./pending-edits.ts";
+import { startSurvivalProcess } from "./timer.ts";
 
-export function recorder(recording: EventSink, turn: TurnIo): Observer {
-  const append = jsonLines(recording.events);
-  const head = headOf(recording.root);
+export function turnEventWriter(sink: EventSink, turn: TurnIo): Observer {
+  const append = openJsonLines(sink.events);
+  const head = headOf(sink.root);
   const start = performance.now();
   const counts = { tokens: 0, tool_calls: 0, first_edit_s: undefined as number | undefined };
-  const edits = new Map<string, Pending["edits"][number]>();
+  const edits = new Map<string, PendingEdits["edits"][number]>();
   let editedAt = 0;
 
   function finish(): void {
     const id = randomUUID();
-    append({ type: "turn", id, time: new Date().toISOString(), ...recording.assignment, ...counts });
-    if (edits.size > 0)
-      savePending({ ...recording, id, head, editedAt, endedAt: Date.now(), edits: [...edits.values()] });
-    settleLater(recording.stateDir, edits.size > 0, warn);
+    append({ type: "turn", id, time: new Date().toISOString(), ...sink.assignment, ...counts });
+    if (edits.size > 0) savePending({ ...sink, id, head, editedAt, endedAt: Date.now(), edits: [...edits.values()] });
+    startSurvivalProcess(sink.stateDir, edits.size > 0, warn);
   }
 
   function warn(error: unknown): void {

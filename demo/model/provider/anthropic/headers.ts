@@ -1,14 +1,14 @@
 /** Anthropic Messages: the headers that choose a version of the API and its betas. */
 import type { IncomingHttpHeaders } from "node:http";
-import type { AnthropicBody } from "./anthropic-request.ts";
-import { demand } from "./protocol.ts";
+import { rejectUnless } from "../protocol.ts";
+import type { AnthropicBody } from "./request.ts";
 
 export const BINDING_BETA = "thinking-binding-controls-2026-08-01";
 
 const VERSION_WITHOUT_SAMPLING = "2026-10-21";
 const VERSIONS = ["2023-01-01", "2023-06-01", VERSION_WITHOUT_SAMPLING];
 
-/** Claude Code sends betas that are published nowhere, so beside this one any dated name is taken. */
+/** Claude Code sends betas that are published nowhere, so with this one any dated name is accepted. */
 const CLAUDE_CODE_BETA = "claude-code-20250219";
 
 /** Those of `AnthropicBeta` in @anthropic-ai/sdk, and others that clients are known to send. */
@@ -38,20 +38,23 @@ const BETAS = `
   .trim()
   .split(/\s+/);
 
-export function demandVersion(headers: IncomingHttpHeaders, body: AnthropicBody): void {
+export function checkVersion(headers: IncomingHttpHeaders, body: AnthropicBody): void {
   const version = headers["anthropic-version"]?.toString();
-  demand(version, "anthropic-version: header is required");
-  demand(VERSIONS.includes(version), `anthropic-version: "${version}" is not a valid version`);
+  rejectUnless(version, "anthropic-version: header is required");
+  rejectUnless(VERSIONS.includes(version), `anthropic-version: "${version}" is not a valid version`);
   for (const name of ["temperature", "top_p", "top_k"] as const)
-    demand(version < VERSION_WITHOUT_SAMPLING || body[name] === undefined, `${name}: removed in version ${version}`);
+    rejectUnless(
+      version < VERSION_WITHOUT_SAMPLING || body[name] === undefined,
+      `${name}: removed in version ${version}`,
+    );
 }
 
-/** Gives the betas that a request names, or throws a Refusal if one is unknown. */
+/** Returns the betas that a request names, or throws a ProviderError if one is unknown. */
 export function betasOf(headers: IncomingHttpHeaders): string[] {
   const betas: string[] = String(headers["anthropic-beta"] ?? "").match(/[^\s,]+/g) ?? [];
   const isKnown = (beta: string): boolean =>
     BETAS.includes(beta) || (betas.includes(CLAUDE_CODE_BETA) && /-20\d\d-?\d\d-?\d\d$/.test(beta));
   const unknown = betas.filter((beta) => !isKnown(beta));
-  demand(unknown.length === 0, `Unexpected value(s) ${unknown.join(", ")} for the anthropic-beta header.`);
+  rejectUnless(unknown.length === 0, `Unexpected value(s) ${unknown.join(", ")} for the anthropic-beta header.`);
   return betas;
 }

@@ -15,8 +15,8 @@ export interface EventSink {
   assignment: Assignment;
 }
 
-export interface Pending extends EventSink {
-  /** The turn's. */
+export interface PendingEdits extends EventSink {
+  /** The id of the turn's event. */
   id: string;
   /** The commit that the turn started from; empty before the first, and absent outside a repository. */
   head?: string;
@@ -29,7 +29,7 @@ export function pendingFolder(stateDir: string, checkpoint: SurvivalCheckpoint):
   return join(stateDir, "survival", checkpoint);
 }
 
-export function savePending(pending: Pending): void {
+export function savePending(pending: PendingEdits): void {
   for (const checkpoint of CHECKPOINTS) {
     if (checkpoint === "commit" && pending.head === undefined) continue;
     writeState(join(pendingFolder(pending.stateDir, checkpoint), `${pending.id}.json`), JSON.stringify(pending));

@@ -1,4 +1,4 @@
-/** What has changed since the model last looked is told in notices, so that the start of the prompt never changes. */
+/** Tells the model about changes in notices on the newest message, so that the cached start of the prompt holds. */
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import type { Conversation } from "../conversation.ts";
@@ -10,7 +10,7 @@ export function changeNotices(workspace: Workspace): string[] {
   return notice("Changed or deleted since you saw them, so read again before relying on", workspace.takeChanged());
 }
 
-/** For each turn: the files that came and went, and those that the user has open. */
+/** For each turn: the files that were added or removed, and those that the user has open. */
 export function turnNotices(conversation: Conversation, root: string, openFiles: string[]): string[] {
   const before = new Set(conversation.listed);
   const now = conversation.messages.length === 0 ? conversation.listed : listing(root).paths;

@@ -1,9 +1,9 @@
 /** OpenAI embeddings. A vector is a hashed bag of words: texts that share words are close, and meaning plays no part. */
 import { z } from "zod";
-import { digestOf } from "../../../src/util/digest.ts";
+import { digestOf } from "../../../../src/util/digest.ts";
+import { type ProviderProtocol, parseBody, rejectUnless } from "../protocol.ts";
+import { tokensOf } from "../tokens.ts";
 import { openai } from "./openai.ts";
-import { demand, type ProviderProtocol, parseBody } from "./protocol.ts";
-import { tokensOf } from "./tokens.ts";
 
 const MAX_INPUT_TOKENS = 8192;
 
@@ -22,7 +22,7 @@ export const embeddings: ProviderProtocol = {
     const { model, input, dimensions, encoding_format } = parseBody(requestSchema, request.body);
     const texts = [input].flat();
     for (const text of texts)
-      demand(tokensOf(text) <= MAX_INPUT_TOKENS, `An input is over ${MAX_INPUT_TOKENS} tokens.`);
+      rejectUnless(tokensOf(text) <= MAX_INPUT_TOKENS, `An input is over ${MAX_INPUT_TOKENS} tokens.`);
     const data = texts.map((text, index) => {
       const vector = vectorOf(text, dimensions);
       const embedding = encoding_format === "float" ? [...vector] : Buffer.from(vector.buffer).toString("base64");
@@ -33,14 +33,14 @@ export const embeddings: ProviderProtocol = {
       blocks: texts.map((text) => ({ text })),
       cache: { scope: model, minimum: 0, lookback: 0 },
       stream: false,
-      silent: true,
-      whole: ({ usage }) => ({
+      skipsScript: true,
+      toJson: ({ usage }) => ({
         object: "list",
         model,
         data,
         usage: { prompt_tokens: usage.input, total_tokens: usage.input },
       }),
-      events: () => [],
+      toEvents: () => [],
     };
   },
 };

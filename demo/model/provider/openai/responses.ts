@@ -1,102 +1,36 @@
-/** OpenAI Responses: what a request may say, and what it means. */
-import { z } from "zod";
-import type { ProviderAccount } from "./account.ts";
-import { inputOf, type OfferedTool, type ScriptedAnswer, type ScriptedMessage } from "./conversation.ts";
-import { hostOf, type ModelHost } from "./hosts.ts";
+/** OpenAI Responses: checks a request, and turns it into a conversation for the script. */
+
+import type { ProviderAccount } from "../account.ts";
+import { inputOf, type OfferedTool, type ScriptedAnswer, type ScriptedMessage } from "../conversation.ts";
+import type { PromptBlock } from "../prompt-cache.ts";
 import {
-  blocksOf,
-  cachingOf,
-  commonSchema,
-  contentSchema,
-  demandCommonRules,
-  demandStrictSchema,
-  effortSchema,
-  functionSchema,
-  openai,
-  toolNameSchema,
-} from "./openai.ts";
-import type { PromptBlock } from "./prompt-cache.ts";
-import {
-  type Accepted,
-  demand,
-  demandUnique,
-  ignored,
+  type AcceptedRequest,
+  checkUnique,
   ProviderError,
   type ProviderProtocol,
   parseBody,
+  rejectUnless,
   textOf,
-} from "./protocol.ts";
-import { demandOwnItems } from "./responses-items.ts";
+} from "../protocol.ts";
+import { hostOf, type ModelHost } from "./hosts.ts";
+import { blocksOf, cachingOf, checkCommonRules, checkStrictSchema, openai } from "./openai.ts";
+import { checkEarlierItems } from "./responses-items.ts";
 import { eventsOf, type ResponseObject, responseOf } from "./responses-output.ts";
-
-const callableSchemas = [
-  functionSchema.extend({ type: z.literal("function"), ...ignored("defer_loading output_schema allowed_callers") }),
-  z.looseObject({ type: z.literal("custom"), name: toolNameSchema }),
-] as const;
-
-const toolSchema = z.discriminatedUnion("type", [
-  ...callableSchemas,
-  z.looseObject({
-    type: z.literal("namespace"),
-    name: z.string(),
-    tools: z.array(z.discriminatedUnion("type", callableSchemas)),
-  }),
-  z.looseObject({ type: z.enum(["tool_search", "web_search", "image_generation", "local_shell"]) }),
-]);
-
-const callShape = { id: z.string().optional(), call_id: z.string().max(64), name: z.string() };
-
-const itemSchema = z.preprocess(
-  (item) => ({ type: "message", ...(item as object) }),
-  z.discriminatedUnion("type", [
-    z.object({
-      type: z.literal("message"),
-      id: z.string().nullish(),
-      role: z.enum(["system", "developer", "user", "assistant"]),
-      content: contentSchema,
-    }),
-    z.object({ type: z.literal("additional_tools"), tools: z.array(toolSchema) }),
-    z.object({ type: z.literal("function_call"), ...callShape, arguments: z.string() }),
-    z.object({ type: z.literal("custom_tool_call"), ...callShape, input: z.string() }),
-    z.object({
-      type: z.enum(["function_call_output", "custom_tool_call_output"]),
-      call_id: z.string(),
-      output: contentSchema,
-    }),
-    z.object({
-      type: z.literal("reasoning"),
-      id: z.string().optional(),
-      summary: z.array(z.unknown()),
-      encrypted_content: z.string().nullish(),
-    }),
-  ]),
-);
-export type Item = z.infer<typeof itemSchema>;
-
-const requestSchema = z.strictObject({
-  ...ignored("background client_metadata context_management max_tool_calls moderation parallel_tool_calls"),
-  ...ignored("text top_logprobs top_p truncation"),
-  ...commonSchema.shape,
-  input: z.preprocess(
-    (input) => (typeof input === "string" ? [{ role: "user", content: input }] : input),
-    z.array(itemSchema),
-  ),
-  instructions: z.string().nullish(),
-  tools: z.array(toolSchema).default([]),
-  include: z.array(z.string()).nullish(),
-  max_output_tokens: z.int().min(16).nullish(),
-  previous_response_id: z.string().nullish(),
-  reasoning: z.object({ effort: effortSchema, summary: z.enum(["auto", "concise", "detailed"]).nullish() }).nullish(),
-});
-export type ResponsesBody = z.infer<typeof requestSchema>;
+import {
+  itemSchema,
+  type ResponsesBody,
+  type ResponsesItem,
+  type ResponsesTool,
+  requestSchema,
+} from "./responses-request.ts";
 
 /** The conversation up to the end of each response that can be continued, by its account and id. */
-export type Memory = Map<string, Item[]>;
+export type ResponseStore = Map<string, ResponsesItem[]>;
 
 /** What the HTTP endpoint and every WebSocket share. */
 export interface ResponsesService {
-  stored: Memory;
-  /** With none, the model's name decides. */
+  stored: ResponseStore;
+  /** With no host, the model's name decides. */
   host?: ModelHost;
 }
 
@@ -108,24 +42,24 @@ export function responses(service: ResponsesService): ProviderProtocol {
   };
 }
 
-/** `recent` is a WebSocket's own memory. It holds only the latest response, stored or not. */
+/** `recent` is a WebSocket's own store. It holds only the latest response, stored or not. */
 export function acceptResponse(
   request: unknown,
   account: ProviderAccount,
   { stored, host }: ResponsesService,
-  recent?: Memory,
-): Accepted {
+  recent?: ResponseStore,
+): AcceptedRequest {
   const body = parseBody(requestSchema, request);
   const items = [...earlierItems(body, account, stored, recent), ...body.input];
-  demandCommonRules(body, body.reasoning?.effort);
-  demandOwnItems(body, account);
-  demandUnique(
+  checkCommonRules(body, body.reasoning?.effort);
+  checkEarlierItems(body, account);
+  checkUnique(
     items.flatMap((item) => ("id" in item && item.id) || []),
     "Item ids",
   );
-  demandAnsweredCalls(items);
+  checkAnsweredCalls(items);
   const tools = [...body.tools, ...items.flatMap((item) => ("tools" in item ? item.tools : []))].flatMap(toolsOf);
-  const instructions: Item[] = body.instructions
+  const instructions: ResponsesItem[] = body.instructions
     ? [{ type: "message", role: "system", content: body.instructions }]
     : [];
   const prompt = [...instructions, ...items];
@@ -151,8 +85,8 @@ export function acceptResponse(
     ]),
     maxOutput: body.max_output_tokens ?? undefined,
     stream: body.stream === true,
-    whole: respond,
-    events: (answer) => eventsOf(respond(answer)),
+    toJson: respond,
+    toEvents: (answer) => eventsOf(respond(answer)),
   };
 }
 
@@ -163,35 +97,35 @@ function keyOf(account: ProviderAccount, responseId: string): string {
 function earlierItems(
   { previous_response_id: id }: ResponsesBody,
   account: ProviderAccount,
-  stored: Memory,
-  recent?: Memory,
-): Item[] {
+  stored: ResponseStore,
+  recent?: ResponseStore,
+): ResponsesItem[] {
   const items = id ? (recent?.get(keyOf(account, id)) ?? stored.get(keyOf(account, id))) : [];
   if (!items)
     throw new ProviderError(`Previous response with id '${id}' not found.`, 400, "previous_response_not_found");
   return items;
 }
 
-function demandAnsweredCalls(items: Item[]): void {
+function checkAnsweredCalls(items: ResponsesItem[]): void {
   const open = new Set<string>();
   for (const item of items) {
     if ("name" in item) open.add(item.call_id);
     else if ("output" in item)
-      demand(open.delete(item.call_id), `No tool call found for the output of ${item.call_id}.`);
+      rejectUnless(open.delete(item.call_id), `No tool call found for the output of ${item.call_id}.`);
   }
-  demand(open.size === 0, `No tool output found for function call ${[...open]}.`);
+  rejectUnless(open.size === 0, `No tool output found for function call ${[...open]}.`);
 }
 
 /** A script is shown the tools that it can call by their name alone. */
-function toolsOf(tool: z.infer<typeof toolSchema>): OfferedTool[] {
+function toolsOf(tool: ResponsesTool): OfferedTool[] {
   if (tool.type === "namespace") return tool.name === "functions" ? tool.tools.flatMap(toolsOf) : [];
   if (tool.type === "custom") return [{ name: tool.name }];
   if (tool.type !== "function") return [];
-  if (tool.strict) demandStrictSchema(tool.name, tool.parameters ?? {});
+  if (tool.strict) checkStrictSchema(tool.name, tool.parameters ?? {});
   return [{ name: tool.name, parameters: tool.parameters ?? {} }];
 }
 
-function messagesOf(items: Item[]): ScriptedMessage[] {
+function messagesOf(items: ResponsesItem[]): ScriptedMessage[] {
   const messages: ScriptedMessage[] = [];
   for (const item of items) {
     if (item.type === "message") {
@@ -209,7 +143,7 @@ function messagesOf(items: Item[]): ScriptedMessage[] {
   return messages;
 }
 
-function blocksOfItem(item: Item): PromptBlock[] {
+function blocksOfItem(item: ResponsesItem): PromptBlock[] {
   if (item.type === "message") return blocksOf(item.role, item.content);
   if (item.type === "additional_tools") return item.tools.map((tool) => ({ text: JSON.stringify(tool) }));
   if (item.type === "reasoning") return [{ text: "reasoning" }];

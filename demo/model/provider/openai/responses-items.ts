@@ -1,7 +1,7 @@
-/** OpenAI Responses: which items of earlier answers may be sent back. Ids carry all that the rules need to know. */
-import type { ProviderAccount } from "./account.ts";
-import { demand, ProviderError } from "./protocol.ts";
-import type { Item, ResponsesBody } from "./responses.ts";
+/** OpenAI Responses: which items of earlier answers may be sent back. The rules need no state, as ids hold it all. */
+import type { ProviderAccount } from "../account.ts";
+import { ProviderError, rejectUnless } from "../protocol.ts";
+import type { ResponsesBody, ResponsesItem } from "./responses-request.ts";
 
 const STORED_SUFFIX = "s";
 
@@ -9,14 +9,14 @@ export function reasoningIdOf(answerId: string, stored: boolean): string {
   return `rs_${answerId}${stored ? STORED_SUFFIX : ""}`;
 }
 
-export function demandOwnItems({ input, store }: ResponsesBody, account: ProviderAccount): void {
+export function checkEarlierItems({ input, store }: ResponsesBody, account: ProviderAccount): void {
   const reasoning = input.filter((item) => item.type === "reasoning");
-  for (const item of reasoning) demandReadable(item, store !== false, account);
+  for (const item of reasoning) checkReadable(item, store !== false, account);
   for (const id of input.flatMap((item) => ("id" in item && item.id) || [])) {
-    demand(!account.isForeign(id), `Item with id '${id}' not found.`);
+    rejectUnless(!account.isForeign(id), `Item with id '${id}' not found.`);
     // A call's id ends with the id of the reasoning item that came with it.
     const [, needed] = /_(rs_\w+)$/.exec(id) ?? [];
-    demand(
+    rejectUnless(
       !needed || reasoning.some((item) => item.id === needed),
       `Item '${id}' was provided without its reasoning item '${needed}'.`,
     );
@@ -24,8 +24,8 @@ export function demandOwnItems({ input, store }: ResponsesBody, account: Provide
 }
 
 /** Reasoning is read from its encrypted content, which names its item, or else from the organisation's store. */
-function demandReadable(
-  item: Extract<Item, { type: "reasoning" }>,
+function checkReadable(
+  item: Extract<ResponsesItem, { type: "reasoning" }>,
   mayReadStore: boolean,
   account: ProviderAccount,
 ): void {
@@ -36,7 +36,7 @@ function demandReadable(
     if (id && id !== ownId) throw unverified("Its item id is not the one that it was sent with.");
   } else {
     const isStored = mayReadStore && id?.endsWith(STORED_SUFFIX);
-    demand(isStored, `Item '${id}' not found. Items are not kept when store is false.`);
+    rejectUnless(isStored, `Item '${id}' not found. Items are not kept when store is false.`);
   }
 }
 

@@ -1,17 +1,23 @@
-/** Everything between a request and its answer that is the same over HTTP and over a WebSocket. */
+/** What HTTP and WebSocket requests share: the key check, faults, running the script, the cache and the totals. */
 import { setTimeout as sleep } from "node:timers/promises";
 import { messageOf } from "../../../src/util/errors.ts";
 import { accountOf, type ProviderAccount } from "./account.ts";
-import { type Balance, demandCredit, OutOfCredit } from "./balance.ts";
-import { type Controls, follow, type ScheduledOutage, type Totals } from "./controls.ts";
-import { type BilledUsage, inputText, type Script, type ScriptedAnswer } from "./conversation.ts";
+import { type Balance, checkCredit, OutOfCredit } from "./balance.ts";
+import { faultCounter, type ProviderControls, type ProviderTotals, type ScheduledOutage } from "./controls.ts";
+import {
+  type BilledUsage,
+  inputText,
+  type Script,
+  type ScriptedAnswer,
+  type ScriptedConversation,
+} from "./conversation.ts";
 import { createPromptCache } from "./prompt-cache.ts";
-import { type Accepted, type HttpRequest, ProviderError, type Vendor } from "./protocol.ts";
+import { type AcceptedRequest, type HttpRequest, ProviderError, type Vendor } from "./protocol.ts";
 import { tokensOf } from "./tokens.ts";
 
-export interface DeskOptions {
+export interface BackendOptions {
   script: Script;
-  /** The one key that is taken, from every provider's clients. It stands for the account. */
+  /** The only key that is accepted, over every protocol. It stands for the account. */
   apiKey: string;
   /** A prompt of more tokens is refused. Default: 1,000,000. */
   contextTokens?: number;
@@ -21,7 +27,7 @@ export interface DeskOptions {
 }
 
 export interface ModelExchange extends ReceivedRequest {
-  conversation: Accepted["conversation"];
+  conversation: ScriptedConversation;
   answer: ScriptedAnswer;
 }
 
@@ -32,34 +38,40 @@ export interface ReceivedRequest {
   bytes: number;
 }
 
-export interface Desk {
-  /** Gives the key's account, or throws the Refusal that a wrong key earns. */
+export interface ProviderBackend {
+  /** Returns the key's account, or throws the vendor's error for a wrong key. */
   checkKey(vendor: Vendor, request: Omit<HttpRequest, "body">): ProviderAccount;
-  /** Throws the Refusal of an outage that is under way. */
+  /** Counts a request, and throws if it falls in an outage. */
   checkOutage(): void;
-  answer(accepted: Accepted, account: ProviderAccount, delivery: ReceivedRequest): Promise<ScriptedAnswer>;
+  answer(accepted: AcceptedRequest, account: ProviderAccount, received: ReceivedRequest): Promise<ScriptedAnswer>;
   /** Counts a stream, and says whether it is to be cut off. */
   dropsStream(): boolean;
   /** Counts a request that ends in an error. A script that throws is the provider's own failure. */
   refuse(error: unknown): ProviderError;
   now(): number;
-  controls: Controls;
+  controls: ProviderControls;
 }
 
-export function createDesk({ script, apiKey, contextTokens = 1_000_000, delayMs, onAnswer }: DeskOptions): Desk {
+export function createBackend({
+  script,
+  apiKey,
+  contextTokens = 1_000_000,
+  delayMs,
+  onAnswer,
+}: BackendOptions): ProviderBackend {
   const nothing = { input: 0, cacheRead: 0, cacheWrite: 0, cacheWriteHour: 0, billedInput: 0, output: 0, reasoning: 0 };
-  const totals: Totals = { ...nothing, requests: 0, refused: 0, bytes: 0 };
+  const totals: ProviderTotals = { ...nothing, requests: 0, refused: 0, bytes: 0 };
   const rejections: string[] = [];
   let key = apiKey;
   let clock = 0;
   let outage: ScheduledOutage | undefined;
-  let fails = follow();
-  let drops = follow();
+  let fails = faultCounter();
+  let drops = faultCounter();
   let balance: Balance | undefined;
   let version: string | undefined;
   const usePrompt = createPromptCache(() => clock);
-  const count = (more: Partial<Totals>): void => {
-    for (const [name, amount] of Object.entries(more)) totals[name as keyof Totals] += amount;
+  const count = (more: Partial<ProviderTotals>): void => {
+    for (const [name, amount] of Object.entries(more)) totals[name as keyof ProviderTotals] += amount;
     if (balance) balance.tokens -= (more.input ?? 0) + (more.output ?? 0);
   };
 
@@ -73,7 +85,7 @@ export function createDesk({ script, apiKey, contextTokens = 1_000_000, delayMs,
       const message = outage.status === 429 ? "Rate limit reached." : "The service is unavailable.";
       throw Object.assign(new ProviderError(message, outage.status), { retryAfterS: outage.retryAfterS });
     },
-    async answer({ conversation, blocks, cache, silent, maxOutput }, account, { route, bytes }) {
+    async answer({ conversation, blocks, cache, skipsScript, maxOutput }, account, { route, bytes }) {
       const size = blocks.reduce((sum, { text }) => sum + tokensOf(text), 0);
       if (size > contextTokens)
         throw new ProviderError(
@@ -81,8 +93,8 @@ export function createDesk({ script, apiKey, contextTokens = 1_000_000, delayMs,
           400,
           "context_length_exceeded",
         );
-      if (balance) demandCredit(balance, size, silent ? 0 : maxOutput);
-      const { text = "", reasoning = "", calls = [], iterations = [] } = silent ? {} : await script(conversation);
+      if (balance) checkCredit(balance, size, skipsScript ? 0 : maxOutput);
+      const { text = "", reasoning = "", calls = [], iterations = [] } = skipsScript ? {} : await script(conversation);
       const written = [reasoning, text, ...calls.map((call) => `${call.name}\n${inputText(call)}`)];
       const usage: BilledUsage = {
         ...usePrompt(blocks, { ...cache, scope: `${account.id} ${cache.scope}` }),
@@ -92,15 +104,13 @@ export function createDesk({ script, apiKey, contextTokens = 1_000_000, delayMs,
       count({ ...usage, requests: 1, bytes });
       for (const { input, output } of iterations) count({ input, billedInput: input, output });
       const id = account.newId();
-      const issued = calls.map((call, at) => ({ ...call, id: `${id}${at}` }));
-      const createdS = Math.floor(Date.now() / 1000);
       const answer = {
         id,
         model: version ?? conversation.model,
-        createdS,
+        createdS: Math.floor(Date.now() / 1000),
         text,
         reasoning,
-        calls: issued,
+        calls: calls.map((call, at) => ({ ...call, id: `${id}${at}` })),
         usage,
         iterations,
       };
@@ -121,10 +131,10 @@ export function createDesk({ script, apiKey, contextTokens = 1_000_000, delayMs,
       rejections: () => [...rejections],
       fail(next) {
         outage = next;
-        fails = follow(next);
+        fails = faultCounter(next);
       },
       dropStreams(schedule) {
-        drops = follow(schedule);
+        drops = faultCounter(schedule);
       },
       setBalance(next) {
         balance = next && { ...next };

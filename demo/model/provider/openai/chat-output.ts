@@ -1,9 +1,10 @@
 /** Chat Completions: an answer as a completion, or as the chunks that stream it. */
+
+import { inputText, type ScriptedAnswer } from "../conversation.ts";
+import type { SentEvent } from "../protocol.ts";
+import { piecesOf } from "../tokens.ts";
 import type { CarriedReasoning } from "./chat-reasoning.ts";
-import { inputText, type ScriptedAnswer } from "./conversation.ts";
 import { type ModelHost, ownUsageOf } from "./hosts.ts";
-import type { SentEvent } from "./protocol.ts";
-import { piecesOf } from "./tokens.ts";
 
 /** OpenAI streams usage only when it is asked to. */
 const ALWAYS_STREAM_USAGE: ModelHost[] = ["openrouter", "deepseek", "mistral"];

@@ -1,5 +1,5 @@
 /** The services that speak OpenAI's protocols, and what each adds to a request and to the usage of an answer. */
-import type { BilledUsage } from "./conversation.ts";
+import type { BilledUsage } from "../conversation.ts";
 
 export type ModelHost = "openai" | "openrouter" | "deepseek" | "google" | "mistral" | "groq";
 

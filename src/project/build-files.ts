@@ -2,12 +2,12 @@
 import { createHash } from "node:crypto";
 import { gather, readTar, type TarEntry } from "../util/archive.ts";
 
-export interface Listed extends TarEntry {
-  /** Of its content, or of a link's target. */
+interface ListedFile extends TarEntry {
+  /** The hash of its content, or of a link's target. */
   hash: string;
 }
 
-export type BuildListing = Map<string, Listed>;
+export type BuildListing = Map<string, ListedFile>;
 
 export async function listBuild(tarPath: string): Promise<BuildListing> {
   const listing: BuildListing = new Map();

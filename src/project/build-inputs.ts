@@ -12,7 +12,7 @@ import { isManifest, readProject } from "./workspaces.ts";
 /** What a change to a file does to the build. */
 export type Effect = "none" | "possible" | "certain";
 
-export interface SourceTree {
+interface SourceTree {
   tree: Tree;
   /** The tree's symbolic links. */
   links: FileEntry[];
@@ -25,9 +25,9 @@ export async function readEffects(
   agent: Agent,
 ): Promise<(path: string) => Effect> {
   const isRemoved = (path: string): boolean => suites.some((suite) => isWithin(suite, path));
-  const anything = (path: string): Effect => (isRemoved(path) ? "none" : "possible");
+  const cannotTell = (path: string): Effect => (isRemoved(path) ? "none" : "possible");
   // The tree does not show the links and manifests that a submodule or an LFS file may bring.
-  if (agent.build !== undefined || agent.submodules || agent.lfs) return anything;
+  if (agent.build !== undefined || agent.submodules || agent.lfs) return cannotTell;
 
   // A worker chooses the default command from these same files.
   const linked = new Set(links.map(({ path }) => path));
@@ -37,7 +37,7 @@ export async function readEffects(
     agent.path,
   );
   const packed = project && defaultBuild(project) ? undefined : pathsPacked(agent.path, links);
-  if (!packed) return anything;
+  if (!packed) return cannotTell;
 
   const ignoreFiles = await tree.read((path) => path === posix.join(agent.path, ".npmignore"));
   const takesAll = !project?.agent.manifest.files && ignoreFiles.length === 0;
@@ -74,7 +74,10 @@ function pathsPacked(folder: string, links: FileEntry[]): string[] | undefined {
   return [...roots];
 }
 
-/** Where a `..` leads after a name depends on whether that name is a link, and a path from outside may lead back in. */
+/**
+ * Nothing where the link's text does not settle it: a `..` after a name depends on whether that name is a link too,
+ * and a path that leaves the repository may lead back in.
+ */
 function targetOf({ path, content }: FileEntry): string | undefined {
   const written = content.toString();
   const parts = written.replace(/^(\.\.?(\/+|$))*/, "").split("/");

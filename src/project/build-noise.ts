@@ -1,6 +1,6 @@
 /**
- * Which differences between two builds are a change to the agent. All are, but for two kinds: a README that only npm's
- * rules put there, and what a second build of base shows too.
+ * Which differences between two builds are a change to the agent. Every one is, except a README that only npm's rules
+ * put there, and noise, such as a date, in which two builds of base differ too.
  */
 import { posix } from "node:path";
 import type { Agent } from "../domain/policy/agent.ts";
@@ -9,30 +9,30 @@ import { type BuildListing, differingFiles, listBuild, readTexts } from "./build
 import { differOnlyInStamps, differsOnlyAsBaseDoes } from "./stamps.ts";
 import type { Project } from "./workspaces.ts";
 
-/** What the server will hold of one build as text. Beyond it, a difference counts. */
+/** Bounds the server's memory for one build's text. Beyond it, a difference counts as a change: see docs/builds.md. */
 const MAX_TEXT_BYTES = 32 * 1024 ** 2;
 
 const README = /^readme(\.md)?$/i;
-/** By name or by extension, as in `*.md`. A manifest's `homepage` often ends in `#readme`, which is no use of it. */
+/** By name or by extension, as in `*.md`. A manifest's `homepage` often ends in `#readme`, which does not count. */
 const MENTIONS_README = /(?<!#)readme|["'`*\\]\.md\b/i;
 
 /** `base` and `head` are the paths of their tars. */
-export interface BuildPair {
+interface BuildPair {
   agent: Agent;
-  /** Head's. */
+  /** As it is in head. */
   project?: Project;
   base: string;
   head: string;
-  /** Builds base again. Nothing if that fails. */
+  /** Builds base again. Resolves to its tar, or to nothing if that fails. */
   rebuildBase(): Promise<string | undefined>;
 }
 
-interface Opened {
+interface ListedBuild {
   tar: string;
   listing: BuildListing;
 }
 
-const open = async (tar: string): Promise<Opened> => ({ tar, listing: await listBuild(tar) });
+const open = async (tar: string): Promise<ListedBuild> => ({ tar, listing: await listBuild(tar) });
 
 export async function filesThatMatter(pair: BuildPair): Promise<string[]> {
   const [base, head] = [await open(pair.base), await open(pair.head)];
@@ -54,14 +54,15 @@ export async function filesThatMatter(pair: BuildPair): Promise<string[]> {
 /** Whether each path is a file of one kind in all the builds, and passes `test` with its text from each. */
 async function holdsForEach(
   paths: string[],
-  builds: Opened[],
+  builds: ListedBuild[],
   test: (...texts: string[]) => boolean,
 ): Promise<boolean> {
   const isComparable = (path: string): boolean => {
     const kinds = new Set(builds.map(({ listing }) => listing.get(path)?.kind ?? "absent"));
     return kinds.size === 1 && !kinds.has("symlink");
   };
-  const bytesIn = ({ listing }: Opened): number => paths.reduce((sum, path) => sum + (listing.get(path)?.size ?? 0), 0);
+  const bytesIn = ({ listing }: ListedBuild): number =>
+    paths.reduce((sum, path) => sum + (listing.get(path)?.size ?? 0), 0);
   if (!paths.every(isComparable) || builds.some((build) => bytesIn(build) > MAX_TEXT_BYTES)) return false;
   const texts = new Map<string, string[]>(paths.map((path) => [path, []]));
   for (const { tar } of builds) await readTexts(tar, paths, (text, path) => texts.get(path)?.push(text));
@@ -72,7 +73,7 @@ async function holdsForEach(
  * npm packs a package's README even where its `files` leaves that out. Those among `paths` are unused, unless the
  * policy's `agent` or the repository's own code in the build mentions such a file.
  */
-async function unusedReadmes({ agent, project }: BuildPair, head: Opened, paths: string[]): Promise<string[]> {
+async function unusedReadmes({ agent, project }: BuildPair, head: ListedBuild, paths: string[]): Promise<string[]> {
   if (project?.agent.folder !== agent.path) return [];
   const manifests = new Map([
     [".", project.agent.manifest],

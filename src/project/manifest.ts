@@ -33,7 +33,7 @@ export const INSTALL_SCRIPTS: string[] = ["preinstall", "install", "postinstall"
 export function readManifest(file: string, bytes: Uint8Array): Manifest {
   try {
     const written = JSON.parse(new TextDecoder().decode(bytes));
-    // Laid over what was written, which keeps its order.
+    // The checked fields are laid over what was written, so that the keys keep their order.
     return { ...written, ...manifestSchema.parse(written) };
   } catch (error) {
     const message = error instanceof SyntaxError ? `not valid JSON: ${messageOf(error)}` : "is not a JSON object";
@@ -46,7 +46,7 @@ export interface Stamp {
   version: string;
 }
 
-/** The stamp comes first, whether or not the manifest had one. */
+/** Sets the name and the version, and puts them first whether or not the manifest had them. */
 export function stamped(manifest: Manifest, stamp: Stamp): Manifest & Stamp {
   return Object.assign({ ...stamp }, manifest, stamp);
 }

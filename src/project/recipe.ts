@@ -3,7 +3,7 @@ import { posix } from "node:path";
 import { shellWord } from "../util/shell.ts";
 import { LOCKFILES, type Package, type Project } from "./workspaces.ts";
 
-export const MANAGERS = ["npm", "pnpm", "yarn", "bun"] as const;
+const MANAGERS = ["npm", "pnpm", "yarn", "bun"] as const;
 
 export interface Manager {
   name: (typeof MANAGERS)[number];
@@ -14,6 +14,7 @@ export interface Manager {
 /** For a project that names none: releases that run on Node 20 and read the newest lockfiles. */
 const DEFAULT_VERSIONS = { npm: undefined, pnpm: "10", yarn: "1", bun: "1" };
 
+/** The major version of pnpm or Yarn that wrote a lockfile, by how it starts. The first match wins. */
 const VERSIONS_BY_LOCKFILE: [RegExp, string][] = [
   [/^lockfileVersion: '?5/, "7"],
   [/^lockfileVersion: '?6/, "8"],
@@ -27,6 +28,7 @@ export function managerOf({ root, lockfile }: Project): Manager {
   if (declared) return { name: declared, version };
   if (!lockfile) return { name: "npm" };
   const name = LOCKFILES[posix.basename(lockfile.path) as keyof typeof LOCKFILES];
+  // The format's version is in the first few lines, and a lockfile can take megabytes.
   const start = lockfile.content.toString("utf8", 0, 500);
   return { name, version: VERSIONS_BY_LOCKFILE.find(([mark]) => mark.test(start))?.[1] ?? DEFAULT_VERSIONS[name] };
 }
@@ -40,6 +42,7 @@ export function managersFor(project: Project | undefined, command: string): Mana
   return [...(own ? [own] : []), ...called.map((name) => ({ name, version: DEFAULT_VERSIONS[name] }))];
 }
 
+/** Berry is the name of Yarn 2 and later. */
 export function isBerry({ name, version = "" }: Manager): boolean {
   return name === "yarn" && !/^[01]\b/.test(version);
 }
@@ -52,16 +55,20 @@ export function defaultBuild(project: Project): string {
     folder === "." ? command : `(cd ${shellWord(`./${folder}`)} && ${command})`;
   const builds = ({ manifest }: Package): boolean => Boolean(manifest.scripts?.build);
   // The root's script builds every workspace, so it runs only for an agent that has none of its own.
-  const whole = !builds(agent) && builds(root);
-  const install = [installCommand(manager, project), ...(whole ? [] : selection(manager, project))].join(" ");
+  const buildsFromRoot = !builds(agent) && builds(root);
+  const install = [installCommand(manager, project), ...(buildsFromRoot ? [] : workspaceFlags(manager, project))].join(
+    " ",
+  );
   return [
     ...(needsInstall(project) ? [within(root, install)] : []),
-    ...(whole ? [root] : [...siblings, agent].filter(builds)).map((each) => within(each, `${manager.name} run build`)),
+    ...(buildsFromRoot ? [root] : [...siblings, agent].filter(builds)).map((each) =>
+      within(each, `${manager.name} run build`),
+    ),
   ].join(" && ");
 }
 
 /** Leaves out the other workspaces, whose browsers and native add-ons often need hosts that are denied. */
-function selection({ name }: Manager, { agent, root, siblings, members }: Project): string[] {
+function workspaceFlags({ name }: Manager, { agent, root, siblings, members }: Project): string[] {
   if (agent === root) return [];
   const folders = [...siblings, agent]
     .filter((each) => members.includes(each))

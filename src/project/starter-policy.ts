@@ -13,11 +13,13 @@ import { isManifest, type Package, type Project, packagesIn, readProject } from 
 
 export const SCHEMA_PATH = ".github/benchgate.schema.json";
 
-const NO_PRODUCT = /(^|\/)(examples?|fixtures?|__\w+__|tests?|e2e|templates?|docs?|suite|scripts|vendor|\.\w+)(\/|$)/;
+/** Folders whose code is not the agent's own. */
+const NOT_AGENT_CODE =
+  /(^|\/)(examples?|fixtures?|__\w+__|tests?|e2e|templates?|docs?|suite|scripts|vendor|\.\w+)(\/|$)/;
 const SOURCE = /(\.([cm]?[jt]sx?|sh|py|go|rs)|(^|\/)(package\.json|[^./]+))$/;
 const AGENT_WORDS = /\b(agent|assistant|ai|llm|cod(ing|er|ex?)|bot|cli)\b/gi;
 
-/** The first whose provider an agent mentions. */
+/** How code mentions each provider, and the model to suggest for it. The first match wins. */
 const MODELS: [RegExp, string][] = [
   [/OPENAI_(API_KEY|BASE_URL)|"(openai|@ai-sdk\/openai|@openai\/[\w-]+)":/, "openai/gpt-5.5"],
   [/ANTHROPIC_(API_KEY|BASE_URL)|"(@ai-sdk\/anthropic|@anthropic-ai\/[\w-]+)":/, "anthropic/claude-sonnet-4-6"],
@@ -27,6 +29,9 @@ const MODELS: [RegExp, string][] = [
 /** A model's name as a string in code, with a group for each provider. */
 const NAMED_MODEL =
   /["'`](?:(?<openai>gpt-\d[\w.-]*)|(?<anthropic>claude-[a-z-]*\d[\w.-]*)|(?<gemini>gemini-\d[\w.-]*))["'`]/g;
+
+/** Enough of a file to find a provider in, without searching all of a large bundle. */
+const SEARCHED_BYTES = 1e6;
 
 /** What the user has said, which is then not guessed. */
 export interface InitChoices {
@@ -49,11 +54,12 @@ export async function starterFor(tree: Tree, choices: InitChoices): Promise<Star
   const folders = project ? [project.agent, ...project.siblings].map(({ folder }) => folder) : [path];
   const sources = await tree.read((file) =>
     folders.some(
-      (folder) => isWithin(folder, file) && SOURCE.test(file) && !NO_PRODUCT.test(posix.relative(folder, file)),
+      (folder) => isWithin(folder, file) && SOURCE.test(file) && !NOT_AGENT_CODE.test(posix.relative(folder, file)),
     ),
   );
   const run = choices.run ?? likelyCommand(path, project, sources);
-  const model = choices.model ?? likelyModel(sources.map(({ content }) => content.toString("latin1", 0, 1e6)));
+  const model =
+    choices.model ?? likelyModel(sources.map(({ content }) => content.toString("latin1", 0, SEARCHED_BYTES)));
   return { path, run, build: project ? defaultBuild(project) : "", model };
 }
 
@@ -71,10 +77,11 @@ function likelyModel(texts: string[]): string | undefined {
 
 /** The package with a command that most describes itself as an agent. A tie is the user's to settle. */
 async function likelyFolder(tree: Tree): Promise<string> {
-  const packages = packagesIn(await tree.read((path) => isManifest(path) && !NO_PRODUCT.test(posix.dirname(path))));
+  const packages = packagesIn(await tree.read((path) => isManifest(path) && !NOT_AGENT_CODE.test(posix.dirname(path))));
   const commands = packages.filter(({ manifest }) => Object.keys(binsOf(manifest)).length > 0);
   const score = ({ folder, manifest: { name = "", description = "", keywords = "" } }: Package): number => {
     const count = (text: unknown): number => new Set(String(text).toLowerCase().match(AGENT_WORDS)).size;
+    // A word in the name counts for far more than one in the description.
     return 10 * count([posix.basename(folder), posix.basename(name)]) + count([description, keywords]);
   };
   const candidates = commands.length > 0 ? commands : packages;
@@ -120,7 +127,7 @@ export function policyText({ path, run, build, model }: Starter, suite: string):
   return `# yaml-language-server: $schema=./${schema}\n${document.toString({ lineWidth: 0 })}`;
 }
 
-/** Of the draft that editors know best. */
+/** The policy's JSON Schema, in the draft that editors support best. */
 export function schemaText(): string {
   const schema = z.toJSONSchema(policySchema, { io: "input", target: "draft-7" });
   return `${JSON.stringify({ title: "Benchgate policy", ...schema }, null, 2)}\n`;

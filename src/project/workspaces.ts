@@ -61,8 +61,9 @@ function orNone<T>(read: () => T): T | undefined {
   }
 }
 
-/** There is none for a folder of plain files. */
+/** Nothing if the agent is a folder of plain files, with no `package.json` of its own. */
 export async function readProject(tree: Tree, agentPath: string): Promise<Project | undefined> {
+  // If nothing is committed at `agentPath`, the build makes it, and the package above it is the one to build.
   let committed = false;
   const files = await tree.read((path) => {
     committed ||= isWithin(agentPath, path) && !posix.basename(path).startsWith(".git");

@@ -1,5 +1,8 @@
 import {
+  chmodSync,
   existsSync,
+  lstatSync,
+  lutimesSync,
   mkdirSync,
   mkdtempSync,
   readFileSync,
@@ -11,13 +14,16 @@ import {
 import { realpath } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { beforeAll, describe, expect, onTestFinished, test } from "vitest";
-import { assertSealed, sealedTree } from "../../src/worker/cache/sealed.ts";
+import { beforeAll, describe, expect, onTestFinished, test, vi } from "vitest";
+import { assertUndamaged, cachedTree } from "../../src/worker/cache/cached-tree.ts";
+import { copyTree, digestOfTree, stampOfTree } from "../../src/worker/cache/trees.ts";
 import { openSandbox } from "../../src/worker/sandbox/open.ts";
 import { createCopies } from "../../src/worker/trial/workspace/copies.ts";
 import { filesIn, flip, TREE_DAMAGE } from "../support/damage.ts";
 import { scratch, writeFiles } from "../support/scratch.ts";
 import { ASK_MODEL, inEachSandbox, useRunner } from "./support.ts";
+
+vi.mock("../../src/worker/cache/trees.ts", { spy: true });
 
 /** Gives trials blobs that behave as a worker's do. */
 function checkInputs(world) {
@@ -105,29 +111,55 @@ describe("with no sandbox, an agent that writes to its build", () => {
   });
 });
 
-test.each(Object.entries(TREE_DAMAGE))("a spare workspace with a file that is %s is not used", async (_, damage) => {
-  const files = Object.fromEntries(Array.from({ length: 250 }, (_, index) => [`${index}`, "text"]));
-  const original = scratch(files);
-  const copies = createCopies();
-  onTestFinished(copies.close);
-  const spare = await copies.borrow(original);
-  spare.giveBack();
-  damage(join(spare.folder, "7"));
-  expect(await copies.take(original)).not.toBe(spare.folder);
+describe("a spare workspace", () => {
+  async function makeSpare() {
+    const original = scratch(Object.fromEntries(Array.from({ length: 250 }, (_, index) => [`${index}`, "text"])));
+    const copies = createCopies();
+    onTestFinished(copies.close);
+    // By this clock every copy is slow, so a spare is made. It is ready once it has been stamped.
+    let now = 0;
+    const clock = vi.spyOn(performance, "now").mockImplementation(() => (now += 1000));
+    stampOfTree.mockClear();
+    await copies.take(original).finally(() => clock.mockRestore());
+    await vi.waitUntil(() => stampOfTree.mock.settledResults[0]?.type === "fulfilled", 30_000);
+    return { spare: stampOfTree.mock.calls[0][0], take: () => copies.take(original) };
+  }
+
+  test("is used while it is unchanged", async () => {
+    const { spare, take } = await makeSpare();
+    expect(await take()).toBe(spare);
+  });
+
+  test.each(Object.entries(TREE_DAMAGE))("with a file that is %s is not used", async (_, damage) => {
+    const { spare, take } = await makeSpare();
+    damage(join(spare, "7"));
+    expect(await take()).not.toBe(spare);
+  });
 });
 
-describe("a sealed tree", () => {
+test("a copy of a tree keeps modes and times, and keeps links as links", async () => {
+  const [from, to] = [scratch({ "folder/file": "text" }), join(scratch(), "copy")];
+  symlinkSync(scratch({ outside: "" }), join(from, "link"));
+  chmodSync(join(from, "folder/file"), 0o751);
+  const paths = ["folder", "folder/file", "link"];
+  for (const path of paths) lutimesSync(join(from, path), 1e9, 1e9);
+  await copyTree(from, to);
+  expect(await digestOfTree(to)).toBe(await digestOfTree(from));
+  expect(paths.map((path) => lstatSync(join(to, path)).mtimeMs)).toEqual([1e12, 1e12, 1e12]);
+});
+
+describe("a cached tree", () => {
   const fill = async (files) => writeFiles(files, { "a/b": "text" });
 
   test("replaces an unstamped one, as version 0.1.0 left them", async () => {
     const folder = scratch({ "files/a/b": "who knows" });
-    expect(readFileSync(join(await sealedTree(folder, fill), "a/b"), "utf8")).toBe("text");
+    expect(readFileSync(join(await cachedTree(folder, fill), "a/b"), "utf8")).toBe("text");
     expect(existsSync(join(folder, "files"))).toBe(false);
   });
 
   test("cannot be reached through the data folder while it is being made", async () => {
     const root = scratch();
-    await sealedTree(join(root, "key"), async (files) => {
+    await cachedTree(join(root, "key"), async (files) => {
       await fill(files);
       expect(filesIn(root)).toEqual([]);
     });
@@ -135,24 +167,24 @@ describe("a sealed tree", () => {
 
   test.runIf(process.platform === "linux")("shows a change to a file whose name is not UTF-8", async () => {
     const odd = (files) => Buffer.concat([Buffer.from(`${files}/`), Buffer.from([0xff])]);
-    const files = await sealedTree(join(scratch(), "key"), async (files) => {
+    const files = await cachedTree(join(scratch(), "key"), async (files) => {
       mkdirSync(files);
       writeFileSync(odd(files), "text");
     });
-    await assertSealed(files);
+    await assertUndamaged(files);
     flip(odd(files));
-    await expect(assertSealed(files)).rejects.toThrow("damaged");
+    await expect(assertUndamaged(files)).rejects.toThrow("damaged");
   });
 
   const hasOtherDisk = existsSync("/dev/shm") && statSync("/dev/shm").dev !== statSync(tmpdir()).dev;
   test.runIf(hasOtherDisk)("is copied to a data folder on another file system", async () => {
     const root = mkdtempSync("/dev/shm/benchgate-test-");
     onTestFinished(() => rmSync(root, { recursive: true }));
-    const files = await sealedTree(join(root, "key"), async (files) => {
+    const files = await cachedTree(join(root, "key"), async (files) => {
       await fill(files);
       symlinkSync("a/b", join(files, "link"));
     });
     expect(readFileSync(join(files, "link"), "utf8")).toBe("text");
-    expect(await sealedTree(join(root, "key"), fill)).toBe(files);
+    expect(await cachedTree(join(root, "key"), fill)).toBe(files);
   });
 });

@@ -14,8 +14,9 @@ function setUps(kind) {
       "package/index.js": "exports.is = 42",
     });
     execFileSync("tar", ["-czf", "answer.tgz", "package"], { cwd: folder });
-    const server = await serve(({ url }, response) => {
+    const server = await serve(async ({ url }, response) => {
       registry.requests++;
+      if (url === "/held") await registry.whileHeld();
       if (url.endsWith(".tgz")) return response.end(readFileSync(`${folder}/answer.tgz`));
       const version = {
         name: "answer",
@@ -77,9 +78,15 @@ function setUps(kind) {
   });
 
   test("goes on for one trial when another that waits for it is aborted", async () => {
-    const options = { task: { setup: "sleep 1; touch ready", verify: "test -f ready" } };
-    const aborted = world.run("true", { ...options, signal: AbortSignal.timeout(300) });
+    const options = { task: { setup: "npm view held; touch ready", verify: "test -f ready" } };
+    const abort = new AbortController();
+    const aborted = world.run("true", { ...options, signal: abort.signal });
     const kept = world.run("true", options);
+    // The set-up waits for the registry, which aborts one trial and answers only once that has ended.
+    registry.whileHeld = () => {
+      abort.abort();
+      return aborted.catch(() => {});
+    };
     await expect(aborted).rejects.toThrow();
     expect((await kept).result.outcome).toBe("passed");
   });

@@ -81,7 +81,7 @@ export function useRunner(open, settings = () => ({})) {
     digest: put(packFiles(entriesOf(files))),
     spec: spec ?? { ...taskSchema.parse({ verify: "true", ...rest }), prompts },
   });
-  const exerciseOf = (options) => ({
+  const taskRunOf = (options) => ({
     repository: "acme/agent",
     task: taskOf(options),
     limits: limitsSchema.parse(options.limits ?? {}),
@@ -91,11 +91,11 @@ export function useRunner(open, settings = () => ({})) {
     run(run, options = {}) {
       const { agent, build = {}, model, judge, replay, allowanceUsd = 5 } = options;
       const parts = { build: put(packFiles(entriesOf(build))), agent: agentSchema.parse({ run, ...agent }) };
-      const spec = { kind: "trial", ...exerciseOf(options), ...parts, model, judge, replay, allowanceUsd };
+      const spec = { kind: "trial", ...taskRunOf(options), ...parts, model, judge, replay, allowanceUsd };
       return world.runner.runTrial({ ...spec, access: { models: [] }, mask: [] }, contextOf(options));
     },
     unmetNeeds: (options) => world.runner.unmetNeeds([taskOf(options)]),
-    check: (overlay, options) => world.runner.checkTask({ ...exerciseOf(options), overlay }, contextOf(options)),
+    check: (overlay, options) => world.runner.checkTask({ ...taskRunOf(options), overlay }, contextOf(options)),
   };
   beforeAll(async () => {
     const provider = await startProvider();

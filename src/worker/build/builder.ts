@@ -9,15 +9,16 @@ import { ArchiveError, readTar, unpackBlob } from "../../util/archive.ts";
 import { digestOfValue } from "../../util/digest.ts";
 import { messageOf } from "../../util/errors.ts";
 import { quote } from "../../util/shell.ts";
-import type { Packages } from "../proxy/proxy.ts";
+import { assertUndamaged } from "../cache/cached-tree.ts";
 import { removeTree } from "../sandbox/folders.ts";
-import type { Mount, Sandbox } from "../sandbox/sandbox.ts";
+import type { Mount } from "../sandbox/sandbox.ts";
 import { scratchFolder } from "../sandbox/scratch.ts";
-import { GIT_STAMP, SOURCE_DATE_EPOCH } from "./git-stamp.ts";
-import { assertUndamaged, provideAll } from "./managers.ts";
+import { INSTALL_FAKE_GIT, SOURCE_DATE_EPOCH } from "./fake-git.ts";
+import { installManagers } from "./managers.ts";
 import { warmNpmCache } from "./npm-cache.ts";
 import type { PackerInput } from "./packer/main.ts";
 import type { BuildPlan } from "./packer/plan.ts";
+import type { BuildResources } from "./steps.ts";
 import { BuildFailed, type BuildStep, createSteps, type Steps } from "./steps.ts";
 
 /** Made by `npm run build`. The path is the same from src/ and from dist/. */
@@ -41,99 +42,94 @@ export interface Builder {
   runBuild(spec: BuildSpec, context: JobContext): Promise<BuildResult>;
 }
 
-interface Parts {
-  sandbox: Sandbox;
-  packages: Packages;
-  cacheDir: string;
-}
-
-/** One build under way. */
-interface Site extends Parts {
+/** A build that is under way. */
+interface BuildState {
   spec: BuildSpec;
   steps: Steps;
   source: Mount;
-  /** Holds the packer and what it writes. No code of the commit ever sees it. */
-  desk: Mount;
   deniedHosts: string[];
 }
 
-export function createBuilder(parts: Parts): Builder {
-  return { runBuild: (spec, context) => runBuild(parts, spec, context) };
+export function createBuilder(resources: BuildResources): Builder {
+  return { runBuild: (spec, context) => runBuild(resources, spec, context) };
 }
 
-async function runBuild(parts: Parts, spec: BuildSpec, { blobs, signal }: JobContext): Promise<BuildResult> {
+async function runBuild(resources: BuildResources, spec: BuildSpec, context: JobContext): Promise<BuildResult> {
+  const { blobs, signal } = context;
   const folder = scratchFolder();
-  const steps = createSteps(parts.sandbox, spec.limits, signal);
+  const steps = createSteps(resources.sandbox, spec.limits, signal);
   const source = { host: join(folder, "source"), at: "/build", writable: true };
-  const desk = { host: join(folder, "desk"), at: "/benchgate-packer", writable: true };
-  const site: Site = { ...parts, spec, steps, source, desk, deniedHosts: [] };
-  const told = (): Pick<BuildResult, "log" | "deniedHosts"> => ({ log: steps.log(), deniedHosts: site.deniedHosts });
+  // This holds the packer and what it writes. No code of the commit ever sees it.
+  const packer = { host: join(folder, "packer"), at: "/benchgate-packer", writable: true };
+  const state: BuildState = { spec, steps, source, deniedHosts: [] };
+  const logs = (): Pick<BuildResult, "log" | "deniedHosts"> => ({ log: steps.log(), deniedHosts: state.deniedHosts });
   try {
     await unpackBlob(blobs, spec.source, source.host);
-    await mkdir(desk.host);
-    await copyFile(PACKER, join(desk.host, "packer.mjs"));
-    const order: PackerInput = { agent: spec.agent, scopes: parts.packages.scopes };
-    await writeFile(join(desk.host, "order.json"), JSON.stringify(order));
-    const plan: BuildPlan = JSON.parse(await readFile(await runPacker(site, "plan"), "utf8"));
-    if (plan.command.trim()) await runCommand(site, plan);
-    const tar = await runPacker(site, "pack");
+    await mkdir(packer.host);
+    await copyFile(PACKER, join(packer.host, "packer.mjs"));
+    const input: PackerInput = { agent: spec.agent, scopes: resources.packages.scopes };
+    await writeFile(join(packer.host, "order.json"), JSON.stringify(input));
+    const plan: BuildPlan = JSON.parse(await readFile(await runPacker(state, packer, "plan"), "utf8"));
+    if (plan.command.trim()) await runCommand(resources, state, plan);
+    const tar = await runPacker(state, packer, "pack");
     // A build that no trial could unpack is the commit's fault now, rather than an error later.
     await readTar(tar, () => undefined);
-    return { outcome: "built", build: { digest: await blobs.putFile(tar) }, ...told() };
+    return { outcome: "built", build: { digest: await blobs.putFile(tar) }, ...logs() };
   } catch (error) {
     signal.throwIfAborted();
     if (error instanceof ArchiveError) steps.note(error.message);
-    if (error instanceof ArchiveError || error instanceof BuildFailed) return { outcome: "failed", ...told() };
-    return { outcome: "error", message: messageOf(error), ...told() };
+    if (error instanceof ArchiveError || error instanceof BuildFailed) return { outcome: "failed", ...logs() };
+    return { outcome: "error", message: messageOf(error), ...logs() };
   } finally {
-    // Nobody waits for this. What it leaves goes with the scratch folder.
+    // Nobody waits for this. What it cannot remove is removed with the scratch folder, when the process exits.
     removeTree(folder).catch(() => {});
   }
 }
 
 /** Resolves to the file that the packer wrote. */
-async function runPacker({ steps, source, desk }: Site, verb: "plan" | "pack"): Promise<string> {
-  const script: BuildStep["script"] = (pathOf) => `node ${quote(`${pathOf(desk)}/packer.mjs`)} ${verb}`;
-  await steps.run({ mounts: [source, desk], script });
-  return join(desk.host, verb);
+async function runPacker({ steps, source }: BuildState, packer: Mount, verb: "plan" | "pack"): Promise<string> {
+  const script: BuildStep["script"] = (pathOf) => `node ${quote(`${pathOf(packer)}/packer.mjs`)} ${verb}`;
+  await steps.run({ mounts: [source, packer], script });
+  return join(packer.host, verb);
 }
 
-async function runCommand(site: Site, plan: BuildPlan): Promise<void> {
+async function runCommand({ packages, cacheDir }: BuildResources, state: BuildState, plan: BuildPlan): Promise<void> {
   const { command, managers, lock, tarballs, credentials, hints } = plan;
-  const { spec, steps, cacheDir } = site;
+  const { spec, steps, source } = state;
   const marker = lock && join(cacheDir, "lockfiles", digestOfValue([spec.repository, lock, managers]));
-  const session = await site.packages.open(spec.repository, marker ? await firstSeen(marker) : undefined);
+  const proxy = await packages.open(spec.repository, marker ? await firstSeen(marker) : undefined);
   let failure: unknown;
   try {
-    const { tools, env } = await provideAll(managers, cacheDir, steps, session);
+    const { tools, env } = await installManagers(managers, cacheDir, steps, proxy);
     steps.note(`$ ${command}`);
     const step: BuildStep = {
-      mounts: [site.source],
-      prepare: (home) => warmNpmCache(home, tarballs, session),
-      script: () => [NODE_HEADERS, GIT_STAMP, ...credentials.map(standIn), command].join("\n"),
-      session,
+      mounts: [source],
+      prepare: (home) => warmNpmCache(home, tarballs, proxy),
+      script: () => [NODE_HEADERS, INSTALL_FAKE_GIT, ...credentials.map(placeholderFor), command].join("\n"),
+      proxy,
       env: { ...ENVIRONMENT, ...env },
       tools,
     };
-    await steps.run(step).finally(() => assertUndamaged(tools));
+    // If a package manager was damaged meanwhile, the commit is not to blame for how the command ended.
+    await steps.run(step).finally(() => assertUndamaged(...tools.map(({ host }) => host)));
   } catch (error) {
     failure = error;
     // The registry may have been hiding a new version, so the next try asks it afresh.
     if (marker) await rm(marker, { recursive: true, force: true });
   }
-  const outage = session.outage();
-  site.deniedHosts = session.deniedHosts();
-  await session.close();
-  // Even after exit code 0: package managers pass over an optional dependency that they cannot download.
+  const outage = proxy.outage();
+  state.deniedHosts = proxy.deniedHosts();
+  await proxy.close();
+  // An outage counts even after exit code 0: package managers skip an optional dependency that they cannot download.
   if (outage) throw new Error(outage);
   if (!failure) return;
   steps.note(hints.join("\n"));
-  if (site.deniedHosts.length > 0) steps.note(deniedHint(command, site.deniedHosts));
+  if (state.deniedHosts.length > 0) steps.note(deniedHint(command, state.deniedHosts));
   throw failure;
 }
 
-/** The gateway adds the real credentials. With the variable unset, Yarn stops, and pnpm drops all of `.npmrc`. */
-function standIn(variable: string): string {
+/** The package proxy adds the real credentials. With the variable unset, Yarn stops, and pnpm drops all of `.npmrc`. */
+function placeholderFor(variable: string): string {
   return `export ${variable}="\${${variable}:-added-by-the-gateway}"`;
 }
 
@@ -144,7 +140,10 @@ function deniedHint(command: string, hosts: string[]): string {
   return `${allow} If an install script asked, and the agent can do without it, set agent.build to:\n  ${without}`;
 }
 
-/** Every version that a lockfile names was published by then, so no list of versions fetched since is too old for it. */
+/**
+ * When this worker first saw a lockfile. Every version in it was published by then, so any list of versions that the
+ * package proxy has fetched since is new enough.
+ */
 async function firstSeen(marker: string): Promise<number> {
   await mkdir(dirname(marker), { recursive: true });
   await writeFile(marker, "", { flag: "wx" }).catch(() => {});

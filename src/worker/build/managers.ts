@@ -1,15 +1,16 @@
 /**
- * Package managers, fetched once for each version. A commit chooses only the version: each is installed in a cell
+ * Package managers, fetched once for each version. A commit chooses only the version: each is installed in a sandbox
  * that holds nothing of the commit, and builds see it read-only.
  */
 import { mkdir } from "node:fs/promises";
 import { join } from "node:path";
 import { isBerry, type Manager } from "../../project/recipe.ts";
-import { assertSealed, sealedTree } from "../cache/sealed.ts";
+import { cachedTree } from "../cache/cached-tree.ts";
 import type { PackageSession } from "../proxy/proxy.ts";
 import type { Mount } from "../sandbox/sandbox.ts";
 import { BuildFailed, type Steps } from "./steps.ts";
 
+/** A major version or an exact one. It goes into a shell command and a path, so nothing else is let through. */
 const VERSION = /^\d{1,4}(\.\d{1,4}\.\d{1,4}(-[\w.-]{1,60})?)?$/;
 
 /** The `bun` package only downloads one of these, from an install script. */
@@ -27,20 +28,20 @@ function environmentOf(manager: Manager): Record<string, string> {
   return { YARN_NODE_LINKER: "node-modules", YARN_ENABLE_TELEMETRY: "0" };
 }
 
-/** What a command needs to call `managers`: their folders, and their settings. */
-export async function provideAll(
+/** Installs those that are not cached yet, and gives what a step needs to call them: their folders and settings. */
+export async function installManagers(
   managers: Manager[],
   cacheDir: string,
   steps: Steps,
-  session: PackageSession,
+  proxy: PackageSession,
 ): Promise<{ tools: Mount[]; env: Record<string, string> }> {
   const tools: Mount[] = [];
   for (const manager of managers.filter(({ version }) => version))
-    tools.push(await provide(manager, join(cacheDir, "managers"), steps, session));
+    tools.push(await installManager(manager, join(cacheDir, "managers"), steps, proxy));
   return { tools, env: Object.assign({}, ...managers.map(environmentOf)) };
 }
 
-async function provide(manager: Manager, dir: string, steps: Steps, session: PackageSession): Promise<Mount> {
+async function installManager(manager: Manager, dir: string, steps: Steps, proxy: PackageSession): Promise<Mount> {
   const { name, version = "" } = manager;
   if (!VERSION.test(version)) {
     steps.note(`packageManager in package.json must name an exact version of ${name}, not "${version}".`);
@@ -49,18 +50,13 @@ async function provide(manager: Manager, dir: string, steps: Steps, session: Pac
   const at = `/benchgate-tools/${name}`;
   const spec = `${name === "bun" ? BUN : isBerry(manager) ? "@yarnpkg/cli-dist" : name}@${version}`;
   const install = `npm install --prefix . --loglevel error ${spec} >/dev/null`;
-  const host = await sealedTree(join(dir, `${name}@${version}-${steps.owner ?? "own"}`), async (files) => {
+  const host = await cachedTree(join(dir, `${name}@${version}-${steps.owner ?? "own"}`), async (files) => {
     await mkdir(files);
     await steps.run({
       mounts: [{ host: files, at, writable: true }],
-      session,
+      proxy,
       script: () => (name === "bun" ? `${install} && ${LINK_BUN}` : install),
     });
   });
   return { host, at };
-}
-
-/** Call it once the command has ended, however it ended. What it did with a damaged manager is not its own doing. */
-export async function assertUndamaged(tools: Mount[]): Promise<void> {
-  for (const { host } of tools) await assertSealed(host);
 }

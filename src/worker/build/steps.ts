@@ -1,32 +1,43 @@
-/** The commands of one build, each in a cell of its own, with one log and one deadline between them. */
+/** The commands of one build, each in a sandbox of its own, with one log and one deadline between them. */
 import { delimiter } from "node:path";
 import { stripVTControlCharacters } from "node:util";
+import { endedNormally } from "../../domain/ending.ts";
 import type { Limits } from "../../domain/policy/limits.ts";
-import type { PackageSession } from "../proxy/proxy.ts";
-import type { Mount, Ran, Sandbox, SandboxInstance } from "../sandbox/sandbox.ts";
+import type { PackageSession, Packages } from "../proxy/proxy.ts";
+import type { Mount, Ran, Sandbox } from "../sandbox/sandbox.ts";
 
+/** The log is stored with the build's result, so only its end is kept, which is where a failure shows. */
 const LOG_CHARACTERS = 32_000;
 
-/** A compiler needs more room than the agent that it makes. A policy's limits can only raise these. */
+/** A compiler needs more room than the agent that it makes. A policy can only raise these: see docs/builds.md. */
 const LEAST = { memoryMb: 8192, diskMb: 16_384, processes: 2048, outputMb: 64 };
 
-/** The commit's own doing, with the reason already in the log. */
+/** The commit is at fault, and the reason is already in the log. */
 export class BuildFailed extends Error {}
 
+export interface BuildResources {
+  sandbox: Sandbox;
+  packages: Packages;
+  /** Where package managers, among other things, are kept from one job to the next. */
+  cacheDir: string;
+}
+
 export interface BuildStep {
-  /** It starts in the first. */
+  /** The script starts in the first of these. */
   mounts: [Mount, ...Mount[]];
   script(pathOf: (mount: Mount) => string): string;
-  /** Fills the cell's home folder. */
+  /** Fills the sandbox's home folder. */
   prepare?(home: string): Promise<void>;
-  /** Absent for a step with no way out. */
-  session?: PackageSession;
+  /** Absent for a step with no network. */
+  proxy?: PackageSession;
   env?: Record<string, string>;
   /** Mounts with a `node_modules/.bin` that goes first on PATH. */
   tools?: Mount[];
+  needs?: string[];
 }
 
 export interface Steps extends Pick<Sandbox, "owner"> {
+  /** Throws BuildFailed unless the step exits with 0. */
   run(step: BuildStep): Promise<void>;
   note(line: string): void;
   /** The end of what was printed. */
@@ -42,32 +53,36 @@ export function createSteps(sandbox: Sandbox, given: Limits, signal: AbortSignal
     if (line.trim()) log = `${log}${stripVTControlCharacters(line).trimEnd()}\n`.slice(-LOG_CHARACTERS);
   };
 
-  async function run({ mounts, script, prepare, session, env, tools = [] }: BuildStep): Promise<void> {
-    const all = [...mounts, ...tools, ...(session ? [session.mount] : [])];
-    const cell = await sandbox.open({ mounts: all, limits, gatewaySocket: session?.socket });
-    try {
-      await prepare?.(cell.home);
-      const ran = await cell.run({
-        script: script(cell.pathOf),
-        cwd: cell.pathOf(mounts[0]),
-        env: { ...session?.env(cell), ...env, PATH: pathWith(tools, cell) },
-        timeoutS: Math.max(0.001, (deadline - performance.now()) / 1000),
-        signal,
-      });
-      note(ran.output);
-      if (ran.ending === "exited" && ran.exitCode === 0) return;
-      note(failureOf(ran, limits));
-      throw new BuildFailed();
-    } finally {
-      await cell.close();
-    }
+  async function run(step: BuildStep): Promise<void> {
+    // Past the deadline a step still starts, and is ended at once as out of time.
+    const ran = await runStep(sandbox, step, limits, Math.max(0.001, (deadline - performance.now()) / 1000), signal);
+    note(ran.output);
+    if (endedNormally(ran)) return;
+    note(failureOf(ran, limits));
+    throw new BuildFailed();
   }
 
   return { owner: sandbox.owner, run, note, log: () => log };
 }
 
-export function pathWith(tools: Mount[], cell: SandboxInstance): string {
-  return [...tools.map((tool) => `${cell.pathOf(tool)}/node_modules/.bin`), cell.env.PATH].join(delimiter);
+export async function runStep(
+  sandbox: Sandbox,
+  { mounts, script, prepare, proxy, env, tools = [], needs }: BuildStep,
+  limits: Limits,
+  timeoutS: number,
+  signal: AbortSignal,
+): Promise<Ran> {
+  const allMounts = [...mounts, ...tools, ...(proxy ? [proxy.mount] : [])];
+  const instance = await sandbox.open({ mounts: allMounts, limits, needs, gatewaySocket: proxy?.socket });
+  try {
+    await prepare?.(instance.home);
+    const bins = tools.map((tool) => `${instance.pathOf(tool)}/node_modules/.bin`);
+    const variables = { ...proxy?.env(instance), ...env, PATH: [...bins, instance.env.PATH].join(delimiter) };
+    const cwd = instance.pathOf(mounts[0]);
+    return await instance.run({ script: script(instance.pathOf), cwd, env: variables, timeoutS, signal });
+  } finally {
+    await instance.close();
+  }
 }
 
 function failureOf({ ending, exitCode }: Ran, limits: Limits): string {

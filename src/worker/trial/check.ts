@@ -1,15 +1,17 @@
-/** Verifies a task with no agent, to prove the task itself. */
+/** Runs a task's verifier with no agent, to prove that the task passes with its solution and fails without it. */
 import { describeEnding } from "../../domain/ending.ts";
 import type { JobContext } from "../../domain/job.ts";
 import type { Transcript } from "../../domain/transcript.ts";
 import type { Fault, Outcome } from "../../domain/trial.ts";
 import type { Ran } from "../sandbox/sandbox.ts";
+import { cachedTask } from "./cache.ts";
 import { FaultError, faultOf } from "./fault.ts";
-import { unpackedTask } from "./inputs.ts";
 import type { TaskRun, TrialResources } from "./scene.ts";
-import { heldToThreshold, openScene, silentTranscript } from "./verify/marking.ts";
+import { environmentOpenerFor } from "./trial.ts";
+import { applyThreshold, promptsOnlyTranscript } from "./verify/verifier.ts";
 import { readInside } from "./workspace/tree.ts";
 
+/** Far more than a transcript that a person writes. It only bounds what is read into memory. */
 const MAX_TRANSCRIPT_BYTES = 16 * 1024 * 1024;
 
 export interface TaskCheck extends TaskRun {
@@ -25,23 +27,28 @@ export interface CheckResult {
 }
 
 /** A rubric is not graded, so a check spends nothing. Rejects only when it is aborted. */
-export async function checkTask(workshop: TrialResources, check: TaskCheck, context: JobContext): Promise<CheckResult> {
+export async function checkTask(
+  resources: TrialResources,
+  check: TaskCheck,
+  context: JobContext,
+): Promise<CheckResult> {
   const { task, overlay } = check;
   try {
-    const folder = await unpackedTask(workshop, task.digest, context);
-    const scene = await openScene(workshop, check, { mounts: [] }, context);
+    const folder = await cachedTask(resources.cache, task.digest, context);
+    const environment = await environmentOpenerFor(task)(resources, check, folder, { mounts: [] }, context);
     try {
-      const ran = overlay === undefined ? undefined : await scene.solve(overlay);
-      // An overlay that cannot be applied proves nothing, so it is an error and no failure.
+      const ran = overlay === undefined ? undefined : await environment.solve(overlay);
+      // An overlay that cannot be applied proves nothing, so it is an error, not a failure.
       if (ran && ran.exitCode !== 0)
         throw new FaultError("setup", `The ${overlay} of ${task.name} ${describeEnding(ran)}:\n${ran.output}`);
-      await scene.changes();
-      const transcript = (ran && transcriptIn(`${folder}/${overlay}`)) ?? silentTranscript(task);
-      const verified = await scene.verify({ transcript, reply: replyOf(transcript, ran) });
-      const { passed, ...rest } = task.spec.rubric ? verified : heldToThreshold(task.spec, verified);
+      // As in a trial, this also makes the workspace usable again, whatever the overlay's script did to it.
+      await environment.changes();
+      const transcript = (ran && transcriptIn(`${folder}/${overlay}`)) ?? promptsOnlyTranscript(task);
+      const verified = await environment.verify({ transcript, reply: replyOf(transcript, ran) });
+      const { passed, ...rest } = task.spec.rubric ? verified : applyThreshold(task.spec, verified);
       return { outcome: passed ? "passed" : "failed", ...rest };
     } finally {
-      await scene.close();
+      await environment.close();
     }
   } catch (error) {
     context.signal.throwIfAborted();
@@ -49,7 +56,7 @@ export async function checkTask(workshop: TrialResources, check: TaskCheck, cont
   }
 }
 
-/** An attempt's reply is the `answer` of its last turn or, if it has none, what its `solve.sh` printed. */
+/** An overlay's reply is the `answer` of its last turn or, if it has none, what its `solve.sh` printed. */
 function replyOf({ steps }: Transcript, ran: Ran | undefined): Buffer {
   const last = steps.at(-1);
   return last?.source === "agent" && last.message ? Buffer.from(last.message) : (ran?.reply ?? Buffer.alloc(0));

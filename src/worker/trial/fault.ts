@@ -2,7 +2,7 @@ import type { Fault } from "../../domain/trial.ts";
 import { messageOf } from "../../util/errors.ts";
 import { SandboxError, UnmetNeed } from "../sandbox/sandbox.ts";
 
-/** Thrown by Benchgate's own steps, and never on account of what an agent printed, returned or left behind. */
+/** Makes a trial an error. Only Benchgate's own steps throw it, never because of what an agent printed, returned or left behind. */
 export class FaultError extends Error {
   readonly kind: Fault["kind"];
 

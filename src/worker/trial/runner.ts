@@ -1,48 +1,50 @@
+/** What a worker can do with tasks: run a trial, check a task without an agent, and tell which tasks it cannot run. */
 import { join, resolve } from "node:path";
 import type { JobContext, TrialReport, TrialSpec } from "../../domain/job.ts";
+import { limitsSchema } from "../../domain/policy/limits.ts";
 import type { Task } from "../../domain/task.ts";
+import type { BuildResources } from "../build/steps.ts";
 import type { Gateway } from "../gateway/gateway.ts";
-import type { Packages } from "../proxy/proxy.ts";
-import type { Sandbox } from "../sandbox/sandbox.ts";
+import { UnmetNeed } from "../sandbox/sandbox.ts";
 import { openCache } from "./cache.ts";
 import { type CheckResult, checkTask, type TaskCheck } from "./check.ts";
 import { createHarbor } from "./harbor/harbor.ts";
-import { withCheckedInputs } from "./inputs.ts";
-import { unmetNeeds } from "./needs.ts";
+import type { TrialResources } from "./scene.ts";
 import { runTrial } from "./trial.ts";
 import { createCopies } from "./workspace/copies.ts";
 
-export interface TrialRunnerOptions {
-  sandbox: Sandbox;
-  gateway: Gateway;
-  packages: Packages;
-  cacheDir: string;
-}
-
-/** Each call rejects only when its signal is aborted. Any other fault is an `error` outcome. */
+/** A trial or a check rejects only when its signal is aborted. Any other fault becomes an `error` outcome. */
 export interface TrialRunner {
   runTrial(spec: TrialSpec, context: JobContext): Promise<TrialReport>;
   checkTask(check: TaskCheck, context: JobContext): Promise<CheckResult>;
-  /** For each task that this worker cannot run, its name and why. It runs nothing of theirs. */
+  /** For each task that this worker cannot run, its name and why. It runs none of their code. */
   unmetNeeds(tasks: Task[]): Promise<string[]>;
-  /** Call it once no trial is running. It closes none of the options. */
+  /** Call it once no trial is running. It leaves the sandbox, the gateway and the package proxy open. */
   close(): Promise<void>;
 }
 
-export function createTrialRunner({ sandbox, gateway, packages, cacheDir }: TrialRunnerOptions): TrialRunner {
-  const workshop = {
-    sandbox,
-    packages,
-    cacheDir,
-    cache: openCache(join(resolve(cacheDir), "unpacked")),
-    copies: createCopies(),
-    harbor: createHarbor(),
-  };
+export function createTrialRunner({ gateway, ...shared }: BuildResources & { gateway: Gateway }): TrialRunner {
+  const cache = openCache(join(resolve(shared.cacheDir), "unpacked"), shared.sandbox.owner);
+  const resources = { ...shared, cache, copies: createCopies(), harbor: createHarbor() };
   return {
-    runTrial: (spec, context) =>
-      withCheckedInputs(spec, context, (...checked) => runTrial(workshop, gateway, ...checked)),
-    checkTask: (check, context) => checkTask(workshop, check, context),
-    unmetNeeds: (tasks) => unmetNeeds(workshop, tasks),
-    close: () => workshop.copies.close(),
+    runTrial: (spec, context) => runTrial(resources, gateway, spec, context),
+    checkTask: (check, context) => checkTask(resources, check, context),
+    unmetNeeds: (tasks) => unmetNeeds(resources, tasks),
+    close: resources.copies.close,
   };
+}
+
+async function unmetNeeds({ sandbox, harbor }: TrialResources, tasks: Task[]): Promise<string[]> {
+  const limits = limitsSchema.parse({});
+  const unmet: string[] = [];
+  for (const { name, spec } of tasks) {
+    try {
+      if (spec.harbor) await harbor.imagesFor(spec.harbor);
+      else if (spec.needs.length) await (await sandbox.open({ mounts: [], limits, needs: spec.needs })).close();
+    } catch (error) {
+      if (!(error instanceof UnmetNeed)) throw error;
+      unmet.push(`${name}: ${error.message}`);
+    }
+  }
+  return unmet;
 }

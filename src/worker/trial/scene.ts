@@ -1,18 +1,14 @@
-/** A task made ready for one attempt. Benchgate's own tasks and Harbor's differ only behind this. */
+/** A task made ready for one trial. Benchgate's own tasks and Harbor's differ only behind `TaskEnvironment`. */
 import type { JobContext, TrialSpec } from "../../domain/job.ts";
 import type { Transcript } from "../../domain/transcript.ts";
-import type { Packages } from "../proxy/proxy.ts";
-import type { Ran, Sandbox, SandboxInstance, SandboxPlan } from "../sandbox/sandbox.ts";
+import type { BuildResources } from "../build/steps.ts";
+import type { Ran, SandboxInstance, SandboxPlan } from "../sandbox/sandbox.ts";
 import type { Cache } from "./cache.ts";
 import type { Harbor } from "./harbor/harbor.ts";
 import type { Copies } from "./workspace/copies.ts";
 
-/** What a runner has for every trial. */
-export interface TrialResources {
-  sandbox: Sandbox;
-  packages: Packages;
-  /** Where package managers are kept, with those of builds. */
-  cacheDir: string;
+/** What all the trials of a worker share. It includes what a build needs, since a task's set-up runs like one. */
+export interface TrialResources extends BuildResources {
   cache: Cache;
   copies: Copies;
   harbor: Harbor;
@@ -26,7 +22,7 @@ export interface Verification {
   output: string;
 }
 
-/** What a verifier is told of an attempt, besides its files. */
+/** What a verifier is told of the agent's work, besides its files. */
 export interface AgentOutput {
   transcript: Transcript;
   reply: Buffer;
@@ -38,21 +34,21 @@ export interface TaskEnvironment {
   cwd: string;
   /** The task's own variables. */
   env: Record<string, string>;
-  /** Has the agent do the task. Each call of `act` is one conversation. */
-  play(act: (prompts: string[], timeoutS: number) => Promise<Ran>): Promise<Ran>;
-  /** Has a folder of the task, such as `solution`, do it instead. */
+  /** Has the agent do the task. Each call of `converse` is one conversation. */
+  play(converse: (prompts: string[], timeoutS: number) => Promise<Ran>): Promise<Ran>;
+  /** Applies a folder of the task, such as `solution`, in place of an agent. */
   solve(overlay: string): Promise<Ran>;
   /** Call it once the agent has ended. */
   changes(): Promise<{ diff: string; firstEditMs?: number }>;
-  verify(account: AgentOutput): Promise<Verification>;
+  verify(agentOutput: AgentOutput): Promise<Verification>;
   close(): Promise<void>;
 }
 
-/** `folder` is the unpacked task, and `visitor` is what the agent brings along. */
+/** `agentPlan` is what the sandbox needs for the agent: its build, and its way to the gateway. */
 export type OpenTaskEnvironment = (
-  workshop: TrialResources,
-  exercise: TaskRun,
-  folder: string,
-  visitor: Pick<SandboxPlan, "mounts" | "gatewaySocket">,
+  resources: TrialResources,
+  taskRun: TaskRun,
+  taskFolder: string,
+  agentPlan: Pick<SandboxPlan, "mounts" | "gatewaySocket">,
   context: JobContext,
 ) => Promise<TaskEnvironment>;

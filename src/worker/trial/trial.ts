@@ -1,32 +1,42 @@
-/** One build on one task, once. */
-
+/**
+ * One trial: one build does one task, once. `runSteps` below goes through these files, in this order:
+ *
+ * 1. cache.ts unpacks the build and the task.
+ * 2. workspace/environment.ts copies the task's files, after its set-up, and opens a sandbox on them. For a Harbor
+ *    task, harbor/ does this step and the fourth.
+ * 3. agent/agent.ts runs the agent there, while a session of the gateway answers and measures its model calls.
+ * 4. verify/verifier.ts checks the task's assertions, and runs its verifier in a new sandbox.
+ * 5. verify/judge.ts has a model grade the work, if the task has a rubric.
+ */
 import { readFile } from "node:fs/promises";
-import { describeEnding, endedNormally } from "../../domain/ending.ts";
 import { type JobContext, mostUsdOf, type TrialReport, type TrialSpec } from "../../domain/job.ts";
-import { addSpend, type Fault, latestVersions } from "../../domain/trial.ts";
-import type { Digest } from "../../util/digest.ts";
+import type { Task } from "../../domain/task.ts";
+import type { Fault } from "../../domain/trial.ts";
 import { messageOf } from "../../util/errors.ts";
-import type { Gateway, GatewaySession, SessionReport } from "../gateway/gateway.ts";
+import { assertUndamaged } from "../cache/cached-tree.ts";
+import type { Gateway, GatewaySession, SessionOptions, SessionReport } from "../gateway/gateway.ts";
 import { excerptOf } from "../sandbox/process/output.ts";
 import { scratchPath } from "../sandbox/scratch.ts";
 import { type AgentRun, runAgent } from "./agent/agent.ts";
+import { type Cache, cachedBuild, cachedTask } from "./cache.ts";
 import { FaultError, faultOf } from "./fault.ts";
-import { unpackedBuild } from "./inputs.ts";
-import type { TaskEnvironment, TrialResources, Verification } from "./scene.ts";
-import { grade, type Judge } from "./verify/judge.ts";
-import { heldToThreshold, openScene, silentTranscript } from "./verify/marking.ts";
+import { openHarborScene } from "./harbor/scene.ts";
+import type { OpenTaskEnvironment, TaskEnvironment, TrialResources } from "./scene.ts";
+import { applyRubric } from "./verify/judge.ts";
+import { applyThreshold, promptsOnlyTranscript } from "./verify/verifier.ts";
+import { openWorkspaceEnvironment } from "./workspace/environment.ts";
 
 interface Trial {
   gateway: Gateway;
   spec: TrialSpec;
   context: JobContext;
-  /** Filled in step by step, so that a fault loses nothing that was already spent or seen. */
+  /** It is filled in step by step, so that a fault loses nothing that was already spent or seen. */
   report: TrialReport;
 }
 
-/** Rejects only when it is aborted. */
+/** Rejects only when it is aborted. Any other fault becomes an `error` outcome. */
 export async function runTrial(
-  workshop: TrialResources,
+  resources: TrialResources,
   gateway: Gateway,
   spec: TrialSpec,
   context: JobContext,
@@ -35,69 +45,90 @@ export async function runTrial(
     result: { outcome: "error", measures: {}, paid: { tokens: 0, usd: 0 } },
     detail: { diff: "", agentOutput: "", verifierOutput: "" },
   };
+  const treesUsed: string[] = [];
+  const cache: Cache = async (...request) => {
+    const tree = await resources.cache(...request);
+    treesUsed.push(tree);
+    return tree;
+  };
   try {
-    await attempt(workshop, { gateway, spec, context, report });
+    await runSteps({ ...resources, cache }, { gateway, spec, context, report });
   } catch (error) {
     context.signal.throwIfAborted();
+    // A failure to clean up does not undo an outcome that was already reached.
     if (report.result.outcome === "error") report.result.fault = faultIn(spec, error);
   }
-  return report;
+  return report.result.outcome === "error" ? report : unlessDamaged(treesUsed, report);
 }
 
-/** Money that runs out is the budget's end only if the trial was given less than it may need. */
-function faultIn(spec: TrialSpec, error: unknown): Fault {
-  const fault = faultOf(error);
-  return fault.kind === "allowance" && spec.allowanceUsd >= mostUsdOf(spec) ? { ...fault, kind: "judge" } : fault;
+export function environmentOpenerFor({ spec }: Task): OpenTaskEnvironment {
+  return spec.harbor ? openHarborScene : openWorkspaceEnvironment;
 }
 
-async function attempt(workshop: TrialResources, trial: Trial): Promise<void> {
-  const { spec, context, report } = trial;
+async function runSteps(resources: TrialResources, trial: Trial): Promise<void> {
+  const { cache, copies, sandbox } = resources;
+  const { gateway, spec, context, report } = trial;
   const { task } = spec;
   if (task.spec.rubric && !spec.judge)
     throw new FaultError("judge", `${task.name} has a rubric, so the policy must name a model as \`judge\`.`);
-  const build = { host: await unpackedBuild(workshop, spec.build, context), at: "/agent" };
+
+  const sharedBuild = await cachedBuild(cache, spec.build, context);
+  const taskFolder = await cachedTask(cache, task.digest, context);
+  // With no sandbox, nothing keeps an agent from writing to its build, so the trial needs a copy to itself.
+  const ownBuild = sandbox.kind === "none" ? await copies.take(sharedBuild) : undefined;
+  const build = { host: ownBuild ?? sharedBuild, at: "/agent" };
   const gatewaySocket = spec.model || spec.access.models.length ? scratchPath() : undefined;
-  const scene = await openScene(workshop, spec, { mounts: [build], gatewaySocket }, context);
+  let environment: TaskEnvironment | undefined;
   try {
-    const reply = await play(trial, scene, scene.cell.pathOf(build), gatewaySocket);
-    const verified = await scene.verify({ transcript: report.detail.transcript ?? silentTranscript(task), reply });
+    const openEnvironment = environmentOpenerFor(task);
+    environment = await openEnvironment(resources, spec, taskFolder, { mounts: [build], gatewaySocket }, context);
+
+    const reply = await runMeasuredAgent(trial, environment, environment.cell.pathOf(build), gatewaySocket);
+    const transcript = report.detail.transcript ?? promptsOnlyTranscript(task);
+    const verified = await environment.verify({ transcript, reply });
     report.detail.verifierOutput = verified.output;
-    const { passed, score, output } = heldToThreshold(task.spec, await judged(trial, verified));
+
+    const graded = await applyRubric(gateway, spec, context, report, verified);
+    const { passed, score, output } = applyThreshold(task.spec, graded);
     report.detail.verifierOutput = output;
     Object.assign(report.result, { outcome: passed ? "passed" : "failed", score });
   } finally {
-    await scene.close();
+    if (ownBuild) copies.discard(ownBuild);
+    await environment?.close();
   }
 }
 
-/** Resolves to the agent's whole reply. */
-async function play(
+/** Runs the agent, and reports what it did, spent and changed. Resolves to its whole reply. */
+async function runMeasuredAgent(
   trial: Trial,
-  scene: TaskEnvironment,
+  environment: TaskEnvironment,
   agentDir: string,
   socketPath: string | undefined,
 ): Promise<Buffer> {
   const { spec, context, report } = trial;
-  const { HOME, TMPDIR = "/tmp" } = scene.cell.env;
-  const places = { workspace: scene.cwd, home: HOME, tmp: TMPDIR, agent: agentDir };
-  const session = await openSession(trial, socketPath, HOME === scene.cell.home ? places : undefined);
-  let wire: SessionReport;
+  const { HOME, TMPDIR = "/tmp" } = environment.cell.env;
+  // With no sandbox the agent sees the host's own paths. They differ in each trial, so replay must translate them.
+  const seesHostPaths = HOME === environment.cell.home;
+  const places = seesHostPaths ? { workspace: environment.cwd, home: HOME, tmp: TMPDIR, agent: agentDir } : undefined;
+  const session = await openSession(trial, { socketPath, places });
+  let calls: SessionReport;
   let run: AgentRun;
   try {
-    run = await runAgent(spec, scene, agentDir, session, context.signal);
+    run = await runAgent(spec, environment, agentDir, session, context.signal);
     const { output, reply, durationS, ...ended } = run;
     Object.assign(report.result, ended, { measures: { durationS } });
     Object.assign(report.detail, { agentOutput: output, reply: excerptOf(reply) });
   } finally {
-    wire = await session.close();
-    record(report, wire);
-    if (wire.paid.tokens > 0 || wire.paid.usd > 0) context.spent?.(wire.paid);
+    calls = await session.close();
+    reportCalls(report, calls);
+    if (calls.paid.tokens > 0 || calls.paid.usd > 0) context.spent?.(calls.paid);
   }
   context.signal.throwIfAborted();
-  if (wire.fault) throw new FaultError(wire.fault.kind, wire.fault.message);
-  // The trial has been paid for, and counts without its recording.
-  if (wire.recording) report.recording = await context.blobs.put(wire.recording).catch(() => undefined);
-  const { diff, firstEditMs } = await scene.changes();
+  if (calls.fault) throw new FaultError(calls.fault.kind, calls.fault.message);
+  // The trial has been paid for, so it counts even if its recording cannot be stored.
+  if (calls.recording) report.recording = await context.blobs.put(calls.recording).catch(() => undefined);
+
+  const { diff, firstEditMs } = await environment.changes();
   report.detail.diff = diff;
   if (firstEditMs !== undefined)
     report.result.measures.firstEditS = Math.min(Math.max(0, session.elapsedS(firstEditMs)), run.durationS);
@@ -105,55 +136,42 @@ async function play(
 }
 
 async function openSession(
-  { gateway, spec, context }: Trial,
-  socketPath?: string,
-  places?: Record<string, string>,
+  { gateway, spec, context: { blobs, signal, spent } }: Trial,
+  paths: Pick<SessionOptions, "socketPath" | "places">,
 ): Promise<GatewaySession> {
-  const { model, access, limits, mask, control } = spec;
-  const { blobs, signal, spent } = context;
-  const read = async (recording: Digest): Promise<Buffer> => readFile(await blobs.path(recording));
-  const replay = spec.replay && { ...spec.replay, recording: await read(spec.replay.recording) };
+  const { model, access, limits, mask, control: controlDigest } = spec;
+  // A trial whose recording is lost runs live.
+  const recordingPath = spec.replay && (await blobs.path(spec.replay.recording).catch(() => undefined));
+  const replay = recordingPath ? { ...spec.replay, recording: await readFile(recordingPath) } : undefined;
+  const control = controlDigest === undefined ? undefined : async () => readFile(await blobs.path(controlDigest));
   const allowanceUsd = Math.min(spec.allowanceUsd, limits.usd);
-  const terms = { model, access, limits, allowanceUsd, mask, replay, socketPath, places, signal, spent };
-  const options = { ...terms, control: control === undefined ? undefined : () => read(control) };
+  const options = { model, access, limits, allowanceUsd, mask, replay, control, signal, spent, ...paths };
   return gateway.open(options).catch((error) => {
     throw new FaultError("provider", messageOf(error));
   });
 }
 
-function record({ result, detail }: TrialReport, wire: SessionReport): void {
-  const { measures, paid, modelVersion, versions, replayed, unanswered, transcript, refusals } = wire;
-  Object.assign(result, {
-    measures: { ...measures, ...result.measures },
-    paid,
-    modelVersion,
-    versions,
-    replayed,
-    unanswered,
-  });
-  detail.transcript = transcript;
-  detail.agentOutput += refusals.map((refusal) => `\n[Gateway: ${refusal}]`).join("");
+function reportCalls({ result, detail }: TrialReport, calls: SessionReport): void {
+  const { paid, modelVersion, versions, replayed, unanswered } = calls;
+  result.measures = { ...calls.measures, ...result.measures };
+  Object.assign(result, { paid, modelVersion, versions, replayed, unanswered });
+  detail.transcript = calls.transcript;
+  detail.agentOutput += calls.refusals.map((refusal) => `\n[Gateway: ${refusal}]`).join("");
 }
 
-/** Work that has already failed is not worth the judge's tokens. */
-async function judged({ gateway, spec, context, report }: Trial, verified: Verification): Promise<Verification> {
-  if (!spec.task.spec.rubric || !spec.judge || !verified.passed) return verified;
-  const { result, detail } = report;
-  const badEnding = endedNormally(result) ? undefined : `The agent ${describeEnding(result)}.`;
-  const work = { diff: detail.diff, answer: detail.reply ?? "", ending: badEnding };
-  const judge: Judge = {
-    gateway,
-    model: spec.judge,
-    signal: context.signal,
-    leftUsd: () => spec.allowanceUsd - addSpend(result.paid, result.judgePaid).usd,
-    pay(charged) {
-      result.judgePaid = addSpend(charged, result.judgePaid);
-      context.spent?.(addSpend(result.paid, result.judgePaid));
-    },
-    answered(version) {
-      result.versions = latestVersions([...(result.versions ?? []), version]);
-    },
-  };
-  const { score, reason } = await grade(judge, spec.task.spec, work);
-  return { passed: true, score, output: `${verified.output}\n[Judge: ${reason}]\n`.trimStart() };
+/** Running out of money means that the budget has ended only if the trial was allowed less than it may need. */
+function faultIn(spec: TrialSpec, error: unknown): Fault {
+  const fault = faultOf(error);
+  return fault.kind === "allowance" && spec.allowanceUsd >= mostUsdOf(spec) ? { ...fault, kind: "judge" } : fault;
+}
+
+/** No damaged file may decide a trial. If a cached tree changed while it was in use, the outcome is an error. */
+async function unlessDamaged(trees: string[], report: TrialReport): Promise<TrialReport> {
+  try {
+    await assertUndamaged(...trees);
+    return report;
+  } catch (error) {
+    const { measures, paid, judgePaid } = report.result;
+    return { result: { outcome: "error", fault: faultOf(error), measures, paid, judgePaid }, detail: report.detail };
+  }
 }

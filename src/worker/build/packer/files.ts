@@ -1,20 +1,7 @@
-/** Which of a package's files go into a build. */
+/** Reads the repository, which is the working directory, without following any link out of it. */
 import { existsSync, readdirSync, readFileSync, realpathSync, statSync } from "node:fs";
 import { isAbsolute, join, posix, relative } from "node:path";
-import packlist from "npm-packlist";
 import { isWithin } from "../../../domain/policy/paths.ts";
-import { binsOf } from "../../../project/manifest.ts";
-import { LOCKFILES } from "../../../project/workspaces.ts";
-import type { Installed } from "./graph.ts";
-
-/** What tools leave behind, often with times in it, and what only installing reads. */
-const LEFTOVERS = new Set([".git", ".npmrc", ".turbo", ".yarn", ".DS_Store", "benchgate.yml"]);
-
-/** In any letter case, since the build may be installed where that makes no difference. */
-const MADE_BY_BUILD = /^(node_modules(\/|$)|package\.json$|npm-shrinkwrap\.json$)/i;
-
-/** npm would rename one of these on installing, so what was installed would differ from what was benchmarked. */
-const IGNORE_FILE = /(^|\/)\.(git|npm)ignore$/;
 
 /** The real path of what is at `path`, unless that is nothing or lies outside the repository. */
 export function realPathInside(path: string): string | undefined {
@@ -45,30 +32,4 @@ export function filesUnder(dir: string, skip: (path: string) => boolean, followL
       return chain.some((above) => isWithin(real, above)) ? [] : walk(path, chain);
     });
   return walk("", []);
-}
-
-/** All but its `package.json`, which the build rewrites. */
-export async function filesOf(each: Installed): Promise<string[]> {
-  const files = each.local ? await packedFiles(each) : filesUnder(each.dir, (path) => path === "node_modules");
-  return files.filter((path) => !MADE_BY_BUILD.test(path) && !IGNORE_FILE.test(path));
-}
-
-/**
- * A package that says what it publishes gets npm's own rules. For one that does not, npm would obey `.gitignore`,
- * and leave out the very files that the build has just made.
- */
-async function packedFiles({ dir, manifest }: Installed): Promise<string[]> {
-  const leftover = (path: string): boolean =>
-    Object.hasOwn(LOCKFILES, path) ||
-    path.endsWith(".tsbuildinfo") ||
-    path.split("/").some((part) => LEFTOVERS.has(part));
-  if (!manifest.files && !existsSync(join(dir, ".npmignore")))
-    return filesUnder(dir, (path) => leftover(path) || posix.basename(path) === "node_modules");
-
-  const tidy = (path: unknown): unknown => (typeof path === "string" ? posix.normalize(path) : undefined);
-  const bin = Object.values(binsOf(manifest)).map(tidy);
-  const rules = { files: manifest.files, main: tidy(manifest.main), browser: tidy(manifest.browser), bin };
-  const tree = { path: dir, package: rules, isProjectRoot: true };
-  const files = await packlist(tree as unknown as Parameters<typeof packlist>[0]);
-  return files.map((path) => posix.normalize(path)).filter((path) => !leftover(path));
 }

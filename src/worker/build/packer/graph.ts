@@ -1,4 +1,4 @@
-/** An agent's production dependencies, found as Node would find them. So any package manager's layout will do. */
+/** An agent's production dependencies, found as Node would find them, so that any package manager's layout will do. */
 import { existsSync, readFileSync, statSync } from "node:fs";
 import { dirname, join, relative } from "node:path";
 import { type Manifest, readManifest } from "../../../project/manifest.ts";
@@ -20,7 +20,7 @@ const PUBLISHED_FIELDS = ["bin", "main", "module", "exports", "imports", "browse
 export function readGraph(agentPath: string): Installed {
   const dir = realPathInside(agentPath);
   if (!dir || !statSync(dir).isDirectory())
-    throw new Error(`After the build there is no folder ${agentPath}. Mend agent.path or agent.build in the policy.`);
+    throw new Error(`After the build there is no folder ${agentPath}. Fix agent.path or agent.build in the policy.`);
   const agent = { ...installedAt(dir), local: true };
   const found = new Map([[dir, agent as Installed]]);
   for (const each of found.values())

@@ -2,6 +2,7 @@
 import { posix } from "node:path";
 import type { Installed } from "./graph.ts";
 
+/** Deeper than real dependencies go. Only versions that depend on each other in a loop would nest without end. */
 const MAX_NESTING = 30;
 
 interface Place {

@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { INSTALL_SCRIPTS, type Manifest, manifestBytes, stamped } from "../../../project/manifest.ts";
 import type { Installed } from "./graph.ts";
 
-/** Stands where publishing puts its stamp. Agents read these two fields, so they are not just left out. */
+/** Publishing fills in the real name and version. Agents read these two fields, so they are not just left out. */
 const NO_STAMP = { name: "agent", version: "0.0.0" };
 
 /** What only developing, installing or publishing reads. */
@@ -18,15 +18,18 @@ const UNPUBLISHED_SPEC = /^(workspace|catalog|file|link|portal|patch):/;
 
 export function agentManifest(agent: Installed, bin: Record<string, string>, name = NO_STAMP.name): Buffer {
   const bundleDependencies = [...agent.dependencies.keys()].sort();
-  return manifestBytes(stamped({ ...inert(pinned(agent)), bin, bundleDependencies }, { ...NO_STAMP, name }));
+  return manifestBytes(
+    stamped({ ...withoutInstallScripts(pinned(agent)), bin, bundleDependencies }, { ...NO_STAMP, name }),
+  );
 }
 
 export function dependencyManifest(each: Installed, files: string[]): Buffer {
   const { scripts = {}, dependencies, optionalDependencies } = each.manifest;
   const specs = Object.values({ ...dependencies, ...optionalDependencies });
-  if (each.local || specs.some((spec) => UNPUBLISHED_SPEC.test(spec))) return manifestBytes(inert(pinned(each)));
+  if (each.local || specs.some((spec) => UNPUBLISHED_SPEC.test(spec)))
+    return manifestBytes(withoutInstallScripts(pinned(each)));
   const runs = INSTALL_SCRIPTS.some((name) => name in scripts) || files.some((path) => /^[^/]*\.gyp$/i.test(path));
-  return runs ? manifestBytes(inert(each.manifest)) : readFileSync(join(each.dir, "package.json"));
+  return runs ? manifestBytes(withoutInstallScripts(each.manifest)) : readFileSync(join(each.dir, "package.json"));
 }
 
 function pinned({ manifest, dependencies }: Installed): Manifest {
@@ -41,8 +44,8 @@ function pinned({ manifest, dependencies }: Installed): Manifest {
   };
 }
 
-/** Without `gypfile: false`, npm compiles any package that has a `binding.gyp`. */
-function inert(manifest: Manifest): Manifest {
+/** Leaves nothing that runs at an install. Without `gypfile: false`, npm compiles any package that has a `binding.gyp`. */
+function withoutInstallScripts(manifest: Manifest): Manifest {
   const scripts = Object.entries(manifest.scripts ?? {}).filter(
     ([name]) => !INSTALL_SCRIPTS.includes(name) && name !== "prepare",
   );

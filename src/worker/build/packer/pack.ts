@@ -1,40 +1,78 @@
 /** Writes a build: the agent's package at the root, all that it depends on in `node_modules`, and their commands. */
-import { closeSync, fstatSync, openSync, readFileSync, readSync, statSync, writeFileSync } from "node:fs";
+import { closeSync, existsSync, fstatSync, openSync, readFileSync, readSync, statSync, writeFileSync } from "node:fs";
 import { join, posix } from "node:path";
+import packlist from "npm-packlist";
 import { binsOf } from "../../../project/manifest.ts";
+import { LOCKFILES } from "../../../project/workspaces.ts";
 import { byPath, kindOf, TAR_END, tarHeader, tarPadding } from "../../../util/archive.ts";
-import { filesOf } from "./files.ts";
+import { CHUNK_BYTES } from "../../../util/file-checks.ts";
+import { filesUnder } from "./files.ts";
 import { type Installed, readGraph } from "./graph.ts";
 import { layOut } from "./layout.ts";
 import { agentManifest, dependencyManifest } from "./manifests.ts";
 
 const BIN_FOLDER = "node_modules/.bin";
 
-type Item = { path: string } & ({ source: string; command: boolean } | { content: Buffer } | { target: string });
+/** What tools leave behind, often with times in it, and what only installing reads. */
+const LEFTOVERS = new Set([".git", ".npmrc", ".turbo", ".yarn", ".DS_Store", "benchgate.yml"]);
+
+/** What the packer writes itself. Letter case is ignored, since the build may be installed where it makes no difference. */
+const MADE_BY_BUILD = /^(node_modules(\/|$)|package\.json$|npm-shrinkwrap\.json$)/i;
+
+/** npm would rename one of these on installing, so what was installed would differ from what was benchmarked. */
+const IGNORE_FILE = /(^|\/)\.(git|npm)ignore$/;
+
+type TarItem = { path: string } & ({ source: string; command: boolean } | { content: Buffer } | { target: string });
 
 export async function writeBuild(output: string, agentPath: string): Promise<void> {
   const agent = readGraph(agentPath);
-  const items: Item[] = [];
+  const items: TarItem[] = [];
   const links = new Map<string, string>();
   const layout = layOut(agent);
   for (const [folder, each] of layout) {
     const files = await filesOf(each);
-    const top = folder === ".";
-    const bins = top ? agentBins(agent, files) : presentBins(each, files);
+    const isAgent = folder === ".";
+    const bins = isAgent ? agentBins(agent, files) : presentBins(each, files);
     const commands = new Set(Object.values(bins));
-    const name = top ? usedName(agent, files) : undefined;
+    const name = isAgent ? usedName(agent, files) : undefined;
     if (name && !layout.has(`node_modules/${name}`))
       items.push({ path: `node_modules/${name}`, target: name.includes("/") ? "../.." : ".." });
-    const content = top ? agentManifest(agent, bins, name) : dependencyManifest(each, files);
+    const content = isAgent ? agentManifest(agent, bins, name) : dependencyManifest(each, files);
     items.push({ path: posix.join(folder, "package.json"), content });
     for (const file of files)
       items.push({ path: posix.join(folder, file), source: join(each.dir, file), command: commands.has(file) });
-    if (top || agent.dependencies.has(folder.slice("node_modules/".length)))
+    if (isAgent || agent.dependencies.has(folder.slice("node_modules/".length)))
       for (const [name, file] of Object.entries(bins)) if (!links.has(name)) links.set(name, posix.join(folder, file));
   }
   for (const [name, file] of links)
     items.push({ path: posix.join(BIN_FOLDER, name), target: posix.relative(BIN_FOLDER, file) });
   writeTar(output, items.sort(byPath));
+}
+
+/** The files of a package that go into the build, except its `package.json`, which is rewritten. */
+async function filesOf(each: Installed): Promise<string[]> {
+  const files = each.local ? await packedFiles(each) : filesUnder(each.dir, (path) => path === "node_modules");
+  return files.filter((path) => !MADE_BY_BUILD.test(path) && !IGNORE_FILE.test(path));
+}
+
+/**
+ * A package that says what it publishes gets npm's own rules. For one that does not, npm would obey `.gitignore`,
+ * and leave out the very files that the build has just made.
+ */
+async function packedFiles({ dir, manifest }: Installed): Promise<string[]> {
+  const leftover = (path: string): boolean =>
+    Object.hasOwn(LOCKFILES, path) ||
+    path.endsWith(".tsbuildinfo") ||
+    path.split("/").some((part) => LEFTOVERS.has(part));
+  if (!manifest.files && !existsSync(join(dir, ".npmignore")))
+    return filesUnder(dir, (path) => leftover(path) || posix.basename(path) === "node_modules");
+
+  const tidy = (path: unknown): unknown => (typeof path === "string" ? posix.normalize(path) : undefined);
+  const bin = Object.values(binsOf(manifest)).map(tidy);
+  const rules = { files: manifest.files, main: tidy(manifest.main), browser: tidy(manifest.browser), bin };
+  const tree = { path: dir, package: rules, isProjectRoot: true };
+  const files = await packlist(tree as unknown as Parameters<typeof packlist>[0]);
+  return files.map((path) => posix.normalize(path)).filter((path) => !leftover(path));
 }
 
 /**
@@ -67,9 +105,9 @@ function agentBins(agent: Installed, files: string[]): Record<string, string> {
 }
 
 /** Holds one buffer in memory, however large the files are. */
-function writeTar(output: string, items: Item[]): void {
+function writeTar(output: string, items: TarItem[]): void {
   const out = openSync(output, "wx");
-  const buffer = Buffer.allocUnsafe(1024 * 1024);
+  const buffer = Buffer.allocUnsafe(CHUNK_BYTES);
   const write = (...parts: Buffer[]): void => writeFileSync(out, Buffer.concat(parts));
   for (const item of items) {
     const { path } = item;

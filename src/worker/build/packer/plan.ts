@@ -1,4 +1,5 @@
-import { readFileSync, writeFileSync } from "node:fs";
+/** Works out from a commit's manifests how to build it, before any of its code runs. */
+import { existsSync, readFileSync, statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import type { BuildSpec } from "../../../domain/job.ts";
 import { defaultBuild, type Manager, managersFor } from "../../../project/recipe.ts";
@@ -6,7 +7,6 @@ import { readProject } from "../../../project/workspaces.ts";
 import { digestOf } from "../../../util/digest.ts";
 import type { Tree } from "../../../util/files.ts";
 import { filesUnder, textOf } from "./files.ts";
-import { gapsInSource } from "./gaps.ts";
 import { type LockedTarball, resolveTarballs } from "./npm-lock.ts";
 
 export interface BuildPlan {
@@ -17,9 +17,13 @@ export interface BuildPlan {
   tarballs: LockedTarball[];
   /** The variables from which the project's settings take a registry's credentials. */
   credentials: string[];
-  /** To show if the command fails. */
+  /** What to show if the command fails. */
   hints: string[];
 }
+
+/** How a Git LFS pointer file starts, and the size that it must stay under, by the LFS specification. */
+const LFS_POINTER = "version https://git-lfs.github.com/spec/";
+const MAX_POINTER_BYTES = 1024;
 
 const workingFolder: Tree = {
   read: async (wanted) =>
@@ -39,7 +43,7 @@ export async function writePlan(output: string, { path, build }: BuildSpec["agen
     lock: lockfile && digestOf(lockfile.content),
     tarballs: lockfile?.path.endsWith(".json") ? resolveTarballs(lockfile, scopes) : [],
     credentials: credentialVariables([".", project?.root.folder ?? "."]),
-    hints: gapsInSource(),
+    hints: missingFileHints(),
   };
   writeFileSync(output, JSON.stringify(plan));
 }
@@ -49,4 +53,17 @@ function credentialVariables(folders: string[]): string[] {
     .flatMap((folder) => [".npmrc", ".yarnrc.yml"].flatMap((name) => textOf(join(folder, name)).split("\n")))
     .filter((line) => /auth|password|username/i.test(line));
   return [...new Set(lines.join("\n").match(/(?<=\$\{)[a-z_]\w*(?=\})/gi))];
+}
+
+/** Names what a clone would have and the source lacks, which a failed build's own output seldom does. */
+function missingFileHints(): string[] {
+  const isPointer = (path: string): boolean =>
+    statSync(path).size < MAX_POINTER_BYTES && textOf(path).startsWith(LFS_POINTER);
+  const pointer = /filter=lfs/.test(textOf(".gitattributes")) && filesUnder(".", () => false, false).find(isPointer);
+  const submodules = textOf(".gitmodules").match(/(?<=^\s{0,9}path ?= ?)\S.*/gm) ?? [];
+  const absent = submodules.find((path) => !existsSync(path.trimEnd()));
+  return [
+    ...(pointer ? [`${pointer} is only a Git LFS pointer. If the build needs such files, set agent.lfs: true.`] : []),
+    ...(absent ? [`The submodule ${absent} was not fetched. If the build needs it, set agent.submodules: true.`] : []),
+  ];
 }

@@ -1,20 +1,12 @@
 /** Benchgate as a client of the Agent Client Protocol: one session, one prompt a turn, every permission granted. */
 import { createInterface } from "node:readline";
 import type { Readable, Writable } from "node:stream";
-import {
-  type AnyMessage,
-  client,
-  methods,
-  type PermissionOption,
-  PROTOCOL_VERSION,
-  RequestError,
-  type RequestPermissionResponse,
-  type StopReason,
-  type Stream,
-} from "@agentclientprotocol/sdk";
+import * as acp from "@agentclientprotocol/sdk";
 import { z } from "zod";
 import { messageOf } from "../../../util/errors.ts";
-import { createMessages } from "./acp-messages.ts";
+import { parseObject } from "../../gateway/json.ts";
+import { createExcerpt } from "../../sandbox/process/output.ts";
+import type { Ran, SandboxCommand, SandboxInstance } from "../../sandbox/sandbox.ts";
 
 const messageSchema = z.looseObject({
   jsonrpc: z.literal("2.0"),
@@ -22,56 +14,106 @@ const messageSchema = z.looseObject({
   method: z.string().optional(),
 });
 
+const notificationSchema = z.object({
+  update: z.discriminatedUnion("sessionUpdate", [
+    z.object({
+      sessionUpdate: z.literal("agent_message_chunk"),
+      content: z.object({ text: z.string() }),
+      messageId: z.string().nullish(),
+    }),
+    z.object({ sessionUpdate: z.literal("tool_call"), title: z.string().default("") }),
+  ]),
+});
+
 /** The agent gave up on a turn that it had not finished. A refusal is an answer, and is graded as one. */
-const UNFINISHED: StopReason[] = ["max_tokens", "max_turn_requests", "cancelled"];
+const UNFINISHED: acp.StopReason[] = ["max_tokens", "max_turn_requests", "cancelled"];
 
 interface Conversation {
-  cwd: string;
-  prompts: string[];
   /** Takes the agent's messages, what else it prints, and what went wrong. */
-  say(text: string): void;
+  log(text: string): void;
+  /** The agent's latest message in this turn, as far as it has arrived. */
+  message: string;
+  messageId?: string | null;
+  /** Whether the agent has called a tool since the last chunk of a message. */
+  calledTool: boolean;
 }
 
-export interface Talk {
-  /** The agent's last message in the last turn. */
-  reply: string;
-  /** Whether the conversation broke off, or a turn ended in an error or unfinished. */
-  failed: boolean;
+export async function converseByAcp(
+  instance: SandboxInstance,
+  command: SandboxCommand,
+  prompts: string[],
+): Promise<Ran> {
+  const excerpt = createExcerpt();
+  const conversation = { log: (text: string) => excerpt.add(Buffer.from(text)), message: "", calledTool: false };
+  let outcome: ReturnType<typeof sendPrompts> | undefined;
+  const stdin: SandboxCommand["stdin"] = (input, output) =>
+    (outcome = sendPrompts(conversation, streamOf(conversation, input, output), command.cwd, prompts));
+  const ran = await instance.run({ ...command, stdin });
+  const { reply = "", failed = true } = (await outcome) ?? {};
+  // Benchgate ends the process once the conversation is over, so the conversation stands in for its exit code.
+  const exitCode = ran.ending === "exited" ? ran.exitCode || Number(failed) : undefined;
+  return { ...ran, exitCode, output: ran.output + excerpt.text(), reply: Buffer.from(reply) };
 }
 
-/** Offers no files and no terminal, so that all the agent does stays in its sandbox. */
-export async function converse({ cwd, prompts, say }: Conversation, input: Writable, output: Readable): Promise<Talk> {
-  const app = client({ name: "benchgate" }).onRequest(methods.client.session.requestPermission, ({ params }) =>
-    grant(params.options),
-  );
-  const messages = createMessages(say);
+/**
+ * Offers no files and no terminal, so that all the agent does stays in its sandbox. The reply is its last message in
+ * the last turn. It has `failed` if the conversation broke off, or a turn ended in an error or unfinished.
+ */
+async function sendPrompts(
+  conversation: Conversation,
+  stream: acp.Stream,
+  cwd: string,
+  prompts: string[],
+): Promise<{ reply: string; failed: boolean }> {
+  const app = acp
+    .client({ name: "benchgate" })
+    .onRequest(acp.methods.client.session.requestPermission, ({ params }) => grant(params.options));
   let turnsLeft = prompts.length;
   let failed = false;
   try {
-    await app.connectWith(streamOf(input, output, say, messages.hear), async (agent) => {
-      await agent.request(methods.agent.initialize, { protocolVersion: PROTOCOL_VERSION, clientCapabilities: {} });
-      const { sessionId } = await agent.request(methods.agent.session.new, { cwd, mcpServers: [] });
+    await app.connectWith(stream, async (agent) => {
+      await agent.request(acp.methods.agent.initialize, {
+        protocolVersion: acp.PROTOCOL_VERSION,
+        clientCapabilities: {},
+      });
+      const { sessionId } = await agent.request(acp.methods.agent.session.new, { cwd, mcpServers: [] });
       for (const text of prompts) {
         turnsLeft--;
-        messages.startTurn();
-        const { stopReason } = await agent.request(methods.agent.session.prompt, {
+        conversation.message = "";
+        const { stopReason } = await agent.request(acp.methods.agent.session.prompt, {
           sessionId,
           prompt: [{ type: "text", text }],
         });
         const isUnfinished = UNFINISHED.includes(stopReason);
         failed ||= isUnfinished;
-        say(isUnfinished ? `\n[The agent left the turn unfinished: ${stopReason}]\n` : "\n");
+        conversation.log(isUnfinished ? `\n[The agent left the turn unfinished: ${stopReason}]\n` : "\n");
       }
     });
   } catch (error) {
-    const data = error instanceof RequestError && error.data ? ` ${JSON.stringify(error.data)}` : "";
-    say(`\n[The Agent Client Protocol conversation broke off: ${messageOf(error)}${data}]\n`);
+    const data = error instanceof acp.RequestError && error.data ? ` ${JSON.stringify(error.data)}` : "";
+    conversation.log(`\n[The Agent Client Protocol conversation broke off: ${messageOf(error)}${data}]\n`);
     failed = true;
   }
-  return { reply: turnsLeft === 0 ? messages.last() : "", failed };
+  return { reply: turnsLeft === 0 ? conversation.message : "", failed };
 }
 
-function grant(options: PermissionOption[]): RequestPermissionResponse {
+/** Chunks with the same id are one message. Where they have no ids, a tool call stands between two messages. */
+function onNotification(conversation: Conversation, params: unknown): void {
+  const update = notificationSchema.safeParse(params).data?.update;
+  if (update?.sessionUpdate === "tool_call") {
+    conversation.calledTool = true;
+    conversation.log(`\n> ${update.title}\n`);
+  } else if (update?.content.text) {
+    const { message, messageId, calledTool } = conversation;
+    const isNew = update.messageId && messageId ? update.messageId !== messageId : calledTool;
+    conversation.message = (isNew ? "" : message) + update.content.text;
+    conversation.messageId = update.messageId;
+    conversation.calledTool = false;
+    conversation.log(update.content.text);
+  }
+}
+
+function grant(options: acp.PermissionOption[]): acp.RequestPermissionResponse {
   const option =
     options.find(({ kind }) => kind === "allow_once") ?? options.find(({ kind }) => kind === "allow_always");
   return { outcome: option ? { outcome: "selected", optionId: option.optionId } : { outcome: "cancelled" } };
@@ -81,21 +123,16 @@ function grant(options: PermissionOption[]): RequestPermissionResponse {
  * The library logs each message that it did not expect, so it is given only requests and awaited answers.
  * The agent is never paused, so that a flood reaches the limit on output, which also bounds what is queued here.
  */
-function streamOf(
-  input: Writable,
-  output: Readable,
-  say: Conversation["say"],
-  hear: (params: unknown) => void,
-): Stream {
+function streamOf(conversation: Conversation, input: Writable, output: Readable): acp.Stream {
   const awaited = new Set<unknown>();
   let wanted = true;
-  const readable = new ReadableStream<AnyMessage>({
+  const readable = new ReadableStream<acp.AnyMessage>({
     start(queue) {
       createInterface({ input: output }).on("line", (line) => {
-        const message = messageIn(line);
-        if (!message) say(`${line}\n`);
-        else if (message.id === undefined) hear(message.params);
-        else if (wanted && (message.method || awaited.delete(message.id))) queue.enqueue(message as AnyMessage);
+        const message = line.includes('"jsonrpc"') ? messageSchema.safeParse(parseObject(line)).data : undefined;
+        if (!message) conversation.log(`${line}\n`);
+        else if (message.id === undefined) onNotification(conversation, message.params);
+        else if (wanted && (message.method || awaited.delete(message.id))) queue.enqueue(message as acp.AnyMessage);
       });
       output.on("close", () => wanted && queue.close());
     },
@@ -103,19 +140,11 @@ function streamOf(
       wanted = false;
     },
   });
-  const writable = new WritableStream<AnyMessage>({
+  const writable = new WritableStream<acp.AnyMessage>({
     write(message) {
       if ("method" in message && "id" in message) awaited.add(message.id);
       input.write(`${JSON.stringify(message)}\n`);
     },
   });
   return { readable, writable };
-}
-
-function messageIn(line: string): z.infer<typeof messageSchema> | undefined {
-  try {
-    return line.includes('"jsonrpc"') ? messageSchema.parse(JSON.parse(line)) : undefined;
-  } catch {
-    return undefined;
-  }
 }

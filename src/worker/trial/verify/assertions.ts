@@ -2,12 +2,14 @@ import { runInNewContext } from "node:vm";
 import type { Assertion } from "../../../domain/task.ts";
 import { readInside, resolveInside } from "../workspace/tree.ts";
 
+/** A text is checked in memory. This limit is public: see docs/tasks.md. */
 const MAX_BYTES = 16 * 1024 * 1024;
+/** The worker can do nothing else while a pattern is matched, so this is short. */
 const MATCH_WITHIN_MS = 1000;
 
 type Checks = Omit<Assertion, "file">;
 
-/** Why each assertion that does not hold fails. A link that leaves the workspace leads nowhere. */
+/** A reason for each check that fails. A link that leaves the workspace counts as a missing file. */
 export function failedAssertions(workspace: string, reply: Buffer, assertions: Assertion[]): string[] {
   return assertions.flatMap(({ file, ...checks }) =>
     file === undefined

@@ -1,17 +1,22 @@
 /** Grades an agent's work against a task's rubric. */
 import { z } from "zod";
+import { describeEnding, endedNormally } from "../../../domain/ending.ts";
+import type { JobContext, TrialReport, TrialSpec } from "../../../domain/job.ts";
 import type { TaskSpec } from "../../../domain/task.ts";
 import type { ModelVersion } from "../../../domain/trial.ts";
+import { addSpend, latestVersions } from "../../../domain/trial.ts";
 import { messageOf } from "../../../util/errors.ts";
 import type { Asking, Question } from "../../gateway/ask.ts";
 import type { Gateway } from "../../gateway/gateway.ts";
 import { parseObject } from "../../gateway/json.ts";
 import { MAX_EXCERPT_BYTES } from "../../sandbox/process/output.ts";
 import { FaultError } from "../fault.ts";
+import type { Verification } from "../scene.ts";
 
+/** More would show the judge more of a large change, but raise the dollars that are reserved for each trial. */
 const MAX_DIFF_CHARACTERS = 100_000;
 
-export interface GradedWork {
+interface GradedWork {
   diff: string;
   /** The agent's reply, as a trial's detail keeps it. */
   answer: string;
@@ -19,10 +24,10 @@ export interface GradedWork {
   ending?: string;
 }
 
-export interface Judge extends Asking {
+interface Judge extends Asking {
   gateway: Gateway;
   model: string;
-  /** Told which version of the model answered. */
+  /** Is told which version of the model answered. */
   answered(version: ModelVersion): void;
 }
 
@@ -30,11 +35,38 @@ const gradeSchema = z.object({ reason: z.string().default(""), score: z.number()
 
 type Grade = z.infer<typeof gradeSchema>;
 
+/** Has the judge score the work in the report, and adds what that costs. Work that has already failed is not graded. */
+export async function applyRubric(
+  gateway: Gateway,
+  { task, judge: model, allowanceUsd }: TrialSpec,
+  { signal, spent }: JobContext,
+  { result, detail }: TrialReport,
+  verified: Verification,
+): Promise<Verification> {
+  if (!task.spec.rubric || !model || !verified.passed) return verified;
+  const judge: Judge = {
+    gateway,
+    model,
+    signal,
+    leftUsd: () => allowanceUsd - addSpend(result.paid, result.judgePaid).usd,
+    pay(charged) {
+      result.judgePaid = addSpend(charged, result.judgePaid);
+      spent?.(addSpend(result.paid, result.judgePaid));
+    },
+    answered(version) {
+      result.versions = latestVersions([...(result.versions ?? []), version]);
+    },
+  };
+  const ending = endedNormally(result) ? undefined : `The agent ${describeEnding(result)}.`;
+  const { score, reason } = await grade(judge, task.spec, { diff: detail.diff, answer: detail.reply ?? "", ending });
+  return { passed: true, score, output: `${verified.output}\n[Judge: ${reason}]\n`.trimStart() };
+}
+
 /**
  * A judge that gives no grade is at fault only if its provider is, or it cannot grade empty work either. Otherwise the
  * work itself derailed it, or made the provider refuse, and an agent could turn any failure into an error that way.
  */
-export async function grade(judge: Judge, task: TaskSpec, work: GradedWork): Promise<Grade> {
+async function grade(judge: Judge, task: TaskSpec, work: GradedWork): Promise<Grade> {
   for (let tries = 0; tries < 2; tries++) {
     const given = await ask(judge, questionOf(task, work));
     if (typeof given !== "string") return given;
@@ -74,7 +106,7 @@ function noGrade({ model }: Judge, cause: string): FaultError {
   return new FaultError("judge", `The judge ${model} gave no grade: ${cause}`);
 }
 
-/** The exam's words are the system prompt. The agent's are JSON strings, out of which no text can break. */
+/** The task's text goes in the system prompt. The agent's goes in JSON strings, which no text can break out of. */
 function questionOf({ prompts, rubric }: TaskSpec, { diff, answer, ending }: GradedWork): Question {
   const system = [
     "You grade the work of a coding agent against a rubric.",

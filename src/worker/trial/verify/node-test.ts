@@ -50,7 +50,7 @@ function runTests(load: (url: string) => Promise<unknown>, guard: typeof guardBu
     const counts = { passed: 0, missed: 0 };
     for await (const { type, data } of events) {
       if (type !== "test:pass" && type !== "test:fail") continue;
-      // A group that fails for its tests' sake is not counted on top of them.
+      // A group that fails only because its tests did is not counted as a further failure.
       if (type === "test:fail" && Reflect.get(data.details.error, "failureType") === "subtestsFailed") continue;
       const isSuite = data.details.type === "suite";
       if (type === "test:fail" || data.skip !== undefined || data.todo !== undefined) counts.missed++;
@@ -79,8 +79,8 @@ function runTests(load: (url: string) => Promise<unknown>, guard: typeof guardBu
 }
 
 /**
- * Freezes the assert and test modules. What else the tests and Node's runner rest on can be mocked for a while, so
- * the result names the first of those that was not put back. Like `runTests`, it runs from its own source text.
+ * Freezes the assert and test modules. Tests may mock the other built-ins for a while, so the function that this
+ * returns names the first one that was not put back. Like `runTests`, it runs from its own source text.
  */
 function guardBuiltIns(): () => string | undefined {
   const assert = process.getBuiltinModule("node:assert");

@@ -5,34 +5,35 @@
  */
 import { createHmac, randomBytes } from "node:crypto";
 import { writeFileSync } from "node:fs";
-import type { SandboxInstance } from "../../sandbox/sandbox.ts";
+import type { SandboxCommand, SandboxInstance } from "../../sandbox/sandbox.ts";
+import { outputOf } from "../endings.ts";
+import type { Verification } from "../scene.ts";
 import { readInside } from "../workspace/tree.ts";
 
-const MAX_BYTES = 1024;
+/** Far more than a secret or a signed score takes. It only bounds what is read into memory. */
+const MAX_RECEIPT_BYTES = 1024;
 
-export interface Receipt {
-  /** The verifier's variables. */
-  env: Record<string, string>;
-  /** Call it once the verifier has ended. Absent if there is no valid receipt. */
-  read(): { score?: number } | undefined;
-}
+const NO_RECEIPT =
+  "\n[The verifier exited with 0 but wrote no valid receipt, so its tests did not all run and pass.]\n";
 
-/** Call it before the cell's first command. */
-export function expectReceipt({ home, env }: SandboxInstance): Receipt {
+/** The verifier must be the instance's first command. */
+export async function verifyByReceipt(instance: SandboxInstance, verifier: SandboxCommand): Promise<Verification> {
+  const { home, env } = instance;
   const secret = randomBytes(16).toString("hex");
   writeFileSync(`${home}/secret`, secret);
-  return {
-    env: { BENCHGATE_SECRET: `${env.HOME}/secret`, BENCHGATE_RECEIPT: `${env.HOME}/receipt` },
-    read() {
-      const text = readInside(home, "receipt", MAX_BYTES)?.toString().trim() ?? "";
-      return text === secret ? {} : signedScore(text, secret);
-    },
-  };
+  const paths = { BENCHGATE_SECRET: `${env.HOME}/secret`, BENCHGATE_RECEIPT: `${env.HOME}/receipt` };
+  const ran = await instance.run({ ...verifier, env: { ...verifier.env, ...paths } });
+
+  const receipt = readInside(home, "receipt", MAX_RECEIPT_BYTES)?.toString().trim() ?? "";
+  const score = signedScore(receipt, secret);
+  const isValid = receipt === secret || score !== undefined;
+  const output = outputOf("verifier", ran) + (ran.exitCode === 0 && !isValid ? NO_RECEIPT : "");
+  return { passed: ran.exitCode === 0 && isValid, score, output };
 }
 
 /** A score comes with its HMAC and without the secret, or a leftover process could read it and write a better one. */
-function signedScore(text: string, secret: string): { score: number } | undefined {
-  const [score = "", signature] = text.split(" ");
+function signedScore(receipt: string, secret: string): number | undefined {
+  const [score = "", signature] = receipt.split(" ");
   const isSigned = signature === createHmac("sha256", secret).update(score).digest("hex");
-  return isSigned && Number.isFinite(Number(score)) ? { score: Number(score) } : undefined;
+  return isSigned && Number.isFinite(Number(score)) ? Number(score) : undefined;
 }

@@ -1,11 +1,12 @@
 /** Puts the task's own files back into a workspace that an agent has shaped. Nothing may be running in it. */
 import { chmodSync, lstatSync, mkdirSync } from "node:fs";
 import { posix } from "node:path";
-import { execute, handOver, removeTree } from "../../sandbox/folders.ts";
+import { copyTree } from "../../cache/trees.ts";
+import { handOver, removeTree } from "../../sandbox/folders.ts";
 import { resolveInside } from "../workspace/tree.ts";
 
-/** Makes `folder` one that can be entered again, and no link, whatever the agent did to it. */
-export async function reclaim(folder: string): Promise<void> {
+/** Makes `folder` a real folder that can be entered, even if the agent removed it, locked it or put a link there. */
+export async function repairFolder(folder: string): Promise<void> {
   if (!lstatSync(folder, { throwIfNoEntry: false })?.isDirectory()) {
     await removeTree(folder);
     mkdirSync(folder);
@@ -13,26 +14,21 @@ export async function reclaim(folder: string): Promise<void> {
   chmodSync(folder, 0o755);
 }
 
-interface Restoring {
-  /** The files that the agent started with. */
-  original: string;
-  workspace: string;
-  /** Who must own the workspace's files. */
-  owner?: number;
-  signal: AbortSignal;
-}
-
-/** Makes `path` what it was at the start, which may be nothing. */
-export async function restore(path: string, { original, workspace, owner, signal }: Restoring): Promise<void> {
+/** Makes `path` in `workspace` what it is in `original`, which may be nothing. `owner` is the sandbox's user. */
+export async function restore(
+  path: string,
+  { original, workspace }: { original: string; workspace: string },
+  owner: number | undefined,
+  signal: AbortSignal,
+): Promise<void> {
   let parent = workspace;
   for (const name of path.split("/").slice(0, -1)) {
     parent += `/${name}`;
-    await reclaim(parent);
+    await repairFolder(parent);
     await handOver(parent, owner);
   }
   await removeTree(`${workspace}/${path}`);
   const folder = resolveInside(original, posix.dirname(path));
   const from = `${folder}/${posix.basename(path)}`;
-  if (folder && lstatSync(from, { throwIfNoEntry: false }))
-    await execute("cp", ["-RPp", "--", from, `${workspace}/${path}`], { signal });
+  if (folder && lstatSync(from, { throwIfNoEntry: false })) await copyTree(from, `${workspace}/${path}`, signal);
 }

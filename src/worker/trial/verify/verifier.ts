@@ -1,24 +1,31 @@
+/** Decides whether the work in a workspace passes, by the task's assertions, verifier and threshold. */
 import { existsSync, writeFileSync } from "node:fs";
+import type { Task, TaskSpec } from "../../../domain/task.ts";
+import type { Transcript } from "../../../domain/transcript.ts";
+import { copyTree } from "../../cache/trees.ts";
 import { removeTree } from "../../sandbox/folders.ts";
-import type { Mount, Ran, SandboxInstance } from "../../sandbox/sandbox.ts";
+import type { Mount, SandboxCommand, SandboxInstance } from "../../sandbox/sandbox.ts";
 import { scratchFolder } from "../../sandbox/scratch.ts";
 import { outputOf } from "../endings.ts";
 import type { AgentOutput, TaskRun, TrialResources, Verification } from "../scene.ts";
 import { workspaceMount } from "../workspace/setup.ts";
-import { copyTree, readInside } from "../workspace/tree.ts";
+import { readInside } from "../workspace/tree.ts";
 import { failedAssertions } from "./assertions.ts";
 import { installNodeTest } from "./node-test.ts";
-import { expectReceipt } from "./receipt.ts";
+import { verifyByReceipt } from "./receipt.ts";
 import { restore } from "./restore.ts";
 
+/** These two defaults are public: see docs/tasks.md. */
 const DEFAULT_VERIFY_TIMEOUT_S = 300;
-const NO_RECEIPT =
-  "\n[The verifier exited with 0 but wrote no valid receipt, so its tests did not all run and pass.]\n";
+const DEFAULT_RUBRIC_THRESHOLD = 0.5;
+
+/** Far more than a number takes. It only bounds what is read into memory. */
+const MAX_NUMBER_BYTES = 1024;
 
 /** Where a verifier finds what Benchgate gives it, when that is not in its HOME. */
 export const NOTES = "/benchgate/notes";
 
-interface Evidence extends AgentOutput {
+interface Folders {
   workspace: string;
   /** The files that the agent started with. */
   original: string;
@@ -26,71 +33,81 @@ interface Evidence extends AgentOutput {
   tests: string;
 }
 
-type Run = (env: Record<string, string>) => Promise<Ran>;
-
 export async function verify(
-  workshop: TrialResources,
-  exercise: TaskRun,
-  evidence: Evidence,
+  resources: Pick<TrialResources, "sandbox" | "copies">,
+  taskRun: TaskRun,
+  folders: Folders,
+  agentOutput: AgentOutput,
   signal: AbortSignal,
 ): Promise<Verification> {
-  const { assertions = [], verify: script } = exercise.task.spec;
-  const failed = failedAssertions(evidence.workspace, evidence.reply, assertions).map(
-    (why) => `Assertion failed: ${why}\n`,
+  const { assertions = [], verify: script, restore: restored = [] } = taskRun.task.spec;
+  // Assertions come first, since they are about the files as the agent left them.
+  const failures = failedAssertions(folders.workspace, agentOutput.reply, assertions);
+  const failureLines = failures.map((why) => `Assertion failed: ${why}\n`).join("");
+  if (!script) return { passed: failures.length === 0, output: failureLines };
+
+  for (const path of restored) await restore(path, folders, resources.sandbox.owner, signal);
+  if (existsSync(folders.tests)) {
+    await removeTree(`${folders.workspace}/tests`);
+    await copyTree(folders.tests, `${folders.workspace}/tests`, signal);
+  }
+  const { passed, score, output } = await runVerifier(
+    resources,
+    taskRun,
+    { script, signal },
+    folders.workspace,
+    agentOutput,
   );
-  const ran = script ? await runVerifier(workshop, exercise, script, evidence, signal) : { passed: true, output: "" };
-  return { ...ran, passed: ran.passed && failed.length === 0, output: ran.output + failed.join("") };
+  return { passed: passed && failures.length === 0, score, output: output + failureLines };
 }
 
 async function runVerifier(
-  { sandbox, copies }: TrialResources,
+  { sandbox, copies }: Pick<TrialResources, "sandbox" | "copies">,
   { task: { spec }, limits }: TaskRun,
-  script: string,
-  { workspace, original, tests, ...account }: Evidence,
-  signal: AbortSignal,
+  command: Pick<SandboxCommand, "script" | "signal">,
+  workspace: string,
+  agentOutput: AgentOutput,
 ): Promise<Verification> {
-  for (const path of spec.restore ?? []) await restore(path, { original, workspace, owner: sandbox.owner, signal });
-  if (existsSync(tests)) {
-    await removeTree(`${workspace}/tests`);
-    await copyTree(tests, `${workspace}/tests`, signal);
-  }
   const mount = workspaceMount(workspace);
+  // This is mounted read-only, so that code under test cannot rewrite the reply, the transcript or the test runner.
   const notes = spec.receipt ? { host: scratchFolder(), at: NOTES } : undefined;
-  let cell: SandboxInstance | undefined;
+  let instance: SandboxInstance | undefined;
   try {
-    const opened = await sandbox.open({ mounts: notes ? [mount, notes] : [mount], limits, needs: spec.needs });
-    cell = opened;
+    instance = await sandbox.open({ mounts: notes ? [mount, notes] : [mount], limits, needs: spec.needs });
+    const { HOME, PATH } = instance.env;
+    const given = notes ? { host: notes.host, at: instance.pathOf(notes) } : { host: instance.home, at: HOME };
+    const env = writeAccount(agentOutput, given);
     const timeoutS = spec.verifyTimeout ?? DEFAULT_VERIFY_TIMEOUT_S;
-    const run: Run = (env) => opened.run({ script, cwd: opened.pathOf(mount), env, timeoutS, signal });
-    return await (notes ? byReceipt(cell, notes, account, run) : byExitCode(cell, account, run));
+    const verifier = { ...command, cwd: instance.pathOf(mount), timeoutS };
+    if (notes) {
+      installNodeTest(`${given.host}/bin`);
+      return await verifyByReceipt(instance, { ...verifier, env: { ...env, PATH: `${given.at}/bin:${PATH}` } });
+    }
+    const ran = await instance.run({ ...verifier, env: { ...env, BENCHGATE_SCORE: `${HOME}/score` } });
+    return { passed: ran.exitCode === 0, score: readNumber(instance.home, "score"), output: outputOf("verifier", ran) };
   } finally {
-    await cell?.close(copies.discard);
+    await instance?.close(copies.discard);
     if (notes) copies.discard(notes.host);
   }
 }
 
-async function byExitCode(
-  { home, env: { HOME } }: SandboxInstance,
-  account: AgentOutput,
-  run: Run,
-): Promise<Verification> {
-  const ran = await run({ ...writeAccount(account, { host: home, at: HOME }), BENCHGATE_SCORE: `${HOME}/score` });
-  return { passed: ran.exitCode === 0, score: readNumber(home, "score"), output: outputOf("verifier", ran) };
+/** A missing score is a failure, not an error: the agent's code runs under the verifier and can stop it writing one. */
+export function applyThreshold({ threshold, rubric }: TaskSpec, verified: Verification): Verification {
+  const least = threshold ?? (rubric ? DEFAULT_RUBRIC_THRESHOLD : undefined);
+  const { passed, score, output } = verified;
+  if (!passed || least === undefined || (score !== undefined && score >= least)) return verified;
+  const why = score === undefined ? "The verifier wrote no score" : `The score of ${score} is too low`;
+  return { passed: false, score, output: `${output}\n[${why}: the threshold is ${least}.]\n`.trimStart() };
 }
 
-/** `notes` is mounted read-only, so that code under test can rewrite neither the reply, the transcript nor the runner. */
-async function byReceipt(cell: SandboxInstance, notes: Mount, account: AgentOutput, run: Run): Promise<Verification> {
-  const at = cell.pathOf(notes);
-  installNodeTest(`${notes.host}/bin`);
-  const receipt = expectReceipt(cell);
-  const ran = await run({
-    ...writeAccount(account, { ...notes, at }),
-    ...receipt.env,
-    PATH: `${at}/bin:${cell.env.PATH}`,
-  });
-  const given = receipt.read();
-  const output = outputOf("verifier", ran) + (ran.exitCode === 0 && !given ? NO_RECEIPT : "");
-  return { passed: ran.exitCode === 0 && given !== undefined, score: given?.score, output };
+/** The transcript that a verifier gets for an agent that called no model. */
+export function promptsOnlyTranscript({ name, spec }: Task): Transcript {
+  return {
+    schema_version: "ATIF-v1.8",
+    session_id: name,
+    agent: { name: "agent", version: "unknown" },
+    steps: spec.prompts.map((message, index) => ({ step_id: index + 1, source: "user", message })),
+  };
 }
 
 /** Writes the transcript and the reply into a folder of the verifier's, and gives the variables that name them. */
@@ -102,6 +119,6 @@ export function writeAccount({ transcript, reply }: AgentOutput, { host, at }: M
 
 /** The one finite number that a file holds. */
 export function readNumber(folder: string, name: string): number | undefined {
-  const text = readInside(folder, name, 1024)?.toString().trim();
+  const text = readInside(folder, name, MAX_NUMBER_BYTES)?.toString().trim();
   return text && Number.isFinite(Number(text)) ? Number(text) : undefined;
 }

@@ -3,11 +3,18 @@ import { readlinkSync, type Stats } from "node:fs";
 import { createTwoFilesPatch, FILE_HEADERS_ONLY } from "diff";
 import { type FolderListing, listTree, readInside } from "./tree.ts";
 
+/** A diff is stored with each trial and read by people, so these three keep it to a size that suits both. */
 export const MAX_FILES = 200;
 const MAX_FILE_BYTES = 256 * 1024;
 const MAX_DIFF_CHARACTERS = 512 * 1024;
+
+/** The time to compare two texts grows with the square of the lines that differ, and the agent chooses the texts. */
 const MAX_EDITS = 1000;
+
+/** Looking more often would time the first edit more exactly, at the cost of the worker's time. */
 const LOOK_EVERY_MS = 200;
+/** After a look at a large workspace, the watcher rests this many times as long, so it takes about 5% of a core. */
+const REST_FACTOR = 20;
 
 /** Tools write these as a side effect, so a change there is no edit. */
 export const BY_PRODUCTS = new Set([".git", "node_modules", "__pycache__", ".pytest_cache", ".venv"]);
@@ -19,7 +26,7 @@ interface Change {
   atMs: number;
 }
 
-export interface Changes {
+interface ChangeWatcher {
   stop(): void;
   /** Nothing may be running in the workspace. */
   finish(): Promise<{ diff: string; firstEditMs?: number }>;
@@ -28,19 +35,19 @@ export interface Changes {
 const list = (workspace: string): Promise<FolderListing> => listTree(workspace, (name) => BY_PRODUCTS.has(name));
 
 /** Watches `workspace`, a fresh copy of `original`. */
-export async function watchChanges(original: string, workspace: string): Promise<Changes> {
+export async function watchChanges(original: string, workspace: string): Promise<ChangeWatcher> {
   const start = await list(workspace);
   const look = async (): Promise<Change[]> => changesBetween(start, await list(workspace));
   let firstEditMs: number | undefined;
   const note = (changes: Change[]): void => {
     if (changes.length) firstEditMs ??= changes.reduce((first, { atMs }) => Math.min(first, atMs), Date.now());
   };
-  // A file tells only when it was last written, so it is looked at before the agent gets back to it.
+  // A file tells only when it was last written, so the first edit must be seen before the agent edits that file again.
   const watch = async (): Promise<void> => {
     const began = performance.now();
     note(await look());
     if (timer && firstEditMs === undefined)
-      timer = setTimeout(watch, Math.max(LOOK_EVERY_MS, 20 * (performance.now() - began)));
+      timer = setTimeout(watch, Math.max(LOOK_EVERY_MS, REST_FACTOR * (performance.now() - began)));
   };
   let timer: NodeJS.Timeout | undefined = setTimeout(watch, LOOK_EVERY_MS);
   const stop = (): void => {
@@ -73,8 +80,9 @@ function changesBetween(start: FolderListing, now: FolderListing): Change[] {
     const [before, after] = [file(start, path), file(now, path)];
     const isSame = (["ctimeMs", "mtimeMs", "size", "ino"] as const).every((key) => before?.[key] === after?.[key]);
     if (isSame) return [];
-    const stamped = after ? path : path.slice(0, Math.max(0, path.lastIndexOf("/")));
-    return [{ path, before, after, atMs: timeOfChange(start.get(stamped), now.get(stamped)) }];
+    // A deleted file has no time, but its folder changed when it was deleted.
+    const timed = after ? path : path.slice(0, Math.max(0, path.lastIndexOf("/")));
+    return [{ path, before, after, atMs: timeOfChange(start.get(timed), now.get(timed)) }];
   });
 }
 

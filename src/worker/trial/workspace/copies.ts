@@ -1,111 +1,84 @@
-/** Gives each trial its own copy of a workspace, or of a build. */
-import { stampOfTree } from "../../cache/tree-checks.ts";
-import { removeTree, removeTrees } from "../../sandbox/folders.ts";
+/**
+ * Gives each trial its own copy of a workspace, or of a build. Copying 200 MB of dependencies takes about a second,
+ * so the next copy of such a tree, a spare, is made while a trial runs and mostly waits for its model.
+ */
+import { LRUCache } from "lru-cache";
+import PQueue from "p-queue";
+import { copyTree, stampOfTree } from "../../cache/trees.ts";
+import { removeTree } from "../../sandbox/folders.ts";
 import { scratchPath } from "../../sandbox/scratch.ts";
-import { copyTree } from "./tree.ts";
 
+/** A tenth of the second in which a trial should start. A quicker copy is not worth the disk that a spare takes. */
+const SLOW_COPY_MS = 100;
+
+/** Bounds the disk that spares take. Beyond it, the oldest is removed. */
 const MAX_SPARES = 16;
 
-/** Removing a folder waits for the disk, so folders are gathered for this long and one program removes them all. */
-const GATHER_MS = 500;
-
 export interface Copies {
-  /** A new copy of `original`, which is the caller's to discard. */
+  /** A new copy of `original`, which the caller must discard. */
   take(original: string): Promise<string>;
-  /** A copy of `original` that nobody else has until it is given back. It is lent again only if it is unchanged. */
-  borrow(original: string): Promise<{ folder: string; giveBack(): void }>;
-  /** Removes a tree while other work goes on. */
+  /** Removes a tree in the background. */
   discard(folder: string): void;
   close(): Promise<void>;
 }
 
-interface Copy {
-  folder: string;
-  /** As it was when it was made. A copy that goes straight to a trial needs none. */
-  stamp?: string;
-}
+/** The stamp shows whether it changed while it waited. One that a trial asked for before it was ready needs none. */
+type Spare = Promise<{ folder: string; stamp?: string } | undefined>;
 
-/** A copy that waits for a trial. */
-interface Spare {
-  original: string;
-  made: Promise<Copy | undefined>;
-}
-
-/** A large workspace's next copy is made while a trial runs, which mostly waits for its model. */
 export function createCopies(): Copies {
   const closing = new AbortController();
-  const spares: Spare[] = [];
-  const large = new Set<string>();
-  const chores = new Set<Promise<unknown>>();
-
-  const inBackground = (chore: Promise<unknown>): void => {
-    // What cannot be removed now goes with the scratch folder.
-    const settled = chore.catch(() => {}).finally(() => chores.delete(settled));
-    chores.add(settled);
-  };
-  const discarded: string[] = [];
-  let gathering: NodeJS.Timeout | undefined;
-  const sweep = (): void => {
-    clearTimeout(gathering);
-    if (discarded.length) inBackground(removeTrees(discarded.splice(0)));
-  };
-  const discard = (folder: string): void => {
-    if (discarded.push(folder) === 1) gathering = setTimeout(sweep, GATHER_MS).unref();
-  };
+  const removals = new PQueue();
+  // What cannot be removed now is removed with the scratch folder, when the process exits.
+  const inBackground = (remove: () => Promise<void>): void => void removals.add(remove).catch(() => {});
+  const discard = (folder: string): void => inBackground(() => removeTree(folder));
+  const discardSpare = (spare: Spare): void =>
+    inBackground(() => spare.then((copy) => copy && removeTree(copy.folder)));
+  const spares = new LRUCache<string, Spare>({
+    max: MAX_SPARES,
+    dispose: (spare, _, reason) => reason === "evict" && discardSpare(spare),
+  });
 
   async function copy(original: string): Promise<string> {
-    const to = scratchPath();
-    try {
-      if ((await copyTree(original, to, closing.signal)) === "large") large.add(original);
-      return to;
-    } catch (error) {
-      discard(to);
+    const folder = scratchPath();
+    await copyTree(original, folder, closing.signal).catch((error) => {
+      discard(folder);
       throw error;
-    }
+    });
+    return folder;
   }
 
   function makeSpare(original: string): void {
-    const stampIfWaiting = async (folder: string): Promise<Copy> => ({
-      folder,
-      stamp: spares.includes(spare) ? await stampOfTree(folder) : undefined,
-    });
-    const spare: Spare = { original, made: copy(original).then(stampIfWaiting, () => undefined) };
-    keep(spare);
+    const spare: Spare = copy(original).then(
+      async (folder) => ({ folder, stamp: spares.peek(original) === spare ? await stampOfTree(folder) : undefined }),
+      () => undefined,
+    );
+    spares.set(original, spare);
   }
 
-  function drop({ made }: Spare): void {
-    inBackground(made.then((spare) => spare && removeTree(spare.folder)));
-  }
-
-  function keep(spare: Spare): void {
-    spares.push(spare);
-    for (const oldest of spares.splice(0, spares.length - MAX_SPARES)) drop(oldest);
-  }
-
-  async function takeSpare(original: string): Promise<Copy | undefined> {
-    const index = spares.findIndex((spare) => spare.original === original);
-    const spare = index < 0 ? undefined : await spares.splice(index, 1)[0]?.made;
-    if (!spare?.stamp || (await stampOfTree(spare.folder)) === spare.stamp) return spare;
+  async function takeSpare(original: string): Promise<string | undefined> {
+    const waiting = spares.get(original);
+    spares.delete(original);
+    const spare = await waiting;
+    if (!spare?.stamp || spare.stamp === (await stampOfTree(spare.folder))) return spare?.folder;
     discard(spare.folder);
     return undefined;
   }
 
   return {
     async take(original) {
-      const taken = (await takeSpare(original))?.folder ?? (await copy(original));
-      if (large.has(original) && !spares.some((spare) => spare.original === original)) makeSpare(original);
-      return taken;
-    },
-    async borrow(original) {
-      const lent = (await takeSpare(original)) ?? { folder: await copy(original) };
-      lent.stamp ??= await stampOfTree(lent.folder);
-      return { folder: lent.folder, giveBack: () => keep({ original, made: Promise.resolve(lent) }) };
+      const began = performance.now();
+      const spare = await takeSpare(original);
+      const folder = spare ?? (await copy(original));
+      const isSlowToCopy = spare !== undefined || performance.now() - began > SLOW_COPY_MS;
+      if (isSlowToCopy && !spares.has(original)) makeSpare(original);
+      return folder;
     },
     discard,
     async close() {
       closing.abort();
-      for (const spare of spares.splice(0)) drop(spare);
-      for (sweep(); chores.size; sweep()) await Promise.all(chores);
+      spares.forEach(discardSpare);
+      spares.clear();
+      await removals.onIdle();
     },
   };
 }

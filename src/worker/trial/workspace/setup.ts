@@ -1,76 +1,71 @@
-import { dirname } from "node:path";
+/** Runs a task's `setup` once, and caches the workspace that it leaves. */
 import { describeEnding } from "../../../domain/ending.ts";
-import { type JobContext, TRIAL_FORMAT } from "../../../domain/job.ts";
+import { TRIAL_FORMAT } from "../../../domain/job.ts";
 import { type Manager, managerOf, managersFor } from "../../../project/recipe.ts";
 import { readProject } from "../../../project/workspaces.ts";
 import { readFolder } from "../../../util/archive.ts";
 import { digestOfValue } from "../../../util/digest.ts";
-import { assertUndamaged, provideAll } from "../../build/managers.ts";
-import { BuildFailed, createSteps, pathWith } from "../../build/steps.ts";
-import { assertSealed } from "../../cache/sealed.ts";
+import { installManagers } from "../../build/managers.ts";
+import type { BuildResources, BuildStep } from "../../build/steps.ts";
+import { BuildFailed, createSteps, runStep } from "../../build/steps.ts";
+import { assertUndamaged } from "../../cache/cached-tree.ts";
+import { copyTree } from "../../cache/trees.ts";
 import type { Mount, Ran } from "../../sandbox/sandbox.ts";
 import { FaultError } from "../fault.ts";
-import { unpacked } from "../inputs.ts";
 import type { TaskRun, TrialResources } from "../scene.ts";
-import { copyTree } from "./tree.ts";
 
+/** How much of the end of a failed set-up's output goes into the message: about a screenful. */
 const SHOWN_CHARACTERS = 2000;
 
-/** A workspace is at one path in set-up, trial and verifier, since tools such as venv write that path down. */
+/** A workspace is at the same path for the set-up, the agent and the verifier, since tools such as venv write that path down. */
 export const workspaceMount = (host: string): Mount => ({ host, at: "/workspace", writable: true });
 
 /** The files that each trial of a task starts from: the unpacked task's `workspace`, after its `setup` if any. */
 export async function startingFiles(
-  workshop: TrialResources,
-  exercise: TaskRun,
-  workspace: string,
-  context: JobContext,
+  resources: TrialResources,
+  taskRun: TaskRun,
+  taskFolder: string,
+  signal: AbortSignal,
 ): Promise<string> {
-  const { repository, task } = exercise;
+  const { repository, task } = taskRun;
+  const workspace = `${taskFolder}/workspace`;
   const script = task.spec.setup;
   if (script === undefined) return workspace;
-  const host = [workshop.sandbox.kind, process.platform, process.arch, process.versions.modules, TRIAL_FORMAT];
+  const host = [resources.sandbox.kind, process.platform, process.arch, process.versions.modules, TRIAL_FORMAT];
   const key = `setup-${digestOfValue([repository, task.digest, script, host])}`;
-  return unpacked(workshop, key, context, async (files, signal) => {
-    await copyTree(workspace, files, signal);
-    await assertSealed(dirname(workspace));
-    await setUp(workshop, exercise, script, workspaceMount(files), signal);
+  return resources.cache(key, signal, async (files, wanted) => {
+    await copyTree(workspace, files, wanted);
+    await assertUndamaged(taskFolder);
+    await runSetup(resources, taskRun, script, workspaceMount(files), wanted);
   });
 }
 
-async function setUp(
-  { sandbox, packages, cacheDir }: TrialResources,
-  exercise: TaskRun,
+async function runSetup(
+  { sandbox, packages, cacheDir }: BuildResources,
+  { repository, task, limits }: TaskRun,
   script: string,
   mount: Mount,
   signal: AbortSignal,
 ): Promise<void> {
-  const { repository, task, limits } = exercise;
-  const registry = await packages.open(repository);
+  const proxy = await packages.open(repository);
   const steps = createSteps(sandbox, limits, signal);
   let ran: Ran;
   try {
-    const { tools, env } = await provideAll(await managersOf(script, mount.host), cacheDir, steps, registry);
-    const cell = await sandbox.open({
-      mounts: [mount, ...tools, registry.mount],
-      gatewaySocket: registry.socket,
-      limits,
-      needs: task.spec.needs,
-    });
-    const variables = { ...registry.env(cell), ...env, PATH: pathWith(tools, cell) };
-    const command = { script, cwd: cell.pathOf(mount), env: variables, timeoutS: limits.buildMinutes * 60 };
-    ran = await cell.run({ ...command, signal }).finally(() => cell.close());
-    await assertUndamaged(tools);
+    const managers = await installManagers(await managersOf(script, mount.host), cacheDir, steps, proxy);
+    const step: BuildStep = { mounts: [mount], script: () => script, proxy, needs: task.spec.needs, ...managers };
+    // It is not one of `steps`, because a set-up is held to the task's own limits and not to a build's higher ones.
+    ran = await runStep(sandbox, step, limits, limits.buildMinutes * 60, signal);
+    await assertUndamaged(...managers.tools.map(({ host }) => host));
   } catch (error) {
     if (!(error instanceof BuildFailed)) throw error;
-    const cause = registry.outage() ?? steps.log().slice(-SHOWN_CHARACTERS).trimEnd();
+    const cause = proxy.outage() ?? steps.log().slice(-SHOWN_CHARACTERS).trimEnd();
     throw new FaultError("setup", `The setup of ${task.name} could not get its package manager: ${cause}`);
   } finally {
-    await registry.close();
+    await proxy.close();
   }
-  const cause = registry.outage() ?? (ran.exitCode === 0 ? undefined : `it ${describeEnding(ran)}`);
+  const cause = proxy.outage() ?? (ran.exitCode === 0 ? undefined : `it ${describeEnding(ran)}`);
   if (!cause) return;
-  const denied = registry.deniedHosts().map((host) => `It may not reach ${host}.`);
+  const denied = proxy.deniedHosts().map((host) => `It may not reach ${host}.`);
   const lines = [`The setup of ${task.name} failed: ${cause}.`, ...denied, ran.output.slice(-SHOWN_CHARACTERS)];
   throw new FaultError("setup", lines.join("\n").trimEnd());
 }

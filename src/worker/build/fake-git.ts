@@ -1,10 +1,10 @@
-/** Tools that follow reproducible-builds.org take this for the time. */
+/** Tools that follow reproducible-builds.org take this for the time. It is 1985-10-26, which npm gives packed files. */
 export const SOURCE_DATE_EPOCH = "499162500";
 
 /**
  * Build scripts ask git for the commit or the branch, to stamp them into the agent. The source has no `.git`, and the
  * true answer would give every commit a new digest. So those questions go to a repository of one fixed, empty commit.
- * Questions about files, such as `ls-files`, still fail: an empty answer could make an empty build without a word.
+ * Questions about files, such as `ls-files`, still fail: an empty answer could make an empty build with no error.
  * It needs no variables, since task runners such as turbo do not pass them on.
  */
 const GIT = `#!/bin/sh
@@ -26,7 +26,7 @@ esac
 exec git "$@"`;
 
 /** Shell commands that put that `git` first on PATH. They start at the source's root. */
-export const GIT_STAMP = `here="$HOME/.benchgate-git"
+export const INSTALL_FAKE_GIT = `here="$HOME/.benchgate-git"
 mkdir -p "$here" && pwd >"$here/root" && cat >"$here/git" <<'END'
 ${GIT}
 END

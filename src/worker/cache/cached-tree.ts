@@ -9,32 +9,29 @@ import { mkdirSync, readdirSync, renameSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
 import { removeTree } from "../sandbox/folders.ts";
 import { scratchFolder } from "../sandbox/scratch.ts";
-import { copyTree } from "../trial/workspace/tree.ts";
-import { digestOfTree, stampOfTree } from "./tree-checks.ts";
+import { copyTree, digestOfTree, stampOfTree } from "./trees.ts";
 
 const FILES = "files";
 
-/** Writes a tree at `files`, which does not exist yet. */
-type Fill = (files: string) => Promise<void>;
-
-/** The undamaged tree in `folder`, made first if there is none. Several processes may share the folder. */
-export async function sealedTree(folder: string, fill: Fill): Promise<string> {
+/** The undamaged tree in `folder`, which processes may share. If there is none, `fill` writes one at a new path. */
+export async function cachedTree(folder: string, fill: (files: string) => Promise<void>): Promise<string> {
   for (const name of await namesIn(folder)) {
     const files = join(folder, name, FILES);
-    if (await isSealed(files)) return files;
+    if (await isUndamaged(files)) return files;
     // Another process may be removing it too.
     await removeTree(join(folder, name)).catch(() => {});
   }
   return make(folder, fill);
 }
 
-/** Throws if a tree from `sealedTree` has changed in any way, even if the change was undone. */
-export async function assertSealed(files: string): Promise<void> {
-  if (!(await isSealed(files)))
-    throw new Error(`The cached files in ${dirname(dirname(files))} were damaged while in use. They are made again.`);
+/** Throws if a tree from `cachedTree` has changed in any way, even if the change was undone. */
+export async function assertUndamaged(...trees: string[]): Promise<void> {
+  for (const files of trees)
+    if (!(await isUndamaged(files)))
+      throw new Error(`The cached files in ${dirname(dirname(files))} were damaged while in use. They are made again.`);
 }
 
-async function isSealed(files: string): Promise<boolean> {
+async function isUndamaged(files: string): Promise<boolean> {
   return basename(dirname(files)) === (await stampOfTree(files));
 }
 
@@ -42,13 +39,14 @@ async function namesIn(folder: string): Promise<string[]> {
   try {
     return readdirSync(folder);
   } catch (error) {
+    // The folder itself is damaged, and would be in the way of a new tree.
     if (["ENOTDIR", "EACCES"].includes((error as NodeJS.ErrnoException).code ?? "")) await removeTree(folder);
     return [];
   }
 }
 
 /** A tree is made and stamped outside the data folder, so that damage there cannot become part of its stamp. */
-async function make(folder: string, fill: Fill): Promise<string> {
+async function make(folder: string, fill: (files: string) => Promise<void>): Promise<string> {
   const made = scratchFolder();
   const copied = join(dirname(folder), `partial-${randomUUID()}`);
   try {

@@ -1,11 +1,19 @@
-/** Tells whether a tree has changed. Links are not followed, and names need not be UTF-8. */
+/** Copies a tree, and tells whether one has changed. Links are not followed, and names need not be UTF-8. */
 import { createHash } from "node:crypto";
 import { lstatSync, readdirSync, readlinkSync, type Stats } from "node:fs";
 import { setImmediate as yieldToEventLoop } from "node:timers/promises";
 import type { Digest } from "../../util/digest.ts";
 import { digestOfFileSync, stampOf } from "../../util/file-checks.ts";
+import { execute } from "../sandbox/folders.ts";
 
-const ENTRIES_A_TURN = 250;
+/** Trees are walked with synchronous calls, which are faster. This many of them hold up other work for a few ms. */
+export const ENTRIES_BETWEEN_YIELDS = 250;
+
+/** Copies a file or folder to `to`, which must not exist. It keeps modes, times and owners, and links stay links. */
+export async function copyTree(from: string, to: string, signal?: AbortSignal): Promise<void> {
+  // Node's `fs.cp` keeps no owners, nor the times of folders and links.
+  await execute("cp", ["-RPp", "--", from, to], { signal });
+}
 
 /** It reads no file, and differs after any change to the tree. A copy of the tree has another stamp. */
 export function stampOfTree(root: string): Promise<Digest> {
@@ -40,7 +48,7 @@ async function hashEntries(
       description = `${description} ${(error as NodeJS.ErrnoException).code}`;
     }
     if (description) hash.update(`${entry}\0${description}\0`);
-    if ((index + 1) % ENTRIES_A_TURN === 0) await yieldToEventLoop();
+    if ((index + 1) % ENTRIES_BETWEEN_YIELDS === 0) await yieldToEventLoop();
   }
   return hash.digest("hex");
 }

@@ -1,0 +1,53 @@
+/** A task in Benchgate's own format: the agent gets a copy of the workspace, and nothing else of the task. */
+import { quote } from "../../../util/shell.ts";
+import type { OpenTaskEnvironment } from "../scene.ts";
+import { repairFolder } from "../verify/restore.ts";
+import { verify } from "../verify/verifier.ts";
+import { watchChanges } from "./changes.ts";
+import { overlayMount, scriptCall } from "./overlay.ts";
+import { startingFiles, workspaceMount } from "./setup.ts";
+
+export const openWorkspaceEnvironment: OpenTaskEnvironment = async (resources, run, folder, agentPlan, { signal }) => {
+  const { sandbox, copies } = resources;
+  const { task, limits } = run;
+  const original = await startingFiles(resources, run, folder, signal);
+  const workspace = await copies.take(original);
+  const mount = workspaceMount(workspace);
+  const plan = { ...agentPlan, mounts: [...agentPlan.mounts, mount], limits, needs: task.spec.needs };
+  const instance = await sandbox.open(plan).catch((error) => {
+    copies.discard(workspace);
+    throw error;
+  });
+  const watcher = await watchChanges(original, workspace);
+  return {
+    cell: instance,
+    cwd: instance.pathOf(mount),
+    env: {},
+    // The gateway's clock ends the agent, so the command needs no time limit of its own.
+    play: (converse) => converse(task.spec.prompts, Infinity),
+    async solve(overlay) {
+      const from = overlayMount(task, folder, overlay);
+      const solver = await sandbox.open({ ...plan, mounts: [mount, from] });
+      const script = overlayScript(quote(solver.pathOf(from)));
+      const command = { script, cwd: solver.pathOf(mount), keepReply: true, timeoutS: task.spec.timeout, signal };
+      return solver.run(command).finally(() => solver.close());
+    },
+    async changes() {
+      await repairFolder(workspace);
+      return watcher.finish();
+    },
+    verify: (output) => verify(resources, run, { workspace, original, tests: `${folder}/tests` }, output, signal),
+    async close() {
+      watcher.stop();
+      await instance.close(copies.discard);
+      copies.discard(workspace);
+    },
+  };
+};
+
+/** Copies an overlay's files into the working directory, and then runs its `solve.sh` if it has one. */
+function overlayScript(overlay: string): string {
+  const files = "-mindepth 1 -maxdepth 1 ! -name solve.sh ! -name transcript.json";
+  const copy = `find ${overlay} ${files} -exec sh -c 'cp -RPf -- "$@" .' sh {} + || exit`;
+  return `${copy}\nif [ -f ${overlay}/solve.sh ]; then ${scriptCall(`${overlay}/solve.sh`)}; fi`;
+}

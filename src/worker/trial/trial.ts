@@ -26,7 +26,7 @@ import { applyRubric } from "./verify/judge.ts";
 import { applyThreshold, promptsOnlyTranscript } from "./verify/verifier.ts";
 import { openWorkspaceEnvironment } from "./workspace/environment.ts";
 
-interface Trial {
+interface TrialState {
   gateway: Gateway;
   spec: TrialSpec;
   context: JobContext;
@@ -65,7 +65,7 @@ export function environmentOpenerFor({ spec }: Task): OpenTaskEnvironment {
   return spec.harbor ? openHarborScene : openWorkspaceEnvironment;
 }
 
-async function runSteps(resources: TrialResources, trial: Trial): Promise<void> {
+async function runSteps(resources: TrialResources, trial: TrialState): Promise<void> {
   const { cache, copies, sandbox } = resources;
   const { gateway, spec, context, report } = trial;
   const { task } = spec;
@@ -100,7 +100,7 @@ async function runSteps(resources: TrialResources, trial: Trial): Promise<void> 
 
 /** Runs the agent, and reports what it did, spent and changed. Resolves to its whole reply. */
 async function runMeasuredAgent(
-  trial: Trial,
+  trial: TrialState,
   environment: TaskEnvironment,
   agentDir: string,
   socketPath: string | undefined,
@@ -136,7 +136,7 @@ async function runMeasuredAgent(
 }
 
 async function openSession(
-  { gateway, spec, context: { blobs, signal, spent } }: Trial,
+  { gateway, spec, context: { blobs, signal, spent } }: TrialState,
   paths: Pick<SessionOptions, "socketPath" | "places">,
 ): Promise<GatewaySession> {
   const { model, access, limits, mask, control: controlDigest } = spec;

@@ -28,7 +28,7 @@ const notificationSchema = z.object({
 /** The agent gave up on a turn that it had not finished. A refusal is an answer, and is graded as one. */
 const UNFINISHED: acp.StopReason[] = ["max_tokens", "max_turn_requests", "cancelled"];
 
-interface Conversation {
+interface ConversationState {
   /** Takes the agent's messages, what else it prints, and what went wrong. */
   log(text: string): void;
   /** The agent's latest message in this turn, as far as it has arrived. */
@@ -60,7 +60,7 @@ export async function converseByAcp(
  * the last turn. It has `failed` if the conversation broke off, or a turn ended in an error or unfinished.
  */
 async function sendPrompts(
-  conversation: Conversation,
+  conversation: ConversationState,
   stream: acp.Stream,
   cwd: string,
   prompts: string[],
@@ -98,7 +98,7 @@ async function sendPrompts(
 }
 
 /** Chunks with the same id are one message. Where they have no ids, a tool call stands between two messages. */
-function onNotification(conversation: Conversation, params: unknown): void {
+function onNotification(conversation: ConversationState, params: unknown): void {
   const update = notificationSchema.safeParse(params).data?.update;
   if (update?.sessionUpdate === "tool_call") {
     conversation.calledTool = true;
@@ -123,7 +123,7 @@ function grant(options: acp.PermissionOption[]): acp.RequestPermissionResponse {
  * The library logs each message that it did not expect, so it is given only requests and awaited answers.
  * The agent is never paused, so that a flood reaches the limit on output, which also bounds what is queued here.
  */
-function streamOf(conversation: Conversation, input: Writable, output: Readable): acp.Stream {
+function streamOf(conversation: ConversationState, input: Writable, output: Readable): acp.Stream {
   const awaited = new Set<unknown>();
   let wanted = true;
   const readable = new ReadableStream<acp.AnyMessage>({

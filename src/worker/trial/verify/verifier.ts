@@ -51,14 +51,8 @@ export async function verify(
     await removeTree(`${folders.workspace}/tests`);
     await copyTree(folders.tests, `${folders.workspace}/tests`, signal);
   }
-  const { passed, score, output } = await runVerifier(
-    resources,
-    taskRun,
-    { script, signal },
-    folders.workspace,
-    agentOutput,
-  );
-  return { passed: passed && failures.length === 0, score, output: output + failureLines };
+  const ran = await runVerifier(resources, taskRun, { script, signal }, folders.workspace, agentOutput);
+  return { ...ran, passed: ran.passed && failures.length === 0, output: ran.output + failureLines };
 }
 
 async function runVerifier(

@@ -1,7 +1,9 @@
+import { execFile } from "node:child_process";
 import { copyFileSync, existsSync, readFileSync, writeFileSync } from "node:fs";
 import { request } from "node:http";
 import { connect } from "node:net";
 import { connect as connectTls } from "node:tls";
+import { promisify } from "node:util";
 import fc from "fast-check";
 import { expect, onTestFinished, test } from "vitest";
 import { copyBody } from "../../src/worker/proxy/cache.ts";
@@ -9,13 +11,14 @@ import { createPackages } from "../../src/worker/proxy/proxy.ts";
 import { routeOf } from "../../src/worker/proxy/route.ts";
 import { packageSettingsFrom } from "../../src/worker/proxy/settings.ts";
 import { BYTE_DAMAGE } from "../support/damage.ts";
+import { describeWith } from "../support/needs.ts";
 import { scratch } from "../support/scratch.ts";
 import { serve } from "./support.ts";
 
 const echo = () => serve(({ url }, response) => response.end(url));
 
 /** Gives a function that opens sessions, each with `ask(path, options)`. */
-function gateway(env) {
+function packageProxy(env) {
   const packages = createPackages(packageSettingsFrom(env), scratch());
   return async (repository = "acme/agent", since = undefined) => {
     const session = await packages.open(repository, since);
@@ -37,7 +40,7 @@ function gateway(env) {
 
 test("the registry gets reads of packages alone, with the operator's credentials and nothing of the sandbox's", async () => {
   const registry = await echo();
-  const { ask } = await gateway({ BENCHGATE_BUILD_REGISTRY: `http://:token@${registry.host}/npm` })();
+  const { ask } = await packageProxy({ BENCHGATE_BUILD_REGISTRY: `http://:token@${registry.host}/npm` })();
   for (const method of ["PUT", "POST", "DELETE"]) expect((await ask("/a", { method })).status).toBe(405);
   for (const path of ["/-/whoami", "/a/..%2f-/whoami", "/%2d/whoami", "/"]) expect((await ask(path)).status).toBe(404);
   expect(await ask("/@s%2Fa?leak=1", { headers: { cookie: "leak", authorization: "leak" } })).toMatchObject({
@@ -52,7 +55,7 @@ test("a further host is only read, gets no credentials, and cannot redirect to o
   const host = await serve(({ url }, response) =>
     response.writeHead(url === "/away" ? 302 : 200, { location: other.url }).end(url),
   );
-  const session = await gateway({
+  const session = await packageProxy({
     BENCHGATE_BUILD_REGISTRY: `http://:token@${registry.host}`,
     BENCHGATE_BUILD_HOSTS: host.host,
   })();
@@ -68,7 +71,7 @@ test("a further host is only read, gets no credentials, and cannot redirect to o
 
 test("a lockfile's own registry is answered from the operator's, in TLS too", async () => {
   const registry = await echo();
-  const session = await gateway({ BENCHGATE_BUILD_REGISTRY: registry.url })();
+  const session = await packageProxy({ BENCHGATE_BUILD_REGISTRY: registry.url })();
   const ca = readFileSync(`${session.mount.host}/authority.pem`);
   const secure = (servername, trust = ca) => ({
     socketPath: undefined,
@@ -81,9 +84,26 @@ test("a lockfile's own registry is answered from the operator's, in TLS too", as
   await expect.poll(session.deniedHosts).toEqual(["distrusting.invalid"]);
 });
 
+describeWith(["python3"], "the proxy's certificates", () => {
+  const printSerial = `
+import socket, ssl, sys
+context = ssl.create_default_context(cafile=sys.argv[1])
+context.verify_flags |= ssl.VERIFY_X509_STRICT
+client = socket.socket(socket.AF_UNIX)
+client.connect(sys.argv[2])
+print(context.wrap_socket(client, server_hostname=sys.argv[3]).getpeercert()["serialNumber"])`;
+
+  test("pass strict verification, and each has its own serial number", async () => {
+    const { mount, socket } = await packageProxy({ BENCHGATE_BUILD_REGISTRY: (await echo()).url })();
+    const serialOf = async (host) =>
+      (await promisify(execFile)("python3", ["-c", printSerial, `${mount.host}/authority.pem`, socket, host])).stdout;
+    expect(await serialOf("one.invalid")).not.toBe(await serialOf("two.invalid"));
+  });
+});
+
 test("tarballs are kept, lists of versions are kept while new enough, and repositories share nothing", async () => {
   const registry = await echo();
-  const open = gateway({ BENCHGATE_BUILD_REGISTRY: registry.url });
+  const open = packageProxy({ BENCHGATE_BUILD_REGISTRY: registry.url });
   const downloads = async (...session) => {
     const { ask } = await open(...session);
     for (const path of ["/a", "/a/-/a-1.0.0.tgz"]) expect((await ask(path)).text).toBe(path);
@@ -104,7 +124,7 @@ test.each([
   ],
 ])("a cached tarball that was %s is not copied, and is downloaded again", async (_, damage) => {
   const registry = await echo();
-  const session = await gateway({ BENCHGATE_BUILD_REGISTRY: registry.url })();
+  const session = await packageProxy({ BENCHGATE_BUILD_REGISTRY: registry.url })();
   const paths = ["/a/-/a-1.0.0.tgz", "/b/-/b-1.0.0.tgz"];
   for (const path of paths) await session.ask(path);
   const [file, other] = paths.map((path) => session.cachedTarball(new URL(path, registry.url).href));
@@ -124,7 +144,7 @@ test("a download that breaks off is an outage until it succeeds, and is never se
     if (broken) response.write("wh", () => response.destroy());
     else response.end("whole");
   });
-  const session = await gateway({ BENCHGATE_BUILD_REGISTRY: registry.url })();
+  const session = await packageProxy({ BENCHGATE_BUILD_REGISTRY: registry.url })();
   expect((await session.ask("/a/-/a.tgz")).status).toBe(502);
   expect(session.outage()).toContain(registry.host);
   broken = false;
@@ -136,9 +156,9 @@ test.each([
   ["a flood of requests", "GET /a HTTP/1.1\r\nhost: localhost\r\n\r\n".repeat(1000)],
   ["a tunnel in a tunnel", "CONNECT a.invalid:443 HTTP/1.1\r\n\r\n".repeat(2)],
   ["a broken handshake", "\x16 is no TLS"],
-])("%s ends its connection, and the gateway goes on", async (_, bytes) => {
+])("%s ends its connection, and the proxy goes on", async (_, bytes) => {
   const registry = await echo();
-  const session = await gateway({ BENCHGATE_BUILD_REGISTRY: registry.url })();
+  const session = await packageProxy({ BENCHGATE_BUILD_REGISTRY: registry.url })();
   const client = connect(session.socket).on("error", () => {});
   client.resume().write(bytes);
   await new Promise((resolve) => client.once("close", resolve));

@@ -1,40 +1,63 @@
+/**
+ * The certificate authority that sandboxes trust. The proxy has to end TLS itself to see that a request only reads, so
+ * it issues a certificate for each host that is asked for. The keys never leave this process's memory.
+ */
+import { generateKeyPair, type KeyObject, randomBytes, sign } from "node:crypto";
 import { createSecureContext, type SecureContext } from "node:tls";
+import { promisify } from "node:util";
 import { LRUCache } from "lru-cache";
-import { generate } from "selfsigned";
+import forge from "node-forge";
 
-/** Only a gateway that ends TLS itself can hold a host to reading. Its key never leaves this process's memory. */
-export interface Authority {
-  certificate: string;
-  contextFor(host: string): Promise<SecureContext>;
-}
+export type Authority = Awaited<ReturnType<typeof createAuthority>>;
 
+const { asn1, md, pki } = forge;
 const DAY_MS = 24 * 60 * 60 * 1000;
+const AUTHORITY_NAME = "Benchgate gateway";
+/** A sandbox can ask for any number of hosts. A certificate that was dropped is simply issued again. */
+const MAX_CACHED_HOSTS = 200;
 
-export async function createAuthority(): Promise<Authority> {
-  const options = {
-    keyType: "ec",
-    algorithm: "sha256",
-    notBeforeDate: new Date(Date.now() - DAY_MS),
-    notAfterDate: new Date(Date.now() + 3650 * DAY_MS),
-  } as const;
-  const root = await generate([{ name: "commonName", value: "Benchgate gateway" }], {
-    ...options,
-    extensions: [
-      { name: "basicConstraints", cA: true, critical: true },
-      { name: "keyUsage", keyCertSign: true, critical: true },
-    ],
-  });
+export async function createAuthority() {
+  // node-forge writes certificates only for RSA keys. Those are slow to make, so all hosts share one.
+  const newKeys = () => promisify(generateKeyPair)("rsa", { modulusLength: 2048 });
+  const [rootKeys, hostKeys] = await Promise.all([newKeys(), newKeys()]);
+
+  /** Strict clients, such as Python 3.13, insist on the key usage and on the key identifiers. */
+  function issue(name: string, publicKey: KeyObject, extensions: object[]): forge.pki.Certificate {
+    const certificate = pki.createCertificate();
+    certificate.publicKey = pki.publicKeyFromPem(publicKey.export({ type: "spki", format: "pem" }).toString());
+    // The first byte keeps the number positive.
+    certificate.serialNumber = `01${randomBytes(15).toString("hex")}`;
+    certificate.validity.notBefore = new Date(Date.now() - DAY_MS);
+    certificate.validity.notAfter = new Date(Date.now() + 3650 * DAY_MS);
+    certificate.setSubject([{ name: "commonName", value: name }]);
+    certificate.setIssuer([{ name: "commonName", value: AUTHORITY_NAME }]);
+    certificate.setExtensions([{ name: "subjectKeyIdentifier" }, ...extensions]);
+    // node-forge's own RSA is plain JavaScript, and would block the whole worker while it signs.
+    const signNatively = (): string => {
+      const signed = Buffer.from(asn1.toDer(certificate.tbsCertificate).getBytes(), "binary");
+      return sign("sha256", signed, rootKeys.privateKey).toString("binary");
+    };
+    certificate.sign({ sign: signNatively } as unknown as forge.pki.rsa.PrivateKey, md.sha256.create());
+    return certificate;
+  }
+
+  const root = issue(AUTHORITY_NAME, rootKeys.publicKey, [
+    { name: "basicConstraints", cA: true, critical: true },
+    { name: "keyUsage", keyCertSign: true, critical: true },
+  ]);
+  const key = hostKeys.privateKey.export({ type: "pkcs8", format: "pem" });
   const contexts = new LRUCache<string, SecureContext>({
-    max: 200,
+    max: MAX_CACHED_HOSTS,
     ignoreFetchAbort: true,
-    fetchMethod: async (host) => {
-      const leaf = await generate([{ name: "commonName", value: "A host behind the gateway" }], {
-        ...options,
-        ca: { key: root.private, cert: root.cert },
-        extensions: [{ name: "subjectAltName", altNames: [{ type: 2, value: host }] }],
-      });
-      return createSecureContext({ key: leaf.private, cert: leaf.cert });
+    async fetchMethod(host) {
+      const leaf = issue("A host behind the gateway", hostKeys.publicKey, [
+        { name: "authorityKeyIdentifier", keyIdentifier: root.generateSubjectKeyIdentifier().getBytes() },
+        { name: "keyUsage", digitalSignature: true, keyEncipherment: true, critical: true },
+        { name: "extKeyUsage", serverAuth: true },
+        { name: "subjectAltName", altNames: [{ type: 2, value: host }] },
+      ]);
+      return createSecureContext({ key, cert: pki.certificateToPem(leaf) });
     },
   });
-  return { certificate: root.cert, contextFor: (host) => contexts.forceFetch(host) };
+  return { certificate: pki.certificateToPem(root), contextFor: (host: string) => contexts.forceFetch(host) };
 }

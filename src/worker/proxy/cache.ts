@@ -1,21 +1,21 @@
 /**
- * What a registry answered, on disk. Only the gateway writes here, and only what came from the URL that names it.
+ * The registry's answers, on disk. Only the package proxy writes here, and each file is named after its URL.
  *
  * A file holds the answer's body, then the time at which it was saved, then a SHA-256 hash of its name and those two.
  * It is checked against that hash whenever it is read, and one that does not match counts as missing.
  */
-import { createHash, type Hash, randomUUID } from "node:crypto";
-import { createWriteStream } from "node:fs";
-import { type FileHandle, lstat, mkdir, open, readdir, rename, rm, stat, writeFile } from "node:fs/promises";
+import { createHash, type Hash } from "node:crypto";
+import { type FileHandle, lstat, open, readdir, rm, stat, writeFile } from "node:fs/promises";
 import { basename, dirname, join } from "node:path";
-import { pipeline } from "node:stream/promises";
+import { writeAtomically } from "../../util/atomic-write.ts";
 import { CHUNK_BYTES } from "../../util/file-checks.ts";
 
+/** For each repository. More would save some downloads, at the cost of the worker's disk. */
 const MAX_BYTES = 10 * 1024 ** 3;
 const TIME_BYTES = 8;
 const TRAILER_BYTES = TIME_BYTES + 32;
 
-export interface Saved {
+interface CachedFile {
   savedAt: number;
   size: number;
   /** Throws instead of giving the last chunk if the file is damaged. */
@@ -24,7 +24,7 @@ export interface Saved {
 
 const hashFor = (file: string): Hash => createHash("sha256").update(basename(file));
 
-export async function withSaved<T>(file: string, read: (saved: Saved) => Promise<T>): Promise<T> {
+export async function withCached<T>(file: string, read: (cached: CachedFile) => Promise<T>): Promise<T> {
   const handle = await open(file);
   try {
     const size = Math.max(0, (await handle.stat()).size - TRAILER_BYTES);
@@ -51,21 +51,20 @@ async function* checkedBody(file: string, handle: FileHandle, size: number, trai
 
 /** Whether `file` is there and undamaged, and was saved at or after `since`. */
 export function isFresh(file: string, since: number): Promise<boolean> {
-  return withSaved(file, async ({ savedAt, body }) => {
+  return withCached(file, async ({ savedAt, body }) => {
     if (savedAt < since) return false;
     for await (const _ of body);
     return true;
   }).catch(() => false);
 }
 
-/** A damaged file leaves no copy. */
+/** Copies the answer's body to `to`. If the cached file is damaged, no copy is left. */
 export function copyBody(file: string, to: string): Promise<void> {
-  return withSaved(file, ({ body }) => writeFile(to, body)).catch(() => rm(to, { force: true }));
+  return withCached(file, ({ body }) => writeFile(to, body)).catch(() => rm(to, { force: true }));
 }
 
-/** A download that breaks off leaves nothing. */
-export async function save(file: string, body: AsyncIterable<Uint8Array>): Promise<void> {
-  const partial = `${file}.${randomUUID()}`;
+/** A download that breaks off leaves no file. */
+export function save(file: string, body: AsyncIterable<Uint8Array>): Promise<void> {
   async function* withTrailer(): AsyncGenerator<Uint8Array> {
     const hash = hashFor(file);
     for await (const chunk of body) {
@@ -76,15 +75,11 @@ export async function save(file: string, body: AsyncIterable<Uint8Array>): Promi
     time.writeDoubleBE(Date.now());
     yield Buffer.concat([time, hash.update(time).digest()]);
   }
-  await mkdir(dirname(file), { recursive: true, mode: 0o700 });
-  try {
-    await pipeline(withTrailer, createWriteStream(partial));
+  return writeAtomically(dirname(file), withTrailer(), async () => {
     // A rename replaces anything but a folder.
     if ((await lstat(file).catch(() => undefined))?.isDirectory()) await rm(file, { recursive: true, force: true });
-    await rename(partial, file);
-  } finally {
-    await rm(partial, { force: true });
-  }
+    return file;
+  });
 }
 
 /** Removes the oldest files of a folder that has grown past its limit. */

@@ -1,14 +1,15 @@
-/** How the tools in a sandbox are told of the gateway. */
+/** The variables and files that point a sandbox's tools at the package proxy. */
 import { writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { LOOPBACK } from "./route.ts";
-import type { PackageSettings } from "./settings.ts";
+import { type PackageSettings, registriesOf } from "./settings.ts";
 
-const PATIENCE_MS = "600000";
+/** Ten minutes, because the proxy answers only once it has the whole of a download. */
+const TIMEOUT_MS = "600000";
 
 /**
  * Node's `fetch` and `https` ignore the proxy variables, so a script that catches its own failure to reach a host
- * would go unnoticed. Loaded into every Node process, this sends each outward connection to the gateway.
+ * would go unnoticed. Loaded into every Node process, this sends each outward connection to the proxy.
  */
 const REDIRECT = `const { Socket } = require("node:net");
 const { connect } = Socket.prototype;
@@ -28,25 +29,23 @@ export async function writeSupportFiles(dir: string, certificate: string): Promi
 /** `dir` is where the sandbox finds the support files. */
 export function environmentFor(url: string, dir: string, settings: PackageSettings): Record<string, string> {
   const authority = join(dir, "authority.pem");
-  // A registry on the worker's loopback names its tarballs by an address that only the gateway can reach.
-  const local = [settings.registry(), ...settings.scopes.values()].some((each) =>
-    LOOPBACK.includes(new URL(each.url).hostname),
-  );
+  // A registry on the worker's loopback names its tarballs by an address that only the proxy can reach.
+  const local = registriesOf(settings).some((registry) => LOOPBACK.includes(new URL(registry.url).hostname));
   const proxy = { http_proxy: url, https_proxy: url, no_proxy: local ? "" : "localhost,127.0.0.1" };
-  // The gateway retries, and answers only once it has the whole of a download.
-  const npm = { registry: `${url}/`, fetch_retries: "0", fetch_timeout: PATIENCE_MS, update_notifier: "false" };
+  // The proxy does the retrying.
+  const npm = { registry: `${url}/`, fetch_retries: "0", fetch_timeout: TIMEOUT_MS, update_notifier: "false" };
   return {
     ...proxy,
     ...renamed(proxy, (name) => name.toUpperCase()),
     ...renamed({ ...npm, audit: "false", fund: "false" }, (name) => `npm_config_${name}`),
     ...renamed(npm, (name) => `pnpm_config_${name}`),
-    YARN_HTTP_TIMEOUT: PATIENCE_MS,
+    YARN_HTTP_TIMEOUT: TIMEOUT_MS,
     YARN_HTTP_PROXY: url,
     YARN_HTTPS_PROXY: url,
     BENCHGATE_PACKAGES_URL: url,
     NODE_OPTIONS: `--require ${JSON.stringify(join(dir, "redirect.cjs"))}`,
     NODE_EXTRA_CA_CERTS: authority,
-    // With no sandbox, the machine's own npmrc is in sight, and a `cafile` there would hide the one above.
+    // With no sandbox, the machine's own npmrc is read, and a `cafile` there would hide the one above.
     npm_config_cafile: authority,
     SSL_CERT_FILE: authority,
     CURL_CA_BUNDLE: authority,

@@ -1,47 +1,30 @@
-/** The gateway's side for builds and set-ups: a read-only way to the npm registry and to the hosts the operator allows. */
+/** The package proxy lets builds and task set-ups read the npm registry, and the hosts that the operator allows. */
 import { setMaxListeners } from "node:events";
 import { mkdir, mkdtemp, rm } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { EnvHttpProxyAgent } from "undici";
 import { digestOf } from "../../util/digest.ts";
-import type { Mount, SandboxInstance } from "../sandbox/sandbox.ts";
+import type { SandboxInstance } from "../sandbox/sandbox.ts";
 import type { Authority } from "./authority.ts";
 import { prune } from "./cache.ts";
 import { environmentFor, writeSupportFiles } from "./environment.ts";
+import { createHandler } from "./handler.ts";
 import { listen } from "./listener.ts";
-import { createRelay } from "./relay.ts";
 import type { PackageSettings } from "./settings.ts";
 
-export interface PackageSession {
-  /** A plan's `gatewaySocket`. */
-  socket: string;
-  /** Belongs among the plan's mounts. */
-  mount: Mount;
-  /** Points package managers, and other tools that download, at the gateway. */
-  env(cell: SandboxInstance): Record<string, string>;
-  /** The gateway's own copy, if it has one, for `copyBody`. No sandbox may write to it. */
-  cachedTarball(url: string): string | undefined;
-  deniedHosts(): string[];
-  /** Why something that was asked for could not be had. Even a command that exits with 0 may then have left it out. */
-  outage(): string | undefined;
-  close(): Promise<void>;
-}
+export type Packages = ReturnType<typeof createPackages>;
+export type PackageSession = Awaited<ReturnType<Packages["open"]>>;
 
-export interface Packages {
-  /** Those that have registries of their own. */
-  scopes: string[];
-  /** Cached lists of versions are used only if they were fetched after `since`, in milliseconds. Default: now. */
-  open(repository: string, since?: number): Promise<PackageSession>;
-}
-
-export function createPackages(settings: PackageSettings, cacheRoot: string): Packages {
+export function createPackages(settings: PackageSettings, cacheRoot: string) {
   const dispatcher = new EnvHttpProxyAgent({ connections: 32, headersTimeout: 60_000, bodyTimeout: 60_000 });
   let authority: Promise<Authority> | undefined;
 
-  async function open(repository: string, since = Date.now()): Promise<PackageSession> {
-    // Loaded late, since its libraries are slow to load and most runs build nothing.
+  /** Cached lists of versions are used only if they were fetched after `since`, in milliseconds. */
+  async function open(repository: string, since = Date.now()) {
+    // It is loaded late, because node-forge and the keys take time and most runs build nothing.
     authority ??= import("./authority.ts").then(({ createAuthority }) => createAuthority());
+    // A bad registry setting should throw here, and not in the middle of a request.
     settings.registry();
     const dir = await mkdtemp(join(tmpdir(), "benchgate-packages-"));
     const mount = { host: join(dir, "support"), at: "/benchgate-packages" };
@@ -52,20 +35,23 @@ export function createPackages(settings: PackageSettings, cacheRoot: string): Pa
     const closing = new AbortController();
     setMaxListeners(Number.POSITIVE_INFINITY, closing.signal);
     const cacheDir = join(cacheRoot, "downloads", digestOf(repository));
-    const relay = createRelay({ settings, dispatcher, cacheDir, since, signal: closing.signal });
-    const stop = await listen(socket, await authority, relay);
+    const handler = createHandler({ settings, dispatcher, cacheDir, since, signal: closing.signal });
+    const stop = await listen(socket, await authority, handler);
     return {
+      /** The unix socket to give a sandbox's plan as its `gatewaySocket`. */
       socket,
+      /** The files that the sandbox's tools need. Add it to the plan's mounts. */
       mount,
-      env: (cell) => environmentFor(cell.gatewayUrl ?? "", cell.pathOf(mount), settings),
-      cachedTarball: relay.cachedTarball,
-      deniedHosts: () => [...relay.denied].sort(),
-      outage: relay.outage,
-      async close() {
+      /** Points package managers, and other tools that download, at the proxy. */
+      env: (sandbox: SandboxInstance) => environmentFor(sandbox.gatewayUrl ?? "", sandbox.pathOf(mount), settings),
+      cachedTarball: handler.cachedTarball,
+      deniedHosts: handler.deniedHosts,
+      outage: handler.outage,
+      async close(): Promise<void> {
         closing.abort();
         stop();
         await rm(dir, { recursive: true, force: true });
-        if (relay.downloadedBytes() > 0) await prune(cacheDir);
+        if (handler.downloadedBytes() > 0) await prune(cacheDir);
       },
     };
   }

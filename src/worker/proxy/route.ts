@@ -1,6 +1,6 @@
 /** Decides where a request may go. Credentials go only to the registry they were given for, and only for a package. */
 import picomatch from "picomatch";
-import type { PackageSettings } from "./settings.ts";
+import { type PackageSettings, registriesOf } from "./settings.ts";
 
 export type ProxyRoute =
   | { to: "registry"; url: string; authorization?: string; tarball: boolean }
@@ -17,7 +17,7 @@ const PATH_PART = /^(?!\.\.?$)[\w@.+~!*'()-]+$/;
 export const LOOPBACK: string[] = ["localhost", "127.0.0.1", "[::1]"];
 
 export function routeOf(url: URL, settings: PackageSettings): ProxyRoute {
-  const registries = [settings.registry(), ...settings.scopes.values()];
+  const registries = registriesOf(settings);
   const asked = `${url.origin}${url.pathname}`;
   const [named] = registries.filter((each) => asked.startsWith(each.url)).sort((a, b) => b.url.length - a.url.length);
   if (named) return packageRoute(asked.slice(named.url.length), settings);

@@ -7,28 +7,23 @@ import pRetry from "p-retry";
 import { type Dispatcher, fetch, type RequestInit, type Response } from "undici";
 import { digestOf } from "../../util/digest.ts";
 import { messageOf } from "../../util/errors.ts";
-import { isFresh, save, withSaved } from "./cache.ts";
-import type { Handlers } from "./listener.ts";
+import { isFresh, save, withCached } from "./cache.ts";
 import { type ProxyRoute, routeOf } from "./route.ts";
 import type { PackageSettings } from "./settings.ts";
 
+/** For one session. It is below the size of the cache, and stops a build from filling the worker's disk. */
 const MAX_DOWNLOAD_BYTES = 8 * 1024 ** 3;
-/** A command that ends while it has been kept waiting this long has given up on the answer. */
+/** If a command ends while a download has taken this long, it is taken to have given up on that download. */
 const SLOW_MS = 25_000;
+/** The report lists them, so a sandbox may not make the list long. */
 const MAX_DENIED_HOSTS = 20;
 const HUNG_UP = new Set(["ERR_STREAM_PREMATURE_CLOSE", "ERR_STREAM_UNABLE_TO_PIPE", "ABORT_ERR"]);
 const ANYTHING = "*/*";
 const SHORT_METADATA = "application/vnd.npm.install-v1+json";
 
-export interface ProxyHandlers extends Handlers {
-  denied: Set<string>;
-  /** Why some URL could not be had, unless a later try got it. */
-  outage(): string | undefined;
-  downloadedBytes(): number;
-  cachedTarball(url: string): string | undefined;
-}
+export type ProxyHandler = ReturnType<typeof createHandler>;
 
-interface RelayOptions {
+interface HandlerOptions {
   settings: PackageSettings;
   dispatcher: Dispatcher;
   cacheDir: string;
@@ -38,11 +33,12 @@ interface RelayOptions {
 
 type RegistryRoute = Extract<ProxyRoute, { to: "registry" }>;
 
-/** The sandbox's own doing, unlike an outage. */
+/** The sandbox is to blame for this, so it is not reported as an outage. */
 class OverLimit extends Error {}
 
-export function createRelay({ settings, dispatcher, cacheDir, since, signal }: RelayOptions): ProxyHandlers {
+export function createHandler({ settings, dispatcher, cacheDir, since, signal }: HandlerOptions) {
   const denied = new Set<string>();
+  /** By URL, why it could not be read. A later success removes the entry. */
   const outages = new Map<string, string>();
   let downloaded = 0;
 
@@ -52,6 +48,7 @@ export function createRelay({ settings, dispatcher, cacheDir, since, signal }: R
 
   const fileOf = ({ url }: RegistryRoute, accept: string): string => join(cacheDir, digestOf(`${accept} ${url}`));
 
+  /** The proxy's own copy, if it has one, for `copyBody`. No sandbox may write to it. */
   function cachedTarball(url: string): string | undefined {
     const route = URL.canParse(url) ? routeOf(new URL(url), settings) : undefined;
     const file = route?.to === "registry" && route.tarball ? fileOf(route, ANYTHING) : undefined;
@@ -101,14 +98,14 @@ export function createRelay({ settings, dispatcher, cacheDir, since, signal }: R
     const fresh = await isFresh(file, route.tarball ? 0 : since);
     const status = fresh ? 200 : await retrying(route.url, () => download(route, accept, file));
     if (status !== 200) return refuse(response, status, `The registry answered ${status}.`);
-    await withSaved(file, ({ size, body }) => {
+    await withCached(file, ({ size, body }) => {
       const type = route.tarball ? "application/octet-stream" : "application/json";
-      return pass(body, response.writeHead(200, { "content-type": type, "content-length": size }));
+      return sendBody(body, response.writeHead(200, { "content-type": type, "content-length": size }));
     });
   }
 
   /** A client that hangs up is no outage. */
-  function pass(body: AsyncIterable<Uint8Array>, response: ServerResponse): Promise<void> {
+  function sendBody(body: AsyncIterable<Uint8Array>, response: ServerResponse): Promise<void> {
     return pipeline(body, response, { signal }).catch((error) => {
       if (!HUNG_UP.has(error.code)) throw error;
     });
@@ -120,10 +117,10 @@ export function createRelay({ settings, dispatcher, cacheDir, since, signal }: R
     const answer = await retrying(url, () => get(url, { method: request.method, headers, redirect: "manual" }));
     const passed = [...answer.headers].filter(([name]) => name === "content-type" || name === "location");
     response.writeHead(answer.status, Object.fromEntries(passed));
-    await pass(bodyOf(answer), response);
+    await sendBody(bodyOf(answer), response);
   }
 
-  async function request(url: URL, request: IncomingMessage, response: ServerResponse): Promise<void> {
+  async function serve(url: URL, request: IncomingMessage, response: ServerResponse): Promise<void> {
     const route = routeOf(url, settings);
     if (route.to === "denied") {
       deny(url);
@@ -138,21 +135,23 @@ export function createRelay({ settings, dispatcher, cacheDir, since, signal }: R
       if (error instanceof OverLimit) outages.delete(route.url);
       else outages.set(route.url, reason);
       if (response.headersSent) response.destroy();
-      else refuse(response, 502, unread([route.url, reason]));
+      else refuse(response, 502, describeOutage([route.url, reason]));
     }
   }
 
   return {
-    denied,
+    serve,
     cachedTarball,
-    outage: () => [...outages].map(unread)[0],
+    /** A client that does not trust the proxy's certificate sends no request, but it did name the host that it wanted. */
+    noteFailedHandshake: (url: URL) => routeOf(url, settings).to === "denied" && deny(url),
+    deniedHosts: () => [...denied].sort(),
+    /** Why a download failed, if one did. Even a command that exits with 0 may then have left something out. */
+    outage: () => [...outages].map(describeOutage)[0],
     downloadedBytes: () => downloaded,
-    request,
-    abandoned: (url) => routeOf(url, settings).to === "denied" && deny(url),
   };
 }
 
-function unread([url, reason]: [string, string]): string {
+function describeOutage([url, reason]: [string, string]): string {
   return `${new URL(url).host} could not be read: ${reason}`;
 }
 

@@ -37,7 +37,7 @@ describe("a trial is refused", () => {
 
   test.each([
     ["web_search", CHAT, { web_search_options: {} }],
-    ["models", CHAT, { models: ["dearer"] }],
+    ["models", CHAT, { models: ["more-expensive"] }],
     ["url_input", CHAT, { messages: user({ type: "image_url", image_url: { url: URL } }) }],
     ["web_search", RESPONSES, { tools: [{ type: "web_search_preview_2025_03_11" }] }],
     ["mcp", RESPONSES, { input: [{ type: "additional_tools", tools: [{ type: "mcp" }] }] }],
@@ -66,7 +66,7 @@ describe("a trial is refused", () => {
   });
 });
 
-describe("caps", () => {
+describe("limits", () => {
   const asking = { messages: [{ role: "user", content: "word ".repeat(90) }], max_tokens: 10 };
 
   test("hold when an agent sends many requests at once", async () => {

@@ -32,19 +32,25 @@ test("the clock shows the time run and jumped, now and in hindsight, and times o
   );
 });
 
-test("calls that start together pass a cap by less than one of them", async () => {
+test("calls that start together are answered up to a limit, and pass it by less than one of them", async () => {
   await fc.assert(
     fc.asyncProperty(fc.scheduler(), fc.array(fc.nat(300), { maxLength: 30 }), async (scheduler, costs) => {
       const budget = createBudget({ tokens: 1000, usd: 1 }, 1);
       const calls = costs.map(async (tokens) => {
         const release = await budget.reserve({ tokens: 1, usd: 0 }, { tokens: 300, usd: 0 });
-        if (typeof release === "string") return;
+        if (typeof release === "string") return { refusedAt: budget.paid.tokens };
         await scheduler.schedule(Promise.resolve());
         budget.measure({ tokens, usd: 0 });
         budget.pay({ tokens, usd: 0 });
         release();
+        return { answered: tokens };
       });
-      await scheduler.waitFor(Promise.all(calls));
+      const results = await scheduler.waitFor(Promise.all(calls));
+      // A call may go unanswered only once the limit has been spent.
+      const expected = results.map(({ refusedAt }, index) =>
+        refusedAt >= 1000 ? { refusedAt } : { answered: costs[index] },
+      );
+      expect(results).toEqual(expected);
       expect(budget.paid.tokens).toBeLessThan(1300);
       expect(budget.paid.tokens).toBeGreaterThanOrEqual(
         Math.min(

@@ -236,7 +236,6 @@ describe("backoff", () => {
     const host = await hostThat(({ send }) => send(503, {}));
     const gateway = gatewayTo(host.url);
     await (await trialOn(gateway)).chat();
-    await sleep(5);
     const before = host.requests.length;
     const next = await trialOn(gateway);
     await next.chat();

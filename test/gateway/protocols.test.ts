@@ -185,7 +185,7 @@ test("an adapter reads any JSON without throwing", () => {
   fc.assert(
     fc.property(fc.constantFrom(chat, responses, messages, gemini, embeddings), body, (protocol, json) => {
       expect(protocol.prompt(json).parts).toBeInstanceOf(Array);
-      expect(protocol.hosted(json)).toBeInstanceOf(Array);
+      expect(protocol.providerTools(json)).toBeInstanceOf(Array);
       expect(protocol.answer(json).text).toBeTypeOf("string");
       expect(protocol.streaming?.fold({}, json) ?? 0).toBeGreaterThanOrEqual(0);
     }),

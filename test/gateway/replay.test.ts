@@ -1,5 +1,5 @@
-import { setTimeout as sleep } from "node:timers/promises";
-import { describe, expect, onTestFinished, test } from "vitest";
+import { EventEmitter, once } from "node:events";
+import { afterEach, describe, expect, onTestFinished, test, vi } from "vitest";
 import { startProvider } from "../../demo/model/provider/provider.ts";
 import { AGENTS } from "./agents.ts";
 import { completion, delta, gatewayTo, HELLO, hostThat, isProbe, KEY, trialOn } from "./support.ts";
@@ -47,7 +47,7 @@ describe.each(AGENTS)("$name", (agent) => {
   test("goes live at a changed tool result, at a provider that never saw the start", async () => {
     const first = gatewayTo((await strictProvider()).url);
     const base = await play(first, agent, LONG);
-    const uncoupled = await play(gatewayTo((await strictProvider()).url), agent, { ...LONG, look: dogAtSecond });
+    const live = await play(gatewayTo((await strictProvider()).url), agent, { ...LONG, look: dogAtSecond });
     const provider = await strictProvider();
     const head = await play(
       gatewayTo(provider.url),
@@ -59,7 +59,7 @@ describe.each(AGENTS)("$name", (agent) => {
     expect(head.said).toContain("a dog");
     expect(head.replayed).toEqual({ calls: 2, difference: 'Call 3: a tool result was "a cat" and is "a dog"' });
     expect([head.refusals, provider.totals().requests]).toEqual([[], 1]);
-    expect(head.measures.costUsd / uncoupled.measures.costUsd).toBeCloseTo(1, 1);
+    expect(head.measures.costUsd / live.measures.costUsd).toBeCloseTo(1, 1);
     expect(head.transcript.steps.map((step) => step.extra?.replayed)).toEqual([
       undefined,
       undefined,
@@ -154,32 +154,47 @@ test("a WebSocket falls back to HTTP, with the context that the provider did not
   expect(host.requests[1].body).not.toHaveProperty("previous_response_id");
 });
 
-describe("a coupled trial", () => {
+describe("a replayed trial", () => {
   const say = (...texts) => ({ messages: texts.map((content) => ({ role: "user", content })) });
   const textOf = async (asked) => (await (await asked).json()).choices[0].message.content;
 
   /** Runs `act` live, and opens a second trial on its recording. */
-  async function coupledTo(act, answer, baseOptions = {}, headOptions = {}) {
+  async function replayOf(act, answer, baseOptions = {}, headOptions = {}) {
     const host = await hostThat(answer);
     const gateway = gatewayTo(host.url);
     const base = await trialOn(gateway, baseOptions);
     await act(base);
     const { recording } = await base.close();
+    vi.useRealTimers();
     return await trialOn(gateway, { replay: { recording }, ...headOptions });
   }
+  /** Moves `Date` ahead and stops it there, so that a call is recorded as taking this long without a wait. */
+  function advanceDate(ms) {
+    vi.setSystemTime(Date.now() + ms);
+  }
+  afterEach(() => vi.useRealTimers());
+  const answerAfter = (ms) => () => {
+    advanceDate(ms);
+    return completion();
+  };
   const numbered = ({ count }) => completion(`#${count}`);
 
   test("gives each event no sooner than it came", async () => {
+    const agent = new EventEmitter();
     const read = async (trial) => {
       const start = Date.now();
       const times = [];
-      for await (const _ of (await trial.chat({ stream: true })).body) times.push(Date.now() - start);
+      for await (const _ of (await trial.chat({ stream: true })).body) {
+        times.push(Date.now() - start);
+        agent.emit("heard");
+      }
       return times;
     };
-    const head = await coupledTo(read, async ({ event, response }) => {
-      await sleep(100);
+    const head = await replayOf(read, async ({ event, response }) => {
+      advanceDate(100);
       event(delta("Hi"));
-      await sleep(200);
+      await once(agent, "heard");
+      advanceDate(200);
       event("[DONE]");
       response.end();
     });
@@ -194,7 +209,7 @@ describe("a coupled trial", () => {
       expect(response.headers.get("openai-organization")).toBeNull();
       expect(await response.text()).toMatch(/^: WAITING\n\ndata: /);
     };
-    const head = await coupledTo(hear, ({ event, response }) => {
+    const head = await replayOf(hear, ({ event, response }) => {
       const headers = { "x-ratelimit-remaining-tokens": "900", "openai-organization": "acme" };
       response.writeHead(200, { ...headers, "content-type": "text/event-stream" }).write(": WAITING\n\n");
       for (const data of [delta("Hi"), "[DONE]"]) event(data);
@@ -205,17 +220,20 @@ describe("a coupled trial", () => {
   });
 
   test("says when calls that waited for each other now overlap", async () => {
-    const head = await coupledTo(
-      (base) => base.chat(say("a")).then(() => sleep(20).then(() => base.chat(say("b")))),
-      () => sleep(500, completion()),
-    );
+    const oneAfterTheOther = async (base) => {
+      await base.chat(say("a"));
+      advanceDate(20);
+      await base.chat(say("b"));
+    };
+    const head = await replayOf(oneAfterTheOther, answerAfter(500));
+    advanceDate(0);
     await Promise.all([head.chat(say("a")), head.chat(say("b"))]);
     expect((await head.close()).replayed).toEqual({ calls: 2, noise: ["order of calls"] });
   });
 
   test("does not blame the agent for a refusal that replayed answers may have caused", async () => {
     const followUp = { messages: [...HELLO.messages, { role: "assistant", content: "Hi" }, ...HELLO.messages] };
-    const head = await coupledTo(
+    const head = await replayOf(
       (base) => base.chat(),
       ({ body, send }) => (body.messages.some(({ role }) => role === "assistant") ? send(400, {}) : completion()),
     );
@@ -225,12 +243,7 @@ describe("a coupled trial", () => {
   });
 
   test("times out where it would have live", async () => {
-    const head = await coupledTo(
-      (base) => base.chat(),
-      () => sleep(300, completion()),
-      {},
-      { timeoutS: 0.29 },
-    );
+    const head = await replayOf((base) => base.chat(), answerAfter(300), {}, { timeoutS: 0.29 });
     const answered = head.chat().then(
       () => "answered",
       () => "dropped",
@@ -243,7 +256,7 @@ describe("a coupled trial", () => {
       while ((await trial.chat()).ok);
     };
     const limits = { tokens: 500, usd: 5 };
-    const head = await coupledTo(spend, undefined, { limits }, { limits, allowanceUsd: 0 });
+    const head = await replayOf(spend, undefined, { limits }, { limits, allowanceUsd: 0 });
     await spend(head);
     expect(await head.stopped).toBe("tokens");
     expect(await head.close()).toMatchObject({ measures: { tokens: 550 }, fault: undefined });
@@ -255,18 +268,18 @@ describe("a coupled trial", () => {
       for (const text of texts) answers.push(await textOf(trial.chat(say(text))));
       return answers;
     };
-    const head = await coupledTo((base) => ask(base, "a", "b", "a", "c"), numbered);
+    const head = await replayOf((base) => ask(base, "a", "b", "a", "c"), numbered);
     expect(await ask(head, "b", "a", "a", "a", "c")).toEqual(["#2", "#1", "#3", "#5", "#6"]);
   });
 
   test("that stops early has not followed its recording", async () => {
-    const head = await coupledTo((base) => base.chat().then(() => base.chat()));
+    const head = await replayOf((base) => base.chat().then(() => base.chat()));
     await head.chat();
     expect((await head.close()).replayed).toEqual({ calls: 1, difference: expect.stringContaining("Call 2") });
   });
 
   test("gets a rejection that the recorded trial got", async () => {
-    const head = await coupledTo(
+    const head = await replayOf(
       (base) => base.chat(),
       ({ body, count, send }) => (count <= 3 && !isProbe(body) ? send(400, {}) : completion()),
     );
@@ -274,7 +287,7 @@ describe("a coupled trial", () => {
   });
 
   test("does not get an outage that the recorded trial recovered from", async () => {
-    const head = await coupledTo(
+    const head = await replayOf(
       (base) => base.chat(),
       ({ body, count, send }) => (count === 1 && !isProbe(body) ? send(503, {}) : completion()),
     );
@@ -290,7 +303,7 @@ describe("a coupled trial", () => {
         { role: "tool", content: `Full output: /tmp/pi-bash-${log}.log` },
       ],
     });
-    const head = await coupledTo(
+    const head = await replayOf(
       (base) => base.chat(asking("/var/one", "0123456789abcdef")),
       () => completion("cd /var/one/work\ncat /tmp/pi-bash-0123456789abcdef.log /var/oneself"),
       { places: { trial: "/var/one" } },

@@ -2,7 +2,7 @@ import { once } from "node:events";
 import { createServer, request } from "node:http";
 import { join } from "node:path";
 import { json } from "node:stream/consumers";
-import { setTimeout as sleep } from "node:timers/promises";
+import { setImmediate as nextTurn } from "node:timers/promises";
 import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { WebSocket } from "ws";
 import { gatewaySettingsFrom, providerUrls } from "../../src/worker/gateway/settings.ts";
@@ -77,7 +77,8 @@ describe("a session", () => {
     expect(new TextDecoder().decode((await reader.read()).value)).toContain("Hi");
     await reader.cancel();
     const closing = trial.close();
-    await sleep(20);
+    // Closing destroys the agent's socket, which reports that within this turn of the event loop.
+    await nextTurn();
     goOn();
     expect(await closing).toMatchObject({ measures: { tokens: 110 }, paid: { tokens: 110 }, fault: undefined });
   });
@@ -182,7 +183,7 @@ describe("a call that is cut off", () => {
     expect((await trial.close()).paid.tokens).toBeGreaterThan(50_000);
   });
 
-  test("by a cap is too, since the provider may go on", async () => {
+  test("by a limit is too, since the provider may go on", async () => {
     const host = await hostThat(({ event }) => void event(delta("word ".repeat(2000))));
     const trial = await trialOn(gatewayTo(host.url), { limits: { tokens: 1000, usd: 5 } });
     await expect(trial.chat(asking).then((response) => response.text())).rejects.toThrow();

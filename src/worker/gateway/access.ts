@@ -1,4 +1,4 @@
-/** What a trial may ask of a provider. Tools are allowed by a list of the harmless, so a new kind starts out refused. */
+/** What a trial may ask of a provider. Only tools that are known to be harmless pass, so a new kind is refused. */
 import type { ModelAccess } from "../../domain/policy/model-access.ts";
 import { isObject, type Json, stringOf } from "./json.ts";
 import type { Prompt, Protocol } from "./protocols/protocol.ts";
@@ -7,18 +7,16 @@ import type { ServedModel } from "./settings.ts";
 
 const URL_KEY = /^(url|(image|video|audio|file)_?(url|uri|data))$/i;
 const REMOTE = /^\s*(?!data:)[a-z][\w+.-]{0,20}:/i;
-/** Where a URL is only text to the provider. */
+/** Under these keys a URL is only text, which the provider does not fetch. */
 const INERT = ["input", "args", "response", "annotations", "citations", "action", "tools", "tool"];
+/** The fields that the gateway's checks and limits depend on. */
 const GUARDED = /^(model|models|messages|input|tools|stream|stream_options|n|max_tokens|plugins)$/;
 
-export function allowedTarget(targets: ServedModel[], model: string): ServedModel {
-  const target = targets.find((known) => known.model === model) ?? targets.find((known) => known.name === model);
-  if (target) return target;
-  const allowed = targets.map(({ name }) => name).join(", ");
-  throw new Refusal(
-    403,
-    `The model "${model.slice(0, 100)}" is not allowed, only ${allowed}. Add it to access.models.`,
-  );
+export function allowedModel(models: ServedModel[], asked: string): ServedModel {
+  const model = models.find(({ id }) => id === asked) ?? models.find(({ name }) => name === asked);
+  if (model) return model;
+  const names = models.map(({ name }) => name).join(", ");
+  throw new Refusal(403, `The model "${asked.slice(0, 100)}" is not allowed, only ${names}. Add it to access.models.`);
 }
 
 export function checkAccess(access: ModelAccess, protocol: Protocol, body: Json, prompt: Prompt): void {
@@ -31,7 +29,7 @@ export function checkAccess(access: ModelAccess, protocol: Protocol, body: Json,
   if (disguised) throw new Refusal(400, `Write the field "${disguised}" in lower case.`);
   if (body.stream != null && typeof body.stream !== "boolean") throw new Refusal(400, "stream must be true or false.");
   const fetched = prompt.parts.flatMap(({ value }) => outsideAttachments(value));
-  const denied = [...protocol.hosted(body), ...fetched]
+  const denied = [...protocol.providerTools(body), ...fetched]
     .map((name) => name.slice(0, 100).replace(/(_preview)?(_[\d_]{8,10})?$/, ""))
     .find((name) => !access.providerTools?.includes(name));
   if (denied !== undefined)

@@ -1,32 +1,24 @@
 /**
- * A trial's caps. Calls run side by side only while the dearest that they can all turn out still fits, so concurrency
- * never adds to what a lone call can overshoot: the rest of one answer.
+ * What a trial may still spend. Calls run side by side only while they would all fit even at their most expensive, so
+ * many calls at once pass a limit by no more than a single call can: the rest of one answer.
  */
 import { addSpend, NO_SPEND, type Spend } from "../../domain/trial.ts";
 
 /**
- * `limit` is the agent's doing. `allowance` is the money that was reserved for the trial running out, which controls
- * and calls that were cut off also draw on.
+ * Passing a `limit` of the policy is the agent's doing. The `allowance` is the money that was reserved for the trial,
+ * which also pays for controls and for calls that were cut off.
  */
-export type Cap = "limit" | "allowance";
+export type Overrun = "limit" | "allowance";
+export type TrialBudget = ReturnType<typeof createBudget>;
 
-export interface TrialCaps {
-  readonly paid: Spend;
-  /** The cap that spending this much more would pass. A replayed call counts against the limits alone. */
-  capPassed(more: Spend, live: boolean): Cap | undefined;
-  /** Waits for room for a live call. Gives the function that frees the room, or the cap that leaves none. */
-  reserve(least: Spend, most: Spend): Promise<Cap | (() => void)>;
-  measure(used: Spend): void;
-  pay(charged: Spend): void;
-}
-
-export function createBudget(limits: Spend, allowanceUsd: number): TrialCaps {
+export function createBudget(limits: Spend, allowanceUsd: number) {
   let measured = NO_SPEND;
   let paid = NO_SPEND;
-  const inFlight = new Set<Spend>();
+  const reserved = new Set<Spend>();
   const waiting: (() => void)[] = [];
 
-  function capPassed(more: Spend, live: boolean): Cap | undefined {
+  /** What spending this much more would overrun. A replayed call is free, so it counts only against the limits. */
+  function overrunBy(more: Spend, live: boolean): Overrun | undefined {
     if (measured.tokens + more.tokens > limits.tokens || measured.usd + more.usd > limits.usd) return "limit";
     return live && paid.usd + more.usd > allowanceUsd ? "allowance" : undefined;
   }
@@ -35,23 +27,24 @@ export function createBudget(limits: Spend, allowanceUsd: number): TrialCaps {
     get paid() {
       return paid;
     },
-    capPassed,
-    async reserve(least, most) {
-      while (inFlight.size > 0 && capPassed([...inFlight].reduce(addSpend, most), true))
+    overrunBy,
+    /** Waits for room for a live call. Returns the function that frees the room, or why there is none. */
+    async reserve(least: Spend, most: Spend): Promise<Overrun | (() => void)> {
+      while (reserved.size > 0 && overrunBy([...reserved].reduce(addSpend, most), true))
         await new Promise<void>((wake) => waiting.push(wake));
-      const cap = capPassed(least, true);
-      if (cap) return cap;
+      const overrun = overrunBy(least, true);
+      if (overrun) return overrun;
       const room = { ...most };
-      inFlight.add(room);
+      reserved.add(room);
       return () => {
-        inFlight.delete(room);
+        reserved.delete(room);
         for (const wake of waiting.splice(0)) wake();
       };
     },
-    measure(used) {
+    measure(used: Spend): void {
       measured = addSpend(measured, used);
     },
-    pay(charged) {
+    pay(charged: Spend): void {
       paid = addSpend(paid, charged);
     },
   };

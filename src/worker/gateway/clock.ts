@@ -1,18 +1,11 @@
 /** The time that an agent would have taken with no backoff. Its timeout runs on this clock too. */
-export interface Clock {
-  start(timeoutS: number): void;
-  elapsedS(atMs?: number): number;
-  /** Stands still until the function that it gives is called. */
-  pause(): () => void;
-  /** Moves ahead, or back by a negative time. */
-  jump(ms: number): void;
-  /** No timeout comes after this. */
-  end(): void;
-}
+export type Clock = ReturnType<typeof createClock>;
 
+/** `setTimeout` fires at once for a longer delay. */
 const LONGEST_TIMER_MS = 2 ** 31 - 1;
 
-export function createClock(onTimeout: () => void): Clock {
+export function createClock(onTimeout: () => void) {
+  /** What the clock showed each time that it was started, paused, resumed or moved. */
   let marks = [{ atMs: Date.now(), shownMs: 0, running: true }];
   let timeoutMs: number | undefined;
   let pauses = 0;
@@ -23,6 +16,7 @@ export function createClock(onTimeout: () => void): Clock {
     return mark ? mark.shownMs + (mark.running ? atMs - mark.atMs : 0) : 0;
   }
 
+  /** Moves ahead, or back by a negative time. */
   function jump(ms: number): void {
     const atMs = Date.now();
     const shownMs = Math.max(0, shownAt(atMs) + ms);
@@ -34,13 +28,14 @@ export function createClock(onTimeout: () => void): Clock {
   }
 
   return {
-    start(timeoutS) {
+    start(timeoutS: number): void {
       marks = [];
       timeoutMs = timeoutS * 1000;
       jump(0);
     },
-    elapsedS: (atMs = Date.now()) => shownAt(atMs) / 1000,
-    pause() {
+    elapsedS: (atMs = Date.now()): number => shownAt(atMs) / 1000,
+    /** Stands still until the function that it returns is called. */
+    pause(): () => void {
       pauses++;
       jump(0);
       return () => {
@@ -49,7 +44,8 @@ export function createClock(onTimeout: () => void): Clock {
       };
     },
     jump,
-    end() {
+    /** No timeout comes after this. */
+    end(): void {
       timeoutMs = undefined;
       clearTimeout(timer);
     },

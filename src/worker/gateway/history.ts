@@ -2,24 +2,18 @@
  * What a Responses request may refer to by id. The gateway keeps it, because replayed answers are unknown to the
  * provider, and because a trial must not reach what others have stored under the operator's key.
  */
-import { isObject, type Json, listOf, objectOf, objectsOf, stringOf } from "./json.ts";
+import { isObject, type Json, listOf, objectsOf, stringOf } from "./json.ts";
 import { itemsOf } from "./protocols/responses.ts";
 import { Refusal } from "./refusal.ts";
 
-export interface ResponseHistory {
-  /** The request with all that it refers to written out. */
-  expand(body: Json): Json;
-  /** The request as it is, unless it refers to something that the provider cannot recall. */
-  outbound(body: Json, expanded: Json): Json;
-  /** `held` says whether the provider can recall this answer by its id. */
-  remember(expanded: Json, reply: Json, held: boolean): void;
-}
+export type ResponseHistory = ReturnType<typeof createHistory>;
 
-export function createHistory(): ResponseHistory {
+export function createHistory() {
   const conversations = new Map<unknown, { items: string[]; held: boolean }>();
   const outputs = new Map<unknown, { item: Json; held: boolean }>();
   const interned = new Map<string, string>();
 
+  /** Each conversation repeats the one before it, so equal items share one string. */
   function intern(item: unknown): string {
     const text = JSON.stringify(item);
     if (!interned.has(text)) interned.set(text, text);
@@ -33,26 +27,23 @@ export function createHistory(): ResponseHistory {
     return known.item;
   }
 
-  const isForeign = (item: unknown): boolean => outputs.get(objectOf(item).id)?.held === false;
-
   return {
-    expand({ previous_response_id: previous, ...body }) {
+    /** The request with all that it refers to written out. */
+    expand({ previous_response_id: previous, ...body }: Json): Json {
       const earlier = previous == null ? [] : conversations.get(previous)?.items;
-      if (!earlier)
-        throw new Refusal(
-          400,
-          "This trial has no response with that previous_response_id.",
-          "previous_response_not_found",
-        );
+      const unknown = "This trial has no response with that previous_response_id.";
+      if (!earlier) throw new Refusal(400, unknown, "previous_response_not_found");
       return { ...body, input: [...earlier.map((item) => JSON.parse(item)), ...itemsOf(body.input).map(resolve)] };
     },
-    outbound(body, expanded) {
-      const refersAway =
+    /** The request as it is, unless it refers to something that the provider cannot recall. */
+    providerBody(body: Json, expanded: Json): Json {
+      const needsExpanding =
         conversations.get(body.previous_response_id)?.held === false ||
-        listOf(body.input).some((item) => isReference(item) && isForeign(item));
-      return refersAway ? expanded : body;
+        listOf(body.input).some((item) => isReference(item) && outputs.get(item.id)?.held === false);
+      return needsExpanding ? expanded : body;
     },
-    remember(expanded, reply, held) {
+    /** `held` says whether the provider can recall this answer by its id. */
+    remember(expanded: Json, reply: Json, held: boolean): void {
       const output = objectsOf(reply.output);
       for (const item of output) if (item.id) outputs.set(item.id, { item, held });
       if (reply.id) conversations.set(reply.id, { items: [...listOf(expanded.input), ...output].map(intern), held });

@@ -1,4 +1,4 @@
-/** Total readers for JSON that an agent or a provider wrote: a value of the wrong type reads as empty. */
+/** Readers for JSON that an agent or a provider wrote. They never throw: a value of the wrong type reads as empty. */
 export type Json = Record<string, unknown>;
 
 export function isObject(value: unknown): value is Json {
@@ -26,6 +26,10 @@ export function countOf(value: unknown): number {
   return typeof value === "number" && value > 0 ? Math.ceil(value) : 0;
 }
 
+export function sumOf<Item>(items: Item[], read: (item: Item) => number): number {
+  return items.reduce((sum, item) => sum + read(item), 0);
+}
+
 export function parseObject(text: string): Json | undefined {
   try {
     const value: unknown = JSON.parse(text);
@@ -33,10 +37,6 @@ export function parseObject(text: string): Json | undefined {
   } catch {
     return undefined;
   }
-}
-
-export function omit(object: Json, keys: readonly string[]): Json {
-  return Object.fromEntries(Object.entries(object).filter(([key]) => !keys.includes(key)));
 }
 
 export function nestsDeeperThan(value: unknown, levels: number): boolean {

@@ -3,37 +3,34 @@ import { once } from "node:events";
 import { createServer, type IncomingMessage, type ServerResponse } from "node:http";
 import type { AddressInfo, Socket } from "node:net";
 import { type WebSocket, WebSocketServer } from "ws";
-import type { AgentRequest, Outlet } from "./call.ts";
-import { type Json, objectOf, omit, parseObject } from "./json.ts";
-import type { Meter } from "./meter.ts";
+import type { AgentRequest, AgentResponse } from "./call.ts";
+import { type Json, objectOf, parseObject } from "./json.ts";
 import { responses } from "./protocols/responses.ts";
 import { routeOf } from "./protocols/routes.ts";
 import { Refusal } from "./refusal.ts";
 import type { ServedModel } from "./settings.ts";
-import { createLink } from "./upstream/link.ts";
+import { createProviderWebSocket } from "./upstream/websocket.ts";
 
-export interface Listener {
-  /** Absent on a unix socket. */
-  url?: string;
-  /** Drops every connection. */
-  close(): void;
-}
+/** Never rejects: whatever goes wrong, in `read` too, is sent to the agent as that request's failure. */
+export type ServeRequest = (read: () => AgentRequest | Promise<AgentRequest>, response: AgentResponse) => Promise<void>;
+type ByteLimit = ReturnType<typeof createByteLimit>;
 
 /** For all of a trial's open requests together. It is also the largest request that Anthropic takes. */
 const MAX_BYTES = 32 * 2 ** 20;
+/** Generous for one agent, and low enough that a trial cannot use up the worker's sockets. */
 const MAX_CONNECTIONS = 256;
 const MAX_WEBSOCKETS = 16;
+/** What a waiting WebSocket message counts for besides its bytes, so that empty ones cannot pile up without end. */
+const MESSAGE_OVERHEAD_BYTES = 1024;
+/** The only headers of the agent's that reach the provider. */
 const FEATURE_HEADERS = ["anthropic-beta", "anthropic-version", "openai-beta"];
 
-/** Counts a request's bytes against the trial's until `release`. */
-type Hold = () => { add(bytes: number): void; release(): void };
-
-export async function listen(meter: Meter, targets: ServedModel[], socketPath: string | undefined): Promise<Listener> {
-  const hold = createHold();
+export async function listen(serve: ServeRequest, models: ServedModel[], socketPath: string | undefined) {
+  const countBytes = createByteLimit();
   const server = createServer({ keepAliveTimeout: 0 }, (request, response) => {
-    if (request.method === "GET" && pathOf(request).endsWith("/models")) return listModels(targets, response);
-    const held = hold();
-    meter.serve(() => readRequest(request, held.add), httpOutlet(response)).then(held.release);
+    if (request.method === "GET" && pathOf(request).endsWith("/models")) return listModels(models, response);
+    const bytes = countBytes();
+    serve(() => readRequest(request, bytes.add), httpResponse(response)).then(bytes.release);
   });
   const sockets = new Set<Socket>();
   server.maxConnections = MAX_CONNECTIONS;
@@ -41,29 +38,30 @@ export async function listen(meter: Meter, targets: ServedModel[], socketPath: s
   const upgrades = new WebSocketServer({ noServer: true, maxPayload: MAX_BYTES });
   server.on("upgrade", (request, socket, head) => {
     if (routeOf(pathOf(request))?.protocol !== responses || upgrades.clients.size >= MAX_WEBSOCKETS) socket.destroy();
-    else upgrades.handleUpgrade(request, socket, head, (agent) => converse(agent, headersOf(request), meter, hold));
+    else upgrades.handleUpgrade(request, socket, head, (agent) => serveWebSocket(agent, request, serve, countBytes));
   });
   await once(server.listen(socketPath ? { path: socketPath } : { host: "127.0.0.1", port: 0 }), "listening");
   return {
     url: socketPath ? undefined : `http://127.0.0.1:${(server.address() as AddressInfo).port}`,
-    close() {
+    close(): void {
       server.close();
       for (const socket of sockets) socket.destroy();
     },
   };
 }
 
-function createHold(): Hold {
+/** Returns a function that starts one request's count. Its bytes count against the trial's until `release`. */
+function createByteLimit() {
   let total = 0;
   return () => {
     let own = 0;
     return {
-      add(bytes) {
+      add(bytes: number): void {
         own += bytes;
         total += bytes;
         if (total > MAX_BYTES) throw new Refusal(413, "A trial's open requests may hold 32 MB together.");
       },
-      release() {
+      release(): void {
         total -= own;
       },
     };
@@ -78,13 +76,13 @@ function headersOf({ headers }: IncomingMessage): Record<string, string> {
   return Object.fromEntries(FEATURE_HEADERS.flatMap((name) => (headers[name] ? [[name, String(headers[name])]] : [])));
 }
 
-async function readRequest(request: IncomingMessage, hold: (bytes: number) => void): Promise<AgentRequest> {
+async function readRequest(request: IncomingMessage, count: (bytes: number) => void): Promise<AgentRequest> {
   const route = request.method === "POST" ? routeOf(pathOf(request)) : undefined;
   if (!route) throw new Refusal(404, `${request.method} ${pathOf(request).slice(0, 200)} is not a model's endpoint.`);
   if (route.stream && !request.url?.includes("alt=sse")) throw new Refusal(400, "Ask for a stream with alt=sse.");
   const chunks: Buffer[] = [];
   for await (const chunk of request.iterator({ destroyOnReturn: false })) {
-    hold(chunk.length);
+    count(chunk.length);
     chunks.push(chunk);
   }
   return { ...route, body: bodyOf(Buffer.concat(chunks)), headers: headersOf(request) };
@@ -96,76 +94,75 @@ function bodyOf(bytes: Buffer): Json {
   return body;
 }
 
-function listModels(targets: ServedModel[], response: ServerResponse): void {
-  const data = targets.map(({ model, provider }) => ({ id: model, object: "model", owned_by: provider.name }));
-  const models = targets.map(({ model }) => ({ name: `models/${model}` }));
-  httpOutlet(response).whole(200, JSON.stringify({ object: "list", data, models }));
+/** One body, in both OpenAI's form and Gemini's. */
+function listModels(allowed: ServedModel[], response: ServerResponse): void {
+  const data = allowed.map(({ id, provider }) => ({ id, object: "model", owned_by: provider.name }));
+  const models = allowed.map(({ id }) => ({ name: `models/${id}` }));
+  httpResponse(response).sendWhole(200, JSON.stringify({ object: "list", data, models }));
 }
 
-function httpOutlet(response: ServerResponse): Outlet {
+function httpResponse(response: ServerResponse): AgentResponse {
   const hungUp = new AbortController();
   response.on("close", () => response.writableFinished || hungUp.abort());
-  let passedOn: Record<string, string> = {};
   return {
     hungUp: hungUp.signal,
-    setHeaders(headers) {
-      passedOn = headers;
-    },
-    event({ name, data, comments = [] }) {
-      if (!response.headersSent) response.writeHead(200, { ...passedOn, "content-type": "text/event-stream" });
+    headers: {},
+    sendEvent({ name, data, comments = [] }) {
+      if (!response.headersSent) response.writeHead(200, { ...this.headers, "content-type": "text/event-stream" });
       for (const comment of comments) response.write(`: ${comment}\n\n`);
       response.write(`${name ? `event: ${name}\n` : ""}data: ${data.replaceAll("\n", "\ndata: ")}\n\n`);
     },
     endStream: () => void response.end(),
-    whole(status, body) {
+    sendWhole(status, body) {
       if (response.headersSent) return void response.destroy();
-      // Whatever could pass on a retry has been retried.
-      response
-        .writeHead(status, { ...passedOn, "content-type": "application/json", "x-should-retry": "false" })
-        .end(body);
+      // The gateway has already retried whatever could pass on a retry.
+      const headers = { ...this.headers, "content-type": "application/json", "x-should-retry": "false" };
+      response.writeHead(status, headers).end(body);
       response.req.resume();
     },
-    cut: () => void response.socket?.end(),
+    drop: () => void response.socket?.end(),
   };
 }
 
 /** A connection answers one request at a time, as the provider's does. */
-function converse(agent: WebSocket, headers: Record<string, string>, meter: Meter, hold: Hold): void {
-  const link = createLink();
-  let turn = Promise.resolve();
+function serveWebSocket(agent: WebSocket, upgrade: IncomingMessage, serve: ServeRequest, countBytes: ByteLimit): void {
+  const webSocket = createProviderWebSocket();
+  let queue = Promise.resolve();
+
+  function read(data: Buffer): AgentRequest {
+    const { type, ...body } = bodyOf(data);
+    if (type !== "response.create") throw new Refusal(400, "The only message is response.create.");
+    return { protocol: responses, body: { ...body, stream: true }, headers: headersOf(upgrade), webSocket };
+  }
+
+  async function serveMessage(data: Buffer): Promise<void> {
+    if (agent.readyState !== agent.OPEN) return;
+    const hungUp = new AbortController();
+    const onClose = (): void => hungUp.abort();
+    agent.on("close", onClose);
+    await serve(() => read(data), {
+      hungUp: hungUp.signal,
+      headers: {},
+      sendEvent: (event) => agent.send(event.data),
+      endStream() {},
+      sendWhole(status, body) {
+        const error = { message: body, ...objectOf(parseObject(body)?.error) };
+        agent.send(JSON.stringify({ type: "error", status, error }));
+      },
+      drop: () => agent.terminate(),
+    });
+    agent.off("close", onClose);
+  }
+
   agent.on("error", () => agent.terminate());
-  agent.on("close", () => turn.then(link.close));
+  agent.on("close", () => queue.then(webSocket.close));
   agent.on("message", (data: Buffer) => {
-    const held = hold();
-    const read = (): AgentRequest => {
-      const body = bodyOf(data);
-      if (body.type !== "response.create") throw new Refusal(400, "The only message is response.create.");
-      return { protocol: responses, body: { ...omit(body, ["type"]), stream: true }, headers, link };
-    };
+    const bytes = countBytes();
     try {
-      held.add(data.length + 1024);
+      bytes.add(data.length + MESSAGE_OVERHEAD_BYTES);
     } catch {
       agent.terminate();
     }
-    turn = turn.then(() => answerOver(agent, (outlet) => meter.serve(read, outlet))).then(held.release);
+    queue = queue.then(() => serveMessage(data)).then(bytes.release);
   });
-}
-
-async function answerOver(agent: WebSocket, serve: (outlet: Outlet) => Promise<void>): Promise<void> {
-  if (agent.readyState !== agent.OPEN) return;
-  const hungUp = new AbortController();
-  const onClose = (): void => hungUp.abort();
-  agent.on("close", onClose);
-  await serve({
-    hungUp: hungUp.signal,
-    setHeaders() {},
-    event: ({ data }) => agent.send(data),
-    endStream() {},
-    whole(status, body) {
-      const error = { message: body, ...objectOf(parseObject(body)?.error) };
-      agent.send(JSON.stringify({ type: "error", status, error }));
-    },
-    cut: () => agent.terminate(),
-  });
-  agent.off("close", onClose);
 }

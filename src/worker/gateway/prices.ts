@@ -3,35 +3,28 @@ import type { ModelAnswer, TokenUsage } from "./protocols/protocol.ts";
 import type { GatewaySettings, Rates, ServedModel } from "./settings.ts";
 
 export interface Cost extends Spend {
-  /** False where `usd` is at the assumed price, which counts against caps and is never reported as a cost. */
+  /** False where `usd` is at the assumed price, which counts against limits and is never reported as a cost. */
   priced: boolean;
 }
 
-export type Pricer = (
-  target: ServedModel,
-  usage: TokenUsage,
-  answer?: Pick<ModelAnswer, "version" | "serviceTier">,
-) => Cost;
+export type Pricer = (model: ServedModel, usage: TokenUsage, answer?: ModelAnswer) => Cost;
 
 /** A large model's price, since the models that the price list lacks are mostly the newest. */
 const ASSUMED: Rates = { input: 5, cached: 0.5, written: 6.25, output: 25 };
 
-export async function loadPricer({ prices }: GatewaySettings): Promise<Pricer> {
+export async function loadPricer(prices: GatewaySettings["prices"]): Promise<Pricer> {
   // The list is a megabyte of code, which a command that calls no model should not load.
   const { calcPrice } = await import("@pydantic/genai-prices");
-  return (target, usage, answer) => {
-    const providerId = target.provider.name === "gemini" ? "google" : target.provider.name;
+  return (model, usage, answer) => {
+    const providerId = model.provider.name === "gemini" ? "google" : model.provider.name;
     const priceContext = answer?.serviceTier ? { service_tier: answer.serviceTier } : undefined;
-    const listed = (model: string): number | undefined =>
-      calcPrice(unitsOf(usage), model, { providerId, priceContext })?.total_price;
-    const own = prices[target.name];
+    const listed = (id: string): number | undefined =>
+      calcPrice(unitsOf(usage), id, { providerId, priceContext })?.total_price;
+    const own = prices[model.name];
     // An Azure deployment has a name of the operator's choice, and only its answer tells the model.
-    const usd = own ? at(own, usage) : (listed(target.model) ?? (answer?.version ? listed(answer.version) : undefined));
-    return {
-      tokens: usage.input + usage.output,
-      usd: usd ?? at(prices["*"] ?? ASSUMED, usage),
-      priced: usd !== undefined,
-    };
+    const usd = own ? usdAt(own, usage) : (listed(model.id) ?? (answer?.version ? listed(answer.version) : undefined));
+    const tokens = usage.input + usage.output;
+    return { tokens, usd: usd ?? usdAt(prices["*"] ?? ASSUMED, usage), priced: usd !== undefined };
   };
 }
 
@@ -54,7 +47,7 @@ function unitsOf(usage: TokenUsage): Record<string, number> {
   };
 }
 
-function at(rates: Rates, { input, cached, written, output }: TokenUsage): number {
+function usdAt(rates: Rates, { input, cached, written, output }: TokenUsage): number {
   const fresh = Math.max(0, input - cached - written) * rates.input;
   const reused = cached * (rates.cached ?? rates.input) + written * (rates.written ?? rates.input);
   return (fresh + reused + output * rates.output) / 1e6;

@@ -1,72 +1,184 @@
+/** One trial's use of the gateway: it takes the agent's requests until the trial ends, and then reports on them. */
+import { setMaxListeners } from "node:events";
+import type { Limits } from "../../domain/policy/limits.ts";
+import type { ModelAccess } from "../../domain/policy/model-access.ts";
+import type { Transcript } from "../../domain/transcript.ts";
+import type { Fault, Measures, ModelVersion, Replayed, Spend } from "../../domain/trial.ts";
 import { NO_SPEND } from "../../domain/trial.ts";
+import { messageOf } from "../../util/errors.ts";
+import { createAnswerer } from "./answer.ts";
+import { createBudget } from "./budget.ts";
+import { type AgentRequest, type AgentResponse, parseCall } from "./call.ts";
+import { createCallLog } from "./call-log.ts";
 import { createClock } from "./clock.ts";
-import { agentEnvironment } from "./environment.ts";
-import type { GatewaySession, SessionOptions, SessionReport, Stop } from "./gateway.ts";
-import { listen } from "./listener.ts";
-import { createMeter, type Meter, type MeterParts } from "./meter.ts";
+import { createEnding, type Stop } from "./ending.ts";
+import { createHistory } from "./history.ts";
+import { listen, type ServeRequest } from "./listener.ts";
+import { Refusal } from "./refusal.ts";
 import { readRecording } from "./replay/recording.ts";
 import { createReplay } from "./replay/replay.ts";
-import { accountOf } from "./settings.ts";
+import { accountOf, agentEnvironment, type ServedModel } from "./settings.ts";
+import { createBlame } from "./upstream/blame.ts";
+import { createLiveSender } from "./upstream/live.ts";
+import type { Providers } from "./upstream/providers.ts";
+import { leastUsage } from "./upstream/usage.ts";
 
-/** With no `reach`, the trial has no model, and the session is only its clock. */
-export async function openSession(
-  options: SessionOptions,
-  reach: Pick<MeterParts, "targets" | "providers" | "price"> | undefined,
-): Promise<GatewaySession> {
-  let stop: (reason: Stop) => void = () => {};
-  const stopped = new Promise<Stop>((resolve) => {
-    stop = resolve;
-  });
-  const clock = createClock(() => stop("timeout"));
-  const timing = { stopped, startClock: clock.start, elapsedS: clock.elapsedS };
-  if (!reach) {
-    const close = async (): Promise<SessionReport> => {
-      clock.end();
-      return { measures: { tokens: 0, costUsd: 0 }, paid: NO_SPEND, versions: [], refusals: [] };
-    };
-    return { ...timing, environment: () => ({}), close };
-  }
-
-  const { mask, places = {}, socketPath } = options;
-  const origin = { places, account: accountOf(reach.targets) };
-  const replay =
-    options.replay &&
-    createReplay(await readRecording(options.replay.recording), { ...origin, mask, calls: options.replay.calls });
-  const meter = createMeter(options, { ...reach, clock, replay, origin, stop });
-  const silence = createSilence(options, stop);
-  const serve: Meter["serve"] = (incoming, outlet) => {
-    silence.end();
-    return meter.serve(incoming, outlet);
-  };
-  const listener = await listen({ ...meter, serve }, reach.targets, socketPath);
-  let report: Promise<SessionReport> | undefined;
-  return {
-    ...timing,
-    startClock(timeoutS) {
-      clock.start(timeoutS);
-      silence.start();
-    },
-    url: listener.url,
-    environment: (baseUrl) => agentEnvironment(baseUrl, options.model ? reach.targets[0] : undefined),
-    close() {
-      clock.end();
-      silence.end();
-      listener.close();
-      report ??= meter.close().then((told) => ({ ...told, refusals: [...told.refusals, ...silence.notes] }));
-      return report;
-    },
-  };
+export interface SessionOptions {
+  model?: string;
+  access: ModelAccess;
+  limits: Pick<Limits, "tokens" | "usd"> & Partial<Pick<Limits, "startSeconds">>;
+  allowanceUsd: number;
+  mask: string[];
+  replay?: { recording: Uint8Array; calls?: number };
+  /** Reads a recording of base's, from which a control is made when a call fails. */
+  control?(): Promise<Uint8Array>;
+  /** Aborted when nobody wants the trial any more, which ends a wait for a provider. */
+  signal?: AbortSignal;
+  /** The unix socket to listen on. Without one, the session listens on a free loopback port. */
+  socketPath?: string;
+  /** Paths that differ from trial to trial, each under a name that does not, so that replay can translate them. */
+  places?: Record<string, string>;
+  /** Told after each live call what the trial has paid so far. */
+  spent?(total: Spend): void;
 }
 
-/** An agent that looks for its provider elsewhere may retry without end. It is not given a task's whole time for that. */
-function createSilence(
-  { model, limits: { startSeconds } }: SessionOptions,
-  stop: (reason: Stop) => void,
-): { start(): void; end(): void; notes: string[] } {
-  const notes: string[] = [];
-  const clock = createClock(() => {
-    notes.push(`No request came in the first ${startSeconds} s. The policy's limits.startSeconds raises that.`);
-    stop("timeout");
+export interface GatewaySession {
+  /** Where it listens on loopback. Absent with `socketPath`. */
+  url?: string;
+  /** The variables that send an agent's SDKs to `baseUrl`, the address at which the agent reaches this session. */
+  environment(baseUrl: string): Record<string, string>;
+  /** Starts the agent's clock, which stands still during backoff. */
+  startClock(timeoutS: number): void;
+  /** What the agent's clock showed at a time given as `Date.now()`; by default, now. */
+  elapsedS(atMs?: number): number;
+  /** Resolves at most once, and never rejects. */
+  stopped: Promise<Stop>;
+  /** Call it once the agent has ended, and before the verifier starts. It waits out an outage that the agent did not. */
+  close(): Promise<SessionReport>;
+}
+
+export interface SessionReport {
+  measures: Omit<Measures, "durationS" | "firstEditS">;
+  paid: Spend;
+  modelVersion?: string;
+  versions: ModelVersion[];
+  fault?: Fault;
+  replayed?: Replayed;
+  /** Set if the last call to end did not give the agent a whole answer. */
+  unanswered?: boolean;
+  /** Requests that the gateway or the provider turned down, each with why: the likely cause of a failed trial. */
+  refusals: string[];
+  /** This and `recording` are absent when the agent called no model. */
+  transcript?: Transcript;
+  recording?: Uint8Array;
+}
+
+/** Rejected requests cost no tokens, so the token limit alone would not stop an agent that loops on them. */
+const MAX_REQUESTS = 10_000;
+const TOO_MUCH = "This trial has sent more requests, or more content, than any trial may.";
+/** A call that is cut off is charged in full, so one still running at the end gets this share of the trial's time. */
+const GRACE = { share: 0.1, leastMs: 5000, mostMs: 60_000 };
+
+/** A trial with no model needs nothing of the gateway but its clock. */
+export function openClockOnlySession({ limits, allowanceUsd }: SessionOptions): GatewaySession {
+  const { stopped, timeOut } = createEnding(limits, allowanceUsd);
+  const clock = createClock(timeOut);
+  const close = async (): Promise<SessionReport> => {
+    clock.end();
+    return { measures: { tokens: 0, costUsd: 0 }, paid: NO_SPEND, versions: [], refusals: [] };
+  };
+  return { stopped, startClock: clock.start, elapsedS: clock.elapsedS, environment: () => ({}), close };
+}
+
+export async function openSession(
+  options: SessionOptions,
+  models: ServedModel[],
+  { price, clientFor }: Providers,
+): Promise<GatewaySession> {
+  const { limits, allowanceUsd, mask, signal = new AbortController().signal } = options;
+  const origin = { places: options.places ?? {}, account: accountOf(models) };
+  const replay =
+    options.replay && createReplay(await readRecording(options.replay.recording), origin, mask, options.replay.calls);
+  const ending = createEnding(limits, allowanceUsd);
+  const clock = createClock(ending.timeOut);
+  const budget = createBudget(limits, allowanceUsd);
+  const history = createHistory();
+  const log = createCallLog(price, budget, history);
+  const client = clientFor({
+    checkFunds(request) {
+      if (budget.paid.usd + price(request.model, leastUsage(request)).usd > allowanceUsd) throw ending.end("allowance");
+    },
+    pay(charged) {
+      budget.pay(charged);
+      options.spent?.(budget.paid);
+    },
   });
-  return { start: () => void (model && startSeconds && clock.start(startSeconds)), end: clock.end, notes };
+  const blame = createBlame(client, signal, options.control);
+  const [agentEnded, graceOver] = [new AbortController(), new AbortController()];
+  setMaxListeners(0, agentEnded.signal);
+  const sendLive = createLiveSender(client, blame, clock, agentEnded.signal, graceOver.signal);
+  const answer = createAnswerer({ price, budget, history, log, ending, blame, replay, sendLive }, agentEnded.signal);
+
+  // An agent that looks for its provider elsewhere may retry without end. It is not given the task's whole time for that.
+  const startNotes: string[] = [];
+  const startDeadline = createClock(() => {
+    startNotes.push(
+      `No request came in the first ${limits.startSeconds} s. The policy's limits.startSeconds raises that.`,
+    );
+    ending.timeOut();
+  });
+
+  const inFlight = new Set<Promise<void>>();
+  let requests = 0;
+
+  async function handle(request: AgentRequest, response: AgentResponse): Promise<void> {
+    ending.throwIfEnded();
+    if (++requests > MAX_REQUESTS || log.isFull()) throw ending.end("limit", TOO_MUCH);
+    if (response.hungUp.aborted) return;
+    const answering = answer(parseCall(request, response, models, options.access, history));
+    inFlight.add(answering);
+    await answering.finally(() => inFlight.delete(answering));
+  }
+
+  const serve: ServeRequest = async (read, response) => {
+    startDeadline.end();
+    try {
+      await handle(await read(), response);
+    } catch (error) {
+      const refusal = error instanceof Refusal ? error : new Refusal(400, messageOf(error));
+      if (!response.hungUp.aborted) log.noteRefusal(`The gateway refused a request. ${refusal.message}`);
+      response.sendWhole(refusal.status, refusal.body);
+    }
+  };
+  const listener = await listen(serve, models, options.socketPath);
+
+  async function close(): Promise<SessionReport> {
+    clock.end();
+    startDeadline.end();
+    listener.close();
+    agentEnded.abort();
+    const graceMs = signal.aborted ? 0 : Math.min(GRACE.mostMs, GRACE.share * 1000 * clock.elapsedS());
+    const grace = setTimeout(() => graceOver.abort(), Math.max(GRACE.leastMs, graceMs));
+    await Promise.allSettled(inFlight);
+    clearTimeout(grace);
+    // `conclude` rejects only when there is no money for a control, which has then ended the trial.
+    const fault = ending.hasEnded() ? undefined : await blame.conclude().catch(ending.fault);
+    if (fault) ending.end(fault);
+    const logged = await log.report(options.model, models, replay?.origin() ?? origin);
+    const refusals = [...logged.refusals, ...startNotes];
+    return { ...logged, refusals, paid: budget.paid, fault: ending.fault(), replayed: replay?.report() };
+  }
+
+  let closing: Promise<SessionReport> | undefined;
+  return {
+    url: listener.url,
+    environment: (baseUrl) => agentEnvironment(baseUrl, options.model ? models[0] : undefined),
+    startClock(timeoutS) {
+      clock.start(timeoutS);
+      if (options.model && limits.startSeconds) startDeadline.start(limits.startSeconds);
+    },
+    elapsedS: clock.elapsedS,
+    stopped: ending.stopped,
+    close: () => (closing ??= close()),
+  };
 }

@@ -1,3 +1,4 @@
+/** The operator's variables that say where each provider is, and those that point an agent at the gateway instead. */
 import { z } from "zod";
 import { digestOfValue } from "../../util/digest.ts";
 import { InputError } from "../../util/errors.ts";
@@ -22,7 +23,7 @@ export type Rates = z.infer<typeof ratesSchema>;
 
 export interface GatewaySettings {
   providers: Provider[];
-  /** By `provider/model`. The key `*` is what a model with no price counts against caps. */
+  /** By `provider/model`. The key `*` is what a model with no price counts against limits. */
   prices: Record<string, Rates>;
   /** How long an outage is waited out. */
   retryMs: number;
@@ -32,14 +33,16 @@ export interface GatewaySettings {
 export interface ServedModel {
   /** `provider/model`. */
   name: string;
-  model: string;
+  /** The provider's own name for it. */
+  id: string;
   provider: Provider;
 }
 
 type Environment = Record<string, string | undefined>;
 
-interface Known {
-  dialect: Dialect;
+interface ProviderVariables {
+  /** Default: `openai`. */
+  dialect?: Dialect;
   keys: string[];
   urls: string[];
   usualUrl?: string;
@@ -47,13 +50,8 @@ interface Known {
   version?: string;
 }
 
-const KNOWN: Record<string, Known> = {
-  openai: {
-    dialect: "openai",
-    keys: ["OPENAI_API_KEY"],
-    urls: ["OPENAI_BASE_URL"],
-    usualUrl: "https://api.openai.com/v1",
-  },
+const KNOWN: Record<string, ProviderVariables> = {
+  openai: { keys: ["OPENAI_API_KEY"], urls: ["OPENAI_BASE_URL"], usualUrl: "https://api.openai.com/v1" },
   anthropic: {
     dialect: "anthropic",
     keys: ["ANTHROPIC_API_KEY"],
@@ -68,18 +66,14 @@ const KNOWN: Record<string, Known> = {
     usualUrl: "https://generativelanguage.googleapis.com",
     version: "/v1beta",
   },
-  openrouter: {
-    dialect: "openai",
-    keys: ["OPENROUTER_API_KEY"],
-    urls: ["OPENROUTER_BASE_URL"],
-    usualUrl: "https://openrouter.ai/api/v1",
-  },
-  azure: { dialect: "openai", keys: ["AZURE_OPENAI_API_KEY"], urls: ["AZURE_OPENAI_ENDPOINT"], version: "/openai/v1" },
+  openrouter: { keys: ["OPENROUTER_API_KEY"], urls: ["OPENROUTER_BASE_URL"], usualUrl: "https://openrouter.ai/api/v1" },
+  azure: { keys: ["AZURE_OPENAI_API_KEY"], urls: ["AZURE_OPENAI_ENDPOINT"], version: "/openai/v1" },
 };
 
 export function gatewaySettingsFrom(env: Environment): GatewaySettings {
   const named = Object.keys(env).flatMap((name) => /^BENCHGATE_PROVIDER_(\w+)_URL$/.exec(name)?.[1] ?? []);
   const names = new Set([...Object.keys(KNOWN), ...named.map(providerName)]);
+  // Half an hour by default. A longer wait outlasts more outages, and holds the worker's slots for as long.
   const retryS = Number(env.BENCHGATE_RETRY_SECONDS || 1800);
   if (!(retryS >= 0 && retryS <= 3600)) throw new InputError("BENCHGATE_RETRY_SECONDS must be from 0 to 3600.");
   return {
@@ -89,24 +83,43 @@ export function gatewaySettingsFrom(env: Environment): GatewaySettings {
   };
 }
 
-/** A host's `providers`. No secret is in it. */
+/** Each provider's URL, which is stored with each trial. No secret is in it. */
 export function providerUrls({ providers }: GatewaySettings): Record<string, string> {
   return Object.fromEntries(providers.map(({ name, url }) => [name, url]));
 }
 
 /** Changes with any of these providers' keys. It is too short to tell a key from the many that would give the same. */
-export function accountOf(targets: ServedModel[]): string {
-  return digestOfValue(targets.map(({ provider }) => provider.key ?? "")).slice(0, 8);
+export function accountOf(models: ServedModel[]): string {
+  return digestOfValue(models.map(({ provider }) => provider.key ?? "")).slice(0, 8);
 }
 
-export function targetOf({ providers }: GatewaySettings, name: string): ServedModel {
+export function resolveModel({ providers }: GatewaySettings, name: string): ServedModel {
   const slash = name.indexOf("/");
   const wanted = providerName(name.slice(0, slash));
   const provider = providers.find((known) => known.name === wanted);
-  if (provider) return { name, model: name.slice(slash + 1), provider };
+  if (provider) return { name, id: name.slice(slash + 1), provider };
   const { keys, urls, usualUrl } = variablesOf(wanted);
   const needed = usualUrl ? keys[0] : `${urls[0]}, and ${keys[0]} if it needs a key,`;
   throw new InputError(`The model ${name} cannot be reached: set ${needed} where trials run.`);
+}
+
+/** SDKs refuse to start with no key. The gateway ignores the one that it is sent. */
+const NO_KEY = "benchgate-adds-the-key";
+
+/** Requests are routed by the model that they name, so every provider's variables point at the one address. */
+export function agentEnvironment(baseUrl: string, model: ServedModel | undefined): Record<string, string> {
+  return {
+    OPENAI_BASE_URL: `${baseUrl}/v1`,
+    OPENAI_API_BASE: `${baseUrl}/v1`,
+    OPENAI_API_KEY: NO_KEY,
+    ANTHROPIC_BASE_URL: baseUrl,
+    ANTHROPIC_API_KEY: NO_KEY,
+    GOOGLE_GEMINI_BASE_URL: baseUrl,
+    GEMINI_API_KEY: NO_KEY,
+    ...(model?.provider.name === "openrouter" && { OPENROUTER_BASE_URL: `${baseUrl}/v1`, OPENROUTER_API_KEY: NO_KEY }),
+    ...(model?.provider.name === "azure" && { AZURE_OPENAI_ENDPOINT: baseUrl, AZURE_OPENAI_API_KEY: NO_KEY }),
+    ...(model && { BENCHGATE_MODEL: model.id, BENCHGATE_PROVIDER: model.provider.name }),
+  };
 }
 
 function providerName(name: string): string {
@@ -114,19 +127,15 @@ function providerName(name: string): string {
   return plain === "google" ? "gemini" : plain;
 }
 
-function variablesOf(name: string): Known {
+function variablesOf(name: string): ProviderVariables {
   const prefix = `BENCHGATE_PROVIDER_${name.toUpperCase().replaceAll("-", "_")}`;
   const known = Object.hasOwn(KNOWN, name) ? KNOWN[name] : undefined;
-  return {
-    dialect: "openai",
-    ...known,
-    keys: [...(known?.keys ?? []), `${prefix}_KEY`],
-    urls: [...(known?.urls ?? []), `${prefix}_URL`],
-  };
+  const { keys = [], urls = [] } = known ?? {};
+  return { ...known, keys: [...keys, `${prefix}_KEY`], urls: [...urls, `${prefix}_URL`] };
 }
 
 function providerFrom(env: Environment, name: string): Provider | undefined {
-  const { dialect, keys, urls, usualUrl, version = "" } = variablesOf(name);
+  const { dialect = "openai", keys, urls, usualUrl, version = "" } = variablesOf(name);
   const isSet = (variable: string): boolean => Boolean(env[variable]?.trim());
   const key = env[keys.find(isSet) ?? ""]?.trim();
   const variable = urls.find(isSet);

@@ -1,15 +1,8 @@
 /** OpenAI Chat Completions. */
 import { countOf, isObject, type Json, listOf, objectOf, objectsOf, parseObject, stringOf } from "../json.ts";
-import { HOSTED_ELSEWHERE, UNSEEN, usageOf } from "./openai.ts";
-import {
-  argumentsOf,
-  type ConversationPart,
-  halves,
-  keysSet,
-  type Protocol,
-  plainText,
-  type StreamEvent,
-} from "./protocol.ts";
+import { COMPATIBLE_HOST_TOOLS, HIDDEN_FROM_MODEL, usageOf } from "./openai.ts";
+import type { ConversationPart, Protocol, StreamEvent } from "./protocol.ts";
+import { argumentsOf, halves, keysSet, plainText } from "./protocol.ts";
 
 const ROLES = new Map<unknown, ConversationPart["role"]>([
   ["system", "system"],
@@ -18,7 +11,8 @@ const ROLES = new Map<unknown, ConversationPart["role"]>([
   ["tool", "tool"],
   ["function", "tool"],
 ]);
-const GROWING = ["content", "refusal", "reasoning_content", "reasoning", "arguments", "input", "text", "summary"];
+/** The text fields that a stream sends in pieces. */
+const APPENDED = ["content", "refusal", "reasoning_content", "reasoning", "arguments", "input", "text", "summary"];
 const DONE = "[DONE]";
 
 export const chat: Protocol = {
@@ -30,15 +24,15 @@ export const chat: Protocol = {
     maxOutput: Math.max(countOf(body.max_completion_tokens), countOf(body.max_tokens)),
     choices: countOf(body.n),
   }),
-  unseen: UNSEEN,
-  hosted: (body) => [
-    ...keysSet(body, HOSTED_ELSEWHERE),
+  hiddenFromModel: HIDDEN_FROM_MODEL,
+  providerTools: (body) => [
+    ...keysSet(body, COMPATIBLE_HOST_TOOLS),
     ...(body.web_search_options ? ["web_search"] : []),
     ...objectsOf(body.tools)
       .map((tool) => stringOf(tool.type ?? "function"))
       .filter((type) => type !== "function" && type !== "custom"),
   ],
-  outbound: (body, model, stream) =>
+  providerBody: (body, model, stream) =>
     stream
       ? { ...body, model, stream, stream_options: { ...objectOf(body.stream_options), include_usage: true } }
       : { ...body, model },
@@ -66,7 +60,7 @@ export const chat: Protocol = {
     ],
     [like?.max_tokens ? "max_tokens" : "max_completion_tokens"]: maxTokens,
   }),
-  continued: (body, content) => ({ ...body, messages: [...listOf(body.messages), { role: "user", content }] }),
+  withUserMessage: (body, content) => ({ ...body, messages: [...listOf(body.messages), { role: "user", content }] }),
   streaming: {
     fold,
     unfold,
@@ -84,34 +78,35 @@ function partOf(message: unknown): ConversationPart {
   return { role: ROLES.get(message.role) ?? "user", value: message, callId: stringOf(message.tool_call_id) };
 }
 
-/** It copies no object with a spread, each of which leaves garbage in Node 20's old generation. */
+/** This runs for every event, so it avoids object spreads, which leave garbage in Node 20's old generation. */
 function fold(reply: Json, event: Json): number {
-  const generated = grow(reply, event);
+  const generated = mergeDelta(reply, event);
   reply.object = "chat.completion";
   for (const choice of objectsOf(reply.choices)) objectOf(choice.message).content ??= null;
   return generated;
 }
 
 /** Merges a delta: text is appended, and a list's entries are matched by their `index`. */
-function grow(whole: Json, delta: Json): number {
+function mergeDelta(whole: Json, delta: Json): number {
   let generated = 0;
   for (const [name, value] of Object.entries(delta)) {
     const key = name === "delta" ? "message" : name;
-    if (typeof value === "string" && GROWING.includes(key)) {
+    if (typeof value === "string" && APPENDED.includes(key)) {
       whole[key] = stringOf(whole[key]) + value;
       generated += value.length;
     } else if (Array.isArray(value)) {
       const unnumbered = key === "choices" ? 0 : undefined;
-      for (const entry of objectsOf(value)) generated += grow(slot(whole, key, entry.index ?? unnumbered), entry);
+      for (const entry of objectsOf(value))
+        generated += mergeDelta(entryAt(whole, key, entry.index ?? unnumbered), entry);
     } else if (isObject(value) && key !== "__proto__") {
       whole[key] ??= {};
-      generated += grow(objectOf(whole[key]), value);
+      generated += mergeDelta(objectOf(whole[key]), value);
     } else if (value !== null && value !== "") whole[key] = value;
   }
   return generated;
 }
 
-function slot(parent: Json, key: string, index: unknown): Json {
+function entryAt(parent: Json, key: string, index: unknown): Json {
   const list = listOf(parent[key]) as Json[];
   parent[key] = list;
   const known = index === undefined ? undefined : list.find((entry) => entry.index === index);

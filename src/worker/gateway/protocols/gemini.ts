@@ -1,5 +1,5 @@
 /** The Gemini API, which reads each field under both its camel-case and its snake-case name. */
-import { countOf, isObject, type Json, listOf, objectOf, objectsOf, omit, stringOf } from "../json.ts";
+import { countOf, isObject, type Json, listOf, objectOf, objectsOf, stringOf } from "../json.ts";
 import { type ConversationPart, keysSet, type Protocol, type TokenUsage } from "./protocol.ts";
 
 const LOCAL_TOOLS = ["function_declarations", "computer_use"];
@@ -23,12 +23,12 @@ export const gemini: Protocol = {
     };
   },
   // Calls and results are paired by name and order; their ids are often the agent's own random ones.
-  unseen: /^contents\.\d+\.parts\.\d+\.function(Call|Response)\.id$/,
-  hosted: (body) =>
+  hiddenFromModel: /^contents\.\d+\.parts\.\d+\.function(Call|Response)\.id$/,
+  providerTools: (body) =>
     [...keysSet(body, ["cachedContent", "cached_content"]), ...objectsOf(body.tools).flatMap(Object.keys)]
       .map((name) => name.replace(/[A-Z]/g, (capital) => `_${capital.toLowerCase()}`))
       .filter((name) => !LOCAL_TOOLS.includes(name)),
-  outbound: (body) => omit(body, ["model"]),
+  providerBody: ({ model: _model, ...body }) => body,
   answer(reply) {
     const parts = objectsOf(reply.candidates).flatMap((candidate) => objectsOf(objectOf(candidate.content).parts));
     const textOf = (thought: boolean): string =>
@@ -48,7 +48,10 @@ export const gemini: Protocol = {
     contents: [{ role: "user", parts: [{ text }] }],
     generationConfig: { maxOutputTokens },
   }),
-  continued: (body, text) => ({ ...body, contents: [...listOf(body.contents), { role: "user", parts: [{ text }] }] }),
+  withUserMessage: (body, text) => ({
+    ...body,
+    contents: [...listOf(body.contents), { role: "user", parts: [{ text }] }],
+  }),
   streaming: {
     fold,
     unfold: (reply) => [{ data: JSON.stringify(reply) }],
@@ -63,7 +66,7 @@ export const geminiTokens: Protocol = {
   ...gemini,
   path: (model) => `/models/${model}:countTokens`,
   work: "counts",
-  hosted: (body) => [body, ...objectsOf(body.generateContentRequest)].flatMap(gemini.hosted),
+  providerTools: (body) => [body, ...objectsOf(body.generateContentRequest)].flatMap(gemini.providerTools),
   streaming: undefined,
 };
 
@@ -75,7 +78,7 @@ export function geminiEmbeddings(method: string): Protocol {
     work: "reads",
     prompt: (value) => ({ parts: [{ role: "user", value }], maxOutput: 0, choices: 0 }),
     question: (_system, text) => ({ content: { parts: [{ text }] } }),
-    continued: (body) => body,
+    withUserMessage: (body) => body,
     streaming: undefined,
   };
 }

@@ -1,16 +1,8 @@
 /** Anthropic Messages. */
-import { countOf, isObject, type Json, listOf, objectOf, objectsOf, parseObject, stringOf } from "../json.ts";
-import { HOSTED_ELSEWHERE } from "./openai.ts";
-import {
-  type ConversationPart,
-  halves,
-  keysSet,
-  type Protocol,
-  plainText,
-  type StreamEvent,
-  type TokenUsage,
-  typedEvent,
-} from "./protocol.ts";
+import { countOf, isObject, type Json, listOf, objectOf, objectsOf, parseObject, stringOf, sumOf } from "../json.ts";
+import { COMPATIBLE_HOST_TOOLS } from "./openai.ts";
+import type { ConversationPart, Protocol, StreamEvent, TokenUsage } from "./protocol.ts";
+import { halves, keysSet, plainText, typedEvent } from "./protocol.ts";
 
 const LOCAL_TOOLS = /^(custom$|bash_|text_editor_|computer_|browser_toolset_|memory_|tool_search_tool_)/;
 
@@ -26,19 +18,19 @@ export const messages: Protocol = {
     maxOutput: countOf(body.max_tokens),
     choices: 0,
   }),
-  unseen: /^metadata\./,
-  hosted(body) {
+  hiddenFromModel: /^metadata\./,
+  providerTools(body) {
     const added = objectsOf(body.messages)
       .flatMap((message) => objectsOf(message.content))
       .flatMap((block) => (block.type === "tool_addition" ? objectsOf(objectOf(block.tool).definition) : []));
     return [
-      ...keysSet(body, [...HOSTED_ELSEWHERE, "mcp_servers", "container", "fallbacks", "thread"]),
+      ...keysSet(body, [...COMPATIBLE_HOST_TOOLS, "mcp_servers", "container", "fallbacks", "thread"]),
       ...[...objectsOf(body.tools), ...added]
         .map((tool) => stringOf(tool.type ?? "custom"))
         .filter((type) => !LOCAL_TOOLS.test(type)),
     ];
   },
-  outbound: (body, model, stream) => ({ ...body, model, ...(stream && { stream }) }),
+  providerBody: (body, model, stream) => ({ ...body, model, ...(stream && { stream }) }),
   answer(reply) {
     const blocks = objectsOf(reply.content);
     return {
@@ -53,7 +45,7 @@ export const messages: Protocol = {
   },
   isAnswer: (reply) => Array.isArray(reply.content) || "input_tokens" in reply,
   question: (system, content, maxTokens) => ({ system, messages: [{ role: "user", content }], max_tokens: maxTokens }),
-  continued: (body, content) => ({ ...body, messages: [...listOf(body.messages), { role: "user", content }] }),
+  withUserMessage: (body, content) => ({ ...body, messages: [...listOf(body.messages), { role: "user", content }] }),
   streaming: { fold, unfold, isLast: (_event, data) => data.type === "message_stop" },
 };
 
@@ -77,7 +69,7 @@ function partsOf(message: unknown): ConversationPart[] {
 /** Anthropic leaves cached tokens out of `input_tokens`, and what compaction used out of the totals. */
 function usageOf(usage: Json): TokenUsage {
   const rounds = [usage, ...objectsOf(usage.iterations).filter((round) => round.type === "compaction")];
-  const sum = (read: (round: Json) => unknown): number => rounds.reduce((n, round) => n + countOf(read(round)), 0);
+  const sum = (read: (round: Json) => unknown): number => sumOf(rounds, (round) => countOf(read(round)));
   const cached = sum((round) => round.cache_read_input_tokens);
   const written = sum((round) => round.cache_creation_input_tokens);
   return {
@@ -102,7 +94,7 @@ function fold(reply: Json, event: Json): number {
       reply.content = [...blocks, event.content_block];
       break;
     case "content_block_delta":
-      return grow(block, objectOf(event.delta));
+      return mergeDelta(block, objectOf(event.delta));
     case "content_block_stop":
       if (block.partial_json) block.input = parseObject(stringOf(block.partial_json)) ?? {};
       delete block.partial_json;
@@ -115,7 +107,7 @@ function fold(reply: Json, event: Json): number {
   return 0;
 }
 
-function grow(block: Json, { type: _type, citation, ...texts }: Json): number {
+function mergeDelta(block: Json, { type: _type, citation, ...texts }: Json): number {
   if (citation) block.citations = [...listOf(block.citations), citation];
   for (const [key, text] of Object.entries(texts)) block[key] = stringOf(block[key]) + stringOf(text);
   return stringOf(texts.text ?? texts.thinking ?? texts.partial_json).length;

@@ -1,8 +1,8 @@
-/** What OpenAI's endpoints share, and the simplest of them. */
+/** What OpenAI's endpoints share, and its embeddings endpoint. */
 import { countOf, isObject, type Json, listOf, objectOf, stringOf } from "../json.ts";
 import type { Protocol, TokenUsage } from "./protocol.ts";
 
-export const UNSEEN: RegExp = /^(user|metadata|client_metadata|safety_identifier|prompt_cache_key)(\.|$)/;
+export const HIDDEN_FROM_MODEL: RegExp = /^(user|metadata|client_metadata|safety_identifier|prompt_cache_key)(\.|$)/;
 
 export function usageOf(usage: unknown, input: string, output: string): TokenUsage | undefined {
   if (!isObject(usage)) return undefined;
@@ -18,7 +18,7 @@ export function usageOf(usage: unknown, input: string, output: string): TokenUsa
 }
 
 /** Parameters by which compatible hosts search the web or fall back to another model. */
-export const HOSTED_ELSEWHERE: readonly string[] = [
+export const COMPATIBLE_HOST_TOOLS: readonly string[] = [
   "plugins",
   "models",
   "preset",
@@ -33,9 +33,9 @@ export const embeddings: Protocol = {
   path: () => "/embeddings",
   work: "reads",
   prompt: (body) => ({ parts: [{ role: "user", value: listOf(body.input) }], maxOutput: 0, choices: 0 }),
-  unseen: UNSEEN,
-  hosted: (body) => HOSTED_ELSEWHERE.filter((key) => key in body),
-  outbound: (body, model): Json => ({ ...body, model }),
+  hiddenFromModel: HIDDEN_FROM_MODEL,
+  providerTools: (body) => COMPATIBLE_HOST_TOOLS.filter((key) => key in body),
+  providerBody: (body, model): Json => ({ ...body, model }),
   answer: (reply) => ({
     version: stringOf(reply.model),
     usage: usageOf(reply.usage, "prompt_tokens", "completion_tokens"),
@@ -44,5 +44,5 @@ export const embeddings: Protocol = {
     toolCalls: [],
   }),
   question: (_system, input) => ({ input }),
-  continued: (body) => body,
+  withUserMessage: (body) => body,
 };

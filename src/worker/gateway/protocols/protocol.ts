@@ -5,23 +5,21 @@ import { isObject, type Json, parseObject, stringOf } from "../json.ts";
 export interface Protocol {
   endpoint: Endpoint;
   /** Below the provider's versioned base URL. */
-  path(model: string, stream: boolean): string;
+  path(model: string, stream?: boolean): string;
   /** Whether a call generates text, only reads it, or only counts it for free. */
   work: "generates" | "reads" | "counts";
   prompt(body: Json): Prompt;
   /** Matches the dotted paths of the fields that the model never sees, such as a session's id. */
-  unseen: RegExp;
+  hiddenFromModel: RegExp;
   /** The names of what the request asks the provider to run, fetch or recall. */
-  hosted(body: Json): string[];
-  /** The body that the provider gets. */
-  outbound(body: Json, model: string, stream: boolean): Json;
+  providerTools(body: Json): string[];
+  providerBody(body: Json, model: string, stream: boolean): Json;
   answer(reply: Json): ModelAnswer;
   /** Whether a reply has the form of an answer at all. Some hosts refuse with status 200 and a body of their own. */
   isAnswer?(reply: Json): boolean;
-  /** A request of the gateway's own. It names its limit on tokens as the request `like` does. */
+  /** A request of the gateway's own. Its limit on tokens goes in the same field as in the request `like`. */
   question(system: string, prompt: string, maxTokens: number, like?: Json): Json;
-  /** The request with one more user message. */
-  continued(body: Json, text: string): Json;
+  withUserMessage(body: Json, text: string): Json;
   streaming?: Streaming;
 }
 
@@ -65,7 +63,7 @@ export interface ModelAnswer {
 }
 
 export interface Streaming {
-  /** Adds an event to the reply that a request with no streaming would have had. Gives the characters generated. */
+  /** Adds an event to the reply that a request with no streaming would have had. Returns the characters generated. */
   fold(reply: Json, event: Json): number;
   /** Events that fold to `reply`. */
   unfold(reply: Json): StreamEvent[];
@@ -81,6 +79,11 @@ export interface StreamEvent {
   comments?: string[];
   name?: string;
   data: string;
+}
+
+/** Whether the conversation holds an earlier answer of the model's. */
+export function holdsAnswer({ parts }: Prompt): boolean {
+  return parts.some(({ role }) => role === "assistant");
 }
 
 export function typedEvent(event: Json): StreamEvent {

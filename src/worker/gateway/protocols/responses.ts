@@ -1,16 +1,8 @@
 /** OpenAI Responses. A request gets here with what it refers to by id already written out. */
 import { countOf, isObject, type Json, listOf, objectOf, objectsOf, stringOf } from "../json.ts";
-import { HOSTED_ELSEWHERE, UNSEEN, usageOf } from "./openai.ts";
-import {
-  argumentsOf,
-  type ConversationPart,
-  halves,
-  keysSet,
-  type Protocol,
-  plainText,
-  type StreamEvent,
-  typedEvent,
-} from "./protocol.ts";
+import { COMPATIBLE_HOST_TOOLS, HIDDEN_FROM_MODEL, usageOf } from "./openai.ts";
+import type { ConversationPart, Protocol, StreamEvent } from "./protocol.ts";
+import { argumentsOf, halves, keysSet, plainText, typedEvent } from "./protocol.ts";
 
 const LOCAL_TOOLS = /^(function|custom|namespace|local_shell|apply_patch|tool_search|computer(_use_preview)?)$/;
 const ENDINGS = ["response.completed", "response.incomplete", "response.failed"];
@@ -27,12 +19,14 @@ export const responses: Protocol = {
     maxOutput: countOf(body.max_output_tokens),
     choices: 0,
   }),
-  unseen: new RegExp(String.raw`${UNSEEN.source}|^input\.\d+\.(id$|internal_chat_message_metadata_passthrough)`),
-  hosted: (body) => [
-    ...keysSet(body, [...HOSTED_ELSEWHERE, "background", "conversation", "prompt"]),
-    ...[body, ...objectsOf(body.input)].flatMap(hostedTools),
+  hiddenFromModel: new RegExp(
+    String.raw`${HIDDEN_FROM_MODEL.source}|^input\.\d+\.(id$|internal_chat_message_metadata_passthrough)`,
+  ),
+  providerTools: (body) => [
+    ...keysSet(body, [...COMPATIBLE_HOST_TOOLS, "background", "conversation", "prompt"]),
+    ...[body, ...objectsOf(body.input)].flatMap(providerToolsIn),
   ],
-  outbound: (body, model, stream) => ({ ...body, model, ...(stream && { stream }) }),
+  providerBody: (body, model, stream) => ({ ...body, model, ...(stream && { stream }) }),
   answer(reply) {
     const output = objectsOf(reply.output);
     const ofType = (type: string): Json[] => output.filter((item) => item.type === type);
@@ -54,7 +48,7 @@ export const responses: Protocol = {
   },
   isAnswer: (reply) => Array.isArray(reply.output) || "input_tokens" in reply,
   question: (instructions, input, maxTokens) => ({ instructions, input, max_output_tokens: maxTokens, store: false }),
-  continued: (body, content) => ({ ...body, input: [...itemsOf(body.input), { role: "user", content }] }),
+  withUserMessage: (body, content) => ({ ...body, input: [...itemsOf(body.input), { role: "user", content }] }),
   streaming: { fold, unfold, isLast: (_event, data) => ENDINGS.includes(stringOf(data.type)) },
 };
 
@@ -72,11 +66,11 @@ function partOf(item: unknown): ConversationPart {
   return { role: item.role === "user" ? "user" : "assistant", value: item };
 }
 
-function hostedTools(holder: Json): string[] {
+function providerToolsIn(holder: Json): string[] {
   return objectsOf(holder.tools).flatMap((tool) => {
     const type = stringOf(tool.type);
     const isLocal = LOCAL_TOOLS.test(type) || (type === "shell" && objectOf(tool.environment).type === "local");
-    return isLocal ? hostedTools(tool) : [type];
+    return isLocal ? providerToolsIn(tool) : [type];
   });
 }
 

@@ -1,3 +1,4 @@
+/** Which protocol a request's path stands for. */
 import type { Dialect } from "../settings.ts";
 import { chat } from "./chat.ts";
 import { gemini, geminiEmbeddings, geminiTokens } from "./gemini.ts";
@@ -24,7 +25,7 @@ const BY_METHOD = new Map([
 ]);
 
 /** The protocols in which to try a model of which only the provider is known, likeliest first. */
-export const NATIVE: Record<Dialect, Protocol[]> = {
+export const NATIVE_PROTOCOLS: Record<Dialect, Protocol[]> = {
   openai: [chat, responses, embeddings],
   anthropic: [messages],
   gemini: [gemini, geminiEmbedding],
@@ -33,6 +34,6 @@ export const NATIVE: Record<Dialect, Protocol[]> = {
 /** Only the end of a path counts, since SDKs differ in what they put before it. None of it reaches a provider. */
 export function routeOf(path: string): Route | undefined {
   const [, model, method = ""] = /\/models\/(.{1,200}):(\w+)$/.exec(path) ?? [];
-  const protocol = BY_METHOD.get(method) ?? BY_PATH.find((known) => path.endsWith(known.path("", false)));
+  const protocol = BY_METHOD.get(method) ?? BY_PATH.find((known) => path.endsWith(known.path("")));
   return protocol && (model ? { protocol, model, stream: method === "streamGenerateContent" } : { protocol });
 }

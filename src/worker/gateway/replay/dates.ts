@@ -10,7 +10,7 @@ export interface TimedText {
 }
 
 const DAY_MS = 86_400_000;
-/** A date that is further than this from its call, in any time zone, is content and not the clock. */
+/** A day, plus the 14 hours by which a time zone can lead UTC. A date that is further from its call is content. */
 const NEAR_MS = 38 * 3_600_000;
 /** A time may be given to the minute, and is read a moment before or after its call on each run. */
 const SLACK_MS = 120_000;

@@ -2,41 +2,44 @@
 import { isObject, listOf, objectOf, stringOf } from "../json.ts";
 import type { ConversationPart, Protocol } from "../protocols/protocol.ts";
 import { frozenDate } from "./dates.ts";
-import type { Names } from "./names.ts";
-import { compareTexts, haveOneForm, kindOf, type Masked, type Rule, rulesFor } from "./noise.ts";
-import { type Place, piecesOf, rankOf, roleOf, type Seen } from "./seen.ts";
+import { compareTexts, haveOneForm, kindOf, type MaskedValue, type NoiseRule, rulesFor } from "./noise.ts";
+import { type PiecePath, piecesOf, type RecordedRequest, readingOrderOf, roleOf } from "./request.ts";
 import type { Substitution, Substitutions } from "./substitutions.ts";
+import type { Translations } from "./translations.ts";
 
 /** What is known before two requests are compared. */
-export interface Comparer {
+interface MatchContext {
   protocol: Protocol;
   recordedAtMs: number;
   nowMs: number;
-  policy: Rule[];
-  names: Names;
+  policyRules: NoiseRule[];
+  translations: Translations;
   substitutions: Substitutions;
-  /** Whether two pieces were found equal before, in this place. */
-  isSettled(place: Place, recorded: string, live: string): boolean;
+  /** The pieces that last matched at each path, which need no second look. */
+  matchedPieces: Map<string, PiecePair>;
 }
 
+/** The piece at one path in the recorded request and in the live one. */
+export type PiecePair = { path: PiecePath; before?: string; now?: string };
+
 /** Something that differs and was taken for noise. */
-export interface Noise extends Substitution {
-  /** Such as `date in the system prompt`. None where only names were translated. */
+export interface NoiseMatch extends Substitution {
+  /** Such as `date in the system prompt`. Empty if the text only needed translating. */
   kinds: string[];
-  masked: Masked[];
+  masked: MaskedValue[];
   translated: boolean;
 }
 
-interface Change {
+interface ValueChange {
   path: string[];
   what: string;
 }
 
-/** One piece's comparison. */
-interface Walk extends Comparer {
-  rules: Rule[];
+/** The context for one piece. `noise` collects what was taken for noise. */
+interface PieceContext extends MatchContext {
+  rules: NoiseRule[];
   partName: string;
-  noise: Noise[];
+  noise: NoiseMatch[];
 }
 
 const PART_NAMES: Record<ConversationPart["role"], string> = {
@@ -47,68 +50,75 @@ const PART_NAMES: Record<ConversationPart["role"], string> = {
 };
 
 /** The first difference, or else all that was taken for noise. */
-export function compareRequests(recorded: Seen, live: Seen, comparer: Comparer): string | Noise[] {
+export function compareRequests(
+  recorded: RecordedRequest,
+  live: RecordedRequest,
+  context: MatchContext,
+): string | NoiseMatch[] {
   if (recorded.model !== live.model) return `the model was ${recorded.model} and is ${live.model}`;
   if (recorded.endpoint !== live.endpoint) return `the endpoint was ${recorded.endpoint} and is ${live.endpoint}`;
-  const noise: Noise[] = [];
-  const exact: Walk = { ...comparer, rules: [], partName: "", noise };
+  const noise: NoiseMatch[] = [];
+  const exact: PieceContext = { ...context, rules: [], partName: "", noise };
   const delivery = changeIn(JSON.parse(recorded.delivery), JSON.parse(live.delivery), [], exact);
   if (delivery) return `${describeDelivery(delivery.path)} ${delivery.what}`;
-  for (const { place, before, now } of pairsOf(recorded, live)) {
-    if (before !== undefined && now !== undefined && comparer.isSettled(place, before, now)) continue;
-    const difference = differenceIn(place, before, now, exact);
+  for (const pair of pairsOf(recorded, live)) {
+    const matched = context.matchedPieces.get(pair.path.join());
+    if (pair.before && pair.now && matched?.before === pair.before && matched.now === pair.now) continue;
+    const difference = differenceIn(pair, exact);
     if (difference) return difference;
   }
   return noise;
 }
 
-export function pairsOf(recorded: Seen, live: Seen): { place: Place; before?: string; now?: string }[] {
-  const pairs = new Map<string, { place: Place; before?: string; now?: string }>();
-  for (const [place, before] of piecesOf(recorded)) pairs.set(place.join("\n"), { place, before });
-  for (const [place, now] of piecesOf(live))
-    pairs.set(place.join("\n"), { ...pairs.get(place.join("\n")), place, now });
-  return [...pairs.values()].sort((a, b) => rankOf(a.place[0]) - rankOf(b.place[0]));
+export function pairsOf(recorded: RecordedRequest, live: RecordedRequest): PiecePair[] {
+  const pairs = new Map<string, PiecePair>();
+  for (const [path, before] of piecesOf(recorded)) pairs.set(path.join("\n"), { path, before });
+  for (const [path, now] of piecesOf(live)) pairs.set(path.join("\n"), { ...pairs.get(path.join("\n")), path, now });
+  return [...pairs.values()].sort((a, b) => readingOrderOf(a.path[0]) - readingOrderOf(b.path[0]));
 }
 
-function differenceIn(place: Place, before: string | undefined, now: string | undefined, by: Walk): string | undefined {
-  const frozen = before && now && frozenDate({ text: before, atMs: by.recordedAtMs }, { text: now, atMs: by.nowMs });
+function differenceIn({ path, before, now }: PiecePair, context: PieceContext): string | undefined {
+  const frozen =
+    before && now && frozenDate({ text: before, atMs: context.recordedAtMs }, { text: now, atMs: context.nowMs });
   if (before === now && !frozen) return undefined;
   const [was, is] = [before, now].map((piece): unknown => piece && JSON.parse(piece));
   const [oldRole, role] = [was, is].map((value) =>
-    value === undefined ? undefined : roleOf(by.protocol, place, value),
+    value === undefined ? undefined : roleOf(context.protocol, path, value),
   );
   if (role && oldRole !== role)
     return `${PART_NAMES[role]} ${oldRole ? `is in the place of ${PART_NAMES[oldRole]}` : "is new"}`;
   if (oldRole && !role) return `${PART_NAMES[oldRole]} is missing`;
 
-  const isTool = place[0] === "tools";
+  const isTool = path[0] === "tools";
   const partName = role ? PART_NAMES[role] : isTool ? "a tool's definition" : "a parameter";
-  const rules = role ? rulesFor(role === "tool", by.policy) : isTool ? by.policy : [];
-  const change = changeIn(was, is, place, { ...by, rules, partName });
+  const rules = role ? rulesFor(role === "tool", context.policyRules) : isTool ? context.policyRules : [];
+  const change = changeIn(was, is, path, { ...context, rules, partName });
   if (!change)
     return frozen && role !== "assistant" ? `${partName} still has the recording's date, ${frozen}` : undefined;
   if (role) return `${partName} ${change.what}`;
-  if (isTool)
-    return `the definition of the tool ${toolName([is, was], change.path.slice(place.length))} ${change.what}`;
+  if (isTool) return `the definition of the tool ${toolName([is, was], change.path.slice(path.length))} ${change.what}`;
   return `the parameter ${shown(change.path.join("."))} ${change.what}`;
 }
 
 function describeDelivery([key, header]: string[]): string {
   if (header) return `the header ${header}`;
-  return (
-    { streaming: "streaming", webSocket: "the use of a WebSocket" }[key ?? ""] ?? "the number of items given by id"
-  );
+  if (key === "streaming") return "streaming";
+  return key === "webSocket" ? "the use of a WebSocket" : "the number of items given by id";
 }
 
-function changeIn(before: unknown, now: unknown, path: string[], by: Walk): Change | undefined {
+function changeIn(before: unknown, now: unknown, path: string[], context: PieceContext): ValueChange | undefined {
   if (before === now) return undefined;
-  if (by.protocol.unseen.test(path.join(".")) && haveOneForm(before, now)) return changeInUnseen(before, now, path, by);
-  if (typeof before === "string" && typeof now === "string") return changeInText(before, now, path, by);
+  if (context.protocol.hiddenFromModel.test(path.join(".")) && haveOneForm(before, now)) {
+    const kinds = [`field ${path.filter((key) => !/^\d+$/.test(key)).join(".")}`];
+    const [recorded, live] = [String(before), String(now)];
+    return takeForNoise({ path, recorded, live, hidden: true, kinds, masked: [], translated: false }, context);
+  }
+  if (typeof before === "string" && typeof now === "string") return changeInText(before, now, path, context);
   const alike = (Array.isArray(before) && Array.isArray(now)) || (isObject(before) && isObject(now));
   if (!alike) return { path, what: wasAndIs(JSON.stringify(before), JSON.stringify(now)) };
   const [left, right] = [new Map(Object.entries(before)), new Map(Object.entries(now))];
   for (const key of new Set([...left.keys(), ...right.keys()])) {
-    const change = changeIn(left.get(key), right.get(key), [...path, key], by);
+    const change = changeIn(left.get(key), right.get(key), [...path, key], context);
     if (change) return change;
   }
   // A model reads a schema's properties in order, and fills them in that order.
@@ -116,35 +126,28 @@ function changeIn(before: unknown, now: unknown, path: string[], by: Walk): Chan
   return path.at(-1) === "properties" && order !== newOrder ? { path, what: wasAndIs(order, newOrder) } : undefined;
 }
 
-function changeInUnseen(before: unknown, now: unknown, path: string[], by: Walk): Change | undefined {
-  const kinds = [`field ${path.filter((key) => !/^\d+$/.test(key)).join(".")}`];
-  return takeForNoise(
-    { path, recorded: String(before), live: String(now), unseen: true, kinds, masked: [], translated: false },
-    by,
-  );
-}
-
-function changeInText(recorded: string, live: string, path: string[], by: Walk): Change | undefined {
-  const text = by.names.translate(recorded);
-  const likeness =
+function changeInText(recorded: string, live: string, path: string[], context: PieceContext): ValueChange | undefined {
+  const text = context.translations.translate(recorded);
+  const compared =
     text === live
       ? { same: true as const, masked: [] }
-      : compareTexts({ text, atMs: by.recordedAtMs }, { text: live, atMs: by.nowMs }, by.rules);
-  if (likeness.same) {
-    const { masked } = likeness;
-    const kinds = masked.map((value) => `${kindOf(value)} in ${by.partName}`);
-    return takeForNoise({ path, recorded, live, kinds, masked, translated: text !== recorded }, by);
+      : compareTexts({ text, atMs: context.recordedAtMs }, { text: live, atMs: context.nowMs }, context.rules);
+  if (compared.same) {
+    const { masked } = compared;
+    const kinds = masked.map((value) => `${kindOf(value)} in ${context.partName}`);
+    return takeForNoise({ path, recorded, live, kinds, masked, translated: text !== recorded }, context);
   }
-  let parted = 0;
-  while (parted < likeness.recorded.length && likeness.recorded[parted] === likeness.live[parted]) parted++;
-  const from = Math.max(0, parted - 20);
+  let differsAt = 0;
+  while (differsAt < compared.recorded.length && compared.recorded[differsAt] === compared.live[differsAt]) differsAt++;
+  const from = Math.max(0, differsAt - 20);
   const excerpt = (whole: string): string => JSON.stringify(`${from > 0 ? "…" : ""}${whole.slice(from, from + 80)}`);
-  return { path, what: wasAndIs(excerpt(likeness.recorded), excerpt(likeness.live)) };
+  return { path, what: wasAndIs(excerpt(compared.recorded), excerpt(compared.live)) };
 }
 
-function takeForNoise(noise: Noise, by: Walk): Change | undefined {
-  if (!by.substitutions.fits(noise)) return { path: noise.path, what: "does not repeat from call to call as it did" };
-  by.noise.push(noise);
+function takeForNoise(noise: NoiseMatch, context: PieceContext): ValueChange | undefined {
+  if (!context.substitutions.fits(noise))
+    return { path: noise.path, what: "does not repeat from call to call as it did" };
+  context.noise.push(noise);
   return undefined;
 }
 

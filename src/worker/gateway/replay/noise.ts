@@ -1,13 +1,12 @@
 /**
  * Text that may differ between two runs of one agent by the clock or by chance. Each rule is tied to its context, or to
- * the time of the run, so that a number or a date which is content still counts. A rule only proposes: a replay names
- * the rules that it relied on, and the gate trusts it once base has been seen to need them too.
+ * the time of the run, so that a number or a date which is content still counts. A match is not yet proof: a replay
+ * names the kinds of noise that it relied on, and the gate trusts it only once base has been seen to need them too.
  */
 import { createContext, Script } from "node:vm";
-import { areFarApart } from "./amounts.ts";
 import { DATES, followsTheClock, MONTH, TIME, type TimedText, UNIX_TIME } from "./dates.ts";
 
-export interface Rule {
+export interface NoiseRule {
   name: string;
   pattern: RegExp;
   /** Whether it holds outside tool results too. */
@@ -26,7 +25,7 @@ const SPAN = String.raw`(?:\d{1,4}m ?)?${NUMBER} ?(?:[mµn]?s|secs?|seconds?|mil
 /** The value is what follows `context`. It is looked for first, since that is far quicker than the reverse. */
 const after = (context: string, value: string): RegExp => new RegExp(`(?=${value})(?<=${context})${value}`, "gm");
 
-const RULES: Rule[] = [
+const RULES: NoiseRule[] = [
   ...DATES.map((pattern) => ({ name: "date", pattern, inPrompts: true, quoted: true, allows: followsTheClock })),
   { name: "Unix time", pattern: UNIX_TIME, allows: followsTheClock },
   { name: "file time", pattern: after("^[-dl][-rwxsStT]{9}.{1,80} ", String.raw`${MONTH} {1,2}\d{1,2} \d\d:\d\d`) },
@@ -80,37 +79,53 @@ const RULES: Rule[] = [
 ];
 
 /** The rules for tool results, and those for the other parts of a conversation. */
-export function rulesFor(isToolResult: boolean, policy: Rule[]): Rule[] {
+export function rulesFor(isToolResult: boolean, policy: NoiseRule[]): NoiseRule[] {
   return [...policy, ...RULES.filter((rule) => isToolResult || rule.inPrompts)];
 }
 
-export function policyRules(mask: string[]): Rule[] {
+export function policyRules(mask: string[]): NoiseRule[] {
   return mask.map((pattern) => ({ name: `mask ${pattern}`, pattern: new RegExp(pattern, "gm"), quoted: true }));
 }
 
 /** A value that a rule found in both texts, and that differs between them. */
-export interface Masked {
-  rule: Rule;
+export interface MaskedValue {
+  rule: NoiseRule;
   recorded: string;
   live: string;
 }
 
-/** Base vouches for each kind by itself, so its small changes in a duration excuse no large one. */
-export function kindOf({ rule, recorded, live }: Masked): string {
-  return rule.isAmount && areFarApart(recorded, live) ? `very different ${rule.name}` : rule.name;
+/** Durations and counts vary from run to run, but a wrong unit changes one by a factor of 60 or more. */
+const VERY_DIFFERENT_FACTOR = 20;
+const SECONDS_IN: Record<string, number> = { ms: 1e-3, millisecond: 1e-3, µs: 1e-6, ns: 1e-9 };
+const AMOUNT = /^(?:(\d+)m ?(?=\d))?(\d+(?:\.(\d+))?) ?(millisecond|[mµn]s)?/;
+
+/** The least and the most that a printed amount, such as `1m 2.5s`, may have been before it was rounded. */
+function rangeOf(text: string): { least: number; most: number } {
+  const [, minutes = 0, number = 0, decimals = "", unit = ""] = AMOUNT.exec(text) ?? [];
+  const scale = SECONDS_IN[unit] ?? 1;
+  const amount = 60 * Number(minutes) + scale * Number(number);
+  const step = scale / 10 ** decimals.length;
+  return { least: amount - step, most: amount + step };
 }
 
-export type Likeness =
-  | { same: true; masked: Masked[] }
+/** A very different amount is a kind of its own, so that base's small changes in a duration excuse no large one. */
+export function kindOf({ rule, recorded, live }: MaskedValue): string {
+  const exceeds = (a: string, b: string): boolean => rangeOf(a).least > VERY_DIFFERENT_FACTOR * rangeOf(b).most;
+  const isFarOff = rule.isAmount && (exceeds(live, recorded) || exceeds(recorded, live));
+  return isFarOff ? `very different ${rule.name}` : rule.name;
+}
+
+type TextComparison =
+  | { same: true; masked: MaskedValue[] }
   /** The two texts with their noise made equal. */
   | { same: false; recorded: string; live: string };
 
-export function compareTexts(recorded: TimedText, live: TimedText, rules: Rule[]): Likeness {
+export function compareTexts(recorded: TimedText, live: TimedText, rules: NoiseRule[]): TextComparison {
   const [before, now] = withinASecond(() => [mask(recorded.text, rules), mask(live.text, rules)]) ?? [];
   if (!before || !now) return { same: false, recorded: recorded.text, live: live.text };
   if (before.rest !== now.rest || before.found.length !== now.found.length)
     return { same: false, recorded: before.rest, live: now.rest };
-  const masked: Masked[] = [];
+  const masked: MaskedValue[] = [];
   for (const [index, { rule, value }] of before.found.entries()) {
     const other = now.found[index];
     if (other?.value === value) continue;
@@ -131,8 +146,8 @@ export function haveOneForm(recorded: unknown, live: unknown): boolean {
   return ["string", "number"].includes(typeof live) && formOf(recorded) === formOf(live);
 }
 
-function mask(text: string, rules: Rule[]): { rest: string; found: { rule: Rule; value: string }[] } {
-  const found: { rule: Rule; value: string }[] = [];
+function mask(text: string, rules: NoiseRule[]): { rest: string; found: { rule: NoiseRule; value: string }[] } {
+  const found: { rule: NoiseRule; value: string }[] = [];
   let rest = text;
   for (const rule of rules)
     rest = rest.replace(rule.pattern, (value) => {

@@ -1,28 +1,19 @@
 /** Whether the provider is why one trial went without an answer. */
 import type { Fault } from "../../../domain/trial.ts";
-import type { RecordedCall } from "../replay/recording.ts";
-import { BLANK_TAPE } from "../replay/tape.ts";
-import type { Failure, UpstreamAttempt } from "./attempt.ts";
-import { type Sized, wasCutOff } from "./bill.ts";
-import { type Control, controlLike, controlOfBase, sendControl, smallControlLike, withinWait } from "./control.ts";
-import { describeFailure, isTransient } from "./failures.ts";
-import type { Payer } from "./payer.ts";
-import type { Providers, UpstreamRequest } from "./providers.ts";
+import { NO_EVENTS } from "../replay/packed-events.ts";
+import { type RecordedCall, readRecording } from "../replay/recording.ts";
+import type { UpstreamAttempt } from "./attempt.ts";
+import { type Control, controlFromBase, controlLike, sendControl, smallControlLike, withinWait } from "./control.ts";
+import { describeFailure, type Failure, isTransient } from "./failures.ts";
+import type { ProviderClient } from "./providers.ts";
+import type { RetryOptions } from "./retry.ts";
+import { type SizedRequest, wasCutOff } from "./usage.ts";
 
-export interface Blame {
-  /** What `persist` needs to judge a failure of this request. */
-  judging(request: Sized): Pick<UpstreamRequest, "control" | "isKnown">;
-  answered(request: Sized): void;
-  /** The request was found to be at fault. */
-  convict(request: Sized, failure: Failure): void;
-  /** The request went unanswered, and nobody has been blamed yet. An answer to it later clears that. */
-  suspect(trouble: Trouble): void;
-  /** Once the agent has ended: the provider's fault, if any. An outage is waited out first. */
-  conclude(): Promise<Fault | undefined>;
-}
+export type Blame = ReturnType<typeof createBlame>;
 
-export interface Trouble {
-  request: Sized;
+/** A request that got no whole answer, and for which nobody has been blamed yet. */
+interface UnansweredRequest {
+  request: SizedRequest;
   failure: Failure;
   /**
    * The provider `dropped` a stream; the agent `left` during retries; the provider was `silent` to the trial's end, or
@@ -34,87 +25,102 @@ export interface Trouble {
   sawOutage?: boolean;
 }
 
-export interface BlameParts {
-  providers: Providers;
-  payer: Payer;
-  /** The calls of one of base's trials. */
-  baseCalls(): Promise<RecordedCall[]>;
-  signal: AbortSignal;
-}
+/** An agent may reword a request that it sends again, so one that is about a tenth shorter still counts as the same. */
+const isAsLarge = (one: SizedRequest, other: SizedRequest): boolean =>
+  one.size.characters + 64 >= 0.9 * other.size.characters;
 
-/** An agent may reword a request that it sends again. A much shorter one is another request. */
-const isAsLarge = (one: Sized, other: Sized): boolean => one.size.characters + 64 >= 0.9 * other.size.characters;
+/** The numbers in a provider's message may change from one refusal to the next. */
+const refusalKey = ({ model, protocol }: SizedRequest, { status, body }: Failure): string =>
+  [model.name, protocol.path(""), status, body.replace(/\w*\d\w*/g, "")].join();
 
-export function createBlame({ providers, payer, baseCalls, signal }: BlameParts): Blame {
-  /** A control costs tokens, so a refusal is looked into once. The numbers in its message may change. */
-  const convicted = new Set<string>();
-  const keyOf = ({ target, protocol }: Sized, { status, body }: Failure): string =>
-    [target.name, protocol.path("", false), status, body.replace(/\w*\d\w*/g, "")].join();
-  let troubles: Trouble[] = [];
+export function createBlame(client: ProviderClient, signal: AbortSignal, baseRecording?: () => Promise<Uint8Array>) {
+  /** A control costs tokens, so each refusal is looked into only once. */
+  const requestsFaults = new Set<string>();
+  /** The largest comes first. */
+  let unanswered: UnansweredRequest[] = [];
   let largestAnswered = 0;
-  let cutOff = false;
+  let controlWasCutOff = false;
+  let baseCalls: Promise<RecordedCall[]> | undefined;
 
-  const send = (request: Sized, timeout: AbortSignal = signal): Promise<UpstreamAttempt> =>
-    payer(request, () => providers.once(request, AbortSignal.any([signal, timeout])));
+  const send = (request: SizedRequest, timeout: AbortSignal = signal): Promise<UpstreamAttempt> =>
+    client.send(request, AbortSignal.any([signal, timeout]));
+  const readBaseCalls = async () => (baseRecording ? (await readRecording(await baseRecording())).calls : []);
 
-  /** How long a large request takes is known only from base's, so with none a silence is held against a small one. */
-  async function controlFor(request: Sized, how?: Trouble["how"]): Promise<Control> {
-    const ofBase = controlOfBase(request, await baseCalls(), largestAnswered);
-    return ofBase ?? (how === "silent" ? smallControlLike(request) : controlLike(request, largestAnswered));
+  async function chooseControl(request: SizedRequest, wasSilent = false): Promise<Control> {
+    baseCalls ??= readBaseCalls().catch(() => []);
+    const fromBase = controlFromBase(request, await baseCalls, largestAnswered);
+    // Only base's recording says how long a large request takes, so without one a silence is compared with a small one.
+    return fromBase ?? (wasSilent ? smallControlLike(request) : controlLike(request, largestAnswered));
   }
 
   /** A control that is cut off is charged in full, so after one a small question has to be answered first. */
   async function tryControl(control: Control): Promise<UpstreamAttempt> {
     const [first] = control.requests;
     const small =
-      cutOff && first && (await sendControl({ ...smallControlLike(first), timeoutMs: control.timeoutMs }, send));
-    const attempt = small && wasCutOff(small) ? small : await sendControl(control, send);
-    cutOff = wasCutOff(attempt);
+      controlWasCutOff && first && (await sendControl(smallControlLike(first).requests, control.timeoutMs, send));
+    const attempt = small && wasCutOff(small) ? small : await sendControl(control.requests, control.timeoutMs, send);
+    controlWasCutOff = wasCutOff(attempt);
     // Nobody has seen its events, so one that broke off can be sent again.
-    return { ...attempt, events: BLANK_TAPE };
+    return { ...attempt, events: NO_EVENTS };
   }
 
-  const judging: Blame["judging"] = (request) => ({
-    async control() {
-      const control = await controlFor(request);
-      return { ...(await tryControl(control)), proven: control.proven };
-    },
-    isKnown: (failure) => convicted.has(keyOf(request, failure)),
-  });
+  /** What `retry` needs to tell whether a failure is this request's fault. */
+  function controlsFor(request: SizedRequest): Pick<RetryOptions, "sendControl" | "isRequestsFault"> {
+    return {
+      async sendControl() {
+        const control = await chooseControl(request);
+        return { failure: (await tryControl(control)).failure, answeredBefore: control.answeredBefore };
+      },
+      isRequestsFault: (failure) => requestsFaults.has(refusalKey(request, failure)),
+    };
+  }
 
-  async function faultOf({ request, failure, how, sawOutage, waitedMs }: Trouble): Promise<Fault | undefined> {
-    const { target } = request;
-    const message = describeFailure(target, failure);
-    const usual = await controlFor(request, how);
-    const hurried = how === "slow" || how === "silent" ? withinWait(usual, waitedMs) : undefined;
+  async function faultFor({
+    request,
+    failure,
+    how,
+    sawOutage,
+    waitedMs,
+  }: UnansweredRequest): Promise<Fault | undefined> {
+    const { model } = request;
+    const message = describeFailure(model, failure);
+    const wasWaiting = how === "slow" || how === "silent";
+    const usual = await chooseControl(request, how === "silent");
+    const hurried = wasWaiting ? withinWait(usual, waitedMs) : undefined;
+    // Unless base was answered well within the agent's wait, the agent was merely impatient.
     if (how === "slow" && !hurried) return undefined;
-    const control = hurried ?? usual;
+
     let attempts = 0;
-    const again = (): Promise<UpstreamAttempt> => tryControl(control).finally(() => attempts++);
-    const { fault } = await providers.persist({ target, send: again, proven: control.proven, wanted: signal });
+    const sendAgain = (): Promise<UpstreamAttempt> => tryControl(hurried ?? usual).finally(() => attempts++);
+    const { fault } = await client.retry({ model, send: sendAgain, answeredBefore: usual.answeredBefore, signal });
     if (fault) return { kind: "provider", message: fault };
     if (sawOutage || attempts > 1) return { kind: "outage", message };
-    if (how === "silent" || how === "slow") return undefined;
+
+    // The control was answered at once, so the provider is up.
+    if (wasWaiting) return undefined;
     if (how === "dropped") return isTransient(failure) ? { kind: "provider", message } : undefined;
-    const resent = await providers.persist({ ...judging(request), target, send: () => send(request), wanted: signal });
+    // The agent left during the retries, so they are finished here to learn whether its request was at fault.
+    const resent = await client.retry({ ...controlsFor(request), model, send: () => send(request), signal });
     return resent.failure && resent.events.length === 0 && !resent.fault ? undefined : { kind: "provider", message };
   }
 
   return {
-    judging,
-    answered(answered) {
+    controlsFor,
+    /** An answer clears the provider of each unanswered request to that model that was no larger. */
+    noteAnswered(answered: SizedRequest): void {
       largestAnswered = Math.max(largestAnswered, answered.size.characters);
-      troubles = troubles.filter(({ request }) => request.target !== answered.target || !isAsLarge(answered, request));
+      unanswered = unanswered.filter(
+        ({ request }) => request.model !== answered.model || !isAsLarge(answered, request),
+      );
     },
-    convict(request, failure) {
-      if (!isTransient(failure)) convicted.add(keyOf(request, failure));
+    noteUnanswered(latest: UnansweredRequest): void {
+      const larger = unanswered.filter(({ request }) => request.size.characters > latest.request.size.characters);
+      unanswered = [...larger, latest];
     },
-    suspect(trouble) {
-      troubles = [
-        ...troubles.filter(({ request }) => request.size.characters > trouble.request.size.characters),
-        trouble,
-      ];
+    noteRequestsFault(request: SizedRequest, failure: Failure): void {
+      if (!isTransient(failure)) requestsFaults.add(refusalKey(request, failure));
     },
-    conclude: async () => (troubles[0] && !signal.aborted ? faultOf(troubles[0]) : undefined),
+    /** Once the agent has ended, gives the provider's fault, if there is one. An outage is waited out first. */
+    conclude: async () => (unanswered[0] && !signal.aborted ? faultFor(unanswered[0]) : undefined),
   };
 }

@@ -1,42 +1,33 @@
 /** The models that this worker is waiting for. All trials share one wait, so an outage is not sat through by each. */
 import type { Outage } from "../../../domain/trial.ts";
 
-export interface Outages {
-  /** Notes a failure, and gives the time since which the model has been failing. */
-  note(model: string, cause: string): number;
-  end(model: string): void;
-  /** The outage is listed for as long as `wait` lasts. */
-  during<Result>(model: string, wait: Promise<Result>): Promise<Result>;
-  list(): Outage[];
-}
-
-/** A failure after this long with none begins a new outage. */
+/** A failure after this long with none begins a new outage. It is twice the minute that a rate limit lasts. */
 const FORGOTTEN_AFTER_MS = 120_000;
-/** A shorter one is not worth telling anybody of. */
-const TOLD_AFTER_MS = 2000;
+/** A shorter outage would be over before anybody had read about it. */
+const LISTED_AFTER_MS = 2000;
 
-export function createOutages(patienceMs: number): Outages {
+export function createOutages(retryMs: number) {
   const outages = new Map<string, { sinceMs: number; lastMs: number; cause: string }>();
   const waits = new Set<{ model: string }>();
+  const isAwaited = (model: string): boolean => [...waits].some((wait) => wait.model === model);
   return {
-    note(model, cause) {
+    /** Notes a failure, and returns the time since which the model has been failing. */
+    note(model: string, cause: string): number {
       const [known, now] = [outages.get(model), Date.now()];
       const sinceMs = known && now - known.lastMs < FORGOTTEN_AFTER_MS ? known.sinceMs : now;
       outages.set(model, { sinceMs, lastMs: now, cause });
       return sinceMs;
     },
-    end: (model) => void outages.delete(model),
-    during(model, wait) {
+    end: (model: string): void => void outages.delete(model),
+    /** A model's outage is listed only while some call is waiting for it. */
+    listDuring<Result>(model: string, wait: Promise<Result>): Promise<Result> {
       const entry = { model };
       waits.add(entry);
       return wait.finally(() => waits.delete(entry));
     },
-    list: () =>
-      [...outages].flatMap(([model, { sinceMs, cause }]) => {
-        const isAwaited = [...waits].some((wait) => wait.model === model);
-        return isAwaited && Date.now() - sinceMs >= TOLD_AFTER_MS
-          ? [{ model, cause, untilMs: sinceMs + patienceMs }]
-          : [];
-      }),
+    list: (): Outage[] =>
+      [...outages]
+        .filter(([model, { sinceMs }]) => isAwaited(model) && Date.now() - sinceMs >= LISTED_AFTER_MS)
+        .map(([model, { sinceMs, cause }]) => ({ model, cause, untilMs: sinceMs + retryMs })),
   };
 }

@@ -4,20 +4,20 @@
  */
 import type { ModelCall } from "../call.ts";
 import { type Json, listOf } from "../json.ts";
-import type { ConversationPart, Protocol } from "../protocols/protocol.ts";
+import type { Protocol } from "../protocols/protocol.ts";
 
-export interface Seen<Piece = string> {
+export interface RecordedRequest<Piece = string> {
   /** The protocol's path. */
   endpoint: string;
   model: string;
-  /** A `Delivery`. */
+  /** A `RequestDelivery`. */
   delivery: Piece;
   /** The body, with what it refers to by id written out. */
   fields: [key: string, value: Piece | Piece[]][];
 }
 
 /** What a provider is told besides the body. */
-export interface RequestTransport {
+export interface RequestDelivery {
   headers: Record<string, string>;
   streaming: boolean;
   webSocket: boolean;
@@ -26,19 +26,16 @@ export interface RequestTransport {
 }
 
 /** A field's name, and for an element of a list its index. */
-export type Place = [key: string] | [key: string, index: string];
+export type PiecePath = [key: string] | [key: string, index: string];
 
 /** A second copy of the request, so it is made when it is needed and not held while an answer streams. */
-export function seenOf({ target, protocol, body, expanded, headers, stream, link }: ModelCall): Seen {
-  const delivery: RequestTransport = {
-    headers,
-    streaming: stream,
-    webSocket: link !== undefined,
-    byId: countById(body, expanded),
-  };
+export function recordedRequestOf(call: ModelCall): RecordedRequest {
+  const { model, protocol, body, expanded, headers, stream: streaming } = call;
+  const byId = countById(body, expanded);
+  const delivery: RequestDelivery = { headers, streaming, webSocket: call.webSocket !== undefined, byId };
   return {
-    endpoint: protocol.path(target.model, false),
-    model: target.name,
+    endpoint: protocol.path(model.id),
+    model: model.name,
     delivery: JSON.stringify(delivery),
     fields: Object.entries(expanded).map(([key, value]) => [
       key,
@@ -53,38 +50,38 @@ function countById(body: Json, expanded: Json): number {
   return listOf(expanded.input).filter((item) => !written.has(item)).length;
 }
 
-export function mapPieces<From, To>(seen: Seen<From>, map: (piece: From) => To): Seen<To> {
+export function mapPieces<From, To>(request: RecordedRequest<From>, map: (piece: From) => To): RecordedRequest<To> {
   return {
-    ...seen,
-    delivery: map(seen.delivery),
-    fields: seen.fields.map(([key, value]) => [key, Array.isArray(value) ? value.map(map) : map(value)]),
+    ...request,
+    delivery: map(request.delivery),
+    fields: request.fields.map(([key, value]) => [key, Array.isArray(value) ? value.map(map) : map(value)]),
   };
 }
 
-export function bodyOf(seen: Seen): Json {
-  return Object.fromEntries(mapPieces<string, unknown>(seen, (piece) => JSON.parse(piece)).fields);
+export function bodyOf(request: RecordedRequest): Json {
+  return Object.fromEntries(mapPieces<string, unknown>(request, (piece) => JSON.parse(piece)).fields);
 }
 
-/** The fields that hold the conversation's start and the conversation. A provider reads them last, in this order. */
+/** The fields that hold the tools, the system prompt and the conversation. A provider reads them in this order. */
 const READING_ORDER = [/^tools$/, /^(system|instructions|system_?instruction)$/i, /^(messages|input|contents)$/];
 
-/** The pieces by their place, in the order in which a provider reads them: parameters, tools, and the conversation. */
-export function piecesOf({ fields }: Seen): [Place, string][] {
+/** The pieces with their paths, in the order in which a provider reads them: parameters, tools, conversation. */
+export function piecesOf({ fields }: RecordedRequest): [PiecePath, string][] {
   return fields
-    .toSorted(([a], [b]) => rankOf(a) - rankOf(b))
-    .flatMap(([key, value]): [Place, string][] =>
+    .toSorted(([a], [b]) => readingOrderOf(a) - readingOrderOf(b))
+    .flatMap(([key, value]): [PiecePath, string][] =>
       Array.isArray(value) ? value.map((piece, index) => [[key, String(index)], piece]) : [[[key], value]],
     );
 }
 
-/** -1 for a parameter. */
-export function rankOf(key: string): number {
+/** It is -1 for a parameter, 0 for the tools, and higher for the parts of the conversation. */
+export function readingOrderOf(key: string): number {
   return READING_ORDER.findIndex((pattern) => pattern.test(key));
 }
 
 /** Who speaks in a piece, if it is a part of the conversation. A message with any tool result in it counts as one. */
-export function roleOf(protocol: Protocol, [key, index]: Place, value: unknown): ConversationPart["role"] | undefined {
-  if (rankOf(key) < 1) return undefined;
+export function roleOf(protocol: Protocol, [key, index]: PiecePath, value: unknown) {
+  if (readingOrderOf(key) < 1) return undefined;
   const roles = protocol.prompt({ [key]: index === undefined ? value : [value] }).parts.map(({ role }) => role);
   return roles.includes("tool") ? "tool" : roles[0];
 }

@@ -2,31 +2,31 @@
 import type { Json } from "../json.ts";
 import { estimatedUsage } from "../prices.ts";
 import type { Prompt, TokenUsage } from "../protocols/protocol.ts";
-import type { Outbound, UpstreamAttempt } from "./attempt.ts";
+import type { ProviderRequest, UpstreamAttempt } from "./attempt.ts";
 
-export interface Sized extends Outbound {
+export interface SizedRequest extends ProviderRequest {
   prompt: Prompt;
   /** The request's length, from which its tokens are estimated; and apart from it, the bulk of its attachments. */
   size: { characters: number; attached: number };
 }
 
-/** What is set aside for an answer whose request gives no limit. */
+/** What is reserved for an answer whose request sets no limit. More would let fewer calls run side by side. */
 const USUAL_MAX_OUTPUT = 32_000;
-/** Such an answer is taken to be longer once it has run for long enough, up to the most that any model writes. */
+/** If such an answer is cut off, it is assumed to have been written at this speed, up to the most that a model writes. */
 const FASTEST_TOKENS_A_MS = 0.25;
 const LONGEST_OUTPUT = 128_000;
-/** A connection that is lost sooner than this was turned away before the model began. */
+/** A connection that is lost sooner than this is assumed to have been turned away before the model began. */
 const BEGUN_AFTER_MS = 1000;
-/** An attachment costs about as much as this many characters, however long its encoding is. */
+/** An attachment is assumed to cost as much as this many characters, or 1,000 tokens, however long its encoding is. */
 const ATTACHMENT = 4000;
 const ENCODED = /^(?:data:[^,]{0,100},)?[A-Za-z0-9+/_-]{256}/;
 
-/** `whole` is the body with what it refers to by id written out. */
-export function sized(outbound: Outbound, whole: Json = outbound.body): Sized {
-  return { ...outbound, prompt: outbound.protocol.prompt(whole), size: sizeOf(whole) };
+/** `expanded` is the body with what it refers to by id written out. */
+export function withSize(request: ProviderRequest, expanded: Json = request.body): SizedRequest {
+  return { ...request, prompt: request.protocol.prompt(expanded), size: sizeOf(expanded) };
 }
 
-function sizeOf(value: unknown, size = { characters: 0, attached: 0 }): Sized["size"] {
+function sizeOf(value: unknown, size = { characters: 0, attached: 0 }): SizedRequest["size"] {
   if (typeof value === "object" && value !== null) {
     for (const inner of Object.values(value)) sizeOf(inner, size);
     return size;
@@ -38,25 +38,28 @@ function sizeOf(value: unknown, size = { characters: 0, attached: 0 }): Sized["s
   return size;
 }
 
-function longestAnswer({ protocol, prompt }: Sized, ranMs = 0): number {
+function longestAnswer({ protocol, prompt }: SizedRequest, ranMs = 0): number {
   const unlimited = Math.min(LONGEST_OUTPUT, Math.max(USUAL_MAX_OUTPUT, Math.ceil(ranMs * FASTEST_TOKENS_A_MS)));
   return protocol.work === "generates" ? prompt.maxOutput || unlimited : 0;
 }
 
 /** The prompt, and all but one of the answers that the request asks for. */
-export function leastUsage(request: Sized): TokenUsage {
+export function leastUsage(request: SizedRequest): TokenUsage {
   const output = longestAnswer(request) * Math.max(0, request.prompt.choices - 1);
   return { ...estimatedUsage(request.size.characters, 0), output };
 }
 
-export function mostUsage(request: Sized, ranMs = 0): TokenUsage {
+export function mostUsage(request: SizedRequest, ranMs = 0): TokenUsage {
   // Text can be twice as dense in tokens as usual, and what looks like an attachment can be text.
   const densest = 2 * (request.size.characters + request.size.attached);
   return { ...estimatedUsage(densest, 0), output: longestAnswer(request, ranMs) * Math.max(1, request.prompt.choices) };
 }
 
 /** The provider's own count where it finished, and otherwise no less than what crossed the wire. */
-export function measuredUsage({ protocol, size }: Sized, { reply, generated, failure }: UpstreamAttempt): TokenUsage {
+export function measuredUsage(
+  { protocol, size }: SizedRequest,
+  { reply, generated, failure }: UpstreamAttempt,
+): TokenUsage {
   const { usage, text, reasoning, toolCalls } = protocol.answer(reply);
   if (usage && !failure) return usage;
   const written = text.length + reasoning.length + (toolCalls.length > 0 ? JSON.stringify(toolCalls).length : 0);
@@ -70,13 +73,13 @@ export function wasCutOff({ failure, events, durationMs }: UpstreamAttempt): boo
   return events.length > 0 || (failure.status === 0 && !failure.unsent && durationMs >= BEGUN_AFTER_MS);
 }
 
-/** Nothing for a refusal. A provider does not say what a call that was cut off cost, so that is charged in full. */
-export function chargedUsage(request: Sized, attempt: UpstreamAttempt): TokenUsage | undefined {
+/** A refusal is free. A provider does not say what a call that was cut off cost, so that is charged in full. */
+export function chargedUsage(request: SizedRequest, attempt: UpstreamAttempt): TokenUsage | undefined {
   if (request.protocol.work === "counts") return undefined;
   if (!attempt.failure) return measuredUsage(request, attempt);
   if (!wasCutOff(attempt)) return undefined;
   const most = mostUsage(request, attempt.durationMs);
-  const told = request.protocol.answer(attempt.reply).usage;
+  const reported = request.protocol.answer(attempt.reply).usage;
   const output = Math.max(most.output, measuredUsage(request, attempt).output);
-  return { ...(told?.input ? told : most), output };
+  return { ...(reported?.input ? reported : most), output };
 }

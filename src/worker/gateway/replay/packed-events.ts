@@ -5,24 +5,25 @@
 import { deflateRawSync, inflateRawSync } from "node:zlib";
 import type { StreamEvent } from "../protocols/protocol.ts";
 
-export interface TimedEvent extends StreamEvent {
+interface TimedEvent extends StreamEvent {
   /** Since the request was sent. */
   atMs: number;
 }
 
 /** Plain JSON, so that a recording can hold it. */
-export interface Tape {
+export interface PackedEvents {
   length: number;
   /** Batches of events, each a deflated list with no brackets, in base64. */
   packed: string[];
 }
 
-export const BLANK_TAPE: Tape = { length: 0, packed: [] };
+export const NO_EVENTS: PackedEvents = { length: 0, packed: [] };
 
+/** Every open stream holds one batch and compresses on the main thread, so both are kept small and quick. */
 const BATCH_BYTES = 16_384;
 const QUICKLY = { level: 1, windowBits: 11, memLevel: 4, chunkSize: 1024 };
 
-export function createTaper(): { readonly length: number; add(event: TimedEvent): void; finish(): Tape } {
+export function createEventPacker() {
   const batch = Buffer.allocUnsafe(BATCH_BYTES);
   const packed: string[] = [];
   let [length, used] = [0, 0];
@@ -33,23 +34,21 @@ export function createTaper(): { readonly length: number; add(event: TimedEvent)
   }
 
   return {
-    get length() {
-      return length;
-    },
-    add(event) {
+    isEmpty: (): boolean => length === 0,
+    add(event: TimedEvent): void {
       const text = `${length++ > 0 ? "," : ""}${JSON.stringify(event)}`;
       const size = Buffer.byteLength(text);
       if (used + size > BATCH_BYTES) pack(batch.subarray(0, used));
       if (size > BATCH_BYTES) pack(text);
       else used += batch.write(text, used);
     },
-    finish() {
+    finish(): PackedEvents {
       pack(batch.subarray(0, used));
       return { length, packed };
     },
   };
 }
 
-export function eventsOn({ packed }: Tape): TimedEvent[] {
+export function unpackEvents({ packed }: PackedEvents): TimedEvent[] {
   return JSON.parse(`[${packed.map((batch) => inflateRawSync(Buffer.from(batch, "base64"))).join("")}]`);
 }

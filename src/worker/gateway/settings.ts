@@ -50,7 +50,7 @@ interface ProviderVariables {
   version?: string;
 }
 
-const KNOWN: Record<string, ProviderVariables> = {
+const KNOWN_PROVIDERS: Record<string, ProviderVariables> = {
   openai: { keys: ["OPENAI_API_KEY"], urls: ["OPENAI_BASE_URL"], usualUrl: "https://api.openai.com/v1" },
   anthropic: {
     dialect: "anthropic",
@@ -72,7 +72,7 @@ const KNOWN: Record<string, ProviderVariables> = {
 
 export function gatewaySettingsFrom(env: Environment): GatewaySettings {
   const named = Object.keys(env).flatMap((name) => /^BENCHGATE_PROVIDER_(\w+)_URL$/.exec(name)?.[1] ?? []);
-  const names = new Set([...Object.keys(KNOWN), ...named.map(providerName)]);
+  const names = new Set([...Object.keys(KNOWN_PROVIDERS), ...named.map(providerName)]);
   // Half an hour by default. A longer wait outlasts more outages, and holds the worker's slots for as long.
   const retryS = Number(env.BENCHGATE_RETRY_SECONDS || 1800);
   if (!(retryS >= 0 && retryS <= 3600)) throw new InputError("BENCHGATE_RETRY_SECONDS must be from 0 to 3600.");
@@ -129,7 +129,7 @@ function providerName(name: string): string {
 
 function variablesOf(name: string): ProviderVariables {
   const prefix = `BENCHGATE_PROVIDER_${name.toUpperCase().replaceAll("-", "_")}`;
-  const known = Object.hasOwn(KNOWN, name) ? KNOWN[name] : undefined;
+  const known = Object.hasOwn(KNOWN_PROVIDERS, name) ? KNOWN_PROVIDERS[name] : undefined;
   const { keys = [], urls = [] } = known ?? {};
   return { ...known, keys: [...keys, `${prefix}_KEY`], urls: [...urls, `${prefix}_URL`] };
 }

@@ -42,6 +42,10 @@ interface PieceContext extends MatchContext {
   noise: NoiseMatch[];
 }
 
+/** A difference shows two values, and both must fit on one line of a report. */
+const MAX_SHOWN = 70;
+/** How many equal characters are shown before the first that differs. */
+const LEAD_IN = 20;
 const PART_NAMES: Record<ConversationPart["role"], string> = {
   system: "the system prompt",
   user: "a user message",
@@ -139,8 +143,8 @@ function changeInText(recorded: string, live: string, path: string[], context: P
   }
   let differsAt = 0;
   while (differsAt < compared.recorded.length && compared.recorded[differsAt] === compared.live[differsAt]) differsAt++;
-  const from = Math.max(0, differsAt - 20);
-  const excerpt = (whole: string): string => JSON.stringify(`${from > 0 ? "…" : ""}${whole.slice(from, from + 80)}`);
+  const from = Math.max(0, differsAt - LEAD_IN);
+  const excerpt = (text: string) => JSON.stringify(`${from > 0 ? "…" : ""}${text.slice(from, from + MAX_SHOWN)}`);
   return { path, what: wasAndIs(excerpt(compared.recorded), excerpt(compared.live)) };
 }
 
@@ -156,7 +160,7 @@ function wasAndIs(before: string | undefined, now: string | undefined): string {
 }
 
 function shown(text: string): string {
-  return text.length > 70 ? `${text.slice(0, 69)}…` : text;
+  return text.length > MAX_SHOWN ? `${text.slice(0, MAX_SHOWN - 1)}…` : text;
 }
 
 /** Gemini has all of its functions in one tool, so there the path leads to the function. */

@@ -48,6 +48,7 @@ export function createProviderWebSocket() {
       signal.removeEventListener("abort", end);
       latestId = result.reply.id;
       if (result.failure) open.terminate();
+      // These two errors come from the connection's age and not from the request, so HTTP can still answer it.
       const expired = /previous_response_not_found|websocket_connection_limit_reached/.test(result.failure?.body ?? "");
       return expired && result.events.length === 0 ? undefined : result;
     },

@@ -91,13 +91,13 @@ try {
   const task = `${server.url}/assessments/${long.id}?task=task-1`;
   holdTo(
     "two 2,000-step transcripts, aligned and shown",
-    await timeTo(task, (page) => page.locator(".parting").waitFor()),
+    await timeTo(task, (page) => page.locator(".first-difference").waitFor()),
     { atMost: 1000 },
     " ms",
   );
   const page = await browser.newPage();
   await page.goto(task);
-  await page.locator(".parting").waitFor();
+  await page.locator(".first-difference").waitFor();
   const gaps = [...(await frameGaps(page, 0)), ...(await frameGaps(page, 0.8))];
   holdTo("scrolling them, median frame", percentile(gaps, 0.5), { atMost: 17.5 }, " ms");
   holdTo("scrolling them, p95 frame", percentile(gaps, 0.95), { atMost: 34 }, " ms");

@@ -17,11 +17,16 @@ export function number(value: number): string {
   return grouped.format(value);
 }
 
+/** A figure that was not measured is written as a dash, never as zero. */
+export function orDash<Value>(value: Value | undefined, write: (value: Value) => string): string {
+  return value === undefined ? "–" : write(value);
+}
+
 export function count(value: number, noun: string): string {
   return `${number(value)} ${noun}${value === 1 ? "" : "s"}`;
 }
 
-/** Rounded twice, so that one figure reads the same however it was summed. */
+/** Floating-point error is rounded away first, so that a figure reads the same in whatever order it was summed. */
 export function tenths(value: number): string {
   return (Math.round(Number((value * 10).toFixed(6))) / 10).toFixed(1);
 }
@@ -44,8 +49,8 @@ export function tokens(value: number): string {
 }
 
 export function seconds(value: number): string {
-  if (value >= 5400) return `${number(value / 3600)} h`;
-  if (value >= 120) return `${number(value / 60)} min`;
+  if (value >= 90 * 60) return `${number(value / 3600)} h`;
+  if (value >= 2 * 60) return `${number(value / 60)} min`;
   return `${value < 1 ? small.format(value) : number(value)} s`;
 }
 
@@ -63,17 +68,13 @@ export function span({ low, high }: Interval, write: (value: number) => string =
   return `${write(low)} to ${write(high)}`;
 }
 
-const WRITERS: Record<Unit, (value: number) => string> = {
+export const WRITERS: Record<Unit, (value: number) => string> = {
   share: percent,
   tokens,
   usd: dollars,
   seconds,
   count: fine.format,
 };
-
-export function amount(value: number, unit: Unit): string {
-  return WRITERS[unit](value);
-}
 
 /** A change in a share is written in points. */
 export function difference(change: number, unit: Unit): string {

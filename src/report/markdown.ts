@@ -3,7 +3,7 @@ import type { Block, Line, Span, Table } from "./document.ts";
 /** GitHub refuses a check's summary over 65,535 bytes. This leaves room for a marker. */
 const MAX_BYTES = 59_000;
 
-/** GitHub-flavoured Markdown. Over the limit the longest blocks go first, which keeps the headline and the next step. */
+/** GitHub-flavoured Markdown. Over the limit, the longest blocks are dropped, so the headline and next step stay. */
 export function toMarkdown(blocks: readonly Block[]): string {
   const parts = blocks.map(blockOf);
   const encoder = new TextEncoder();

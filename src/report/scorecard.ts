@@ -1,8 +1,8 @@
 /** The scorecard's one rendering, for the gate, offline experiments and live ones. */
 import type { ScorecardRow } from "../domain/scorecard.ts";
 import type { Side } from "../domain/trial.ts";
-import { type Block, code, type Line, type Table } from "./document.ts";
-import { amount, difference, percent, pValue, signed, span } from "./figures.ts";
+import { type Block, blocksOf, code, numeric, table } from "./document.ts";
+import { difference, orDash, percent, pValue, signed, span, WRITERS } from "./figures.ts";
 
 export type SideNames = Record<Side, string>;
 
@@ -27,12 +27,12 @@ export function scorecardCells(row: ScorecardRow): Record<(typeof COLUMNS)[numbe
   const { unit, mark } = row;
   return {
     metric: metricLabel(row.metric),
-    base: amount(row.base, unit),
-    head: amount(row.head, unit),
+    base: WRITERS[unit](row.base),
+    head: WRITERS[unit](row.head),
     change: `${difference(row.change, unit)}${unit === "share" ? " pts" : ""}`,
-    relative: row.relative === undefined ? "–" : signed(row.relative, percent),
-    interval: row.interval ? span(row.interval, (bound) => difference(bound, unit)) : "–",
-    p: row.pValue === undefined ? "–" : pValue(row.pValue),
+    relative: orDash(row.relative, (share) => signed(share, percent)),
+    interval: orDash(row.interval, (interval) => span(interval, (bound) => difference(bound, unit))),
+    p: orDash(row.pValue, pValue),
     mark: mark ? (mark.favourable ? "✓" : "✗").repeat(mark.strong ? 2 : 1) : "",
   };
 }
@@ -43,14 +43,7 @@ const COLUMNS = ["metric", "base", "head", "change", "relative", "interval", "p"
 export function scorecardBlocks(rows: readonly ScorecardRow[], sides?: SideNames): Block[] {
   if (rows.length === 0) return [];
   const [base, head] = sides ? [code(sides.base), code(sides.head)] : ["Base", "Head"];
-  const table: Table = {
-    kind: "table",
-    columns: [
-      { title: "Metric" },
-      ...[base, head, "Change", "Relative", "95% interval", "p"].map((title) => ({ title, numeric: true })),
-      { title: "" },
-    ],
-    rows: rows.map(scorecardCells).map((cells) => COLUMNS.map((column): Line => [cells[column]])),
-  };
-  return rows.some((row) => row.mark) ? [table, { kind: "small", line: [MARK_LEGEND] }] : [table];
+  const columns = ["Metric", ...numeric(base, head, "Change", "Relative", "95% interval", "p"), ""];
+  const body = rows.map(scorecardCells).map((cells) => COLUMNS.map((column) => cells[column]));
+  return blocksOf(table(columns, body), rows.some((row) => row.mark) && { kind: "small", line: [MARK_LEGEND] });
 }

@@ -42,7 +42,7 @@ describe("a policy", () => {
     [`${LEAST}budget: 50\n`, "policy.yml:4: budget: write keys under it, from usd"],
     [`${LEAST}gate:\n`, "policy.yml:4: gate: is empty"],
     [`${LEAST}#${"x".repeat(2 ** 20)}`, "policy.yml: is over the limit of 1 MB"],
-  ])("names the line and the mend of mistake %#", (text, message) => {
+  ])("names the line and the fix of mistake %#", (text, message) => {
     expect(() => read(text)).toThrow(message);
   });
 

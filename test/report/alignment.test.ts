@@ -1,7 +1,7 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { plainText } from "../../src/report/document.ts";
-import { align, describeParting } from "../../src/report/page-data/alignment.ts";
+import { align, describeDifference } from "../../src/report/page-data/alignment.ts";
 
 const step = (tool, values, content = "ok", message = "") => ({
   source: "agent",
@@ -9,18 +9,20 @@ const step = (tool, values, content = "ok", message = "") => ({
   tool_calls: [{ tool_call_id: `${message}${content}`, function_name: tool, arguments: values }],
   observation: { results: [{ source_call_id: `${message}${content}`, content }] },
 });
-const prompt = { source: "user", message: "Mend it." };
+const prompt = { source: "user", message: "Fix it." };
 const read = step("read_file", { path: "a.js" });
 const run = step("run", { command: "npm test" });
 
-function partingOf(base, head) {
-  const { pairs, parting } = align(base, head);
-  return parting === undefined ? undefined : [parting, plainText(describeParting(pairs[parting]))];
+function differenceOf(base, head) {
+  const { pairs, firstDifference } = align(base, head);
+  return firstDifference === undefined
+    ? undefined
+    : [firstDifference, plainText(describeDifference(pairs[firstDifference]))];
 }
 
 test.each([
   ["nowhere", [prompt, read], undefined],
-  ["at a prompt", [{ ...prompt, message: "Mend it well." }, read], [0, "The prompt differs."]],
+  ["at a prompt", [{ ...prompt, message: "Fix it well." }, read], [0, "The prompt differs."]],
   ["at a tool", [prompt, run], [1, "Base calls read_file, and head calls run."]],
   [
     "at an argument",
@@ -33,14 +35,14 @@ test.each([
     [1, "The same call to read_file gives a different result."],
   ],
   ["where one stops", [prompt], [1, "Only base takes this step."]],
-])("transcripts part %s", (_, head, expected) => {
-  expect(partingOf([prompt, read], head)).toEqual(expected);
+])("transcripts first differ %s", (_, head, expected) => {
+  expect(differenceOf([prompt, read], head)).toEqual(expected);
 });
 
-test("wording, call ids and timings are not where two runs part", () => {
+test("wording, call ids and timings are not where two runs first differ", () => {
   const base = [step("run", {}, "done in 12 ms at 2027-01-02T10:00:00.123Z", "Let me look."), read];
   const head = [step("run", {}, "done in 340 ms at 2027-01-03T11:30:00.456Z", "I will check."), run];
-  expect(partingOf(base, head)[0]).toBe(1);
+  expect(differenceOf(base, head)[0]).toBe(1);
 });
 
 test("the steps after an inserted one line up again", () => {
@@ -53,16 +55,16 @@ test("the steps after an inserted one line up again", () => {
   ]);
 });
 
-test("every step appears once and in order, and none before the parting differs", () => {
+test("every step appears once and in order, and none before the first difference differs", () => {
   const steps = fc.array(fc.constantFrom(prompt, read, run, step("run", { command: "npm test" }, "failed")), {
     maxLength: 30,
   });
   fc.assert(
     fc.property(steps, steps, (base, head) => {
-      const { pairs, parting = pairs.length } = align(base, head);
+      const { pairs, firstDifference = pairs.length } = align(base, head);
       for (const [side, own] of Object.entries({ base, head }))
         expect(pairs.flatMap((pair) => pair[side]?.number ?? [])).toEqual(own.map((_, index) => index + 1));
-      expect(base.slice(0, parting)).toEqual(head.slice(0, parting));
+      expect(base.slice(0, firstDifference)).toEqual(head.slice(0, firstDifference));
     }),
   );
 });

@@ -32,7 +32,7 @@ describe("the comment", () => {
       | [\`merge-config\`](https://gate.example/assessments/a1?task=merge-config) | worse | 5/5 | 2/4 (1 error) |
       | [\`csv-quote\`](https://gate.example/assessments/a1?task=csv-quote) | better | 2/5 | 5/5 |
 
-      **Next:** Open a failing task to see where head parts from base, mend it and push. To merge as it is, a maintainer can comment \`/benchgate accept <reason>\`.
+      **Next:** Open a failing task to see where head first differs from base, fix it and push. To merge as it is, a maintainer can comment \`/benchgate accept <reason>\`.
 
       <details><summary>Scorecard, spend and method</summary>
 
@@ -48,7 +48,7 @@ describe("the comment", () => {
       | :-- | --: | --: | --: | --: |
       | \`editing\` | 2 | 100.0% | 25.0% | −75.0 |
 
-      Head parted from base's recording in 1 task. What first differed:
+      Head's requests differed from base's recording in 1 task. What first differed:
 
       - \`rename symbol\`: \`the result of read_file\`
 
@@ -109,7 +109,7 @@ describe("the comment", () => {
     const log = `${"noise\n".repeat(5000)}\u001b[31merror TS2304\u001b[0m\n`;
     const body = commentBody(assessmentOf(settled("regression", { kind: "build-failed", side: "head", log })));
     expect(body).toContain("Regression: head does not build");
-    expect(body).toContain("noise\nerror TS2304\n```\n\n**Next:** Mend the build and push.");
+    expect(body).toContain("noise\nerror TS2304\n```\n\n**Next:** Fix the build and push.");
     expect(body.length).toBeLessThan(600);
   });
 
@@ -166,11 +166,11 @@ describe("the comment", () => {
     ["Error: Cannot find module './cli.js'", 1, "missing from the build"],
     ["getaddrinfo EAI_AGAIN api.anthropic.com", 1, "use `agent.files` to write a configuration"],
     ['The model "x" is not allowed, only a/b. Add it to access.models.', 1, "asks for another model"],
-    ['[Gateway: The gateway refused a request. "web_search" runs at the provider.]', 1, "was turned down"],
+    ['[Gateway: The gateway refused a request. "web_search" runs at the provider.]', 1, "was refused"],
     ["", 0, "ANTHROPIC_BASE_URL"],
-  ])("an agent that printed %j is given its likely mend", (output, exitCode, mend) => {
+  ])("an agent that printed %j is given its likely fix", (output, exitCode, fix) => {
     const reason = { kind: "agent-did-not-start", side: "head", output, exitCode, model: "anthropic/claude" };
-    expect(commentBody(assessmentOf(settled("error", reason)))).toContain(mend);
+    expect(commentBody(assessmentOf(settled("error", reason)))).toContain(fix);
   });
 });
 
@@ -198,7 +198,7 @@ describe("the terminal", () => {
         Category  Tasks    Base   Head  Points
         editing       2  100.0%  25.0%   −75.0
 
-      Head parted from base's recording in 1 task. What first differed:
+      Head's requests differed from base's recording in 1 task. What first differed:
 
         rename symbol: the result of read_file
 
@@ -206,7 +206,7 @@ describe("the terminal", () => {
 
       Method: a sequential test, paired by task, whose interval allows for stopping early. Tasks weigh equally. A change that does nothing is blocked at most 5% of the time, and a drop as large as the tolerance passes at most 20% of the time. Errors count neither way: 0 on base, 1 on head.
 
-      Next: Open a failing task in benchgate report to see where head parts from base, mend it and run benchgate compare again on a new commit."
+      Next: Open a failing task in benchgate report to see where head first differs from base, fix it and run benchgate compare again on a new commit."
     `);
   });
 

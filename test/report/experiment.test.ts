@@ -36,12 +36,12 @@ const EFFORTS = [
 ];
 
 describe("an experiment's figures", () => {
-  test("find the frontier, and the effort past which thinking stops paying", () => {
+  test("find the frontier, and the effort past which thinking stops helping", () => {
     const experiment = simulated(EFFORTS);
     expect(experiment.arms.map(({ standing }) => standing.frontier)).toEqual([true, true, false]);
     expect(experimentText(experiment)).toContain("medium and high resolve more tasks than the control.");
     expect(experimentText(experiment)).toMatch(
-      /not shown to pay past medium: high changes the pass rate by −.* tokens by \+1\d\d/,
+      /not shown to help past medium: high changes the pass rate by −.* tokens by \+1\d\d/,
     );
   });
 

@@ -59,10 +59,12 @@ describeWith(["chromium"], "the pages", () => {
     );
     const page = await visit(link);
     await signIn(page, "reader");
-    const parting = page.locator(".parting");
-    expect(await parting.textContent()).toContain("The same call to replace_string_in_file gives a different result.");
-    expect(await parting.locator(".head").textContent()).toContain("oldString was not found");
-    expect((await parting.boundingBox()).y).toBeLessThan(page.viewportSize().height);
+    const difference = page.locator(".first-difference");
+    expect(await difference.textContent()).toContain(
+      "The same call to replace_string_in_file gives a different result.",
+    );
+    expect(await difference.locator(".head").textContent()).toContain("oldString was not found");
+    expect((await difference.boundingBox()).y).toBeLessThan(page.viewportSize().height);
     expect(await page.getByLabel("Verifier's output").textContent()).toMatch(/ok 1.*not ok 1/s);
     expect(await page.getByLabel("Workspace diff").textContent()).toMatch(/Infinity.*No file changed/s);
   });
@@ -95,7 +97,7 @@ describeWith(["chromium"], "the pages", () => {
     await signIn(page, "reader");
     expect(await page.locator("h1").textContent()).toBe(check.title);
     await page.getByRole("link", { name: /^Open the worst task/ }).click();
-    expect(await page.locator(".parting").textContent()).toMatch(
+    expect(await page.locator(".first-difference").textContent()).toMatch(
       /The system prompt differs.*Repeat the task.*Just mumble/s,
     );
   });
@@ -121,7 +123,7 @@ describeWith(["chromium"], "the pages", () => {
     for (const _ of [1, 2]) await page.getByRole("button", { name: "Task", exact: true }).press("Enter");
     await expect.poll(() => taskNames(page)).toEqual(["task-12", "task-11", "task-10", "task-1"]);
     await page.getByRole("link", { name: "task-1", exact: true }).press("Enter");
-    await page.locator(".parting").waitFor();
+    await page.locator(".first-difference").waitFor();
     await expect
       .poll(
         async () => {
@@ -178,8 +180,8 @@ describeWith(["chromium"], "the pages", () => {
     };
     await fits(".plot");
     await page.getByRole("link", { name: /^Open the worst task/ }).click();
-    await fits(".parting");
-    expect(await page.locator(".parting .head").textContent()).toContain(MARKUP);
+    await fits(".first-difference");
+    expect(await page.locator(".first-difference .head").textContent()).toContain(MARKUP);
     expect(await page.locator("img, a[href='/planted']").count()).toBe(0);
     await page.getByRole("link", { name: "History" }).click();
     await fits("[aria-label='Spend'] .plot");

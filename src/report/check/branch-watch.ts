@@ -1,13 +1,14 @@
-/** The words of the check that holds the default branch against its anchor. */
+/** The words of the check that compares the default branch with its anchor. */
 import type { Verdict } from "../../domain/verdict.ts";
 import { code, type Line, line, paragraph } from "../document.ts";
 import { shortSha } from "../figures.ts";
-import { changeBlocks, reasonBlocks, spendSentence, taskBlocks } from "../verdict/finding.ts";
+import { changeBlocks, reasonBlocks, spendSentence } from "../verdict/finding.ts";
+import { taskBlocks } from "../verdict/tasks.ts";
 import { type CheckWords, wordsOf } from "./check.ts";
 
 export type WatchOutcome = "declined" | "held" | "unsettled";
 
-export interface WatchContext {
+interface WatchContext {
   /** The anchor's commit, and the policy's name for it. */
   base: string;
   anchor?: string;
@@ -21,7 +22,7 @@ function anchorOf({ base, anchor }: WatchContext): Line {
 export function watchingWords(context: WatchContext): CheckWords {
   return wordsOf({
     title: "Assessing the default branch",
-    why: line`The branch is being held against ${anchorOf(context)}.`,
+    why: line`The branch is being compared with ${anchorOf(context)}.`,
   });
 }
 
@@ -34,7 +35,7 @@ export function watchedWords(outcome: WatchOutcome, verdict: Verdict, context: W
     paragraph(spendSentence(verdict, "pull")),
   ];
   if (outcome === "held")
-    return wordsOf({ title: "The default branch holds", why: line`It has not declined since ${against}.`, evidence });
+    return wordsOf({ title: "No decline", why: line`It has not declined since ${against}.`, evidence });
   if (outcome === "unsettled")
     return wordsOf({
       title: "No decline confirmed",

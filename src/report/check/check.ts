@@ -14,15 +14,23 @@ import {
 import { POLICY_PATH } from "../../domain/policy/policy.ts";
 import type { PullRules } from "../../domain/policy/pull-rules.ts";
 import { type AnsweredCommand, LABEL } from "../../domain/pull.ts";
-import { type Block, code, type Line, line, log, paragraph } from "../document.ts";
+import { type Block, blocksOf, code, type Line, line, log, paragraph, problemLog } from "../document.ts";
 import { shortSha } from "../figures.ts";
 import { toMarkdown } from "../markdown.ts";
-import { type CommentOptions, commentBody, headline, standing } from "../verdict/comment.ts";
-import { changeBlocks, reasonBlocks, taskBlocks } from "../verdict/finding.ts";
+import {
+  ACCEPT,
+  ADVISORY,
+  type CommentOptions,
+  commentBody,
+  effectOnMerge,
+  headline,
+  RUN,
+} from "../verdict/comment.ts";
+import { evidenceBlocks } from "../verdict/finding.ts";
 import { ADD_LABEL_NEXT, gatedReason, notNeededReason, uncertainReason } from "./label.ts";
-import { ACCEPT, editNotes, holdOf, problemLog, RUN, refusalNote } from "./notes.ts";
+import { EXAM_EDITED, holdOf, refusalNote } from "./notes.ts";
 
-export interface CheckContext {
+interface CheckContext {
   head: string;
   rules: PullRules;
   edit?: ExamEdit;
@@ -37,7 +45,7 @@ export interface CheckWords {
   summary: string;
 }
 
-export interface CheckWording {
+interface CheckWording {
   title: string;
   why: Line;
   evidence?: Block[];
@@ -51,7 +59,7 @@ export function assessmentOf(state: CheckState): Assessment | undefined {
 export function checkWords(state: CheckState, context: CheckContext): CheckWords {
   const { rules, edit, command, reportUrl } = context;
   const advisory = rules.mode === "advisory";
-  const notes = [refusalNote(command, rules), ...editNotes(edit)].filter((note) => note !== undefined);
+  const notes = [refusalNote(command, rules.acceptRole), edit && EXAM_EDITED].filter((note) => note !== undefined);
   const assessment = assessmentOf(state);
   if (assessment) {
     const acceptance = state.kind === "accepted" ? state.acceptance : undefined;
@@ -59,45 +67,37 @@ export function checkWords(state: CheckState, context: CheckContext): CheckWords
     if (blocksOnOutdatedTrials(state)) return wordsOf(outdatedWording(state.assessment, options), notes);
     return { title: headline(assessment, options), summary: commentBody(assessment, options) };
   }
-  const wording = wordingOf(state, context);
   const waived = advisory && conclusionOf(state, false) === "action_required";
-  return wordsOf(wording, [
-    ...(waived ? [line`This does not block the merge: the policy is advisory.`] : []),
-    ...notes,
-  ]);
+  return wordsOf(wordingOf(state, context), waived ? [[ADVISORY], ...notes] : notes);
 }
 
 function blocksOnOutdatedTrials(state: CheckState): state is { kind: "verdict"; assessment: Decided } {
   return state.kind === "verdict" && state.assessment.verdict.verdict !== "pass" && isOutdated(state.assessment);
 }
 
-/** The verdict's own next step would rest on trials that no longer count. */
+/** This replaces the verdict's own next step, which would rely on trials that no longer count. */
 function outdatedWording(assessment: Decided, options: CommentOptions): CheckWording {
-  const { verdict } = assessment;
   const accept = options.advisory ? "" : line` To merge as it is, a maintainer can comment ${ACCEPT}.`;
   return {
     title: headline(assessment, options),
-    why: line`${standing(assessment, options) ?? ""} An earlier version of Benchgate reached this verdict, and its trials no longer count.`,
-    evidence: [...reasonBlocks(verdict, "pull"), ...changeBlocks(verdict), ...taskBlocks(verdict, options.reportUrl)],
+    why: line`${effectOnMerge(assessment, options) ?? ""} An earlier version of Benchgate reached this verdict, and its trials no longer count.`,
+    evidence: evidenceBlocks(assessment.verdict, "pull", options.reportUrl),
     next: line`Comment ${RUN}, or press ${{ strong: "Run" }} on the check, to have this commit assessed again.${accept}`,
   };
 }
 
 export function wordsOf({ title, why, evidence, next }: CheckWording, notes: Line[] = []): CheckWords {
-  const blocks: Block[] = [
+  const blocks = blocksOf(
     { kind: "heading", line: [title] },
     paragraph(why),
-    ...(evidence ?? []),
-    ...notes.map((note) => paragraph(note)),
-    ...(next ? [paragraph([{ strong: "Next:" }], next)] : []),
-  ];
+    evidence,
+    notes.map((note) => paragraph(note)),
+    next && paragraph({ strong: "Next:" }, next),
+  );
   return { title, summary: toMarkdown(blocks) };
 }
 
-const ADD_LABEL: Pick<CheckWording, "title" | "next"> = {
-  title: `Add the label ${LABEL}`,
-  next: ADD_LABEL_NEXT,
-};
+const ADD_LABEL = { title: `Add the label ${LABEL}`, next: ADD_LABEL_NEXT };
 
 function uncertainWording(uncertain: Uncertain): Omit<CheckWording, "title"> {
   const { why, evidence } = uncertainReason(uncertain);
@@ -128,13 +128,13 @@ function wordingOf(state: CheckState, { head, rules }: CheckContext): CheckWordi
     case "policy-unusable":
       return {
         title: "The default branch's policy is unusable",
-        why: line`Nothing can be assessed until it is mended.`,
+        why: line`Nothing can be assessed until it is fixed.`,
         evidence: [problemLog(state.problems)],
-        next: line`Mend it in a pull request that changes only the policy and its suite; that one passes. To merge this one meanwhile, a maintainer can comment ${ACCEPT}.`,
+        next: line`Fix it in a pull request that changes only the policy and its suite; that one passes. To merge this one meanwhile, a maintainer can comment ${ACCEPT}.`,
       };
     case "policy-mended":
       return {
-        title: "Mends the policy",
+        title: "Fixes the policy",
         why: line`The default branch's policy is unusable. This pull request makes it usable and changes nothing else.`,
       };
     case "held": {
@@ -160,10 +160,7 @@ function wordingOf(state: CheckState, { head, rules }: CheckContext): CheckWordi
         next: line`Read the change. Then press ${{ strong: "Run" }} on the check, comment ${RUN}, or approve it in a review.`,
       };
     case "needs-label":
-      return {
-        ...ADD_LABEL,
-        why: gatedReason(state.gated),
-      };
+      return { ...ADD_LABEL, why: gatedReason(state.gated) };
     case "comparing-builds":
       return {
         title: "Comparing the builds",
@@ -172,10 +169,7 @@ function wordingOf(state: CheckState, { head, rules }: CheckContext): CheckWordi
     case "may-change-agent":
       return { ...ADD_LABEL, ...uncertainWording(state.uncertain) };
     case "not-needed":
-      return {
-        title: "Not needed",
-        why: notNeededReason(state.built),
-      };
+      return { title: "Not needed", why: notNeededReason(state.built) };
     case "reading":
       return { title: "Fetching the commits", why: line`Benchgate is finding out what ${commit} changes.` };
     case "unreadable":
@@ -198,11 +192,11 @@ function wordingOf(state: CheckState, { head, rules }: CheckContext): CheckWordi
   }
 }
 
-const BUTTONS: Record<Button["identifier"], Omit<Button, "identifier">> = {
-  run: { label: "Run", description: "Approve this commit and assess it" },
-  more: { label: "More", description: "Go on with the budget added once more" },
-  accept: { label: "Accept", description: "Let this commit merge as it is" },
-};
+const BUTTONS: Button[] = [
+  { identifier: "run", label: "Run", description: "Approve this commit and assess it" },
+  { identifier: "more", label: "More", description: "Go on with the budget added once more" },
+  { identifier: "accept", label: "Accept", description: "Let this commit merge as it is" },
+];
 
 export function buttonsOf(state: CheckState): Button[] {
   const verdict = state.kind === "verdict" ? state.assessment.verdict.verdict : undefined;
@@ -212,7 +206,5 @@ export function buttonsOf(state: CheckState): Button[] {
     more: verdict === "inconclusive" && !outdated,
     accept: isAcceptable(state),
   };
-  return (["run", "more", "accept"] as const)
-    .filter((identifier) => offered[identifier])
-    .map((identifier) => ({ identifier, ...BUTTONS[identifier] }));
+  return BUTTONS.filter(({ identifier }) => offered[identifier]);
 }

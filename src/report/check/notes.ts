@@ -1,30 +1,18 @@
 /** What a check says beside its state: about an edit of the exam, and about a command that was refused. */
 import type { ExamEdit, Weakening } from "../../domain/check.ts";
-import type { PullRules } from "../../domain/policy/pull-rules.ts";
 import type { AnsweredCommand, CommandRefusal } from "../../domain/pull.ts";
-import { describeProblem, type Problem } from "../../util/errors.ts";
-import { type Block, code, joined, type Line, line, log, names, type Span } from "../document.ts";
+import { describeProblem } from "../../util/errors.ts";
+import { code, joined, type Line, line, names } from "../document.ts";
+import { ACCEPT } from "../verdict/comment.ts";
 
-export const RUN: Span = code("/benchgate run");
-export const ACCEPT: Span = code("/benchgate accept <reason>");
-
-export function problemLog(problems: Problem[]): Block {
-  return log(problems.slice(0, 10).map(describeProblem).join("\n"));
-}
-
-export function editNotes(edit: ExamEdit | undefined): Line[] {
-  if (!edit) return [];
-  return [
-    line`This pull request edits the policy or the suite. The exam changes only after the merge; until then, the default branch's applies.`,
-  ];
-}
+export const EXAM_EDITED: Line = line`This pull request edits the policy or the suite. The exam changes only after the merge; until then, the default branch's applies.`;
 
 /** Why an edit of the exam blocks the merge, if it does. */
 export function holdOf({ problems, weakenings }: ExamEdit): { why: Line; next: Line } | undefined {
   if (problems.length > 0)
     return {
       why: line`After the merge the exam would be unusable: ${names(problems.map(describeProblem))}.`,
-      next: line`Mend what the annotations point at, and push.`,
+      next: line`Fix what the annotations point at, and push.`,
     };
   if (weakenings.length === 0) return undefined;
   return {
@@ -43,17 +31,13 @@ const WEAKENINGS: Record<Weakening["kind"], string> = {
 };
 
 function weakeningLine(weakening: Weakening): Line {
-  return joined([[WEAKENINGS[weakening.kind]], "names" in weakening ? names(weakening.names) : undefined], " ");
+  return joined([WEAKENINGS[weakening.kind], "names" in weakening && names(weakening.names)], " ");
 }
 
-export function refusalNote(command: AnsweredCommand | undefined, rules: PullRules): Line | undefined {
+export function refusalNote(command: AnsweredCommand | undefined, acceptRole: string): Line | undefined {
   if (!command || command.answer === "granted" || command.answer === "ignored") return undefined;
   const asked = command.kind === "unknown" ? "The command" : code(`/benchgate ${command.kind}`);
-  return line`${asked} from ${code(command.by)} was not carried out: ${refusalLine(command.answer, rules)}.`;
-}
-
-function refusalLine(refusal: CommandRefusal, { acceptRole }: PullRules): Line {
-  const lines: Record<CommandRefusal, Line> = {
+  const causes: Record<CommandRefusal, Line> = {
     "needs-write": line`it needs write access`,
     "needs-accept-role": line`it needs the ${code(acceptRole)} role (the policy's ${code("acceptRole")})`,
     "needs-reason": line`it needs a reason, as in ${ACCEPT}`,
@@ -66,5 +50,5 @@ function refusalLine(refusal: CommandRefusal, { acceptRole }: PullRules): Line {
     "not-inconclusive": line`only an inconclusive assessment can go on`,
     "already-decided": line`this commit has its verdict on this exam, and running again would use the same trials`,
   };
-  return lines[refusal];
+  return line`${asked} from ${code(command.by)} was not carried out: ${causes[command.answer]}.`;
 }

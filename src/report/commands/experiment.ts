@@ -2,11 +2,23 @@
 import { CONTROL, type Experiment, type Plateau } from "../../domain/experiment.ts";
 import type { ScorecardRow } from "../../domain/scorecard.ts";
 import type { Reason } from "../../domain/verdict.ts";
-import { type Block, code, type Line, line, log, names, paragraph, type Table } from "../document.ts";
-import { count, difference, dollars, number, percent, signed, span, spend, tokens } from "../figures.ts";
+import {
+  type Block,
+  blocksOf,
+  code,
+  type Line,
+  line,
+  log,
+  names,
+  numeric,
+  paragraph,
+  type Table,
+  table,
+} from "../document.ts";
+import { count, difference, dollars, number, orDash, percent, signed, span, spend, tokens } from "../figures.ts";
 import { scorecardBlocks } from "../scorecard.ts";
 import { isPriceAssumed } from "../verdict/finding.ts";
-import { likelyMend } from "../verdict/reasons.ts";
+import { likelyFix } from "../verdict/reasons/build.ts";
 import { toText } from "../verdict/terminal.ts";
 
 /** Such as "`a` and `b` resolve more tasks than the control". Absent where no variant is shown to. */
@@ -26,67 +38,52 @@ export function experimentHeadline(experiment: Experiment): Line {
   return line`${resolving(experiment, "more") ?? none}${experiment.stopped ? " (unfinished)" : ""}`;
 }
 
-/** Why it is unfinished and what to do, the frontier, and where effort stops paying. */
+/** Why it is unfinished and what to do, the Pareto frontier, and the effort above which results stop improving. */
 export function experimentFindings(experiment: Experiment): Block[] {
   const worse = resolving(experiment, "fewer");
   const frontier = experiment.arms.filter(({ standing }) => standing?.frontier).map(({ name }) => name);
-  return [
-    ...unfinished(experiment),
-    ...(worse ? [paragraph(line`${worse}.`)] : []),
-    ...(frontier.length > 0
-      ? [
-          paragraph(
-            line`On the frontier, where nothing else resolves as many tasks for fewer tokens: ${names(frontier)}.`,
-          ),
-        ]
-      : []),
-    ...experiment.plateaus.map((plateau) => paragraph(plateauSentence(plateau))),
-  ];
+  return blocksOf(
+    unfinished(experiment),
+    worse && paragraph(line`${worse}.`),
+    frontier.length > 0 &&
+      paragraph(line`On the frontier, where nothing else resolves as many tasks for fewer tokens: ${names(frontier)}.`),
+    experiment.plateaus.map((plateau) => paragraph(plateauSentence(plateau))),
+  );
 }
 
 function unfinished({ stopped, trials }: Experiment): Block[] {
   if (!stopped) return [];
-  const sofar = `${number(trials.graded)} of ${count(trials.planned, "trial")} have a result.`;
+  const soFar = `${number(trials.graded)} of ${count(trials.planned, "trial")} have a result.`;
   const again = "run the same command again to go on from there.";
-  if (stopped.by === "errors")
-    return [
-      paragraph([`${sofar} Others ended in errors that were not the agent's. Mend the cause, and ${again}`]),
-      ...(stopped.fault ? [log(stopped.fault.message)] : []),
-    ];
-  const mends: Record<typeof stopped.by, Line> = {
+  const causes: Record<typeof stopped.by, Line> = {
+    errors: ["Others ended in errors that were not the agent's. Fix the cause, and"],
     usd: line`The dollars ran out. Raise ${code("--usd")}, and`,
     trials: line`The trials ran out. Raise ${code("budget.trials")} in the policy, and`,
     minutes: line`${code("budget.minutes")} ran out;`,
     interruption: ["It was interrupted;"],
   };
-  return [paragraph([sofar], mends[stopped.by], [again])];
+  const fault = stopped.by === "errors" && stopped.fault;
+  return blocksOf(paragraph(soFar, causes[stopped.by], again), fault && log(fault.message));
 }
 
 function plateauSentence({ series, level, beyond }: Plateau): Line {
-  if (!beyond) return line`For ${code(series)}, more thinking pays all the way to ${code(level)}.`;
+  if (!beyond) return line`For ${code(series)}, more thinking helps all the way to ${code(level)}.`;
   const write = (share: number): string => difference(share, "share");
   const interval = beyond.interval ? ` (95% interval ${span(beyond.interval, write)})` : "";
   const price = beyond.moreTokens === undefined ? "" : ` and tokens by ${signed(beyond.moreTokens, percent)}`;
-  return line`For ${code(series)}, more thinking is not shown to pay past ${code(level)}: ${code(beyond.level)} changes the pass rate by ${write(beyond.change)} points${interval}${price}.`;
+  return line`For ${code(series)}, more thinking is not shown to help past ${code(level)}: ${code(beyond.level)} changes the pass rate by ${write(beyond.change)} points${interval}${price}.`;
 }
 
 export function standingsTable({ arms }: Experiment): Table {
-  const figure = (value: number | undefined, write: (value: number) => string): Line => [
-    value === undefined ? "–" : write(value),
-  ];
-  const titles = ["Pass rate", "Tokens per task", "Cost per task", "Trials", "Errors"];
-  return {
-    kind: "table",
-    columns: [{ title: "Variant" }, ...titles.map((title) => ({ title, numeric: true }))],
-    rows: arms.map(({ name, standing, trials, errors }) => [
-      [code(name)],
-      figure(standing?.passRate, percent),
-      figure(standing?.tokens, tokens),
-      figure(standing?.usd, dollars),
-      [number(trials)],
-      [number(errors)],
-    ]),
-  };
+  const rows = arms.map(({ name, standing, trials, errors }) => [
+    code(name),
+    orDash(standing?.passRate, percent),
+    orDash(standing?.tokens, tokens),
+    orDash(standing?.usd, dollars),
+    number(trials),
+    number(errors),
+  ]);
+  return table(["Variant", ...numeric("Pass rate", "Tokens per task", "Cost per task", "Trials", "Errors")], rows);
 }
 
 export function experimentMethod({ arms, tasks, repeats, trials, spend: paid }: Experiment): Line {
@@ -127,11 +124,6 @@ export function armDidNotStart(
   name: string,
   { output, exitCode, model }: Extract<Reason, { kind: "agent-did-not-start" }>,
 ): string {
-  return toText([
-    paragraph(
-      line`The agent of ${code(name)} never called the model, so the experiment was stopped. The end of its output:`,
-    ),
-    log(output),
-    paragraph(likelyMend(output, exitCode, model)),
-  ]);
+  const cause = line`The agent of ${code(name)} never called the model, so the experiment was stopped. The end of its output:`;
+  return toText([paragraph(cause), log(output), paragraph(likelyFix(output, exitCode, model))]);
 }

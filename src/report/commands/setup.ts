@@ -3,15 +3,8 @@ import type { Diagnosis } from "../../domain/diagnosis.ts";
 import type { Experiment } from "../../domain/experiment.ts";
 import { count, dollars } from "../figures.ts";
 
-export function registeredText({
-  name,
-  page,
-  files,
-}: {
-  name: string;
-  page: string;
-  files: { server: string; worker: string };
-}): string {
+export function registeredText(app: { name: string; page: string; files: { server: string; worker: string } }): string {
+  const { name, page, files } = app;
   return `Registered ${name}. Its secrets are in ${files.server}, which only you can read.
 
 Next:

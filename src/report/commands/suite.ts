@@ -1,9 +1,11 @@
+/** What `benchgate suite list` and `benchgate suite check` print. */
 import type { Task } from "../../domain/task.ts";
 import { PROBES, type Probe, type ProofFinding, type TaskProof } from "../../domain/task-proof.ts";
-import { type Block, code, type Line, log, paragraph } from "../document.ts";
+import { type Block, code, log, numeric, paragraph, type Span, table } from "../document.ts";
 import { count } from "../figures.ts";
 import { toText } from "../verdict/terminal.ts";
 
+/** Enough to recognise a task, while its row still fits a terminal. */
 const PROMPT_CHARACTERS = 50;
 
 const SUBJECTS: Record<Probe, string> = {
@@ -19,29 +21,25 @@ const MISJUDGED: Record<Probe, string> = {
 };
 
 export function suiteText(tasks: Task[]): string {
-  const cell = (text: string | undefined): Line => (text ? [code(text)] : []);
+  const cell = (text: string | undefined): Span => (text ? code(text) : "");
   const rows = tasks.map(({ name, spec: { category, prompts, needs } }) => {
     const [prompt = ""] = prompts;
     const start = prompt.length > PROMPT_CHARACTERS ? `${prompt.slice(0, PROMPT_CHARACTERS)}…` : prompt;
     return [name, category, String(prompts.length), needs.join(", "), start].map(cell);
   });
-  const columns = ["Task", "Category", "Turns", "Needs", "Prompt"].map((title) => ({
-    title,
-    numeric: title === "Turns",
-  }));
-  return toText([{ kind: "table", columns, rows }, paragraph([`${count(tasks.length, "task")}.`])]);
+  const columns = ["Task", "Category", ...numeric("Turns"), "Needs", "Prompt"];
+  return toText([table(columns, rows), paragraph(`${count(tasks.length, "task")}.`)]);
 }
 
 export function proofsText(proofs: TaskProof[]): string {
-  const columns = ["Task", "Status", "Untouched", "Solution", "Wrong"].map((title) => ({ title }));
   const rows = proofs.map(({ task, status, runs }) => [
-    [code(task)],
-    [status],
-    ...PROBES.map((probe) => [tally(runs[probe])]),
+    code(task),
+    status,
+    ...PROBES.map((probe) => tally(runs[probe])),
   ]);
   const details = proofs.flatMap(({ task, findings }) =>
     findings.flatMap((finding): Block[] => [
-      paragraph([code(task), ":"], [sentenceOf(finding)]),
+      paragraph([code(task), ":"], sentenceOf(finding)),
       ...(finding.output?.trim() ? [log(finding.output)] : []),
     ]),
   );
@@ -51,7 +49,7 @@ export function proofsText(proofs: TaskProof[]): string {
   });
   const proven = proofs.filter(({ status }) => status === "proven").length;
   const total = `${proven} of ${count(proofs.length, "task")} proven${others.join("")}.`;
-  return toText([{ kind: "table", columns, rows }, ...details, paragraph([total])]);
+  return toText([table(["Task", "Status", "Untouched", "Solution", "Wrong"], rows), ...details, paragraph(total)]);
 }
 
 function tally({ passed, failed }: TaskProof["runs"][Probe]): string {

@@ -1,4 +1,4 @@
-/** Lays two transcripts side by side and finds the first step where they part. */
+/** Lays two transcripts side by side and finds the first step where they differ. */
 import { diffArrays } from "diff";
 import type { TranscriptStep } from "../../domain/transcript.ts";
 import { code, type Line, line, names } from "../document.ts";
@@ -27,41 +27,37 @@ export interface StepPair {
   relation: "same" | "reworded" | "different";
 }
 
-export interface Alignment {
-  pairs: StepPair[];
-  /** The index of the pair where the two part. */
-  parting?: number;
-}
-
 /** Past this many inserted and removed steps, two runs have too little in common for the search to be worth its time. */
 const MAX_EDITS = 400;
 
+/** Timestamps, durations and UUIDs, which differ between any two runs. */
 const NOISE =
   /\b\d{4}-\d\d-\d\d[T ][\d:.]{5,18}Z?|\b\d[\d.]{0,20} ?(?:ms|s|seconds)\b|duration_ms:? [\d.]+|\b[\da-f]{8}(?:-[\da-f]{4}){3}-[\da-f]{12}\b/g;
 
-export function align(base: readonly TranscriptStep[], head: readonly TranscriptStep[]): Alignment {
+/** `firstDifference` is the index of the first pair that differs, or else of the first that is reworded. */
+export function align(base: TranscriptStep[], head: TranscriptStep[]): { pairs: StepPair[]; firstDifference?: number } {
   const [left, right] = [base.map(stepOf), head.map(stepOf)];
   const keys = (steps: ShownStep[]): string[] => steps.map((step) => keyOf(step, ["call"]));
   const changes = diffArrays(keys(left), keys(right), { maxEditLength: MAX_EDITS }) ?? [];
   const pairs: StepPair[] = [];
   const taken = { base: 0, head: 0 };
   const reached = { base: 0, head: 0 };
-  const pairUp = (): void => {
-    while (taken.base < reached.base || taken.head < reached.head) {
-      const one = taken.base < reached.base ? left[taken.base++] : undefined;
-      const other = taken.head < reached.head ? right[taken.head++] : undefined;
+  // Pairs off the steps up to these positions. Where one side has more of them, those stand alone.
+  const pairUpTo = (baseEnd: number, headEnd: number): void => {
+    while (taken.base < baseEnd || taken.head < headEnd) {
+      const one = taken.base < baseEnd ? left[taken.base++] : undefined;
+      const other = taken.head < headEnd ? right[taken.head++] : undefined;
       pairs.push({ base: one, head: other, relation: relationOf(one, other) });
     }
   };
   for (const { added, removed, count } of changes) {
-    if (!added && !removed) pairUp();
+    if (!added && !removed) pairUpTo(reached.base, reached.head);
     if (!added) reached.base += count;
     if (!removed) reached.head += count;
   }
-  Object.assign(reached, { base: left.length, head: right.length });
-  pairUp();
+  pairUpTo(left.length, right.length);
   const firsts = ["different", "reworded"].map((relation) => pairs.findIndex((pair) => pair.relation === relation));
-  return { pairs, parting: firsts.find((index) => index >= 0) };
+  return { pairs, firstDifference: firsts.find((index) => index >= 0) };
 }
 
 function stepOf(step: TranscriptStep, index: number): ShownStep {
@@ -81,13 +77,8 @@ function stepOf(step: TranscriptStep, index: number): ShownStep {
   const stray = results
     .filter((result) => !answers(result.source_call_id))
     .map(({ content }): StepPart => ({ kind: "result", text: content }));
-  return {
-    number: index + 1,
-    source,
-    parts: [...said.filter(({ text }) => text), ...done, ...stray],
-    metrics,
-    replayed: step.extra?.replayed,
-  };
+  const parts = [...said.filter(({ text }) => text), ...done, ...stray];
+  return { number: index + 1, source, parts, metrics, replayed: step.extra?.replayed };
 }
 
 /** Code in an argument keeps its lines, which JSON would escape. */
@@ -115,8 +106,7 @@ function relationOf(base?: ShownStep, head?: ShownStep): StepPair["relation"] {
   return agree("message", "reasoning") ? "same" : "reworded";
 }
 
-/** In what a pair differs. */
-export function describeParting({ base, head, relation }: StepPair): Line {
+export function describeDifference({ base, head, relation }: StepPair): Line {
   if (!base || !head) return [`Only ${base ? "base" : "head"} takes this step.`];
   if (relation === "reworded") return ["Both do the same throughout, and say it differently here."];
   if (base.source !== head.source) return ["One side has ended its turn here, and the other goes on."];

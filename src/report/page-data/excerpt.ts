@@ -1,8 +1,11 @@
 /** Which part of a long text to show first, and what in it differs from another. */
 import { diffLines, diffWordsWithSpace } from "diff";
 
+/** A longer line counts as several, since it wraps. */
 const LINE_LENGTH = 110;
+/** The context that is shown before the place of interest. */
 const LEAD = { lines: 3, characters: 200 };
+/** A diff gives up after this many edits, so that long texts do not stall the page. */
 const MAX_EDITS = 300;
 
 /** Below this share of words in common, two passages are different things and not edits of each other. */
@@ -40,13 +43,10 @@ function startBefore(text: string, offset: number, lines: number, characters: nu
   return offset - before.split("\n").slice(-lines).join("\n").length;
 }
 
-interface Run {
-  text: string;
-  differs: boolean;
-}
+type TextRun = { text: string; differs: boolean };
 
-/** `text` in runs that join up to it again. Lines are compared first, and then the words of those that were edited. */
-export function markDifferences(text: string, other: string): Run[] {
+/** Splits `text` into runs that do or do not differ. Lines are compared first, then the words of the edited lines. */
+export function markDifferences(text: string, other: string): TextRun[] {
   const changes = diffLines(other, text, { maxEditLength: MAX_EDITS, ignoreNewlineAtEof: true });
   if (!changes) return [{ text, differs: false }];
   return changes.flatMap(({ added, removed, value }, index) => {
@@ -56,7 +56,7 @@ export function markDifferences(text: string, other: string): Run[] {
   });
 }
 
-function markWords(text: string, other: string): Run[] {
+function markWords(text: string, other: string): TextRun[] {
   const changes = diffWordsWithSpace(other, text, { maxEditLength: MAX_EDITS }) ?? [];
   const runs = changes.filter(({ removed }) => !removed).map(({ added, value }) => ({ text: value, differs: added }));
   const size = (passage: string): number => passage.replace(/\W/g, "").length;

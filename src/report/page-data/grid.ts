@@ -1,6 +1,7 @@
 /** The grid of tasks by trials, and which two trials of a task are worth reading first. */
 import type { Side } from "../../domain/trial.ts";
 import type { Counts, TaskFigures } from "../../domain/verdict.ts";
+import { changeOf } from "../verdict/tasks.ts";
 import type { AssessmentView, PageTrial } from "./page.ts";
 
 export interface GridRow extends Omit<TaskFigures, "movement"> {
@@ -10,17 +11,21 @@ export interface GridRow extends Omit<TaskFigures, "movement"> {
   trials: Record<Side, PageTrial[]>;
 }
 
+export function rowKey({ target, name }: { target: string; name: string }): string {
+  return `${target}/${name}`;
+}
+
 /** Worst first, where there is a verdict. */
 export function gridRows({ targets, trials }: Pick<AssessmentView, "targets" | "trials">): GridRow[] {
   const rows = new Map<string, GridRow>();
-  const keyOf = (target: string, task: string): string => `${target}/${task}`;
   for (const { name: target, tasks = [] } of targets)
-    for (const task of tasks) rows.set(keyOf(target, task.name), { ...task, target, trials: { base: [], head: [] } });
+    for (const task of tasks)
+      rows.set(rowKey({ target, name: task.name }), { ...task, target, trials: { base: [], head: [] } });
   const judged = new Set(rows.keys());
   for (const trial of trials) {
     const { target, task: name, side, result } = trial;
-    const key = keyOf(target, name);
-    const row = rows.get(key) ?? { target, name, base: none(), head: none(), trials: { base: [], head: [] } };
+    const key = rowKey({ target, name });
+    const row = rows.get(key) ?? { target, name, base: noCounts(), head: noCounts(), trials: { base: [], head: [] } };
     rows.set(key, row);
     row.trials[side].push(trial);
     if (result && !judged.has(key)) row[side][result.outcome] += 1;
@@ -28,22 +33,12 @@ export function gridRows({ targets, trials }: Pick<AssessmentView, "targets" | "
   return [...rows.values()];
 }
 
-const none = (): Counts => ({ passed: 0, failed: 0, error: 0 });
-
-export function rateOf({ passed, failed }: Counts): number | undefined {
-  return passed + failed > 0 ? passed / (passed + failed) : undefined;
-}
-
-/** Head's pass rate less base's, as a share. */
-export function changeOf(row: Record<Side, Counts>): number | undefined {
-  const [base, head] = [rateOf(row.base), rateOf(row.head)];
-  return base === undefined || head === undefined ? undefined : head - base;
-}
+const noCounts = (): Counts => ({ passed: 0, failed: 0, error: 0 });
 
 /**
- * A failing head trial and a passing base one, or the reverse where the task got better. A pair that shares a
- * recording comes first, since all that differs in it follows from the change. Then the newest, whose transcript
- * is the likeliest to be kept.
+ * Picks a failing head trial and a passing base one, or the reverse where the task got better. A pair that shares a
+ * recording is preferred, since every difference in it follows from the change. Otherwise the newest is, because its
+ * transcript is the most likely to be still stored.
  */
 export function tellingPair(row: GridRow): Partial<Record<Side, PageTrial>> {
   const better = (changeOf(row) ?? 0) > 0;

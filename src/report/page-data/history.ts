@@ -1,9 +1,9 @@
-/** A repository over time, from the assessments that it has already paid for. */
+/** A repository over time, worked out from its stored assessments. */
 import type { Assessment } from "../../domain/assessment.ts";
-import type { Counts, VerdictKind } from "../../domain/verdict.ts";
-import { headline } from "../verdict/comment.ts";
+import type { Counts } from "../../domain/verdict.ts";
+import { type AssessmentStatus, headline, statusOf } from "../verdict/comment.ts";
 
-export interface AcceptedPull {
+interface AcceptedPull {
   assessment?: string;
   pull: number;
   by: string;
@@ -14,14 +14,14 @@ export interface AcceptedPull {
 /** What only the App knows of a repository. */
 export interface Decisions {
   acceptances: AcceptedPull[];
-  /** The assessments that held the default branch against its anchor. */
+  /** The assessments that compared the default branch with its anchor. */
   anchored: string[];
   /** The assessments of pull requests into other branches. */
   elsewhere: string[];
 }
 
-interface Entry extends Pick<Assessment, "id" | "head" | "base" | "startedAt"> {
-  status: VerdictKind | "running" | "cancelled";
+export interface HistoryEntry extends Pick<Assessment, "id" | "head" | "base" | "startedAt"> {
+  status: AssessmentStatus;
   headline: string;
   pull?: number;
   usd: number;
@@ -34,28 +34,26 @@ export interface RepositoryHistory {
   flaky: (Counts & { target: string; task: string; flips: number })[];
   spend: { day: string; usd: number }[];
   accepted: (AcceptedPull & { headline?: string })[];
-  declines: Entry[];
-  recent: Entry[];
+  declines: HistoryEntry[];
+  recent: HistoryEntry[];
 }
 
+// These two only keep the page short.
 const MAX_FLAKY = 15;
 const MAX_RECENT = 50;
+/** Chosen so that one odd trial among two or three does not head the list of flaky tasks. */
 const MIN_TRIALS = 4;
-
-const UNDECIDED: Decisions = { acceptances: [], anchored: [], elsewhere: [] };
 
 /** `assessments` come newest first. */
 export function historyOf(
   assessments: readonly Assessment[],
   spend: RepositoryHistory["spend"],
-  decisions: Decisions = UNDECIDED,
+  decisions: Decisions = { acceptances: [], anchored: [], elsewhere: [] },
 ): RepositoryHistory {
   const anchored = new Set(decisions.anchored);
   const elsewhere = new Set(decisions.elsewhere);
-  const measured = measuredCommits(
-    assessments.filter(({ id }) => !elsewhere.has(id)),
-    anchored,
-  );
+  const onDefaultBranch = assessments.filter(({ id }) => !elsewhere.has(id));
+  const measured = measuredCommits(onDefaultBranch, anchored);
   const byId = new Map(assessments.map((assessment) => [assessment.id, assessment]));
   return {
     branch: measured.map(({ tasks: _, ...point }) => point).sort((a, b) => a.at - b.at),
@@ -76,7 +74,7 @@ export function historyOf(
 
 type Measured = RepositoryHistory["branch"][number] & { tasks: { name: string; counts: Counts }[] };
 
-/** A commit's trials serve many assessments, so only the one that saw most of them counts, at the commit's first use. */
+/** Many assessments share a commit's trials, so only the one with the most is counted. It is dated at the first use. */
 function measuredCommits(assessments: readonly Assessment[], anchored: Set<string>): Measured[] {
   const commits = new Map<string, Measured>();
   const size = ({ tasks }: Measured): number =>
@@ -123,17 +121,9 @@ function flakyTasks(commits: readonly Measured[]): RepositoryHistory["flaky"] {
     .slice(0, MAX_FLAKY);
 }
 
-function entryOf(assessment: Assessment): Entry {
-  const { id, head, base, startedAt, stage, verdict, pull, progress } = assessment;
-  const status = verdict?.verdict ?? (stage === "cancelled" ? stage : "running");
-  return {
-    id,
-    head,
-    base,
-    startedAt,
-    status,
-    headline: headline(assessment),
-    pull: pull?.number,
-    usd: (verdict ?? progress).spend.usd,
-  };
+function entryOf(assessment: Assessment): HistoryEntry {
+  const { id, head, base, startedAt, verdict, pull, progress } = assessment;
+  const status = statusOf(assessment);
+  const { usd } = (verdict ?? progress).spend;
+  return { id, head, base, startedAt, status, headline: headline(assessment), pull: pull?.number, usd };
 }

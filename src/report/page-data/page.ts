@@ -1,12 +1,20 @@
-/** What a page is given. It travels as JSON, inside the page and, while an assessment runs, beside it. */
+/** What a page is given. It is embedded as JSON, and fetched again while an assessment runs. */
 import type { Assessment } from "../../domain/assessment.ts";
 import type { Experiment } from "../../domain/experiment.ts";
 import type { RecordedTrial, Side, TrialResult } from "../../domain/trial.ts";
-import { DEFAULT_TARGET, type Finding, type Verdict, type VerdictKind } from "../../domain/verdict.ts";
-import { type Block, code, type Line, paragraph } from "../document.ts";
+import { DEFAULT_TARGET, type Finding, type Verdict } from "../../domain/verdict.ts";
+import { type Block, blocksOf, code, type Line, paragraph } from "../document.ts";
 import { shortSha } from "../figures.ts";
 import type { SideNames } from "../scorecard.ts";
-import { type CommentOptions, headlineOf, installLine, nextStep, standing, underWay } from "../verdict/comment.ts";
+import {
+  type AssessmentStatus,
+  type CommentOptions,
+  effectOnMerge,
+  headlineOf,
+  installLine,
+  nextStep,
+  statusOf,
+} from "../verdict/comment.ts";
 import {
   methodSentence,
   reasonBlocks,
@@ -15,6 +23,7 @@ import {
   verdictNextStep,
   worstTarget,
 } from "../verdict/finding.ts";
+import { progressBlocks } from "../verdict/progress.ts";
 import type { RepositoryHistory } from "./history.ts";
 
 export interface PageTrial {
@@ -30,7 +39,7 @@ export interface PageTrial {
 }
 
 export interface AssessmentView {
-  status: VerdictKind | "running" | "cancelled" | "accepted";
+  status: AssessmentStatus;
   headline: Line;
   explanation: Block[];
   next?: Line;
@@ -44,7 +53,7 @@ export interface AssessmentView {
 
 export interface Page {
   title: string;
-  /** Where the server answers for this page. A file has none, and holds its trials' details itself. */
+  /** Where the server answers for this page. A saved file has none, and contains its trials' details itself. */
   url?: string;
   links: { label: string; href: string }[];
   assessment?: AssessmentView;
@@ -53,23 +62,22 @@ export interface Page {
   notice?: string;
 }
 
-/** More recorded trials than this tell a reader nothing, and a million would stall the browser. */
+/** The recorded trials shown for each task and side, and in all. A file may have a million, which would stall a browser. */
 const MAX_RECORDED = { each: 30, all: 40_000 };
 
 export function assessmentView(whole: Assessment, trials: PageTrial[], options: CommentOptions): AssessmentView {
   const { verdict, repository: _, ...assessment } = whole;
   const tally = verdict ?? whole.progress;
   const { reader = "pull", acceptance } = options;
-  const unfinished = whole.stage === "cancelled" ? "cancelled" : "running";
   const { passRate, trace } = whole.progress.outlook ?? {};
   const targetNames = [...new Set(trials.map(({ target }) => target))];
   return {
-    status: acceptance && verdict?.verdict !== "pass" ? "accepted" : (verdict?.verdict ?? unfinished),
+    status: statusOf(whole, acceptance),
     headline: headlineOf(whole, options),
-    explanation: [
-      ...(acceptance ? [paragraph(standing(whole, options))] : []),
-      ...(verdict ? reasonBlocks(verdict, reader) : underWay(whole)),
-    ],
+    explanation: blocksOf(
+      acceptance && paragraph(effectOnMerge(whole, options)),
+      verdict ? reasonBlocks(verdict, reader) : progressBlocks(whole),
+    ),
     // A merge group or a check against the anchor has no pull request on which to accept it.
     next: verdict && !whole.pull ? verdictNextStep(verdict, reader) : nextStep(whole, options),
     footnotes: [
@@ -88,6 +96,7 @@ export function assessmentView(whole: Assessment, trials: PageTrial[], options: 
   };
 }
 
+/** The page for recorded trials, which have a verdict but no assessment. */
 export function judgedView(verdict: Verdict, recorded: Iterable<RecordedTrial>, sides: SideNames): AssessmentView {
   const trials: PageTrial[] = [];
   const seen = new Map<string, number>();

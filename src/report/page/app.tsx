@@ -1,30 +1,24 @@
 import type { JSX } from "preact";
 import { useEffect, useLayoutEffect, useMemo, useRef } from "preact/hooks";
 import { DEFAULT_TARGET } from "../../domain/verdict.ts";
-import { gridRows } from "../page-data/grid.ts";
+import { gridRows, rowKey } from "../page-data/grid.ts";
 import type { Page } from "../page-data/page.ts";
 import { AssessmentPage } from "./assessment.tsx";
 import { ExperimentPage } from "./experiment.tsx";
 import { HistoryPage } from "./history.tsx";
-import { followLink, useQuery } from "./route.ts";
 import { useLivePage } from "./source.ts";
 import { TaskPage } from "./task.tsx";
 
-export function App({ first }: { first: Page }): JSX.Element {
+export function App({ first, query }: { first: Page; query: URLSearchParams }): JSX.Element {
   const { page, stale } = useLivePage(first);
   const { assessment, history, experiment, notice } = page;
-  const query = useQuery();
   const rows = useMemo(() => (assessment ? gridRows(assessment) : []), [assessment]);
   const target = query.get("target") ?? DEFAULT_TARGET;
   const task = rows.find((row) => row.name === query.get("task") && row.target === target);
   const inHistory = history && (!assessment || query.has("history"));
   const overview = !task && !inHistory;
-  const main = useArrival(task ? `${task.target}/${task.name}` : String(overview), overview);
+  const main = useScrollAndFocus(task ? rowKey(task) : String(overview), overview);
 
-  useEffect(() => {
-    document.addEventListener("click", followLink);
-    return () => document.removeEventListener("click", followLink);
-  }, []);
   useEffect(() => {
     document.title = [task?.name, page.title, "Benchgate"].filter(Boolean).join(" · ");
   }, [task?.name, page.title]);
@@ -50,21 +44,14 @@ export function App({ first }: { first: Page }): JSX.Element {
           </p>
         )}
         {notice && <p class="notice alone">{notice}</p>}
-        {/* Hidden rather than removed, so that the grid's filter and order are there on the way back. */}
+        {/* Hidden rather than removed, so that the grid keeps its filter and order. */}
         {assessment && (
           <div hidden={!overview}>
             <AssessmentPage view={assessment} rows={rows} shown={overview} />
           </div>
         )}
         {assessment && task && (
-          <TaskPage
-            key={`${task.target}/${task.name}`}
-            view={assessment}
-            rows={rows}
-            row={task}
-            query={query}
-            url={page.url}
-          />
+          <TaskPage key={rowKey(task)} view={assessment} rows={rows} row={task} query={query} url={page.url} />
         )}
         {experiment && <ExperimentPage experiment={experiment} />}
         {inHistory && <HistoryPage history={history} served={page.url !== undefined} />}
@@ -73,8 +60,8 @@ export function App({ first }: { first: Page }): JSX.Element {
   );
 }
 
-/** A new view starts at its top with the focus in it. The overview is found again as it was left. */
-function useArrival(view: string, overview: boolean): { current: HTMLElement | null } {
+/** A new view starts at its top with the focus in it. The overview gets back the position and focus it had. */
+function useScrollAndFocus(view: string, overview: boolean): { current: HTMLElement | null } {
   const main = useRef<HTMLElement>(null);
   const left = useRef<{ top: number; focus: Element | null }>(undefined);
   const shown = useRef({ view, overview });

@@ -1,15 +1,18 @@
+/** The overview of an assessment: its verdict, each target's figures and the grid of tasks. */
 import type { JSX } from "preact";
-import { DEFAULT_TARGET } from "../../domain/verdict.ts";
+import { DEFAULT_TARGET, type PassRate } from "../../domain/verdict.ts";
+import { paragraph } from "../document.ts";
 import { dollars, number, percent, points, seconds, span, tokens } from "../figures.ts";
 import type { GridRow } from "../page-data/grid.ts";
 import type { AssessmentView } from "../page-data/page.ts";
-import { categoryTable, isPriceAssumed, taskQuery } from "../verdict/finding.ts";
+import { categoryTable, isPriceAssumed } from "../verdict/finding.ts";
+import { taskQuery } from "../verdict/tasks.ts";
 import { Evidence } from "./evidence.tsx";
 import { Grid } from "./grid.tsx";
-import { Badge, Card, Explanation, Stat, Time, Words } from "./prose.tsx";
+import { Badge, Card, Explanation, Footnotes, PlainTable, Stat, Time, words } from "./prose.tsx";
 import { Scorecard } from "./scorecard.tsx";
 
-type Target = AssessmentView["targets"][number];
+type ShownTarget = AssessmentView["targets"][number];
 
 const STAGES = ["building", "publishing", "benchmarking"];
 
@@ -18,37 +21,26 @@ export function AssessmentPage(props: { view: AssessmentView; rows: GridRow[]; s
   const only = view.targets.length === 1 ? view.targets[0] : undefined;
   return (
     <>
-      <Verdict view={view} rows={rows} />
+      <VerdictCard view={view} rows={rows} />
       <dl class="stats">
-        {only && <PassRateStats target={only} />}
+        {only?.passRate && <PassRateStats {...only.passRate} />}
         {view.assessment && <SpendStats assessment={view.assessment} assumed={isPriceAssumed(view.targets)} />}
       </dl>
       {view.targets.map((target) => (
         <TargetFigures key={target.name} target={target} alone={target === only} />
       ))}
       {rows.length > 0 && <Grid rows={rows} shown={shown} />}
-      <footer>
-        {view.footnotes.map((note) => (
-          <p key={JSON.stringify(note)}>
-            <Words line={note} />
-          </p>
-        ))}
-      </footer>
+      <Footnotes notes={view.footnotes} />
     </>
   );
 }
 
-function Verdict({ view, rows }: { view: AssessmentView; rows: GridRow[] }): JSX.Element {
+function VerdictCard({ view, rows }: { view: AssessmentView; rows: GridRow[] }): JSX.Element {
   const { status, headline, explanation, next, sides, assessment } = view;
-  const worst =
-    status === "pass"
-      ? undefined
-      : rows.find(({ movement }) => movement === "broken" || movement === "worse" || movement === "error");
+  const worst = rows.find(({ movement }) => movement === "broken" || movement === "worse" || movement === "error");
   return (
     <section class={`verdict ${status}`} aria-label="Verdict">
-      <h1 aria-live="polite">
-        <Words line={headline} />
-      </h1>
+      <h1 aria-live="polite">{words(headline)}</h1>
       <p class="hint">
         Head <code>{sides.head}</code> against base <code>{sides.base}</code>
         {assessment && (
@@ -61,12 +53,8 @@ function Verdict({ view, rows }: { view: AssessmentView; rows: GridRow[] }): JSX
       </p>
       {status === "running" && assessment && <Progress assessment={assessment} />}
       <Explanation blocks={explanation} />
-      {next && (
-        <p>
-          <strong>Next:</strong> <Words line={next} />
-        </p>
-      )}
-      {worst && (
+      {next && <Explanation blocks={[paragraph({ strong: "Next:" }, next)]} />}
+      {worst && status !== "pass" && (
         <a class="button primary" href={taskQuery(worst.target, worst.name)}>
           Open the worst task: {worst.name}
         </a>
@@ -75,9 +63,9 @@ function Verdict({ view, rows }: { view: AssessmentView; rows: GridRow[] }): JSX
   );
 }
 
-type Facts = { assessment: NonNullable<AssessmentView["assessment"]> };
+type AssessmentProps = { assessment: NonNullable<AssessmentView["assessment"]> };
 
-function Progress({ assessment: { stage, progress, pull } }: Facts): JSX.Element {
+function Progress({ assessment: { stage, progress, pull } }: AssessmentProps): JSX.Element {
   const expected = progress.outlook?.estimate.trials;
   const known = stage === "benchmarking" && expected && progress.trials.run < expected;
   return (
@@ -98,9 +86,7 @@ function Progress({ assessment: { stage, progress, pull } }: Facts): JSX.Element
   );
 }
 
-function PassRateStats({ target: { passRate } }: { target: Target }): JSX.Element | null {
-  if (!passRate) return null;
-  const { base, head, change, interval, tolerance } = passRate;
+function PassRateStats({ base, head, change, interval, tolerance }: PassRate): JSX.Element {
   return (
     <>
       <Stat
@@ -113,7 +99,10 @@ function PassRateStats({ target: { passRate } }: { target: Target }): JSX.Elemen
   );
 }
 
-function SpendStats({ assessment: { progress, budget }, assumed }: Facts & { assumed: boolean }): JSX.Element | null {
+function SpendStats({
+  assessment: { progress, budget },
+  assumed,
+}: AssessmentProps & { assumed: boolean }): JSX.Element | null {
   const { trials, spend, saved } = progress;
   if (trials.run + trials.stored === 0) return null;
   const note = saved?.tokens ? `replay saved ${tokens(saved.tokens)}` : `budget ${dollars(budget.usd)}`;
@@ -133,7 +122,7 @@ function SpendStats({ assessment: { progress, budget }, assumed }: Facts & { ass
   );
 }
 
-function TargetFigures({ target, alone }: { target: Target; alone: boolean }): JSX.Element {
+function TargetFigures({ target, alone }: { target: ShownTarget; alone: boolean }): JSX.Element {
   const { name, verdict, passRate, trace = [], scorecard = [], categories = [] } = target;
   return (
     <>
@@ -143,7 +132,7 @@ function TargetFigures({ target, alone }: { target: Target; alone: boolean }): J
             {name} {verdict && <Badge status={verdict} />}
           </h2>
           <dl class="stats">
-            <PassRateStats target={target} />
+            <PassRateStats {...passRate} />
           </dl>
         </>
       )}
@@ -151,7 +140,7 @@ function TargetFigures({ target, alone }: { target: Target; alone: boolean }): J
         {passRate && <Evidence trace={trace} passRate={passRate} />}
         {categories.length > 1 && (
           <Card title="Categories">
-            <Explanation blocks={[categoryTable(categories)]} />
+            <PlainTable table={categoryTable(categories)} />
           </Card>
         )}
       </div>

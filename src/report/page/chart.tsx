@@ -4,23 +4,27 @@ import { useEffect, useRef } from "preact/hooks";
 
 export const SERIES_COLOURS: string[] = [1, 2, 3, 4, 5, 6, 7, 8].map((index) => `var(--series-${index})`);
 
-/** A chart as wide as its place. Its colours are the style sheet's variables, so it follows dark mode. */
+export function seriesColour(index: number): string | undefined {
+  return SERIES_COLOURS[index % SERIES_COLOURS.length];
+}
+
+/** A chart as wide as its container. Its colours are the style sheet's variables, so it follows dark mode. */
 export function Chart({ label, options }: { label: string; options: (width: number) => PlotOptions }): JSX.Element {
   const holder = useRef<HTMLDivElement>(null);
   useEffect(() => {
-    const place = holder.current;
-    if (!place) return;
+    const element = holder.current;
+    if (!element) return;
     let drawnAt = 0;
     const observer = new ResizeObserver(() => {
-      const width = place.clientWidth;
+      const width = element.clientWidth;
       if (width === 0 || width === drawnAt) return;
       drawnAt = width;
-      const drawing = plot({ width, height: 230, className: "plot", ...options(width) });
+      const drawing = plot({ width, height: 230, className: "plot", label: null, ...options(width) });
       // The content policy allows no style sheet but the page's own, which has these rules.
       drawing.querySelector("style")?.remove();
-      place.replaceChildren(drawing);
+      element.replaceChildren(drawing);
     });
-    observer.observe(place);
+    observer.observe(element);
     return () => observer.disconnect();
   }, [options]);
   return <div class="chart" role="img" aria-label={label} ref={holder} />;
@@ -31,7 +35,7 @@ export function Legend({ names }: { names: readonly string[] }): JSX.Element {
     <ul class="legend">
       {names.map((name, index) => (
         <li key={name}>
-          <i class="swatch" style={{ background: SERIES_COLOURS[index % SERIES_COLOURS.length] }} />
+          <i class="swatch" style={{ background: seriesColour(index) }} />
           {name}
         </li>
       ))}

@@ -1,41 +1,33 @@
+/** The page of an offline experiment. */
 import { barX, dot, line, ruleX, ruleY, text } from "@observablehq/plot";
 import type { JSX } from "preact";
 import { type ArmFigures, CONTROL, type Experiment } from "../../domain/experiment.ts";
 import { experimentFindings, experimentHeadline, experimentMethod, standingsTable } from "../commands/experiment.ts";
 import { number, percent, roundPercent, signed, tokens } from "../figures.ts";
 import { scorecardCells } from "../scorecard.ts";
-import { Chart, Legend, SERIES_COLOURS } from "./chart.tsx";
-import { Card, Explanation, Words } from "./prose.tsx";
+import { Chart, Legend, SERIES_COLOURS, seriesColour } from "./chart.tsx";
+import { Card, Explanation, Footnotes, PlainTable, words } from "./prose.tsx";
 import { relativeBounds, Scorecard } from "./scorecard.tsx";
+
+const SIDE_NAMES = { base: "Control", head: "Variant" };
 
 export function ExperimentPage({ experiment }: { experiment: Experiment }): JSX.Element {
   const variants = experiment.arms.slice(1);
   return (
     <>
       <section class={`verdict ${experiment.stopped ? "inconclusive" : "running"}`} aria-label="Findings">
-        <h1>
-          <Words line={experimentHeadline(experiment)} />
-        </h1>
+        <h1>{words(experimentHeadline(experiment))}</h1>
         <Explanation blocks={experimentFindings(experiment)} />
       </section>
       <Frontier experiment={experiment} />
       <Changes variants={variants} />
       <Card title="Variants">
-        <Explanation blocks={[standingsTable(experiment)]} />
+        <PlainTable table={standingsTable(experiment)} />
       </Card>
       {variants.map(({ name, scorecard }) => (
-        <Scorecard
-          key={name}
-          title={`${name} against the control`}
-          rows={scorecard}
-          sides={{ base: "Control", head: "Variant" }}
-        />
+        <Scorecard key={name} title={`${name} against the control`} rows={scorecard} sides={SIDE_NAMES} />
       ))}
-      <footer>
-        <p>
-          <Words line={experimentMethod(experiment)} />
-        </p>
-      </footer>
+      <Footnotes notes={[experimentMethod(experiment)]} />
     </>
   );
 }
@@ -43,12 +35,11 @@ export function ExperimentPage({ experiment }: { experiment: Experiment }): JSX.
 function Changes({ variants }: { variants: ArmFigures[] }): JSX.Element | null {
   const bars = variants.flatMap(({ name, scorecard }) =>
     scorecard.flatMap((row) => {
+      if (row.relative === undefined) return [];
       const [low, high] = relativeBounds(row);
       const { metric, relative, mark, p } = scorecardCells(row);
       const title = `${name}\n${metric}: ${relative}, p ${p} ${mark}`;
-      return row.relative === undefined
-        ? []
-        : [{ name, metric, change: row.relative, low, high, sure: mark !== "", title }];
+      return { name, metric, change: row.relative, low, high, opacity: mark ? 1 : 0.4, title };
     }),
   );
   if (bars.length === 0) return null;
@@ -64,25 +55,12 @@ function Changes({ variants }: { variants: ArmFigures[] }): JSX.Element | null {
           height: 40 + metrics.length * (names.length * 13 + 18),
           marginLeft: 140,
           marginRight: 10,
-          x: {
-            label: null,
-            grid: true,
-            nice: true,
-            ticks: width / 130,
-            tickFormat: (share: number) => signed(share, roundPercent),
-          },
+          x: { grid: true, nice: true, ticks: width / 130, tickFormat: (share) => signed(share, roundPercent) },
           y: { axis: null, domain: names, padding: 0.15 },
           fy: { label: null, domain: metrics, axis: "left", padding: 0.2 },
           color: { domain: names, range: SERIES_COLOURS },
           marks: [
-            barX(bars, {
-              ...place,
-              x: "change",
-              fill: "name",
-              fillOpacity: ({ sure }) => (sure ? 1 : 0.4),
-              title: "title",
-              tip: true,
-            }),
+            barX(bars, { ...place, x: "change", fill: "name", fillOpacity: "opacity", title: "title", tip: true }),
             ruleY(bars, { ...place, x1: "low", x2: "high", stroke: "var(--ink)" }),
             ruleX([0]),
           ],
@@ -99,17 +77,20 @@ function Frontier({ experiment: { arms, plateaus, tasks } }: { experiment: Exper
     const { tokens: used, passRate, frontier } = standing;
     const label = name === CONTROL && effort ? `${effort.level} (${name})` : (effort?.level ?? name);
     const title = `${name}\n${percent(passRate)} for ${tokens(used)} tokens per task`;
-    return [
-      { name, label, title, used, resolved: passRate * tasks, frontier, series: effort?.series, rank: effort?.rank },
-    ];
+    const resolved = passRate * tasks;
+    return { name, label, title, used, resolved, frontier, series: effort?.series, rank: effort?.rank };
   });
   if (points.length < 2) return null;
   const series = [...new Set(points.flatMap((point) => point.series ?? []))];
-  const colour = (point: { series?: string }): string =>
-    point.series ? (SERIES_COLOURS[series.indexOf(point.series) % SERIES_COLOURS.length] ?? "") : "var(--ink)";
-  const flat = points.filter(({ name }) => plateaus.some(({ arm, beyond }) => beyond && arm === name));
+  const colour = (point: { series?: string }): string | undefined =>
+    point.series ? seriesColour(series.indexOf(point.series)) : "var(--ink)";
+  const plateauPoints = points.filter(({ name }) => plateaus.some(({ arm, beyond }) => beyond && arm === name));
+  const onFrontier = points.filter(({ frontier }) => frontier);
+  const inSeries = points.filter((point) => point.series);
+  const yLabel = `Tasks resolved, of ${number(tasks)}`;
   const place = { x: "used", y: "resolved" };
-  const ring = flat.length > 0 ? " A ring marks the effort past which more thinking is not shown to pay." : "";
+  const ring =
+    plateauPoints.length > 0 ? " A ring marks the effort past which more thinking is not shown to help." : "";
   return (
     <Card title="Tasks resolved against tokens" hint={`The broad line is the frontier.${ring}`}>
       <Legend names={series} />
@@ -120,25 +101,12 @@ function Frontier({ experiment: { arms, plateaus, tasks } }: { experiment: Exper
           marginTop: 30,
           marginBottom: 40,
           x: { label: "Tokens per task", labelArrow: false, inset: 45, ticks: width / 120, tickFormat: tokens },
-          y: {
-            label: `Tasks resolved, of ${number(tasks)}`,
-            labelArrow: false,
-            inset: 24,
-            grid: true,
-            ticks: 6,
-            tickFormat: number,
-          },
+          y: { label: yLabel, labelArrow: false, inset: 24, grid: true, ticks: 6, tickFormat: number },
           color: { type: "identity" },
           marks: [
-            line(
-              points.filter(({ frontier }) => frontier),
-              { ...place, sort: "used", stroke: "var(--good)", strokeWidth: 10, strokeOpacity: 0.22 },
-            ),
-            line(
-              points.filter((point) => point.series),
-              { ...place, z: "series", sort: "rank", stroke: colour },
-            ),
-            dot(flat, { ...place, r: 10, stroke: colour, strokeWidth: 2 }),
+            line(onFrontier, { ...place, sort: "used", stroke: "var(--good)", strokeWidth: 10, strokeOpacity: 0.22 }),
+            line(inSeries, { ...place, z: "series", sort: "rank", stroke: colour }),
+            dot(plateauPoints, { ...place, r: 10, stroke: colour, strokeWidth: 2 }),
             dot(points, { ...place, r: 4.5, fill: colour, title: "title", tip: true }),
             text(points, { ...place, text: "label", dy: -18, fill: colour, stroke: "var(--card)", strokeWidth: 4 }),
           ],

@@ -1,18 +1,21 @@
+/** The table of tasks, with a square for each trial. */
 import type { JSX } from "preact";
 import { useMemo, useRef, useState } from "preact/hooks";
 import { SIDES, type Side } from "../../domain/trial.ts";
 import { DEFAULT_TARGET } from "../../domain/verdict.ts";
 import { count, number, passes, points } from "../figures.ts";
-import { changeOf, type GridRow, rateOf } from "../page-data/grid.ts";
+import { type GridRow, rowKey } from "../page-data/grid.ts";
 import type { PageTrial } from "../page-data/page.ts";
-import { MOVEMENTS, taskQuery } from "../verdict/finding.ts";
+import { changeOf, MOVEMENTS, rateOf, taskQuery } from "../verdict/tasks.ts";
 import { Badge, Card } from "./prose.tsx";
 import { useKeys } from "./route.ts";
 
-const PAGE = 100;
-const MAX_CELLS = 30;
+// Drawing only this much at first keeps a large suite quick to open. `npm run bench:report` times 500 tasks.
+const FIRST_ROWS = 100;
+const MAX_SQUARES = 30;
 
 type Order = (a: GridRow, b: GridRow) => number;
+/** A row with no value goes last, since no share is as large as 2. */
 const by =
   (value: (row: GridRow) => number | undefined): Order =>
   (a, b) =>
@@ -33,7 +36,7 @@ export function Grid({ rows, shown }: { rows: GridRow[]; shown: boolean }): JSX.
   const [words, setWords] = useState("");
   const [movement, setMovement] = useState<string>();
   const [sort, setSort] = useState<{ column: Column; reversed: boolean }>({ column: "Change", reversed: false });
-  const [limit, setLimit] = useState(PAGE);
+  const [limit, setLimit] = useState(FIRST_ROWS);
   const search = useRef<HTMLInputElement>(null);
   useKeys(shown ? { "/": () => search.current?.focus() } : {});
 
@@ -45,10 +48,7 @@ export function Grid({ rows, shown }: { rows: GridRow[]; shown: boolean }): JSX.
       .sort(ORDERS[sort.column]);
     return sort.reversed ? sorted.reverse() : sorted;
   }, [rows, words, movement, sort]);
-  const body = useMemo(
-    () => kept.slice(0, limit).map((row) => <Row key={`${row.target}/${row.name}`} row={row} />),
-    [kept, limit],
-  );
+  const body = useMemo(() => kept.slice(0, limit).map((row) => <Row key={rowKey(row)} row={row} />), [kept, limit]);
   const tallies = MOVEMENTS.map((name) => ({ name, size: rows.filter((row) => row.movement === name).length }));
 
   return (
@@ -98,19 +98,19 @@ export function Grid({ rows, shown }: { rows: GridRow[]; shown: boolean }): JSX.
         </thead>
         <tbody>{body}</tbody>
       </table>
-      <div class="controls below">
+      <div class="controls">
         <span class="hint" role="status">
           {kept.length > limit ? `${number(limit)} of ${count(kept.length, "task")}` : count(kept.length, "task")}
         </span>
         {kept.length > limit && (
-          <button type="button" class="button" onClick={() => setLimit(limit + 5 * PAGE)}>
+          <button type="button" class="button" onClick={() => setLimit(limit + 5 * FIRST_ROWS)}>
             Show more
           </button>
         )}
         <ul class="legend">
-          {["passed", "failed", "error", "pending", "passed stored"].map((look) => (
-            <li key={look}>
-              <i class={`trial ${look}`} /> {look.split(" ").at(-1)}
+          {["passed", "failed", "error", "pending", "passed stored"].map((classes) => (
+            <li key={classes}>
+              <i class={`trial ${classes}`} /> {classes.split(" ").at(-1)}
             </li>
           ))}
         </ul>
@@ -120,10 +120,8 @@ export function Grid({ rows, shown }: { rows: GridRow[]; shown: boolean }): JSX.
 }
 
 function hasUncounted(row: GridRow): boolean {
-  return SIDES.some(
-    (side) =>
-      row.trials[side].filter(({ result }) => result).length > row[side].passed + row[side].failed + row[side].error,
-  );
+  const counted = (side: Side): number => row[side].passed + row[side].failed + row[side].error;
+  return SIDES.some((side) => row.trials[side].filter(({ result }) => result).length > counted(side));
 }
 
 export function noteOf({ target, category }: GridRow): string {
@@ -161,25 +159,25 @@ function Trials({ row, side, href }: { row: GridRow; side: Side; href: string })
   const trials = row.trials[side];
   return (
     <div class="tally">
-      <span class="fraction">{passes({ ...row[side], error: 0 })}</span>
+      <span class="hint fraction">{passes({ ...row[side], error: 0 })}</span>
       <span class="trials" aria-hidden="true">
-        {trials.slice(0, MAX_CELLS).map((trial) => (
+        {trials.slice(0, MAX_SQUARES).map((trial) => (
           // biome-ignore lint/a11y/useAnchorContent: hidden from screen readers, which are given the fraction
           <a
             key={trial.id}
-            class={trialLook(trial)}
+            class={trialClass(trial)}
             href={`${href}&${side}=${trial.id}`}
             title={trialTitle(trial)}
             tabIndex={-1}
           />
         ))}
-        {trials.length > MAX_CELLS && <span class="hint">+{trials.length - MAX_CELLS}</span>}
+        {trials.length > MAX_SQUARES && <span class="hint">+{trials.length - MAX_SQUARES}</span>}
       </span>
     </div>
   );
 }
 
-export function trialLook({ result, stored }: PageTrial): string {
+export function trialClass({ result, stored }: PageTrial): string {
   return `trial ${result?.outcome ?? "pending"}${stored ? " stored" : ""}`;
 }
 

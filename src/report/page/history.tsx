@@ -1,16 +1,16 @@
+/** The page of a repository's history. */
 import { dot, lineY, rectY, ruleY } from "@observablehq/plot";
 import type { ComponentChildren, JSX } from "preact";
 import { DEFAULT_TARGET } from "../../domain/verdict.ts";
-import type { Table } from "../document.ts";
+import { numeric, type Table, table } from "../document.ts";
 import { count, dollars, number, passes, percent, roundPercent, shortSha, tokens } from "../figures.ts";
-import type { RepositoryHistory } from "../page-data/history.ts";
+import type { HistoryEntry, RepositoryHistory } from "../page-data/history.ts";
 import { Chart, Legend, SERIES_COLOURS } from "./chart.tsx";
-import { Card, Explanation, Stat, Time } from "./prose.tsx";
+import { Card, DataTable, PlainTable, Stat, Time } from "./prose.tsx";
 
 const DAY_MS = 86_400_000;
 const NONE = <p class="hint">None so far.</p>;
 
-type Entry = RepositoryHistory["recent"][number];
 type Point = RepositoryHistory["branch"][number];
 
 export function HistoryPage({ history, served }: { history: RepositoryHistory; served: boolean }): JSX.Element {
@@ -19,7 +19,7 @@ export function HistoryPage({ history, served }: { history: RepositoryHistory; s
   const latest = branch.at(-1);
   const linked = (id: string | undefined, label: string): ComponentChildren =>
     served && id ? <a href={`../../assessments/${id}`}>{label}</a> : label;
-  const entries = (list: Entry[], subject: (entry: Entry) => ComponentChildren): ComponentChildren[][] =>
+  const entries = (list: HistoryEntry[], subject: (entry: HistoryEntry) => ComponentChildren): ComponentChildren[][] =>
     list.map((entry) => [
       <span key={entry.id} class={`dotted ${entry.status}`}>
         {linked(entry.id, entry.headline)}
@@ -48,17 +48,13 @@ export function HistoryPage({ history, served }: { history: RepositoryHistory; s
       )}
       {latest && (
         <div class="beside even">
-          <Trend title="Pass rate" branch={branch} value="passRate" write={roundPercent} served={served} />
-          {priced ? (
-            <Trend title="Cost per task" branch={branch} value="usd" write={dollars} served={served} />
-          ) : (
-            <Trend title="Median tokens" branch={branch} value="tokens" write={tokens} served={served} />
-          )}
+          <Trend branch={branch} value="passRate" served={served} />
+          <Trend branch={branch} value={priced ? "usd" : "tokens"} served={served} />
         </div>
       )}
       <div class="beside even">
         <Card title="Flaky tasks" hint="How often a trial disagrees with most trials of the same commit.">
-          {flaky.length > 0 ? <Explanation blocks={[flakyTable(flaky)]} /> : NONE}
+          {flaky.length > 0 ? <PlainTable table={flakyTable(flaky)} /> : NONE}
         </Card>
         {spend.length > 0 && <SpendChart spend={spend} />}
       </div>
@@ -83,25 +79,22 @@ export function HistoryPage({ history, served }: { history: RepositoryHistory; s
   );
 }
 
-function originOf({ pull, head }: Entry): ComponentChildren {
+function originOf({ pull, head }: HistoryEntry): ComponentChildren {
   return pull ? `#${pull}` : <code>{shortSha(head)}</code>;
 }
 
-/** As `git log` takes it, to list the commits that share the blame. */
-function rangeOf({ base, head }: Entry): ComponentChildren {
+/** In the form that `git log` takes, to list the commits that may have caused a decline. */
+function rangeOf({ base, head }: HistoryEntry): ComponentChildren {
   return <code>{`${shortSha(base)}..${shortSha(head)}`}</code>;
 }
 
 function flakyTable(flaky: RepositoryHistory["flaky"]): Table {
-  return {
-    kind: "table",
-    columns: [{ title: "Task" }, { title: "Passed", numeric: true }, { title: "Disagree", numeric: true }],
-    rows: flaky.map(({ task, target, passed, failed, flips }) => [
-      [target === DEFAULT_TARGET ? task : `${task} (${target})`],
-      [passes({ passed, failed, error: 0 })],
-      [percent(flips)],
-    ]),
-  };
+  const rows = flaky.map(({ task, target, passed, failed, flips }) => [
+    target === DEFAULT_TARGET ? task : `${task} (${target})`,
+    passes({ passed, failed, error: 0 }),
+    percent(flips),
+  ]);
+  return table(["Task", ...numeric("Passed", "Disagree")], rows);
 }
 
 function labelOf({ target, commit }: Point): string {
@@ -110,68 +103,36 @@ function labelOf({ target, commit }: Point): string {
 
 function Rows({ titles, rows }: { titles: string[]; rows: ComponentChildren[][] }): JSX.Element {
   if (rows.length === 0) return NONE;
-  const look = (column: number): string | undefined => (column > 0 ? "number" : undefined);
-  return (
-    <table class="listing">
-      <thead>
-        <tr>
-          {titles.map((title, column) => (
-            <th key={title} class={look(column)}>
-              {title}
-            </th>
-          ))}
-        </tr>
-      </thead>
-      <tbody>
-        {rows.map((cells, row) => (
-          <tr key={row}>
-            {cells.map((cell, column) => (
-              <td key={column} class={look(column)}>
-                {cell}
-              </td>
-            ))}
-          </tr>
-        ))}
-      </tbody>
-    </table>
-  );
+  return <DataTable class="listing" columns={titles.map((title, at) => ({ title, numeric: at > 0 }))} rows={rows} />;
 }
 
-interface TrendProps {
-  title: string;
-  branch: Point[];
-  value: "passRate" | "usd" | "tokens";
-  write: (value: number) => string;
-  served: boolean;
-}
+const TRENDS = {
+  passRate: { title: "Pass rate", write: roundPercent },
+  usd: { title: "Cost per task", write: dollars },
+  tokens: { title: "Median tokens", write: tokens },
+};
 
-function Trend({ title, branch, value, write, served }: TrendProps): JSX.Element | null {
+function Trend(props: { branch: Point[]; value: keyof typeof TRENDS; served: boolean }): JSX.Element | null {
+  const { branch, value, served } = props;
+  const { title, write } = TRENDS[value];
   const points = branch.filter((point) => point[value] !== undefined);
   if (points.length === 0) return null;
   const values = points.map((point) => point[value] ?? 0);
   const [least, most] = [Math.min(...values), Math.max(...values)];
+  const domain = value === "passRate" ? [Math.max(0, least - 0.15), Math.min(1, most + 0.05)] : [0, most * 1.1];
+  const hint = served ? "Each measured commit of the default branch." : "Each commit that served as base.";
   const targets = [...new Set(branch.map(({ target }) => target))];
   const place = { x: (point: Point) => new Date(point.at), y: value };
   const described = (point: Point): string => `${write(point[value] ?? 0)} ${labelOf(point)}`;
   return (
-    <Card
-      title={title}
-      hint={served ? "Each measured commit of the default branch." : "Each commit that served as base."}
-    >
+    <Card title={title} hint={hint}>
       <Chart
         label={points.slice(-10).map(described).join(", ")}
         options={(width) => ({
           marginLeft: 60,
           marginBottom: 36,
-          x: { type: "time", label: null, ticks: width / 110, inset: 8 },
-          y: {
-            label: null,
-            grid: true,
-            nice: true,
-            ticks: 5,
-            tickFormat: write,
-            domain: value === "passRate" ? [Math.max(0, least - 0.15), Math.min(1, most + 0.05)] : [0, most * 1.1],
-          },
+          x: { type: "time", ticks: width / 110, inset: 8 },
+          y: { grid: true, nice: true, ticks: 5, tickFormat: write, domain },
           color: { domain: targets, range: SERIES_COLOURS },
           marks: [
             lineY(points, { ...place, z: "target", stroke: "target", strokeWidth: 2 }),
@@ -185,6 +146,7 @@ function Trend({ title, branch, value, write, served }: TrendProps): JSX.Element
 }
 
 function SpendChart({ spend }: Pick<RepositoryHistory, "spend">): JSX.Element {
+  const dateOf = ({ day }: { day: string }): Date => new Date(day);
   const described = ({ day, usd }: RepositoryHistory["spend"][number]): string => `${day}: ${dollars(usd)}`;
   const last = Date.parse(spend.at(-1)?.day ?? "") + DAY_MS;
   const first = Math.min(Date.parse(spend[0]?.day ?? ""), last - 14 * DAY_MS);
@@ -195,17 +157,10 @@ function SpendChart({ spend }: Pick<RepositoryHistory, "spend">): JSX.Element {
         options={(width) => ({
           marginLeft: 58,
           marginBottom: 36,
-          x: { type: "utc", label: null, domain: [new Date(first), new Date(last)], ticks: width / 110 },
-          y: { label: null, grid: true, nice: true, ticks: 5, tickFormat: dollars },
+          x: { type: "utc", domain: [new Date(first), new Date(last)], ticks: width / 110 },
+          y: { grid: true, nice: true, ticks: 5, tickFormat: dollars },
           marks: [
-            rectY(spend, {
-              x: ({ day }) => new Date(day),
-              y: "usd",
-              interval: "day",
-              fill: "var(--accent)",
-              title: described,
-              tip: true,
-            }),
+            rectY(spend, { x: dateOf, y: "usd", interval: "day", fill: "var(--accent)", title: described, tip: true }),
             ruleY([0]),
           ],
         })}

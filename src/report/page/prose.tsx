@@ -1,9 +1,9 @@
-/** Draws the report's documents. Every string becomes a text node. */
+/** Draws the report's documents, and the small parts that all pages share. Every string becomes a text node. */
 import type { ComponentChildren, JSX } from "preact";
-import type { Block, Line, Span, Table } from "../document.ts";
+import { type Block, type Line, paragraph, type Span, type Table, type TableColumn } from "../document.ts";
 
-export function Words({ line }: { line: Line }): JSX.Element {
-  return <>{line.map(spanOf)}</>;
+export function words(line: Line): ComponentChildren {
+  return line.map(spanOf);
 }
 
 function spanOf(span: Span): ComponentChildren {
@@ -19,43 +19,47 @@ export function Explanation({ blocks }: { blocks: Block[] }): JSX.Element {
 function blockOf(block: Block): ComponentChildren {
   if (block.kind === "log") return <pre class="log">{block.text}</pre>;
   if (block.kind === "table") return <PlainTable table={block} />;
+  return "line" in block && <p>{words(block.line)}</p>;
+}
+
+export function PlainTable({ table: { columns, rows } }: { table: Table }): JSX.Element {
   return (
-    "line" in block && (
-      <p>
-        <Words line={block.line} />
-      </p>
-    )
+    <div class="plain">
+      <DataTable columns={columns} rows={rows.map((cells) => cells.map(words))} />
+    </div>
   );
 }
 
-function PlainTable({ table: { columns, rows } }: { table: Table }): JSX.Element {
-  const look = (column: number): string | undefined => (columns[column]?.numeric ? "number" : undefined);
+export function DataTable(props: { class?: string; columns: TableColumn[]; rows: ComponentChildren[][] }): JSX.Element {
+  const classOf = (column: number): string | undefined => (props.columns[column]?.numeric ? "number" : undefined);
   return (
-    <div class="plain">
-      <table>
-        <thead>
-          <tr>
-            {columns.map(({ title }, column) => (
-              <th key={column} class={look(column)}>
-                {spanOf(title)}
-              </th>
+    <table class={props.class}>
+      <thead>
+        <tr>
+          {props.columns.map(({ title }, column) => (
+            <th key={column} class={classOf(column)}>
+              {spanOf(title)}
+            </th>
+          ))}
+        </tr>
+      </thead>
+      <tbody>
+        {props.rows.map((cells, row) => (
+          <tr key={row}>
+            {cells.map((cell, column) => (
+              <td key={column} class={classOf(column)}>
+                {cell}
+              </td>
             ))}
           </tr>
-        </thead>
-        <tbody>
-          {rows.map((cells, row) => (
-            <tr key={row}>
-              {cells.map((cell, column) => (
-                <td key={column} class={look(column)}>
-                  <Words line={cell} />
-                </td>
-              ))}
-            </tr>
-          ))}
-        </tbody>
-      </table>
-    </div>
+        ))}
+      </tbody>
+    </table>
   );
+}
+
+export function Footnotes({ notes }: { notes: Line[] }): JSX.Element {
+  return <footer class="hint">{notes.map((note) => blockOf(paragraph(note)))}</footer>;
 }
 
 export function Card(props: { title: string; hint?: ComponentChildren; children: ComponentChildren }): JSX.Element {

@@ -1,15 +1,5 @@
 /** The query string says what is shown, so that every view has an address, in a file too. */
-import { useEffect, useState } from "preact/hooks";
-
-export function useQuery(): URLSearchParams {
-  const [search, setSearch] = useState(location.search);
-  useEffect(() => {
-    const follow = (): void => setSearch(location.search);
-    addEventListener("popstate", follow);
-    return () => removeEventListener("popstate", follow);
-  }, []);
-  return new URLSearchParams(search);
-}
+import { useEffect } from "preact/hooks";
 
 export function go(query: string, { replace = false } = {}): void {
   history[replace ? "replaceState" : "pushState"](null, "", query === "?" ? location.pathname : query);
@@ -24,7 +14,7 @@ export function followLink(event: MouseEvent): void {
   go(href);
 }
 
-/** Runs the action of a bare key, unless the reader is typing. */
+/** Runs the action of a key that is pressed with no modifier, unless the reader is typing. */
 export function useKeys(actions: Record<string, () => void>): void {
   useEffect(() => {
     const press = (event: KeyboardEvent): void => {

@@ -3,16 +3,15 @@ import type { ScorecardRow } from "../../domain/scorecard.ts";
 import { MARK_LEGEND, type SideNames, scorecardCells } from "../scorecard.ts";
 import { Card } from "./prose.tsx";
 
-const SIDES: SideNames = { base: "Base", head: "Head" };
-
 export function Scorecard(props: { rows: ScorecardRow[]; title?: string; sides?: SideNames }): JSX.Element | null {
-  const { rows, title = "Scorecard", sides = SIDES } = props;
+  const { rows, title = "Scorecard", sides = { base: "Base", head: "Head" } } = props;
   if (rows.length === 0) return null;
-  // Every estimate is on the axis. Only an interval that reaches past a doubling is cut short.
+  // Every estimate is on the axis. Only an interval that reaches past 200% is cut short.
   const extents = rows.flatMap((row) => [
     row.relative ?? 0,
     ...relativeBounds(row).map((bound) => Math.min(2, Math.abs(bound))),
   ]);
+  // The axis ends at a multiple of 5%.
   const reach = Math.ceil(20 * Math.max(0.05, ...extents.map(Math.abs))) / 20;
   const edge = `${Math.round(reach * 100)}%`;
   return (
@@ -37,38 +36,38 @@ export function Scorecard(props: { rows: ScorecardRow[]; title?: string; sides?:
           </tr>
         </thead>
         <tbody>
-          {rows.map((row) => {
-            const cells = scorecardCells(row);
-            return (
-              <tr key={row.metric} class={row.mark && (row.mark.favourable ? "favourable" : "unfavourable")}>
-                <th scope="row">{cells.metric}</th>
-                <td class="number" data-label={sides.base}>
-                  {cells.base}
-                </td>
-                <td class="number" data-label={sides.head}>
-                  {cells.head}
-                </td>
-                <td class="number marked" data-label="Change">
-                  {cells.change}
-                </td>
-                <td class="number marked" data-label="Relative">
-                  {cells.relative}
-                </td>
-                <td class="drawn">
-                  <Whisker row={row} reach={reach} />
-                </td>
-                <td class="number interval" data-label="95% interval">
-                  {cells.interval}
-                </td>
-                <td class="number" data-label="p">
-                  {cells.p} <span class="mark marked">{cells.mark}</span>
-                </td>
-              </tr>
-            );
-          })}
+          {rows.map((row) => (
+            <MetricRow key={row.metric} row={row} sides={sides} reach={reach} />
+          ))}
         </tbody>
       </table>
     </Card>
+  );
+}
+
+function MetricRow({ row, sides, reach }: { row: ScorecardRow; sides: SideNames; reach: number }): JSX.Element {
+  const cells = scorecardCells(row);
+  // A narrow screen has no header row, so each cell carries its own label.
+  const cell = (label: string, text: string, classes = "number"): JSX.Element => (
+    <td class={classes} data-label={label}>
+      {text}
+    </td>
+  );
+  return (
+    <tr class={row.mark && (row.mark.favourable ? "favourable" : "unfavourable")}>
+      <th scope="row">{cells.metric}</th>
+      {cell(sides.base, cells.base)}
+      {cell(sides.head, cells.head)}
+      {cell("Change", cells.change, "number marked")}
+      {cell("Relative", cells.relative, "number marked")}
+      <td class="drawn">
+        <Whisker row={row} reach={reach} />
+      </td>
+      {cell("95% interval", cells.interval, "number interval")}
+      <td class="number" data-label="p">
+        {cells.p} <span class="mark marked">{cells.mark}</span>
+      </td>
+    </tr>
   );
 }
 

@@ -3,6 +3,7 @@ import { useEffect, useState } from "preact/hooks";
 import type { TrialDetail } from "../../domain/job.ts";
 import type { AssessmentView, Page } from "../page-data/page.ts";
 
+/** Often enough to look live, and seldom enough that an open tab costs the server little. */
 const POLL_MS = 2000;
 
 /** Follows a running assessment. `stale` is true while the server cannot be reached or wants a new sign-in. */
@@ -21,7 +22,7 @@ export function useLivePage(first: Page): { page: Page; stale: boolean } {
   return state;
 }
 
-/** A trial's detail, or the sentence that stands in for it. Absent while it loads. */
+/** A trial's detail, or a sentence that says why there is none. Absent while it loads. */
 export function useDetail(url: string | undefined, trial: number | undefined): TrialDetail | string | undefined {
   const [loaded, setLoaded] = useState<{ trial: number; detail: TrialDetail | string }>();
   useEffect(() => {

@@ -1,3 +1,4 @@
+/** The page of one task: a trial of each side, with their transcripts and output side by side. */
 import type { JSX } from "preact";
 import { useRef } from "preact/hooks";
 import type { Ending } from "../../domain/ending.ts";
@@ -6,15 +7,15 @@ import { SIDES, type Side } from "../../domain/trial.ts";
 import { count, dollars, passes, seconds, tokens } from "../figures.ts";
 import { type GridRow, tellingPair } from "../page-data/grid.ts";
 import type { AssessmentView, PageTrial } from "../page-data/page.ts";
-import { taskQuery } from "../verdict/finding.ts";
-import { noteOf, trialLook, trialTitle } from "./grid.tsx";
+import { taskQuery } from "../verdict/tasks.ts";
+import { noteOf, trialClass, trialTitle } from "./grid.tsx";
 import { Badge, Card } from "./prose.tsx";
 import { go, useKeys } from "./route.ts";
 import { useDetail } from "./source.ts";
 import { Diff, Output } from "./text.tsx";
 import { Transcripts } from "./transcript.tsx";
 
-interface Props {
+interface TaskPageProps {
   view: AssessmentView;
   rows: GridRow[];
   row: GridRow;
@@ -32,8 +33,8 @@ const ENDINGS: Record<Ending, string | undefined> = {
   tokens: "ran out of tokens",
 };
 
-export function TaskPage({ view, rows, row, query, url }: Props): JSX.Element {
-  // While trials still come in, the ones being read stay put.
+export function TaskPage({ view, rows, row, query, url }: TaskPageProps): JSX.Element {
+  // The first choice is remembered, so that a trial that finishes later does not replace the one being read.
   const opened = useRef<Partial<Record<Side, number>>>({}).current;
   for (const side of SIDES) opened[side] ??= tellingPair(row)[side]?.id;
   const chosen = (side: Side): PageTrial | undefined =>
@@ -75,7 +76,7 @@ export function TaskPage({ view, rows, row, query, url }: Props): JSX.Element {
                 <button
                   key={trial.id}
                   type="button"
-                  class={trialLook(trial)}
+                  class={trialClass(trial)}
                   title={trialTitle(trial)}
                   aria-pressed={trial === pair[side]}
                   disabled={!trial.result}
@@ -111,7 +112,7 @@ function TrialFacts({ trial }: { trial?: PageTrial }): JSX.Element | null {
   ];
   return (
     <>
-      <p class="facts">
+      <p class="hint facts">
         <Badge status={outcome} /> {facts.filter(Boolean).join(" · ")}
       </p>
       {fault && <pre class="log">{fault.message}</pre>}
@@ -119,15 +120,15 @@ function TrialFacts({ trial }: { trial?: PageTrial }): JSX.Element | null {
   );
 }
 
+type DrawDetail = (detail: TrialDetail, other?: TrialDetail) => JSX.Element | "";
+
+const drawDiff: DrawDetail = ({ diff }, other) => diff && <Diff text={diff} other={other?.diff} />;
+
 function Details({ url, pair }: { url?: string; pair: Partial<Record<Side, PageTrial>> }): JSX.Element {
   const loaded = { base: useDetail(url, pair.base?.id), head: useDetail(url, pair.head?.id) };
   if (!loaded.base || !loaded.head) return <p class="notice">Loading…</p>;
   const [base, head] = [loaded.base, loaded.head].map((each) => (typeof each === "string" ? undefined : each));
-  const both = (
-    title: string,
-    draw: (detail: TrialDetail, other?: TrialDetail) => JSX.Element | "",
-    nothing: string,
-  ): JSX.Element => (
+  const both = (title: string, draw: DrawDetail, nothing = "It printed nothing."): JSX.Element => (
     <Card title={title}>
       <div class="sides">
         {[base, head].map((detail, index) => (
@@ -153,17 +154,9 @@ function Details({ url, pair }: { url?: string; pair: Partial<Record<Side, PageT
         <div id="outcome">
           {(base?.reply ?? head?.reply) !== undefined &&
             both("Reply", ({ reply = "" }) => reply && <Output text={reply} />, "It gave no reply.")}
-          {both(
-            "Verifier's output",
-            ({ verifierOutput: text }) => text && <Output text={text} />,
-            "It printed nothing.",
-          )}
-          {both(
-            "Workspace diff",
-            ({ diff }, other) => diff && <Diff text={diff} other={other?.diff} />,
-            "No file changed.",
-          )}
-          {both("Agent's output", ({ agentOutput: text }) => text && <Output text={text} />, "It printed nothing.")}
+          {both("Verifier's output", ({ verifierOutput: text }) => text && <Output text={text} />)}
+          {both("Workspace diff", drawDiff, "No file changed.")}
+          {both("Agent's output", ({ agentOutput: text }) => text && <Output text={text} />)}
         </div>
       )}
     </div>

@@ -5,6 +5,7 @@ import { printable } from "../document.ts";
 import { count } from "../figures.ts";
 import { excerpt, markDifferences, nearDifference, nearFailure } from "../page-data/excerpt.ts";
 
+/** How many lines of each kind of text are shown at first. */
 const LINES = { step: 12, output: 24, diff: 60 };
 
 /** `draw` is given the text to show, and whether that is all of it. */
@@ -44,9 +45,8 @@ export function StepText(props: { text: string; other?: string }): JSX.Element {
 }
 
 function marked(text: string, other: string): ComponentChildren {
-  const shown = (run: { text: string; differs: boolean }): boolean => run.differs && run.text.trim() !== "…";
   return markDifferences(text, other).map((run, index) =>
-    shown(run) ? <mark key={index}>{run.text}</mark> : run.text,
+    run.differs && run.text.trim() !== "…" ? <mark key={index}>{run.text}</mark> : run.text,
   );
 }
 
@@ -68,10 +68,10 @@ export function Diff({ text, other = "" }: { text: string; other?: string }): JS
   const known = new Set(theirs);
   const draw = (shown: string): ComponentChildren =>
     shown.split("\n").map((line, index) => {
-      const look = DIFF_LINES.find(([pattern]) => pattern.test(line))?.[1] ?? "";
-      const counterpart = look === "added" && !known.has(line) && theirs[index]?.startsWith("+") && theirs[index];
+      const kind = DIFF_LINES.find(([pattern]) => pattern.test(line))?.[1] ?? "";
+      const counterpart = kind === "added" && !known.has(line) && theirs[index]?.startsWith("+") && theirs[index];
       return (
-        <span key={index} class={`diff-line ${look}`}>
+        <span key={index} class={`diff-line ${kind}`}>
           {counterpart ? marked(line, counterpart) : line}
           {"\n"}
         </span>

@@ -1,54 +1,43 @@
+/** Two transcripts side by side, opened at the first step where they differ. */
 import type { JSX } from "preact";
 import { useEffect, useMemo, useRef, useState } from "preact/hooks";
 import type { Transcript } from "../../domain/transcript.ts";
 import { SIDES, type Side } from "../../domain/trial.ts";
 import { count, tokens } from "../figures.ts";
-import {
-  type Alignment,
-  align,
-  describeParting,
-  type ShownStep,
-  type StepPair,
-  type StepPart,
-} from "../page-data/alignment.ts";
-import { Words } from "./prose.tsx";
+import { align, describeDifference, type ShownStep, type StepPair, type StepPart } from "../page-data/alignment.ts";
+import { words } from "./prose.tsx";
 import { useKeys } from "./route.ts";
 import { StepText } from "./text.tsx";
 
 /** Steps are drawn in groups, each when it first comes near the screen. */
-const GROUP = 10;
+const GROUP_SIZE = 10;
+const groupStart = (index: number): number => index - (index % GROUP_SIZE);
 
-const LABELS: Record<StepPart["kind"], string> = {
-  prompt: "",
-  message: "",
-  reasoning: "Reasoning",
-  call: "Calls",
-  result: "Result",
-};
+const LABELS: Partial<Record<StepPart["kind"], string>> = { reasoning: "Reasoning", call: "Calls", result: "Result" };
 
 export function Transcripts({ base, head }: Partial<Record<Side, Transcript>>): JSX.Element {
-  const alignment = useMemo(() => align(base?.steps ?? [], head?.steps ?? []), [base, head]);
-  const { pairs } = alignment;
-  const parting = base && head ? alignment.parting : undefined;
+  const { pairs, firstDifference } = useMemo(() => align(base?.steps ?? [], head?.steps ?? []), [base, head]);
+  const differsAt = base && head ? firstDifference : undefined;
   const [unfolded, setUnfolded] = useState(false);
-  // What both sides share is folded, but for the task's prompt, so that the parting is on the first screen.
-  const prompt = pairs.slice(0, parting ?? 0).findLastIndex((pair) => pair.base?.source === "user");
-  const folded = unfolded || !parting ? 0 : parting - (prompt < 0 ? 0 : 1);
-  const first = folded > 0 ? (parting ?? 0) : 0;
-  const [current, jump] = useJumps(alignment, parting);
-  const starts = Array.from({ length: Math.ceil(pairs.length / GROUP) }, (_, index) => index * GROUP);
+  // Shared steps are folded, except for the task's prompt, so that the first difference is on the first screen.
+  const prompt = pairs.slice(0, differsAt ?? 0).findLastIndex((pair) => pair.base?.source === "user");
+  const folded = unfolded || !differsAt ? 0 : differsAt - (prompt < 0 ? 0 : 1);
+  const first = folded > 0 ? (differsAt ?? 0) : 0;
+  const [current, jump] = useJumps(pairs, differsAt);
+  const shown = [...pairs.keys()].slice(first);
+  const starts = [...new Set(shown.map(groupStart))];
   const rowOf = (index: number): JSX.Element | undefined => {
     const pair = pairs[index];
-    return pair && <Pair key={index} pair={pair} index={index} parting={index === parting} />;
+    return pair && <Pair key={index} pair={pair} index={index} isFirst={index === differsAt} />;
   };
   return (
     <section class="card transcript" aria-label="Transcripts">
-      <div class="toolbar">
+      <div class="controls toolbar">
         <h2>Transcripts</h2>
         <span class="hint">
-          {base && head && parting === undefined ? "No step differs." : count(pairs.length, "step")}
+          {base && head && differsAt === undefined ? "No step differs." : count(pairs.length, "step")}
         </span>
-        {parting !== undefined && (
+        {differsAt !== undefined && (
           <>
             <button type="button" class="button" aria-keyshortcuts="p" onClick={() => jump(-1)}>
               Previous difference <kbd>p</kbd>
@@ -70,25 +59,19 @@ export function Transcripts({ base, head }: Partial<Record<Side, Transcript>>): 
           </button>
         </>
       )}
-      {starts
-        .filter((start) => start + GROUP > first)
-        .map((start) => (
-          <Group key={start} wanted={start <= first || (current >= start && current < start + GROUP)}>
-            {() =>
-              Array.from({ length: GROUP }, (_, offset) => start + offset)
-                .filter((index) => index >= first)
-                .map(rowOf)
-            }
-          </Group>
-        ))}
+      {starts.map((start) => (
+        <Group key={start} wanted={start <= first || groupStart(current) === start}>
+          {() => shown.filter((index) => groupStart(index) === start).map(rowOf)}
+        </Group>
+      ))}
     </section>
   );
 }
 
 /** Moves the focus from one differing pair to the next. */
-function useJumps({ pairs }: Alignment, parting?: number): [current: number, jump: (direction: 1 | -1) => void] {
+function useJumps(pairs: StepPair[], differsAt?: number): [current: number, jump: (direction: 1 | -1) => void] {
   const [at, setAt] = useState<{ index: number }>();
-  const current = at?.index ?? parting ?? 0;
+  const current = at?.index ?? differsAt ?? 0;
   const jump = (direction: 1 | -1): void => {
     const differs = (pair: StepPair, index: number): boolean =>
       pair.relation === "different" && (index - current) * direction > 0;
@@ -111,9 +94,7 @@ function Group({ wanted, children }: { wanted: boolean; children: () => (JSX.Ele
     if (near || !holder.current) return;
     const observer = new IntersectionObserver(
       (entries) => entries.some((entry) => entry.isIntersecting) && setNear(true),
-      {
-        rootMargin: "1500px",
-      },
+      { rootMargin: "1500px" },
     );
     observer.observe(holder.current);
     return () => observer.disconnect();
@@ -125,13 +106,13 @@ function Group({ wanted, children }: { wanted: boolean; children: () => (JSX.Ele
   );
 }
 
-function Pair({ pair, index, parting }: { pair: StepPair; index: number; parting: boolean }): JSX.Element {
+function Pair({ pair, index, isFirst }: { pair: StepPair; index: number; isFirst: boolean }): JSX.Element {
   const { base, head, relation } = pair;
   return (
-    <div id={`step-${index}`} class={`pair ${relation}${parting ? " parting" : ""}`} tabIndex={-1}>
-      {parting && (
-        <p class="parts">
-          <strong>They part here.</strong> <Words line={describeParting(pair)} />
+    <div id={`step-${index}`} class={`pair ${relation}${isFirst ? " first-difference" : ""}`} tabIndex={-1}>
+      {isFirst && (
+        <p class="cause">
+          <strong>They first differ here.</strong> {words(describeDifference(pair))}
         </p>
       )}
       {relation === "same" ? (

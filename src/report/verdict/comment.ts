@@ -1,29 +1,22 @@
+/** The comment on a pull request. The check and the page reuse its headline, its effect and its next step. */
 import type { Assessment } from "../../domain/assessment.ts";
+import type { Acceptance } from "../../domain/check.ts";
 import type { Published } from "../../domain/policy/publish.ts";
-import type { Verdict, VerdictKind } from "../../domain/verdict.ts";
-import { type Block, code, joined, type Line, line, paragraph, plainText } from "../document.ts";
+import type { VerdictKind } from "../../domain/verdict.ts";
+import { type Block, blocksOf, code, joined, type Line, line, paragraph, plainText, type Span } from "../document.ts";
 import { shortSha } from "../figures.ts";
 import { toMarkdown } from "../markdown.ts";
-import {
-  changeBlocks,
-  figureBlocks,
-  methodSentence,
-  reasonBlocks,
-  spendSentence,
-  taskBlocks,
-  verdictHeadline,
-  verdictNextStep,
-} from "./finding.ts";
-import { changeSoFar, outageBlocks, outlookBlocks, progressHeadline } from "./progress.ts";
-import type { Reader } from "./reasons.ts";
+import { detailBlocks, evidenceBlocks, verdictHeadline, verdictNextStep } from "./finding.ts";
+import { progressBlocks, progressHeadline } from "./progress.ts";
+import type { Reader } from "./reasons/wording.ts";
 
 export interface CommentOptions {
   /** The assessment's page. Without it nothing is linked. */
   reportUrl?: string;
-  acceptance?: { by: string; reason?: string };
+  acceptance?: Acceptance;
   /** The policy's `mode` is `advisory`. */
   advisory?: boolean;
-  /** Default: `pull`. A job summary's is `compare`. */
+  /** The default is `pull`. A GitHub Actions job summary uses `compare`. */
   reader?: Reader;
   /** Said under the headline, such as that the exam changes after the merge. */
   notes?: Line[];
@@ -31,26 +24,52 @@ export interface CommentOptions {
   hold?: { why: Line; next: Line };
 }
 
-const ICONS: Record<VerdictKind, string> = {
+export type AssessmentStatus = VerdictKind | "running" | "cancelled" | "accepted";
+
+export const RUN: Span = code("/benchgate run");
+export const ACCEPT: Span = code("/benchgate accept <reason>");
+export const ADVISORY = "This does not block the merge: the policy is advisory.";
+
+const ICONS: Record<AssessmentStatus | "held", string> = {
   pass: "✅",
   regression: "❌",
   tradeoff: "⚖️",
   inconclusive: "❔",
   error: "⚠️",
+  running: "⏳",
+  cancelled: "⏹️",
+  accepted: "☑️",
+  held: "✋",
 };
 
 /** The PR's comment, which also serves as a check's summary and a job summary. */
 export function commentBody(assessment: Assessment, options: CommentOptions = {}): string {
   const { verdict } = assessment;
+  const { acceptance, notes = [], reader = "pull", reportUrl } = options;
+  const icon = ICONS[isHeld(assessment, options) ? "held" : statusOf(assessment, acceptance)];
+  const effect = effectOnMerge(assessment, options);
   const next = nextStep(assessment, options);
-  return toMarkdown([
-    { kind: "heading", line: line`${iconOf(assessment, options)} ${headlineOf(assessment, options)}` },
-    ...[standing(assessment, options), ...(options.notes ?? [])].flatMap((note) => (note ? [paragraph(note)] : [])),
-    ...(verdict ? findings(verdict, options) : underWay(assessment)),
-    ...(next ? [paragraph([{ strong: "Next:" }], next)] : []),
-    ...(verdict ? collapsed(verdict, options) : []),
-    smallPrint(assessment, options),
-  ]);
+  const hasTrials = verdict && verdict.trials.run + verdict.trials.stored + verdict.trials.errors > 0;
+  const blocks = blocksOf(
+    { kind: "heading", line: line`${icon} ${headlineOf(assessment, options)}` },
+    effect && paragraph(effect),
+    notes.map((note) => paragraph(note)),
+    verdict ? evidenceBlocks(verdict, reader, reportUrl) : progressBlocks(assessment),
+    next && paragraph({ strong: "Next:" }, next),
+    hasTrials && { kind: "details", summary: "Scorecard, spend and method", blocks: detailBlocks(verdict, reader) },
+    smallPrint(assessment, reportUrl),
+  );
+  return toMarkdown(blocks);
+}
+
+export function statusOf({ stage, verdict }: Assessment, acceptance?: Acceptance): AssessmentStatus {
+  if (acceptance && verdict?.verdict !== "pass") return "accepted";
+  return verdict?.verdict ?? (stage === "cancelled" ? "cancelled" : "running");
+}
+
+/** Whether it passed, and yet something else blocks the merge. */
+function isHeld({ verdict }: Assessment, { acceptance, hold }: CommentOptions): boolean {
+  return verdict?.verdict === "pass" && hold !== undefined && !acceptance;
 }
 
 /** The comment's first line as plain text, for a check's title. */
@@ -59,72 +78,37 @@ export function headline(assessment: Assessment, options: CommentOptions = {}): 
 }
 
 /** Absent where nothing needs doing. */
-export function nextStep({ stage, verdict }: Assessment, options: CommentOptions = {}): Line | undefined {
+export function nextStep({ stage, verdict }: Assessment, options: CommentOptions): Line | undefined {
   const { acceptance, advisory, hold, reader = "pull" } = options;
   if (acceptance) return undefined;
   if (stage === "cancelled") {
-    const again = reader === "pull" ? line`Comment ${code("/benchgate run")}` : line`Run ${code("benchgate compare")}`;
+    const again = reader === "pull" ? line`Comment ${RUN}` : line`Run ${code("benchgate compare")}`;
     return line`${again} to start again. Finished trials are kept.`;
   }
-  const mend = verdict && verdictNextStep(verdict, reader);
-  if (!mend) return hold?.next;
-  if (reader !== "pull" || advisory) return mend;
-  return line`${mend} To merge as it is, a maintainer can comment ${code("/benchgate accept <reason>")}.`;
+  const fix = verdict && verdictNextStep(verdict, reader);
+  if (!fix) return hold?.next;
+  if (reader !== "pull" || advisory) return fix;
+  return line`${fix} To merge as it is, a maintainer can comment ${ACCEPT}.`;
 }
 
-/** Whether the reader must act. */
-export function standing({ stage, verdict }: Assessment, options: CommentOptions): Line | undefined {
+/** Says whether the merge is blocked, and so whether the reader must act. */
+export function effectOnMerge({ stage, verdict }: Assessment, options: CommentOptions): Line | undefined {
   const { acceptance, advisory, hold, reader = "pull" } = options;
   if (acceptance) {
     const why = acceptance.reason ? line`: ${code(acceptance.reason)}` : "";
     return line`${{ strong: "Nothing to do." }} ${code(acceptance.by)} accepted this commit${why}. A new push ends that.`;
   }
-  const running = !verdict && stage !== "cancelled";
   if (reader !== "pull") return undefined;
-  if (running) return joined([line`${{ strong: "No verdict yet." }}`, hold?.why], " ");
+  if (!verdict && stage !== "cancelled") return joined([{ strong: "No verdict yet." }, hold?.why], " ");
   if (verdict?.verdict === "pass" && !hold) return [{ strong: "Nothing to do." }];
-  const effect = advisory ? "This does not block the merge: the policy is advisory." : "The merge is blocked.";
-  return joined([[{ strong: effect }], hold?.why], " ");
+  return joined([{ strong: advisory ? ADVISORY : "The merge is blocked." }, hold?.why], " ");
 }
 
-export function headlineOf(assessment: Assessment, { acceptance, hold }: CommentOptions): Line {
+export function headlineOf(assessment: Assessment, options: CommentOptions): Line {
   const { verdict } = assessment;
-  if (!verdict) return [acceptance ? "Accepted with no verdict" : progressHeadline(assessment)];
-  if (acceptance && verdict.verdict !== "pass") return line`Accepted. ${verdictHeadline(verdict)}`;
-  const held = hold && !acceptance && verdict.verdict === "pass";
-  return held ? line`Needs a maintainer. ${verdictHeadline(verdict)}` : verdictHeadline(verdict);
-}
-
-function iconOf({ stage, verdict }: Assessment, { acceptance, hold }: CommentOptions): string {
-  if (acceptance && verdict?.verdict !== "pass") return "☑️";
-  if (!verdict) return stage === "cancelled" ? "⏹️" : "⏳";
-  return hold && !acceptance && verdict.verdict === "pass" ? "✋" : ICONS[verdict.verdict];
-}
-
-function findings(verdict: Verdict, { reader = "pull", reportUrl }: CommentOptions): Block[] {
-  return [...reasonBlocks(verdict, reader), ...changeBlocks(verdict), ...taskBlocks(verdict, reportUrl)];
-}
-
-export function underWay(assessment: Assessment): Block[] {
-  if (assessment.stage === "cancelled") return [];
-  const change = changeSoFar(assessment);
-  const { outage } = assessment.progress;
-  return [
-    ...(outage ? outageBlocks(outage) : []),
-    ...(change ? [paragraph([`The pass rate has moved by ${change}.`])] : []),
-    ...outlookBlocks(assessment),
-  ];
-}
-
-function collapsed(verdict: Verdict, { reader = "pull" }: CommentOptions): Block[] {
-  if (verdict.trials.run + verdict.trials.stored + verdict.trials.errors === 0) return [];
-  const method = methodSentence(verdict);
-  const blocks = [
-    ...figureBlocks(verdict),
-    paragraph(spendSentence(verdict, reader)),
-    ...(method ? [paragraph(method)] : []),
-  ];
-  return [{ kind: "details", summary: "Scorecard, spend and method", blocks }];
+  if (!verdict) return [options.acceptance ? "Accepted with no verdict" : progressHeadline(assessment)];
+  if (options.acceptance && verdict.verdict !== "pass") return line`Accepted. ${verdictHeadline(verdict)}`;
+  return line`${isHeld(assessment, options) ? "Needs a maintainer. " : ""}${verdictHeadline(verdict)}`;
 }
 
 export function installLine({ name, version, registry }: Published): string {
@@ -132,11 +116,11 @@ export function installLine({ name, version, registry }: Published): string {
   return `npm install ${name}@${version}${elsewhere}`;
 }
 
-function smallPrint({ base, head, published }: Assessment, { reportUrl }: CommentOptions): Block {
-  const parts: (Line | undefined)[] = [
+function smallPrint({ base, head, published }: Assessment, reportUrl?: string): Block {
+  const parts = [
     line`Head ${code(shortSha(head))} against base ${code(shortSha(base))}`,
-    ...published.map((each) => [code(installLine(each))]),
-    reportUrl ? [{ link: "Full report", href: reportUrl }] : undefined,
+    ...published.map((each) => code(installLine(each))),
+    reportUrl && { link: "Full report", href: reportUrl },
   ];
   return { kind: "small", line: joined(parts, " · ") };
 }

@@ -3,24 +3,39 @@ import type { ScorecardRow } from "../../domain/scorecard.ts";
 import {
   DEFAULT_TARGET,
   type Finding,
-  type PassRate,
+  type Reason,
   type Tally,
-  type TaskFigures,
   type Verdict,
   type VerdictKind,
 } from "../../domain/verdict.ts";
 import { MISS_RATE } from "../../gate/risks.ts";
-import { type Block, code, joined, type Line, line, paragraph, type Table } from "../document.ts";
-import { count, number, passes, percent, points, roundPercent, span, spend } from "../figures.ts";
-import { changeOf } from "../page-data/grid.ts";
+import {
+  type Block,
+  blocksOf,
+  code,
+  joined,
+  type Line,
+  line,
+  numeric,
+  paragraph,
+  type Table,
+  table,
+} from "../document.ts";
+import { count, number, percent, points, roundPercent, span, spend } from "../figures.ts";
 import { type SideNames, scorecardBlocks } from "../scorecard.ts";
-import { type Reader, type ReasonWording, wordingOf } from "./reasons.ts";
+import { BUILD_WORDINGS } from "./reasons/build.ts";
+import { ERROR_WORDINGS } from "./reasons/errors.ts";
+import { LIMIT_WORDINGS } from "./reasons/limits.ts";
+import { PASS_RATE_WORDINGS } from "./reasons/pass-rate.ts";
+import type { Reader, ReasonWording, Wordings } from "./reasons/wording.ts";
+import { taskBlocks } from "./tasks.ts";
 
-type Target = Verdict["targets"][number];
-
-const MAX_TASKS = 5;
+// These keep a comment short. The page shows the rest.
 const MAX_CATEGORIES = 10;
 const MAX_DIFFERENCES = 5;
+
+/** This fails to compile while any kind of reason has no wording. */
+const WORDINGS: Wordings = { ...PASS_RATE_WORDINGS, ...LIMIT_WORDINGS, ...ERROR_WORDINGS, ...BUILD_WORDINGS };
 
 const VERDICT_NAMES: Record<VerdictKind, string> = {
   pass: "Pass",
@@ -30,24 +45,29 @@ const VERDICT_NAMES: Record<VerdictKind, string> = {
   error: "Error",
 };
 
-export function worstTarget({ targets: [worst] }: Verdict): Target {
+export function worstTarget({ targets: [worst] }: Verdict): Verdict["targets"][number] {
   if (!worst) throw new Error("A verdict has at least one target.");
   return worst;
 }
 
 function wordings(finding: Finding, reader: Reader): ReasonWording[] {
-  return finding.reasons.map((reason) => wordingOf(reason, { finding, reader }));
+  const wordingOf = <Kind extends Reason["kind"]>(reason: Reason & { kind: Kind }): ReasonWording =>
+    WORDINGS[reason.kind as Kind](reason, reader, finding);
+  return finding.reasons.map(wordingOf);
+}
+
+function butBroken(findings: Finding[]): string {
+  const broken = findings.flatMap(({ tasks }) => tasks).filter((task) => task.movement === "broken").length;
+  return broken > 0 ? `, but ${count(broken, "task")} broke` : "";
 }
 
 /** What decided one target, with whatever in its rows would otherwise seem to contradict that. */
 function gistOf(finding: Finding): string {
   const gist = wordings(finding, "pull")[0]?.gist ?? "see the report";
-  const broken = finding.tasks.filter((task) => task.movement === "broken").length;
   if (finding.verdict === "tradeoff") return `more tasks pass, but ${gist}`;
   if (finding.verdict !== "pass") return gist;
-  if (broken > 0) return `${gist}, but ${count(broken, "task")} broke`;
   const unexercised = finding.reasons.slice(1).some((reason) => reason.kind === "change-not-exercised");
-  return unexercised ? `${gist}, but the suite never exercised this change` : gist;
+  return gist + (butBroken([finding]) || (unexercised ? ", but the suite never exercised this change" : ""));
 }
 
 export function verdictHeadline(verdict: Verdict): Line {
@@ -56,15 +76,14 @@ export function verdictHeadline(verdict: Verdict): Line {
   const worst = worstTarget(verdict);
   if (targets.length === 1 && worst.name === DEFAULT_TARGET) return [`${name}: ${gistOf(worst)}`];
   if (targets.length === 1 || verdict.verdict !== "pass") return line`${name} in ${code(worst.name)}: ${gistOf(worst)}`;
-  const broken = targets.flatMap(({ tasks }) => tasks).filter((task) => task.movement === "broken").length;
-  return [`${name}: all ${targets.length} targets pass${broken > 0 ? `, but ${count(broken, "task")} broke` : ""}`];
+  return [`${name}: all ${targets.length} targets pass${butBroken(targets)}`];
 }
 
 /** Absent where nothing needs doing. */
 export function verdictNextStep(verdict: Verdict, reader: Reader): Line | undefined {
   if (verdict.verdict === "pass") return undefined;
   const worst = worstTarget(verdict);
-  // More budget is no use while the operator's cap holds.
+  // The operator's cap comes first, since more budget is of no use until that is raised.
   const capped = worst.verdict === "inconclusive" ? worst.reasons.findIndex(({ kind }) => kind === "operator-cap") : -1;
   const all = wordings(worst, reader);
   return (all[capped] ?? all.find(({ next }) => next))?.next ?? ["Read the full report."];
@@ -80,132 +99,69 @@ export function reasonBlocks({ targets }: Verdict, reader: Reader): Block[] {
     }
   return [...said.values()].flatMap(({ wording: { detail, evidence }, of }) => {
     const scope = of.length < targets.length ? line`In ${joined(of, ", ")}:` : undefined;
-    return [...(detail || (evidence && scope) ? [paragraph(scope, detail)] : []), ...(evidence ? [evidence] : [])];
+    return blocksOf((detail || (evidence && scope)) && paragraph(scope, detail), evidence);
   });
 }
 
-function passRateSentence({ base, head, change, interval, tolerance }: PassRate): Line {
-  return line`The pass rate went from ${percent(base)} to ${percent(head)}: ${{ strong: `${points(change)} points` }} (95% interval ${span(interval)}), against a tolerance of ${number(tolerance)}.`;
+/** Why the verdict is what it is: the reasons, the change in pass rate and the tasks that changed. */
+export function evidenceBlocks(verdict: Verdict, reader: Reader, reportUrl?: string): Block[] {
+  return [...reasonBlocks(verdict, reader), ...changeBlocks(verdict), ...taskBlocks(verdict, reportUrl)];
 }
 
 /** The change in pass rate: a sentence for one target, a table for several. */
-export function changeBlocks({ targets }: Verdict): Block[] {
-  if (targets.length === 1)
-    return targets.flatMap(({ passRate }) => (passRate ? [paragraph(passRateSentence(passRate))] : []));
-  const figures = ["Base", "Head", "Points", "95% interval", "Tolerance"];
-  const cellsOf = (rate: PassRate): string[] => [
-    percent(rate.base),
-    percent(rate.head),
-    points(rate.change),
-    span(rate.interval),
-    number(rate.tolerance),
-  ];
-  return [
-    {
-      kind: "table",
-      columns: [{ title: "Target" }, { title: "Verdict" }, ...figures.map((title) => ({ title, numeric: true }))],
-      rows: targets.map((target) => [
-        [code(target.name)],
-        [`${VERDICT_NAMES[target.verdict]}: ${gistOf(target)}`],
-        ...(target.passRate ? cellsOf(target.passRate) : figures.map(() => "–")).map((cell) => [cell]),
-      ]),
-    },
-  ];
+export function changeBlocks(verdict: Verdict): Block[] {
+  if (verdict.targets.length > 1) return [targetTable(verdict)];
+  const { passRate } = worstTarget(verdict);
+  if (!passRate) return [];
+  const { base, head, change, interval, tolerance } = passRate;
+  const sentence = line`The pass rate went from ${percent(base)} to ${percent(head)}: ${{ strong: `${points(change)} points` }} (95% interval ${span(interval)}), against a tolerance of ${number(tolerance)}.`;
+  return [paragraph(sentence)];
 }
 
-export const MOVEMENTS = ["broken", "worse", "error", "better", "unchanged"] as const;
-
-function taskCounts(tasks: Finding["tasks"]): Line {
-  const [broken = 0, worse = 0, error = 0, better = 0, unchanged = 0] = MOVEMENTS.map(
-    (movement) => tasks.filter((task) => task.movement === movement).length,
-  );
-  const ofWhich = broken > 0 ? ` (${number(broken)} broken)` : "";
-  const unseen = tasks.filter((task) => task.movement === "unchanged" && changeOf(task) === undefined).length;
-  const rest = unseen > 0 ? `, ${number(unseen)} not compared` : "";
-  return [
-    `Tasks: ${number(broken + worse)} worse${ofWhich}, ${number(better)} better, ${number(unchanged - unseen)} unchanged, ${number(error)} in error${rest}.`,
-  ];
-}
-
-/** A query rather than a fragment, since only a query survives the way through GitHub's sign-in. */
-export function taskQuery(target: string, task: string): string {
-  return `?${new URLSearchParams(target === DEFAULT_TARGET ? { task } : { target, task })}`;
-}
-
-/** The counts of tasks, and the few that changed most. */
-export function taskBlocks(verdict: Verdict, reportUrl?: string): Block[] {
-  const tasks = verdict.targets.flatMap(({ name, tasks }) => tasks.map((task) => ({ ...task, target: name })));
-  if (tasks.length === 0) return [];
-  const size = (task: TaskFigures): number => Math.abs(changeOf(task) ?? 0);
-  const changed = tasks
-    .filter((task) => task.movement !== "unchanged")
-    .sort((a, b) => MOVEMENTS.indexOf(a.movement) - MOVEMENTS.indexOf(b.movement) || size(b) - size(a));
-  const chance = verdict.verdict === "pass" && tasks.some((task) => task.movement === "worse");
-  const counts = paragraph(taskCounts(tasks), chance ? ["One task's few trials can differ by chance."] : undefined);
-  if (changed.length === 0) return [counts];
-  const several = verdict.targets.length > 1;
-  const title = changed.length > MAX_TASKS ? `Task (${MAX_TASKS} of ${number(changed.length)})` : "Task";
-  return [
-    counts,
-    {
-      kind: "table",
-      columns: [
-        { title },
-        { title: "Change" },
-        ...["Base", "Head"].map((side) => ({ title: `${side} passed`, numeric: true })),
-      ],
-      rows: changed
-        .slice(0, MAX_TASKS)
-        .map(({ name, target, movement, base, head }) => [
-          line`${code(name, reportUrl && reportUrl + taskQuery(target, name))}${several ? line` in ${code(target)}` : ""}`,
-          [movement],
-          [passes(base)],
-          [passes(head)],
-        ]),
-    },
-  ];
-}
-
-/** Each target's scorecard, the categories that moved, and what first differed from base's recordings. */
-export function figureBlocks({ targets }: Verdict, sides?: SideNames): Block[] {
-  return targets.flatMap((target) => {
-    const blocks = [
-      ...scorecardBlocks(target.scorecard, sides),
-      ...categoryBlocks(target),
-      ...differenceBlocks(target),
-    ];
-    return targets.length > 1 && blocks.length > 0
-      ? [paragraph(line`Target ${code(target.name)}:`), ...blocks]
-      : blocks;
+function targetTable({ targets }: Verdict): Table {
+  const figures = numeric("Base", "Head", "Points", "95% interval", "Tolerance");
+  const rows = targets.map((target) => {
+    const rate = target.passRate;
+    const cells = rate
+      ? [percent(rate.base), percent(rate.head), points(rate.change), span(rate.interval), number(rate.tolerance)]
+      : figures.map(() => "–");
+    return [code(target.name), `${VERDICT_NAMES[target.verdict]}: ${gistOf(target)}`, ...cells];
   });
+  return table(["Target", "Verdict", ...figures], rows);
 }
 
-function categoryBlocks({ categories }: Finding): Block[] {
-  const moved = categoryTable(categories.filter(({ base, head }) => percent(base) !== percent(head)));
-  return categories.length > 1 && moved.rows.length > 0
-    ? [{ ...moved, rows: moved.rows.slice(0, MAX_CATEGORIES) }]
-    : [];
+/** Each target's scorecard, changed categories and first differences from base's recordings, then spend and method. */
+export function detailBlocks(verdict: Verdict, reader: Reader, sides?: SideNames): Block[] {
+  const figures = verdict.targets.flatMap((target) => {
+    const blocks = blocksOf(scorecardBlocks(target.scorecard, sides), movedCategories(target), differences(target));
+    const isNamed = verdict.targets.length > 1 && blocks.length > 0;
+    return blocksOf(isNamed && paragraph(line`Target ${code(target.name)}:`), blocks);
+  });
+  const method = methodSentence(verdict);
+  return blocksOf(figures, paragraph(spendSentence(verdict, reader)), method && paragraph(method));
+}
+
+function movedCategories({ categories }: Finding): Table | undefined {
+  const moved = categories.filter(({ base, head }) => percent(base) !== percent(head));
+  return categories.length > 1 && moved.length > 0 ? categoryTable(moved, MAX_CATEGORIES) : undefined;
 }
 
 /** Worst first. */
-export function categoryTable(categories: Finding["categories"]): Table {
-  return {
-    kind: "table",
-    columns: [{ title: "Category" }, ...["Tasks", "Base", "Head", "Points"].map((title) => ({ title, numeric: true }))],
-    rows: categories
-      .toSorted((a, b) => a.head - a.base - (b.head - b.base))
-      .map(({ name, tasks, base, head }) => [
-        [code(name)],
-        ...[number(tasks), percent(base), percent(head), points((head - base) * 100)].map((cell) => [cell]),
-      ]),
-  };
+export function categoryTable(categories: Finding["categories"], limit?: number): Table {
+  const rows = categories
+    .toSorted((a, b) => a.head - a.base - (b.head - b.base))
+    .slice(0, limit)
+    .map(({ name, tasks, base, head }) => {
+      return [code(name), number(tasks), percent(base), percent(head), points((head - base) * 100)];
+    });
+  return table(["Category", ...numeric("Tasks", "Base", "Head", "Points")], rows);
 }
 
-function differenceBlocks({ tasks }: Finding): Block[] {
+function differences({ tasks }: Finding): Block[] {
   const items = tasks.flatMap(({ name, difference }) => (difference ? [line`${code(name)}: ${code(difference)}`] : []));
   if (items.length === 0) return [];
   return [
-    paragraph([`Head parted from base's recording in ${count(items.length, "task")}. What first differed:`]),
+    paragraph(`Head's requests differed from base's recording in ${count(items.length, "task")}. What first differed:`),
     { kind: "list", items: items.slice(0, MAX_DIFFERENCES) },
   ];
 }
@@ -231,22 +187,20 @@ export function spendSentence(tally: Tally & Partial<Pick<Verdict, "targets">>, 
   return [sentences.filter(Boolean).join(" ")];
 }
 
-/** Absent where the gate had no trials to weigh. */
+/** Absent where no trials were compared. */
 export function methodSentence({ targets }: Verdict): Line | undefined {
-  const weighed = targets.filter((target) => target.passRate);
-  const [first] = weighed;
+  const compared = targets.filter((target) => target.passRate);
+  const [first] = compared;
   if (!first) return undefined;
   const design =
     first.method.design === "sequential"
       ? "a sequential test, paired by task, whose interval allows for stopping early"
       : "a test on a fixed set of trials, paired by task";
   const rate = `at most ${roundPercent(first.method.falseBlockRate)} of the time${targets.length > 1 ? " by each target" : ""}`;
-  const errors = (side: "base" | "head"): number => weighed.reduce((sum, target) => sum + target.errors[side], 0);
-  const left =
-    errors("base") + errors("head") > 0
-      ? ` Errors count neither way: ${errors("base")} on base, ${errors("head")} on head.`
-      : "";
+  const base = compared.reduce((sum, { errors }) => sum + errors.base, 0);
+  const head = compared.reduce((sum, { errors }) => sum + errors.head, 0);
+  const errors = base + head > 0 ? ` Errors count neither way: ${base} on base, ${head} on head.` : "";
   return [
-    `Method: ${design}. Tasks weigh equally. A change that does nothing is blocked ${rate}, and a drop as large as the tolerance passes at most ${roundPercent(MISS_RATE)} of the time.${left}`,
+    `Method: ${design}. Tasks weigh equally. A change that does nothing is blocked ${rate}, and a drop as large as the tolerance passes at most ${roundPercent(MISS_RATE)} of the time.${errors}`,
   ];
 }

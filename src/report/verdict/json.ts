@@ -1,9 +1,9 @@
 import type { Finding, Verdict } from "../../domain/verdict.ts";
 import { plainText } from "../document.ts";
 import { verdictHeadline, verdictNextStep, worstTarget } from "./finding.ts";
-import type { Reader } from "./reasons.ts";
+import type { Reader } from "./reasons/wording.ts";
 
-export interface VerdictJson extends Verdict, Pick<Finding, "reasons" | "passRate"> {
+interface VerdictJson extends Verdict, Pick<Finding, "reasons" | "passRate"> {
   headline: string;
   next?: string;
 }

@@ -1,7 +1,7 @@
 /** What is said of an assessment that has no verdict yet. */
 import type { Assessment } from "../../domain/assessment.ts";
 import type { Outage } from "../../domain/trial.ts";
-import { type Block, code, line, log, paragraph } from "../document.ts";
+import { type Block, blocksOf, code, line, log, paragraph } from "../document.ts";
 import { count, dollars, estimate, number, points, span } from "../figures.ts";
 
 export function progressHeadline({ stage, progress: { trials, spend, outage } }: Assessment): string {
@@ -23,17 +23,25 @@ export function changeSoFar({ progress }: Assessment): string | undefined {
   return rate && `${points(rate.change)} points so far (95% interval ${span(rate.interval)})`;
 }
 
+export function progressBlocks(assessment: Assessment): Block[] {
+  if (assessment.stage === "cancelled") return [];
+  const { outage } = assessment.progress;
+  const change = changeSoFar(assessment);
+  const moved = change !== undefined && paragraph(`The pass rate has moved by ${change}.`);
+  return blocksOf(outage && outageBlocks(outage), moved, outlookBlocks(assessment));
+}
+
 export function outageBlocks({ model, cause, untilMs }: Outage): Block[] {
   const until = `${new Date(untilMs).toISOString().slice(11, 16)} UTC`;
-  const waiting = line`Waiting for ${code(model)}, whose provider has an outage. That is held against neither side. Benchgate tries again until ${until}.`;
+  const waiting = line`Waiting for ${code(model)}, whose provider has an outage. That counts against neither side. Benchgate tries again until ${until}.`;
   return [paragraph(waiting), log(cause)];
 }
 
 /** What it is expected to cost, and a warning where the budget cannot pay for that. */
 export function outlookBlocks({ progress: { outlook }, budget }: Assessment): Block[] {
   const limits = `The budget is ${dollars(budget.usd)}, ${count(budget.trials, "trial")} and ${count(budget.minutes, "minute")}.`;
-  if (!outlook) return [paragraph([limits])];
-  const expected = paragraph([`A harmless change should take ${estimate(outlook.estimate)}.`], [limits]);
+  if (!outlook) return [paragraph(limits)];
+  const expected = paragraph(`A harmless change should take ${estimate(outlook.estimate)}.`, limits);
   if (outlook.withinBudget) return [expected];
   const warning = line`${{ strong: "This budget is too small to resolve the tolerance," }} so only a large change will get a clear verdict. Raise ${code("budget")} or ${code("gate.tolerance")} in the policy.`;
   return [expected, paragraph(warning)];

@@ -1,34 +1,21 @@
+/** Plain text for a terminal. */
 import type { Assessment } from "../../domain/assessment.ts";
 import type { Verdict } from "../../domain/verdict.ts";
 import { type Block, paragraph, plainText, type Table } from "../document.ts";
 import type { SideNames } from "../scorecard.ts";
-import {
-  changeBlocks,
-  figureBlocks,
-  methodSentence,
-  reasonBlocks,
-  spendSentence,
-  taskBlocks,
-  verdictHeadline,
-  verdictNextStep,
-} from "./finding.ts";
+import { detailBlocks, evidenceBlocks, verdictHeadline, verdictNextStep } from "./finding.ts";
 import { changeSoFar, progressHeadline } from "./progress.ts";
-import type { Reader } from "./reasons.ts";
+import type { Reader } from "./reasons/wording.ts";
 
-/** A verdict for a terminal, with no newline at its end. The next step comes last, where the eye rests. */
+/** It has no newline at its end. The next step comes last, since the last line is the one that stays in view. */
 export function verdictText(verdict: Verdict, options: { reader?: Reader; sides?: SideNames } = {}): string {
   const { reader = "compare", sides } = options;
-  const method = methodSentence(verdict);
   const next = verdictNextStep(verdict, reader);
   return toText([
     { kind: "heading", line: verdictHeadline(verdict) },
-    ...reasonBlocks(verdict, reader),
-    ...changeBlocks(verdict),
-    ...taskBlocks(verdict),
-    ...figureBlocks(verdict, sides),
-    paragraph(spendSentence(verdict, reader)),
-    ...(method ? [paragraph(method)] : []),
-    ...(next ? [paragraph(["Next:"], next)] : []),
+    ...evidenceBlocks(verdict, reader),
+    ...detailBlocks(verdict, reader, sides),
+    ...(next ? [paragraph("Next:", next)] : []),
   ]);
 }
 

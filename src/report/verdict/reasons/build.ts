@@ -1,0 +1,77 @@
+/** The wording of reasons about a side's policy, its build and the start of its agent. */
+import { code, type Line, line, log, names, problemLog } from "../../document.ts";
+import { AFTER_FIXING, type Reader, RUN_AGAIN, type Wordings } from "./wording.ts";
+
+/** A shell's exit codes for a command that cannot be run, and for one that is not found. */
+const NO_SUCH_COMMAND = [126, 127];
+const MISSING_MODULE = /cannot find (module|package)|MODULE_NOT_FOUND/i;
+const OTHER_MODEL = /is not allowed, only .* Add it to access\.models/;
+const REFUSED = /The (gateway refused|provider rejected) a request/;
+const WANTS_KEY = /api[ _-]?key|log ?in|sign ?in|credential|unauthori[sz]ed/i;
+const NO_NETWORK = /ENOTFOUND|EAI_AGAIN|ENETUNREACH|ECONNREFUSED|fetch failed|connection error|resolve host/i;
+
+export const BUILD_WORDINGS = {
+  "same-build": () => ({
+    gist: "the agent is unchanged",
+    detail: ["Base and head build to the same bytes and run under the same conditions, so no trial was needed."],
+  }),
+  "bad-policy": ({ side, problems }, reader) => {
+    const file = code(problems[0]?.file ?? "the policy");
+    return {
+      gist: `${side}'s policy is unusable`,
+      evidence: problemLog(problems),
+      next: side === "head" ? line`Fix ${file} and ${AFTER_FIXING[reader]}.` : fixBase([file], reader),
+    };
+  },
+  "build-failed": ({ side, log: output }, reader) => ({
+    gist: `${side} does not build`,
+    detail: line`The end of ${side}'s build log:`,
+    evidence: log(output),
+    next:
+      side === "head"
+        ? line`Fix the build and ${AFTER_FIXING[reader]}.`
+        : fixBase(line`the build, or ${code("agent.build")},`, reader),
+  }),
+  "hosts-denied": ({ side, hosts }) => ({
+    gist: `${side}'s build was denied the network`,
+    detail: line`The build of ${side} was denied ${names(hosts)}, so it may be incomplete. The operator can allow a host with ${code("BENCHGATE_BUILD_HOSTS")}.`,
+  }),
+  "agent-did-not-start": ({ side, output, exitCode, model }, reader) => {
+    const ending = exitCode === undefined ? "ended" : `exited with ${exitCode}`;
+    const [never, none] = REFUSED.test(output) ? ["got no answer from", "answer from"] : ["never called", "call to"];
+    const then = side === "head" ? line`Then ${AFTER_FIXING[reader]}.` : fixBase(["it"], reader);
+    return {
+      gist: `${side}'s agent ${model ? `${never} the model` : "did not start"}`,
+      detail: line`The agent of ${side} ${ending}${model ? line` with no ${none} ${code(model)}` : ""}. The end of its output:`,
+      evidence: log(output),
+      next: line`${likelyFix(output, exitCode, model)} ${then}`,
+    };
+  },
+} satisfies Partial<Wordings>;
+
+function fixBase(what: Line, reader: Reader): Line {
+  const fix = line`Fix ${what} on the base branch, then merge that branch into this one`;
+  if (reader === "pull") return line`${fix}.`;
+  return line`${fix} and ${RUN_AGAIN[reader]}. A fixed policy needs no commit if you give it with ${code("--policy")}.`;
+}
+
+/** Guesses from its output why an agent did not start. The guess only chooses the advice, never the verdict. */
+export function likelyFix(output: string, exitCode: number | undefined, model: string | undefined): Line {
+  const run = code("agent.run");
+  const files = code("agent.files");
+  if (NO_SUCH_COMMAND.includes(exitCode ?? 0))
+    return line`Make ${run} name one of the package's bins, or a file under ${code("$BENCHGATE_AGENT_DIR")}.`;
+  if (MISSING_MODULE.test(output))
+    return line`A file is missing from the build: check the package's ${code("files")} and ${code("dependencies")}, and that ${run} finds its script under ${code("$BENCHGATE_AGENT_DIR")}.`;
+  if (!model) return line`Check that ${run} starts the agent with no terminal and the prompt on standard input.`;
+  if (OTHER_MODEL.test(output))
+    return line`The agent asks for another model than the policy names. Change ${code("model")}, or have the agent read ${code("BENCHGATE_MODEL")}.`;
+  if (REFUSED.test(output))
+    return line`The agent reached the gateway, and its request was refused. The end of its output says why.`;
+  const provider = /^(anthropic|google|gemini)\//.exec(model)?.[1];
+  const prefix = provider === "anthropic" ? "ANTHROPIC" : provider ? "GOOGLE_GEMINI" : "OPENAI";
+  const baseUrl = code(`\${${prefix}_BASE_URL}`);
+  if (NO_NETWORK.test(output) || WANTS_KEY.test(output))
+    return line`The agent seems to ignore the provider's variables, and only the gateway can be reached: use ${files} to write a configuration that points it at ${baseUrl}.`;
+  return line`Check that ${run} starts the agent with no terminal and the prompt on standard input. If it ignores the base-URL variable, use ${files} to write a configuration that points it at ${baseUrl}.`;
+}

@@ -1,0 +1,86 @@
+/** The wording of reasons about the pass rate, single tasks and how far the trials can be trusted. */
+import type { Finding } from "../../../domain/verdict.ts";
+import { code, type Line, line, names } from "../../document.ts";
+import { count, estimate, percent, tenths } from "../../figures.ts";
+import { AFTER_FIXING, moreTrials, type Reader, RUN_AGAIN, type Wordings } from "./wording.ts";
+
+const FIX_TASKS: Record<Reader, Line> = {
+  pull: line`Open a failing task to see where head first differs from base, fix it and ${AFTER_FIXING.pull}.`,
+  compare: line`Open a failing task in ${code("benchgate report")} to see where head first differs from base, fix it and ${AFTER_FIXING.compare}.`,
+  judge: ["Read head's failed trials of the tasks that got worse, and fix the agent."],
+};
+
+export const PASS_RATE_WORDINGS = {
+  "within-tolerance": () => ({ gist: "no regression found" }),
+  gain: (_, __, finding) => ({ gist: `the pass rate rose${byPoints(finding)}` }),
+  "pass-rate-fell": (_, reader, finding) => ({
+    gist: `the pass rate fell${byPoints(finding)}`,
+    detail:
+      finding.passRate && finding.passRate.interval.high >= 0
+        ? ["The test looks only for a fall, so it can block while the two-sided interval still reaches zero."]
+        : undefined,
+    next: FIX_TASKS[reader],
+  }),
+  "task-broken": ({ tasks, critical, blocks }, reader) => {
+    const marked = critical.length > 0 ? line` The policy marks ${names(critical)} as critical.` : "";
+    return {
+      gist: `${count(tasks.length, "task")} broke`,
+      detail: line`Base reliably passes ${names(tasks)}, and head reliably fails ${tasks.length === 1 ? "it" : "them"}.${blocks ? marked : " That does not block an overall gain."}`,
+      next: FIX_TASKS[reader],
+    };
+  },
+  "critical-in-doubt": ({ tasks }, reader) => ({
+    gist: "a critical task may be broken",
+    detail: line`The policy marks ${names(tasks)} as critical, and these trials neither clear head nor confirm a break.`,
+    next: moreTrials(reader),
+  }),
+  "too-little-evidence": ({ ranOut, more }, reader) => {
+    const budgetKey = ranOut && ranOut !== "repeats" ? code(`budget.${ranOut}`) : undefined;
+    const cause = budgetKey ? line`${budgetKey} ran out before the trials could` : "These trials are too few to";
+    return {
+      gist: "too little evidence to decide",
+      detail: line`${cause} show a regression or rule one out.${more ? ` Deciding would take ${estimate(more)} more.` : ""}`,
+      next: moreTrials(reader, budgetKey),
+    };
+  },
+  "results-missing": ({ tasks }, reader) => ({
+    gist: `${count(tasks.length, "task")} could not be compared`,
+    detail: line`A side has no result for ${names(tasks)}. Such a task is left out of the figures, and taken at its worst for a pass.`,
+    next: line`Record each of those tasks on both sides, or quarantine it, and ${RUN_AGAIN[reader]}.`,
+  }),
+  "nothing-passes": (_, reader) => ({
+    gist: "neither side passes any task",
+    detail: ["A suite that nothing passes cannot show a regression."],
+    next:
+      reader === "judge"
+        ? line`Check the ${code("passed")} column of the trials.`
+        : line`Read a trial's output in the report, then check ${code("agent.run")}, and the tasks with ${code("benchgate suite check")}.`,
+  }),
+  "base-collapsed": ({ rate, stored, unanswered }, reader) => {
+    if (unanswered)
+      return {
+        gist: "base itself gets no answer",
+        detail: line`In ${percent(unanswered)} of base's trials, its last call to the model was refused, broke off or came too late, and it failed. Those tasks cannot show what head would do, so they support no pass.`,
+        next: line`Read the end of a failed trial's output. Raise the limit or fix the fault at the provider, or quarantine the tasks that are too large for the model. Then ${RUN_AGAIN[reader]}.`,
+      };
+    const before = stored === undefined ? "" : `, where its stored trials passed ${percent(stored)}`;
+    const expiry = line` If the fall is lasting, the stored trials expire after ${code("gate.storedDays")}.`;
+    return {
+      gist: "base itself passes too few trials",
+      detail: line`Base passed only ${percent(rate)} of its trials${before}. Any head would look as good as that, so it supports no pass.`,
+      next: line`Read base's failed trials, and fix the cause in the model's provider, the tasks or base. Then ${RUN_AGAIN[reader]}.${stored === undefined ? "" : expiry}`,
+    };
+  },
+  "stale-baseline": ({ stored, fresh }) => ({
+    gist: "base's stored trials were stale",
+    detail: line`Base passed ${percent(stored)} in stored trials but ${percent(fresh)} in fresh ones, so the stored trials were set aside. The model or its provider may have changed.`,
+  }),
+  "change-not-exercised": () => ({
+    gist: "the suite never exercised this change",
+    detail: line`Head made the same model calls as base in every trial, so no task shows what this change does. Add one that reaches it.`,
+  }),
+} satisfies Partial<Wordings>;
+
+function byPoints({ passRate }: Finding): string {
+  return passRate ? ` by ${tenths(Math.abs(passRate.change))} points` : "";
+}

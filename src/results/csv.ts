@@ -1,23 +1,27 @@
+/** A trials file in CSV, as a spreadsheet may save it: with any usual delimiter, and title lines above the header. */
 import { Readable } from "node:stream";
 import Papa from "papaparse";
+import { refuse } from "../util/text.ts";
 import {
+  atLine,
   type Column,
   columnName,
   FORMULA,
-  MEASURE_COLUMNS,
-  NOTE_COLUMNS,
+  OPTIONAL_COLUMNS,
   REQUIRED_COLUMNS,
   RowError,
   trialOf,
 } from "./row.ts";
-import { refuse, type TrialSink, textOf } from "./source.ts";
+import { type TrialSink, textOf } from "./source.ts";
 
 const DELIMITERS = [",", ";", "\t", "|"];
+/** How far down the header is looked for. */
 const MAX_TITLE_LINES = 50;
-const MAX_ROW = 16 << 20;
-const KNOWN = new Set<string>([...REQUIRED_COLUMNS, ...Object.keys(MEASURE_COLUMNS), ...NOTE_COLUMNS]);
+/** A quote that is never closed would otherwise make the parser buffer the rest of the file. */
+const MAX_ROW = 16 * 2 ** 20;
+const KNOWN = new Set<string>([...REQUIRED_COLUMNS, ...OPTIONAL_COLUMNS]);
 
-interface Header {
+interface CsvHeader {
   /** The characters and lines before it. */
   offset: number;
   line: number;
@@ -30,24 +34,18 @@ export async function readCsv(file: string, start: string, take: TrialSink): Pro
   const { offset, line: titleLines, delimiter, names } = headerOf(file, start);
   const positions = new Map(names.map((name, index) => [name, index]));
   let [line, parsed] = [titleLines, 0];
-  let cells: string[] = [];
-  const cell = (column: Column): string | undefined => {
-    const text = cells[positions.get(column) ?? cells.length];
-    return text?.startsWith("'") && FORMULA.test(text) ? text.slice(1) : text;
-  };
   const isBlank = (text: string): boolean => text.trim() === "";
-  const readRow = (): void => {
-    // Files that were joined end to end repeat their header.
-    if (
-      cells.every(isBlank) ||
-      ((cell("passed")?.length ?? 0) > 5 && cells.every((text, at) => columnName(text) === names[at]))
-    )
-      return;
+  const readRow = ({ data: cells, errors }: Papa.ParseStepResult<string[]>): void => {
+    if (errors[0]) throw new RowError("a quote is not closed where it should be; double any quote inside a cell");
+    const cell = (column: Column): string | undefined => unescaped(cells[positions.get(column) ?? cells.length]);
+    // Files that were joined end to end repeat their header. The length is only a quick first test.
+    const isHeader = (cell("passed")?.length ?? 0) > 5 && cells.every((text, at) => columnName(text) === names[at]);
+    if (isHeader || cells.every(isBlank)) return;
     if (cells.length > names.length && !cells.slice(names.length).every(isBlank))
       throw new RowError(
         `the row has ${cells.length} cells and the header ${names.length}; quote any cell that holds "${delimiter}"`,
       );
-    take(trialOf(file, cell), []);
+    take(trialOf(file, cell));
   };
 
   async function* body(): AsyncGenerator<string> {
@@ -66,16 +64,11 @@ export async function readCsv(file: string, start: string, take: TrialSink): Pro
     Papa.parse<string[]>(stream, {
       delimiter,
       newline: start.includes("\n") ? "\n" : "\r",
-      step({ data, errors, meta }) {
-        [cells, parsed] = [data, meta.cursor];
+      step(row) {
+        parsed = row.meta.cursor;
         line++;
-        try {
-          if (errors[0]) throw new RowError("a quote is not closed where it should be; double any quote inside a cell");
-          readRow();
-        } catch (error) {
-          throw error instanceof RowError ? refuse(file, error.message, line) : error;
-        }
-        for (const text of data) if (text.includes("\n")) line += text.split("\n").length - 1;
+        atLine(file, line, () => readRow(row));
+        for (const text of row.data) if (text.includes("\n")) line += text.split("\n").length - 1;
       },
       complete: () => resolve(),
       error: reject,
@@ -83,7 +76,12 @@ export async function readCsv(file: string, start: string, take: TrialSink): Pro
   }).finally(() => stream.destroy());
 }
 
-function headerOf(file: string, start: string): Header {
+/** Removes the apostrophe that keeps a spreadsheet from running a cell as a formula. */
+function unescaped(text: string | undefined): string | undefined {
+  return text?.startsWith("'") && FORMULA.test(text) ? text.slice(1) : text;
+}
+
+function headerOf(file: string, start: string): CsvHeader {
   let offset = 0;
   let nearest = { line: 0, lacking: [...REQUIRED_COLUMNS] };
   for (const [line, text] of start.split(/(?<=\n|\r(?!\n))/, MAX_TITLE_LINES).entries()) {

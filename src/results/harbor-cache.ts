@@ -3,11 +3,12 @@
  * cached tokens than input proves that for its agent's whole job, also for the trials where the cache is the smaller.
  */
 import type { ReadingOptions } from "../domain/policy/reading.ts";
-import { type Details, type FoundTrial, refuse } from "./source.ts";
+import { refuse } from "../util/text.ts";
+import type { FoundTrial, TrialOrigin } from "./source.ts";
 
 /** Adds the cached tokens to each trial whose count lacks them. */
 export function addCachedTokens(trials: FoundTrial[], unproven: ReadingOptions["cachedTokens"]): void {
-  const runOf = ({ agent, job }: NonNullable<Details["cache"]>): string => JSON.stringify([agent, job]);
+  const runOf = ({ agent, job }: NonNullable<TrialOrigin["cache"]>): string => JSON.stringify([agent, job]);
   const proofs = trials.flatMap(({ details }) => (details?.cache?.exceedsInput ? details.cache : []));
   const provenRuns = new Set(proofs.map(runOf));
   const provenAgents = new Set(proofs.map(({ agent }) => agent));

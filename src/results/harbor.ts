@@ -2,9 +2,9 @@
 import { basename, dirname, resolve } from "node:path";
 import { z } from "zod";
 import type { Outcome } from "../domain/trial.ts";
-import { type Details, type Score, shaped, type TrialSink, totalOf, unlessZero } from "./source.ts";
+import { amount, parseOrRefuse, type Score, type TrialOrigin, type TrialSink, totalOf, unlessZero } from "./source.ts";
 
-/** Exceptions that are the agent's doing. After one the verifier still decides, and with no reward the trial has failed. */
+/** Exceptions that are the agent's fault. After one the verifier still decides, and with no reward the trial has failed. */
 const AGENT_FAULTS = new Set([
   "AgentTimeoutError",
   "NonZeroAgentExitCodeError",
@@ -16,8 +16,6 @@ const AGENT_FAULTS = new Set([
   "ContentPolicyViolationError",
   "VerifierTimeoutError",
 ]);
-
-const amount = z.number().nonnegative().nullish();
 
 const stepSchema = z.object({
   agent_result: z
@@ -43,12 +41,13 @@ const trialSchema = stepSchema.extend({
   step_results: z.array(stepSchema).nullish(),
 });
 
-type Trial = z.infer<typeof trialSchema>;
+type HarborTrial = z.infer<typeof trialSchema>;
 
 export const HARBOR_KEYS = Object.keys(trialSchema.shape);
 
 export function takeHarborTrial(file: string, value: unknown, take: TrialSink): void {
-  const trial = shaped(file, "result", trialSchema, value);
+  const trial = parseOrRefuse(file, "result", trialSchema, value);
+  const { id, task_name: task } = trial;
   const steps = trial.agent_result ? [trial] : (trial.step_results ?? [trial]);
   const seconds = steps.map(({ agent_execution: span }) => {
     const elapsed = Date.parse(span?.finished_at ?? "") - Date.parse(span?.started_at ?? "");
@@ -65,10 +64,16 @@ export function takeHarborTrial(file: string, value: unknown, take: TrialSink): 
   const agent = model ? `${name}/${model.name}` : name;
   const folder = dirname(resolve(file));
   const outcome = outcomeWithoutReward(trial);
-  const details: Details = {
+  // A copy of a trial keeps its id and its folder's name. A regrade has new ones, and names the trial that it grades.
+  const regrades = trial.config?.source_trial?.trial_id ?? undefined;
+  const identity = regrades ?? (id && `${id}/${task}/${basename(folder)}`);
+  const details: TrialOrigin = {
     file,
     scores: outcome ? undefined : scoresOf(trial),
-    ...recordOf(trial, basename(folder)),
+    id: id ?? undefined,
+    regrades,
+    identities: identity ? [identity] : [],
+    writtenAt: Date.parse(trial.finished_at ?? ""),
     cache: {
       agent: `${agent} ${version ?? ""}`.trim(),
       job: dirname(folder),
@@ -76,11 +81,11 @@ export function takeHarborTrial(file: string, value: unknown, take: TrialSink): 
       exceedsInput: used.some((step) => (step.n_cache_tokens ?? 0) > (step.n_input_tokens ?? 0)),
     },
   };
-  take({ agent, task: trial.task_name, outcome: outcome ?? "error", measures, details }, [name, ...models]);
+  take({ agent, task, outcome: outcome ?? "error", measures, details }, [name, ...models]);
 }
 
 /** Absent where the reward decides. */
-function outcomeWithoutReward(trial: Trial): Outcome | undefined {
+function outcomeWithoutReward(trial: HarborTrial): Outcome | undefined {
   const exceptions = [trial, ...(trial.step_results ?? [])].flatMap((step) => step.exception_info ?? []);
   // Newer versions say of each exception whether a reward still counts after it.
   if (exceptions.some(({ exception_type: type, policy }) => !(policy?.has_valid_reward ?? AGENT_FAULTS.has(type))))
@@ -90,23 +95,10 @@ function outcomeWithoutReward(trial: Trial): Outcome | undefined {
   return isAgents ? "failed" : "error";
 }
 
-/** Harbor reports the reward that is named `reward`, and prefers none of any others. */
-function scoresOf({ verifier_result: result }: Trial): Details["scores"] {
-  const all = Object.entries(result?.rewards ?? {}).map(
-    ([name, value]): Score => ({ name, value: value ?? "ungraded" }),
-  );
+/** Harbor reports the reward that is named `reward`. Without one, all rewards count alike. */
+function scoresOf({ verifier_result: result }: HarborTrial): TrialOrigin["scores"] {
+  const rewards = Object.entries(result?.rewards ?? {});
+  const all = rewards.map(([name, value]): Score => ({ name, value: value ?? "ungraded" }));
   const named = all.filter(({ name }) => name === "reward");
   return { all, main: named.length > 0 ? named : all };
-}
-
-/** A copy of a trial keeps its id and its folder's name. A regrade has new ones, and names the trial that it grades. */
-function recordOf({ id, task_name: task, config, finished_at: finished }: Trial, folder: string): Partial<Details> {
-  const regrades = config?.source_trial?.trial_id ?? undefined;
-  const identity = regrades ?? (id && `${id}/${task}/${folder}`);
-  return {
-    id: id ?? undefined,
-    regrades,
-    identities: identity ? [identity] : [],
-    writtenAt: Date.parse(finished ?? ""),
-  };
 }

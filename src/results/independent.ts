@@ -1,18 +1,18 @@
-/** Leaves out the records of one side that are no further evidence. None of these choices looks at a pass or a failure. */
+/** Drops a side's records that only repeat others. No choice here depends on whether a trial passed or failed. */
 import type { FoundTrial } from "./source.ts";
 
 export function independentTrials(trials: FoundTrial[]): FoundTrial[] {
   if (!trials.some(({ details }) => details)) return trials;
   const regraded = new Set(trials.flatMap(({ details }) => details?.regrades ?? []));
-  const standing = trials.filter(({ details }) => !details?.excluded && !regraded.has(details?.id ?? ""));
-  return withoutCachedRepeats(latestAttempts(standing));
+  const kept = trials.filter(({ details }) => !details?.excluded && !regraded.has(details?.id ?? ""));
+  return withoutCachedRepeats(latestAttempts(kept));
 }
 
 function latestAttempts(trials: FoundTrial[]): FoundTrial[] {
   const timeOf = ({ details }: FoundTrial): number => details?.writtenAt || 0;
   const seen = new Set<string>();
   const replaced = new Set<FoundTrial>();
-  // Of two that were written in the same second, the one that was read last stands.
+  // Of two that were written in the same second, the one that was read last counts.
   for (const trial of trials.toSorted((a, b) => timeOf(a) - timeOf(b)).reverse()) {
     const identities = trial.details?.identities ?? [];
     if (identities.some((identity) => seen.has(identity))) replaced.add(trial);

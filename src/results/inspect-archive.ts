@@ -3,11 +3,14 @@ import { buffer } from "node:stream/consumers";
 import { Decompress } from "fzstd";
 import { type Entry, openPromise, type ZipFile } from "yauzl";
 import { InputError, messageOf } from "../util/errors.ts";
+import { refuse } from "../util/text.ts";
 import { type InspectSample, inspectSampleOf, takeInspectLog, withoutNaN } from "./inspect.ts";
-import { refuse, type TrialSink } from "./source.ts";
+import type { TrialSink } from "./source.ts";
 
+/** The zip format's number for this compression method. */
 const ZSTANDARD = 93;
-const MAX_ENTRY = 256 << 20;
+/** An entry is parsed as one string, and Node's strings end at about 512 MB. */
+const MAX_ENTRY = 256 * 2 ** 20;
 /** A sample is one entry, or a folder whose other entries hold its transcript. */
 const SAMPLE_ENTRY = /^samples\/.+_epoch_\d+(\/sample)?\.json$/s;
 
@@ -15,7 +18,7 @@ export async function readInspectArchive(file: string, take: TrialSink): Promise
   let zip: ZipFile | undefined;
   try {
     zip = await openPromise(file, { autoClose: false });
-    // A sample that was retried is written again under its name, and the last one stands.
+    // A sample that was retried is written again under its name, and the last one counts.
     const entries = new Map<string, Entry>();
     for await (const entry of zip.eachEntry()) entries.set(entry.fileName, entry);
     const start = entries.get("header.json") ?? entries.get("_journal/start.json");

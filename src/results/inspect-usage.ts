@@ -1,9 +1,8 @@
-/** Inspect adds the calls of a sample's scorers to its usage. They are no part of what the agent costs. */
+/** Inspect adds the calls of a sample's scorers to its usage. They are not part of what the agent costs. */
 import { z } from "zod";
 import type { Measures } from "../domain/trial.ts";
-import { totalOf, unlessZero } from "./source.ts";
+import { amount, totalOf, unlessZero } from "./source.ts";
 
-const amount = z.number().nonnegative().nullish();
 const usageSchema = z.object({ total_tokens: amount, total_cost: amount });
 const usagesSchema = z.record(z.string(), usageSchema).nullish();
 const eventSchema = z.object({
@@ -18,16 +17,16 @@ export const inspectUsageSchema = z.object({
   events: z.array(eventSchema).nullish(),
 });
 
-type Usage = z.infer<typeof usageSchema>;
-type Event = z.infer<typeof eventSchema>;
+type InspectUsage = z.infer<typeof usageSchema>;
+type InspectEvent = z.infer<typeof eventSchema>;
 
 export function agentUsageOf(sample: z.infer<typeof inspectUsageSchema>): Pick<Measures, "tokens" | "costUsd"> {
   const events = sample.events ?? [];
   const start = events.findIndex(startsScoring);
   const solving = callsOf(start < 0 ? events : events.slice(0, start));
   const scoring = start < 0 ? [sample.role_usage?.grader ?? {}] : callsOf(events.slice(start));
-  const own = (figure: keyof Usage): number | undefined => {
-    const sum = (usages: Usage[]): number => totalOf(usages.map((usage) => usage[figure])) ?? 0;
+  const own = (figure: keyof InspectUsage): number | undefined => {
+    const sum = (usages: InspectUsage[]): number => totalOf(usages.map((usage) => usage[figure])) ?? 0;
     // Either can fall short: the totals lack calls that Inspect's cache answered, and a log may lack events.
     return unlessZero(Math.max(sum(solving), sum(Object.values(sample.model_usage ?? {})) - sum(scoring)));
   };
@@ -35,10 +34,10 @@ export function agentUsageOf(sample: z.infer<typeof inspectUsageSchema>): Pick<M
 }
 
 /** Older logs have steps in place of spans. */
-function startsScoring({ event, type }: Event): boolean {
+function startsScoring({ event, type }: InspectEvent): boolean {
   return (event === "span_begin" && type === "scorers") || (event === "step" && type === "scorer");
 }
 
-function callsOf(events: Event[]): Usage[] {
+function callsOf(events: InspectEvent[]): InspectUsage[] {
   return events.flatMap(({ event, output }) => (event === "model" && output?.usage) || []);
 }

@@ -2,14 +2,14 @@
 import { z } from "zod";
 import type { Measures } from "../domain/trial.ts";
 import { agentUsageOf, inspectUsageSchema } from "./inspect-usage.ts";
-import { type Score, shaped, type TrialSink, totalOf } from "./source.ts";
+import { amount, parseOrRefuse, type Score, type TrialSink, totalOf } from "./source.ts";
 
+/** Inspect's words for a score. The letters stand for correct, partial, incorrect and no answer. */
 const WORDS = new Map(Object.entries({ c: 1, yes: 1, true: 1, p: 0.5, i: 0, n: 0, no: 0, false: 0 }));
-/** Reasons that a scorer gives for an abnormal score, by whose doing it is. */
+/** The reasons that a scorer gives for an abnormal score, by whose fault they are. */
 const SCORER_FAULTS = new Set(["grader_failed", "scoring_failed"]);
 const AGENT_FAULTS = new Set(["invalid_response_format", "refusal", "no_response"]);
 
-const amount = z.number().nonnegative().nullish();
 const idSchema = z.union([z.string(), z.number()]);
 /** `score` is the scorer's own name, or a key of the dictionary that it returns. */
 const headlineSchema = z.object({ scorer: z.string().nullish(), score: z.string().nullish() });
@@ -48,7 +48,7 @@ const sampleSchema = inspectUsageSchema.extend({
   total_time: amount,
 });
 
-type Log = z.infer<typeof logSchema>;
+type InspectLog = z.infer<typeof logSchema>;
 type Headline = z.infer<typeof headlineSchema>;
 
 /** What is kept of a sample until the rest of its log has been read. */
@@ -64,7 +64,7 @@ export function withoutNaN(json: string): string {
 }
 
 export function inspectSampleOf(file: string, value: unknown): InspectSample {
-  const sample = shaped(file, "samples", sampleSchema, value);
+  const sample = parseOrRefuse(file, "samples", sampleSchema, value);
   const { id, epoch, uuid } = sample;
   const measures = {
     ...agentUsageOf(sample),
@@ -76,7 +76,7 @@ export function inspectSampleOf(file: string, value: unknown): InspectSample {
 }
 
 export function takeInspectLog(file: string, header: unknown, samples: InspectSample[], take: TrialSink): void {
-  const log = shaped(file, "log", logSchema, header);
+  const log = parseOrRefuse(file, "log", logSchema, header);
   const { model, task_id: taskId, created, config } = log.eval;
   const headline = headlineOf(log, samples);
   for (const { id, epoch, uuid, hasError, scores, measures } of samples.concat(neverRun(log, samples))) {
@@ -89,19 +89,19 @@ export function takeInspectLog(file: string, header: unknown, samples: InspectSa
       identities: [taskId, uuid].flatMap((own) => (own ? JSON.stringify([own, model, task, epoch]) : [])),
       writtenAt: Date.parse(created ?? ""),
     };
-    take({ agent: model, task, outcome: "error", measures, details }, []);
+    take({ agent: model, task, outcome: "error", measures, details });
   }
 }
 
 /** A run that stopped early has no record of the samples that it did not reach. */
-function neverRun(log: Log, samples: InspectSample[]): InspectSample[] {
+function neverRun(log: InspectLog, samples: InspectSample[]): InspectSample[] {
   const reached = new Set(samples.map(({ id }) => String(id)));
   const planned = log.status === "success" ? [] : (log.eval.dataset?.sample_ids ?? []);
   return planned.filter((id) => !reached.has(String(id))).map((id) => ({ id, epoch: 1, scores: [], measures: {} }));
 }
 
-/** As in Inspect, the first score stands in for a headline that is not declared or names nothing in the log. */
-function headlineOf({ eval: spec, results }: Log, samples: InspectSample[]): Headline {
+/** As in Inspect, the first score is used when no headline is declared, or when it names nothing in the log. */
+function headlineOf({ eval: spec, results }: InspectLog, samples: InspectSample[]): Headline {
   const listed = (results?.scores ?? []).map(({ name, scorer }) => ({ scorer: scorer ?? name, score: name }));
   const seen = samples.flatMap(({ scores }) => scores);
   const declared = results?.headline ?? spec.headline_metric;

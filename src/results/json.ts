@@ -1,37 +1,28 @@
-/** JSON Lines and JSON documents, read piece by piece, since a log with transcripts can outgrow memory. */
+/** JSON Lines and JSON documents, read piece by piece, since a log with transcripts can be larger than memory. */
 import { JSONParser } from "@streamparser/json";
 import { InputError, messageOf } from "../util/errors.ts";
+import { refuse } from "../util/text.ts";
 import { HARBOR_KEYS, takeHarborTrial } from "./harbor.ts";
 import { type InspectSample, inspectSampleOf, takeInspectLog, withoutNaN } from "./inspect.ts";
 import { isPromptfooResult, takePromptfooResult } from "./promptfoo.ts";
-import { columnName, RowError, trialOf } from "./row.ts";
-import { refuse, type TrialSink, textOf } from "./source.ts";
+import { atLine, columnName, trialOf } from "./row.ts";
+import { forEachLine, type TrialSink, textOf } from "./source.ts";
 
-const MAX_LINE = 64 << 20;
+/** Generous, since a line of promptfoo's output contains a whole response. */
+const MAX_LINE = { characters: 64 * 2 ** 20, message: "the line is over 64 MB; write one trial a line" };
+/** The parts of a JSON document that any of the three tools needs. The parser skips the rest. */
 const INSPECT_PARTS = ["$.status", "$.eval", "$.results.headline", "$.results.scores", "$.samples.*"];
 const PARTS = [...INSPECT_PARTS, "$.results.results.*", ...HARBOR_KEYS.map((key) => `$.${key}`)];
 
-export async function readJsonLines(file: string, take: TrialSink): Promise<void> {
-  let [line, rest] = [0, ""];
-  const read = (text: string): void => {
-    line++;
-    if (text.trim() !== "") takeRow(file, parseLine(file, text, line), take, line);
-  };
-  for await (const text of textOf(file)) {
-    const [first = "", ...others] = text.split("\n");
-    rest += first;
-    if (rest.length > MAX_LINE) refuse(file, "the line is over 64 MB; write one trial a line", line + 1);
-    for (const next of others) {
-      read(rest);
-      rest = next;
-    }
-  }
-  read(rest);
+export function readJsonLines(file: string, take: TrialSink): Promise<void> {
+  return forEachLine(file, textOf(file), MAX_LINE, (text, line) =>
+    takeRow(file, parseLine(file, text, line), take, line),
+  );
 }
 
 function parseLine(file: string, text: string, line: number): unknown {
   try {
-    return JSON.parse(text.includes("NaN") ? withoutNaN(text.trim()) : text.trim());
+    return JSON.parse(text.includes("NaN") ? withoutNaN(text) : text);
   } catch (error) {
     return refuse(file, `not one whole JSON object: ${messageOf(error)}`, line);
   }
@@ -46,14 +37,7 @@ function takeRow(file: string, value: unknown, take: TrialSink, line?: number): 
   const row: Record<string, unknown> = Object.keys(value).some((key) => /[^a-z_]/.test(key))
     ? Object.fromEntries(Object.entries(value).map(([key, cell]) => [columnName(key), cell]))
     : (value as Record<string, unknown>);
-  try {
-    take(
-      trialOf(file, (column) => row[column]),
-      [],
-    );
-  } catch (error) {
-    throw error instanceof RowError ? refuse(file, error.message, line) : error;
-  }
+  take(atLine(file, line, () => trialOf(file, (column) => row[column])));
 }
 
 /** An array of rows. One whose first item has neither `agent` nor `passed` is other data, and gives no trials. */
@@ -88,9 +72,8 @@ async function readParts(file: string, paths: string[], onValue: JSONParser["onV
     try {
       work();
     } catch (error) {
-      throw error instanceof InputError
-        ? error
-        : refuse(file, `not valid JSON, or cut short: ${messageOf(error).slice(0, 200)}`);
+      if (error instanceof InputError) throw error;
+      refuse(file, `not valid JSON, or cut short: ${messageOf(error).slice(0, 200)}`);
     }
   };
   let held = "";

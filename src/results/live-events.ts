@@ -1,9 +1,12 @@
 /** Reads a live experiment's event files as a stream, keeping only numbers, so memory grows with turns and not bytes. */
 import { z } from "zod";
-import { CHECKPOINTS, type LiveExperiment, type LiveUser, type LiveVariant } from "../domain/live-experiment.ts";
+import { CHECKPOINTS, type LiveExperiment, type LiveUser } from "../domain/live-experiment.ts";
 import { InputError } from "../util/errors.ts";
+import { refuse } from "../util/text.ts";
+import { decoded, forEachLine } from "./source.ts";
 
-const MAX_LINE = 65_536;
+// Both are far above any real experiment's, and bound the memory that a wrong file can take.
+const MAX_LINE = { characters: 65_536, message: "the line is over 64 KB; write one event a line" };
 const MAX_VARIANTS = 100;
 
 const nameSchema = z.union(
@@ -12,48 +15,40 @@ const nameSchema = z.union(
 );
 const amountSchema = z.number("give a number, without quotes").nonnegative().max(Number.MAX_SAFE_INTEGER);
 
-const common = {
+const commonSchema = z.object({
   id: nameSchema.nullish(),
   experiment: nameSchema.nullish(),
   variant: nameSchema,
   share: amountSchema.positive().nullish(),
   user: nameSchema,
-};
+});
+
+const turnSchema = commonSchema.extend({
+  type: z.literal("turn"),
+  tokens: amountSchema,
+  tool_calls: amountSchema,
+  first_edit_s: amountSchema.nullish(),
+});
+
+const survivalSchema = commonSchema
+  .extend({ type: z.literal("survival"), after: z.enum(CHECKPOINTS), written: amountSchema, survived: amountSchema })
+  .refine(({ written, survived }) => survived <= written, { path: ["survived"], error: "it is more than `written`" });
 
 const eventSchema = z.discriminatedUnion(
   "type",
-  [
-    z.object({
-      ...common,
-      type: z.literal("turn"),
-      tokens: amountSchema,
-      tool_calls: amountSchema,
-      first_edit_s: amountSchema.nullish(),
-    }),
-    z
-      .object({
-        ...common,
-        type: z.literal("survival"),
-        after: z.enum(CHECKPOINTS),
-        written: amountSchema,
-        survived: amountSchema,
-      })
-      .refine(({ written, survived }) => survived <= written, {
-        path: ["survived"],
-        error: "it is more than `written`",
-      }),
-  ],
+  [turnSchema, survivalSchema],
   'write each event as an object whose type is "turn" or "survival"',
 );
 
-type Event = z.infer<typeof eventSchema>;
+type LiveEvent = z.infer<typeof eventSchema>;
 
 export interface EventFile {
   name: string;
   open(): AsyncIterable<Uint8Array>;
 }
 
-interface Tally {
+interface EventTotals {
+  /** A user who `crossed` has events in more than one variant, and is left out. */
   users: Map<string, { variant: string; crossed: boolean; record: LiveUser; ids?: Set<string> }>;
   /** The greatest share that each variant's events state. */
   shares: Map<string, number | undefined>;
@@ -62,60 +57,38 @@ interface Tally {
 
 /** With no `wanted`, the files must hold one experiment. */
 export async function readEvents(files: EventFile[], wanted?: string): Promise<LiveExperiment> {
-  const tally: Tally = { users: new Map(), shares: new Map(), repeats: 0 };
+  const totals: EventTotals = { users: new Map(), shares: new Map(), repeats: 0 };
   const names = new Set<string | undefined>();
-  for (const file of files) {
-    await forEachLine(file, (text, line) => {
-      const event = eventOf(text, file.name, line);
+  for (const { name, open } of files) {
+    await forEachLine(name, decoded(open()), MAX_LINE, (text, line) => {
+      const event = eventOf(text, name, line);
       const experiment = event.experiment ?? undefined;
       if (names.size <= MAX_VARIANTS || experiment === wanted) names.add(experiment);
-      if (wanted === undefined || experiment === wanted) add(tally, event);
-      if (tally.shares.size > MAX_VARIANTS) refuse(file.name, line, `there are over ${MAX_VARIANTS} variants`);
+      if (wanted === undefined || experiment === wanted) add(totals, event);
+      if (totals.shares.size > MAX_VARIANTS) refuse(name, `there are over ${MAX_VARIANTS} variants`, line);
     });
   }
   const found = [...names].map((name) => JSON.stringify(name) ?? "one with no name").join(", ");
   if (names.size === 0) throw new InputError("The files hold no events.");
   if (wanted === undefined && names.size > 1)
     throw new InputError(`The files hold several experiments: ${found}. Choose one with --experiment.`);
-  if (tally.users.size === 0) throw new InputError(`The files hold no experiment "${wanted}", only ${found}.`);
-  return { name: wanted ?? [...names][0], ...experimentOf(tally) };
+  if (totals.users.size === 0) throw new InputError(`The files hold no experiment "${wanted}", only ${found}.`);
+  return { name: wanted ?? [...names][0], ...experimentOf(totals) };
 }
 
-async function forEachLine({ name, open }: EventFile, read: (text: string, line: number) => void): Promise<void> {
-  const decoder = new TextDecoder();
-  let line = 0;
-  let rest = "";
-  const take = (text: string): void => {
-    line += 1;
-    if (text.length > MAX_LINE) refuse(name, line, "the line is over 64 KB; write one event a line");
-    if (text.trim()) read(text.trim(), line);
-  };
-  for await (const chunk of open()) {
-    const lines = (rest + decoder.decode(chunk, { stream: true })).split("\n");
-    rest = lines.pop() ?? "";
-    for (const text of lines) take(text);
-    if (rest.length > MAX_LINE) take(rest);
-  }
-  take(rest + decoder.decode());
-}
-
-function eventOf(text: string, file: string, line: number): Event {
+function eventOf(text: string, file: string, line: number): LiveEvent {
   let value: unknown;
   try {
     value = JSON.parse(text);
   } catch {
-    refuse(file, line, "the line is not JSON; write one whole event a line, in UTF-8, with LF or CRLF line ends");
+    refuse(file, "the line is not JSON; write one whole event a line, in UTF-8, with LF or CRLF line ends", line);
   }
   const { data, error } = eventSchema.safeParse(value);
-  return data ?? refuse(file, line, error.issues.map(({ path, message }) => [...path, message].join(": ")).join("; "));
+  return data ?? refuse(file, error.issues.map(({ path, message }) => [...path, message].join(": ")).join("; "), line);
 }
 
-function refuse(file: string, line: number, message: string): never {
-  throw new InputError([{ file, line, message }]);
-}
-
-function add(tally: Tally, event: Event): void {
-  const { users, shares } = tally;
+function add(totals: EventTotals, event: LiveEvent): void {
+  const { users, shares } = totals;
   const user = users.get(event.user) ?? { variant: event.variant, crossed: false, record: newUser() };
   users.set(event.user, user);
   user.crossed ||= user.variant !== event.variant;
@@ -125,7 +98,7 @@ function add(tally: Tally, event: Event): void {
     const key = `${event.type === "turn" ? "" : event.after} ${event.id}`;
     user.ids ??= new Set();
     if (user.ids.size === user.ids.add(key).size) {
-      tally.repeats += 1;
+      totals.repeats += 1;
       return;
     }
   }
@@ -145,16 +118,12 @@ function newUser(): LiveUser {
   return { tokens: [], toolCalls: [], firstEditSeconds: [], survival };
 }
 
-function experimentOf({ users, shares, repeats }: Tally): Omit<LiveExperiment, "name"> {
-  const variants = new Map(
-    [...shares.keys()]
-      .sort()
-      .map((name): [string, LiveVariant] => [name, { name, share: shares.get(name), users: [] }]),
-  );
-  let crossed = 0;
-  for (const user of users.values()) {
-    if (user.crossed) crossed += 1;
-    else variants.get(user.variant)?.users.push(user.record);
-  }
-  return { variants: [...variants.values()], leftOut: { users: crossed, repeats } };
+function experimentOf({ users, shares, repeats }: EventTotals): Omit<LiveExperiment, "name"> {
+  const kept = [...users.values()].filter((user) => !user.crossed);
+  const variants = [...shares.keys()].sort().map((name) => ({
+    name,
+    share: shares.get(name),
+    users: kept.filter(({ variant }) => variant === name).map(({ record }) => record),
+  }));
+  return { variants, leftOut: { users: users.size - kept.length, repeats } };
 }

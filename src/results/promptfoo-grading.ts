@@ -4,9 +4,9 @@ import { z } from "zod";
 /** Assertions that call a model, and carry no `graderError` when that call fails. */
 const UNMARKED =
   /^(not-)?(factuality|model-graded-.+|similar(:.+)?|answer-relevance|context-.+|classifier|select-best)$/;
-/** How those word a real score of zero. A grader that reports no tokens can be told from an outage only by this. */
+/** How those assertions describe a real score of zero. A grader that reports no tokens can be told from an outage only by this. */
 const GRADED_ZERO = /^The submission does not meet|\b0\.00\b/;
-/** How promptfoo's own providers word a failed call. Older versions mark it in no other way. */
+/** How promptfoo's own providers describe a failed call. Older versions mark it in no other way. */
 const PROVIDER_ERROR = /^API (call )?error/;
 
 const assertionSchema = z.object({
@@ -21,11 +21,9 @@ const assertionSchema = z.object({
 /** A custom assertion may return anything as its parts, and is then taken to have none. */
 const setSchema = assertionSchema.extend({ componentResults: z.array(assertionSchema).nullish().catch(undefined) });
 
-export const gradingSchema = assertionSchema.extend({
-  componentResults: z.array(setSchema.catch({})).nullish(),
-});
+export const gradingSchema = assertionSchema.extend({ componentResults: z.array(setSchema.catch({})).nullish() });
 
-type Assertion = z.infer<typeof setSchema>;
+type AssertionResult = z.infer<typeof setSchema>;
 
 /**
  * Whether a failed test might have passed had every grader answered. With a threshold any missing score might have
@@ -38,7 +36,7 @@ export function isUndecided(grading: z.infer<typeof gradingSchema>, hasThreshold
 }
 
 /** The members of an `assert-set` are listed inside it, and once more after it. */
-function outermost(listed: Assertion[]): Assertion[] {
+function outermost(listed: AssertionResult[]): AssertionResult[] {
   let next = 0;
   return listed.filter(({ componentResults }, index) => {
     if (index < next) return false;
@@ -47,7 +45,7 @@ function outermost(listed: Assertion[]): Assertion[] {
   });
 }
 
-function lacksGrade({ metadata, componentResults, assertion, score, reason, tokensUsed }: Assertion): boolean {
+function lacksGrade({ metadata, componentResults, assertion, score, reason, tokensUsed }: AssertionResult): boolean {
   if (metadata?.graderError || componentResults?.some(lacksGrade)) return true;
   if (score !== 0 || tokensUsed?.total !== 0) return false;
   return UNMARKED.test(assertion?.type ?? "") ? !GRADED_ZERO.test(reason ?? "") : PROVIDER_ERROR.test(reason ?? "");

@@ -1,16 +1,16 @@
 /** promptfoo's `--output`, as JSON or JSON Lines. A test case is a task, and a provider with a prompt is an agent. */
-import { createHash } from "node:crypto";
 import stringify from "safe-stable-stringify";
 import { z } from "zod";
 import type { Outcome } from "../domain/trial.ts";
+import { digestOf } from "../util/digest.ts";
 import { gradingSchema, isUndecided } from "./promptfoo-grading.ts";
-import { shaped, type TrialSink, unlessZero } from "./source.ts";
+import { amount, parseOrRefuse, type TrialSink, unlessZero } from "./source.ts";
 
 /** The `failureReason` of a call that went wrong, as opposed to an assertion that failed. */
 const CALL_FAILED = 2;
+/** The readable start of a task's name. The hash after it keeps names apart. */
 const MAX_NAME = 80;
 
-const amount = z.number().nonnegative().nullish();
 const resultSchema = z.object({
   id: z.string().nullish(),
   success: z.boolean(),
@@ -30,14 +30,14 @@ const resultSchema = z.object({
   latencyMs: amount,
 });
 
-type Result = z.infer<typeof resultSchema>;
+type PromptfooResult = z.infer<typeof resultSchema>;
 
 export function isPromptfooResult(value: object): boolean {
   return "testCase" in value && "success" in value;
 }
 
 export function takePromptfooResult(file: string, value: unknown, take: TrialSink): void {
-  const result = shaped(file, "results", resultSchema, value);
+  const result = parseOrRefuse(file, "results", resultSchema, value);
   const { id, provider, prompt, testCase, response, cost, latencyMs } = result;
   const cached = response?.cached === true;
   // An answer from promptfoo's cache keeps its token count, but has no cost or time of its own.
@@ -53,7 +53,7 @@ export function takePromptfooResult(file: string, value: unknown, take: TrialSin
   take({ agent, task, outcome: outcomeOf(result), measures, details }, [provider.id, ...prompts]);
 }
 
-function outcomeOf({ success, failureReason, error, gradingResult, testCase }: Result): Outcome {
+function outcomeOf({ success, failureReason, error, gradingResult, testCase }: PromptfooResult): Outcome {
   // Older versions give no `failureReason`.
   const callFailed = typeof failureReason === "number" ? failureReason === CALL_FAILED : !!error && !gradingResult;
   if (callFailed) return "error";
@@ -62,9 +62,7 @@ function outcomeOf({ success, failureReason, error, gradingResult, testCase }: R
 }
 
 /** A test's index moves with `--repeat` and its description need not be unique, so its content names it. */
-function taskName({ description, vars, assert }: Result["testCase"]): string {
-  const hash = createHash("sha256")
-    .update(stringify([description, vars, assert]))
-    .digest("hex");
+function taskName({ description, vars, assert }: PromptfooResult["testCase"]): string {
+  const hash = digestOf(stringify([description, vars, assert]));
   return `${(description || stringify(vars ?? {})).slice(0, MAX_NAME)} #${hash.slice(0, 8)}`;
 }

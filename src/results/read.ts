@@ -3,12 +3,14 @@ import { basename, parse, resolve } from "node:path";
 import type { ReadingOptions } from "../domain/policy/reading.ts";
 import type { RecordedTrial } from "../domain/trial.ts";
 import { InputError } from "../util/errors.ts";
+import { refuse } from "../util/text.ts";
 import { readPath } from "./files.ts";
 import { addCachedTokens } from "./harbor-cache.ts";
 import { independentTrials } from "./independent.ts";
 import { applyScores } from "./scores.ts";
-import { type FoundTrial, refuse } from "./source.ts";
+import type { FoundTrial } from "./source.ts";
 
+/** How many agents an error message lists. */
 const MAX_LISTED = 30;
 
 /**
@@ -56,19 +58,21 @@ function withoutDetails(found: FoundTrial): RecordedTrial {
   return details ? { agent, task, outcome, measures } : found;
 }
 
-/** Every record that answers to each name. Other records are checked and dropped. */
+type NameMatches = { name: string; byAgent: FoundTrial[]; byAlias: FoundTrial[] };
+
+/** The records of each name. Other records are checked and dropped. */
 async function findTrials(paths: readonly string[], names: readonly string[]): Promise<Map<string, FoundTrial[]>> {
-  const choices = [...new Set(names)].map((name): Choice => ({ name, byAgent: [], byAlias: [] }));
+  const matches = [...new Set(names)].map((name): NameMatches => ({ name, byAgent: [], byAlias: [] }));
   const agents = new Set<string>();
   const tasks = new Map<string, string>();
   const read = new Set<string>();
   for (const path of paths) {
     const own = [path, basename(resolve(path)), parse(path).name];
     let count = 0;
-    await readPath(path, read, (trial, aliases) => {
+    await readPath(path, read, (trial, aliases = []) => {
       count++;
       if (agents.size <= MAX_LISTED) agents.add(trial.agent);
-      for (const { name, byAgent, byAlias } of choices) {
+      for (const { name, byAgent, byAlias } of matches) {
         if (trial.agent === name) byAgent.push(trial);
         else if (aliases.includes(name) || own.includes(name)) byAlias.push(trial);
         else continue;
@@ -80,17 +84,12 @@ async function findTrials(paths: readonly string[], names: readonly string[]): P
     if (count === 0)
       refuse(path, "holds no trials; give a trials file, a Harbor job folder, an Inspect log or promptfoo's output");
   }
-  return chosenFrom(choices, [...agents]);
+  const chosen = new Map(matches.map(({ name, byAgent, byAlias }) => [name, byAgent.length > 0 ? byAgent : byAlias]));
+  return renamed(chosen, [...agents]);
 }
 
-interface Choice {
-  name: string;
-  byAgent: FoundTrial[];
-  byAlias: FoundTrial[];
-}
-
-function chosenFrom(choices: readonly Choice[], agents: readonly string[]): Map<string, FoundTrial[]> {
-  const chosen = new Map(choices.map(({ name, byAgent, byAlias }) => [name, byAgent.length > 0 ? byAgent : byAlias]));
+/** Gives each trial the name that chose it. A trial that two names chose ends up with the later one, and is refused. */
+function renamed(chosen: Map<string, FoundTrial[]>, agents: string[]): Map<string, FoundTrial[]> {
   for (const [name, trials] of chosen) {
     const listed = agents.slice(0, MAX_LISTED).map((agent) => JSON.stringify(agent.slice(0, 100)));
     if (trials.length === 0)

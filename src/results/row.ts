@@ -1,5 +1,6 @@
 /** One row of a trials file, in CSV or JSON. */
-import type { Measures } from "../domain/trial.ts";
+import type { Measures, Outcome } from "../domain/trial.ts";
+import { refuse } from "../util/text.ts";
 import type { FoundTrial } from "./source.ts";
 
 export const REQUIRED_COLUMNS = ["agent", "task", "passed"] as const;
@@ -10,9 +11,10 @@ export const MEASURE_COLUMNS = {
   duration_s: "durationS",
   first_edit_s: "firstEditS",
 } as const satisfies Record<string, keyof Measures>;
-export const NOTE_COLUMNS = ["failure_mode", "excluded_as"] as const;
+const NOTE_COLUMNS = ["failure_mode", "excluded_as"] as const;
+export const OPTIONAL_COLUMNS: string[] = [...Object.keys(MEASURE_COLUMNS), ...NOTE_COLUMNS];
 export const ERROR_PREFIX = "infra:";
-/** Text that a spreadsheet would run, after any apostrophes that guard it. */
+/** Text that a spreadsheet would run as a formula, with any apostrophes that escape it. */
 export const FORMULA = /^'*[=+\-@\t\r]/;
 
 type MeasureColumn = keyof typeof MEASURE_COLUMNS;
@@ -24,8 +26,16 @@ const FAILED = new Set(["0", "0.0", "0,0", "0.00", "0,00", "false", "no", "n", "
 const BLANKS = new Set(["", "na", "n/a", "#n/a", "nan", "null", "none", "-", "\\n"]);
 const PLAIN_NUMBER = /^\+?(\d+\.?\d*|\.\d+)(e[+-]?\d+)?$/i;
 
-/** Says what is wrong with a row. The reader adds where it is. */
+/** Says what is wrong with a row. `atLine` adds where it is. */
 export class RowError extends Error {}
+
+export function atLine<Value>(file: string, line: number | undefined, readRow: () => Value): Value {
+  try {
+    return readRow();
+  } catch (error) {
+    throw error instanceof RowError ? refuse(file, error.message, line) : error;
+  }
+}
 
 export function columnName(heading: string): string {
   return heading
@@ -42,20 +52,13 @@ export function trialOf(file: string, cell: (column: Column) => unknown): FoundT
   }
   const mode = cell("failure_mode");
   const isError = typeof mode === "string" && mode.trim().toLowerCase().startsWith(ERROR_PREFIX);
-  const outcome = isError ? "error" : outcomeOf(cell("passed"));
-  const trial: FoundTrial = {
-    agent: nameOf("agent", cell("agent")),
-    task: nameOf("task", cell("task")),
-    outcome,
-    measures,
-  };
+  const outcome: Outcome = isError ? "error" : outcomeOf(cell("passed"));
+  const trial = { agent: nameOf("agent", cell("agent")), task: nameOf("task", cell("task")), outcome, measures };
   return isBlank(cell("excluded_as")) ? trial : { ...trial, details: { file, excluded: true } };
 }
 
 function isBlank(value: unknown): boolean {
-  if (value === undefined || value === null || value === "") return true;
-  const text = typeof value === "string" ? value.trim() : undefined;
-  return text !== undefined && text.length < 5 && BLANKS.has(text.toLowerCase());
+  return value === undefined || value === null || (typeof value === "string" && BLANKS.has(value.trim().toLowerCase()));
 }
 
 function shown(value: unknown): string {

@@ -1,21 +1,17 @@
 /** Turns another tool's scores into passes and failures, or names the flag that would settle how. */
-
 import type { ReadingOptions } from "../domain/policy/reading.ts";
 import type { Outcome } from "../domain/trial.ts";
 import { InputError } from "../util/errors.ts";
-import { type FoundTrial, refuse, type Score } from "./source.ts";
+import { refuse } from "../util/text.ts";
+import type { FoundTrial, Score } from "./source.ts";
 
+/** How many scores an error message lists. */
 const MAX_LISTED = 20;
-
-/** The score that decided a task's latest trial. Both sides must be measured by the same one. */
-interface Choice {
-  label: string;
-  hadOthers: boolean;
-}
 
 /** Sets the outcome of each trial that has scores. */
 export function applyScores(sides: Iterable<FoundTrial[]>, { score: wanted, threshold }: ReadingOptions): void {
-  const choices = new Map<string, Choice>();
+  // The score that decided each task's latest trial. Both sides must be measured by the same one.
+  const choices = new Map<string, { label: string; hadOthers: boolean }>();
   for (const trials of sides) {
     const scored = trials.flatMap(({ details }) => details?.scores?.all ?? []);
     if (wanted && scored.length > 0 && named(scored, wanted).length === 0)

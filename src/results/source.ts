@@ -1,7 +1,8 @@
+/** What the readers of all formats share. */
 import { createReadStream } from "node:fs";
-import type { z } from "zod";
+import { z } from "zod";
 import type { RecordedTrial } from "../domain/trial.ts";
-import { InputError } from "../util/errors.ts";
+import { refuse } from "../util/text.ts";
 
 /** One figure that a tool gave a trial. A scorer that gives several names each with a key. */
 export interface Score {
@@ -12,13 +13,13 @@ export interface Score {
 }
 
 /** What a file says of a trial that can be settled only once the flags and the other trials are known. */
-export interface Details {
+export interface TrialOrigin {
   file: string;
   /** Present where scores decide the outcome. `main` holds those that the tool itself reports. */
   scores?: { all: Score[]; main: Score[] };
   /** Records that share any of these are copies or attempts of one trial. */
   identities?: string[];
-  /** When it was written, in milliseconds. The latest attempt stands. */
+  /** When it was written, in milliseconds. Only the latest attempt counts. */
   writtenAt?: number;
   /** The tool's id for this trial, and for the trial whose work it grades again. */
   id?: string;
@@ -27,32 +28,58 @@ export interface Details {
   question?: { key: string; cached: boolean };
   /** Cached tokens that the trial's `tokens` may or may not include. */
   cache?: { agent: string; job: string; tokens: number; exceedsInput: boolean };
-  /** The file itself says that this is no independent trial. */
+  /** The file itself says that this is not an independent trial. */
   excluded?: boolean;
 }
 
 export interface FoundTrial extends RecordedTrial {
-  details?: Details;
+  details?: TrialOrigin;
 }
 
 /**
- * Receives each trial as it is read. Other tools have no one name for an agent, so a trial also answers to its
+ * Receives each trial as it is read. Other tools have no one name for an agent, so a trial can also be chosen by its
  * `aliases`, such as its model or its file.
  */
-export type TrialSink = (trial: FoundTrial, aliases: readonly string[]) => void;
+export type TrialSink = (trial: FoundTrial, aliases?: readonly string[]) => void;
 
-export function refuse(file: string, message: string, line?: number): never {
-  throw new InputError([{ file, line, message }]);
+/** The schema of a count, a price or a duration that a tool may leave out. */
+export const amount = z.number().nonnegative().nullish();
+
+/** A file's text, in chunks. It fails on anything but UTF-8. */
+export function textOf(file: string): AsyncGenerator<string> {
+  return decoded(createReadStream(file, { highWaterMark: 256 * 1024 }), { fatal: true });
 }
 
-export async function* textOf(file: string): AsyncGenerator<string> {
-  const decoder = new TextDecoder("utf-8", { fatal: true });
-  for await (const chunk of createReadStream(file, { highWaterMark: 1 << 18 }))
-    yield decoder.decode(chunk, { stream: true });
+export async function* decoded(bytes: AsyncIterable<Uint8Array>, options?: TextDecoderOptions): AsyncGenerator<string> {
+  const decoder = new TextDecoder("utf-8", options);
+  for await (const chunk of bytes) yield decoder.decode(chunk, { stream: true });
   yield decoder.decode();
 }
 
-export function shaped<Schema extends z.ZodType>(file: string, what: string, schema: Schema, value: unknown) {
+/** Gives `read` each line that is not blank. Unlike `node:readline`, it refuses a long line before that fills memory. */
+export async function forEachLine(
+  file: string,
+  chunks: AsyncIterable<string>,
+  limit: { characters: number; message: string },
+  read: (text: string, line: number) => void,
+): Promise<void> {
+  let [line, text] = [1, ""];
+  const endLine = (): void => {
+    if (text.trim()) read(text.trim(), line);
+    line += 1;
+    text = "";
+  };
+  for await (const chunk of chunks)
+    for (const [index, piece] of chunk.split("\n").entries()) {
+      if (index > 0) endLine();
+      text += piece;
+      if (text.length > limit.characters) refuse(file, limit.message, line);
+    }
+  endLine();
+}
+
+/** `what` names the part of the file that `value` came from. */
+export function parseOrRefuse<Schema extends z.ZodType>(file: string, what: string, schema: Schema, value: unknown) {
   const { data, error } = schema.safeParse(value);
   const [issue] = error?.issues ?? [];
   if (issue) refuse(file, `${[what, ...issue.path].join(".")}: ${issue.message}`);
@@ -65,7 +92,7 @@ export function totalOf(figures: readonly (number | null | undefined)[]): number
   return known.length > 0 ? known.reduce((sum, figure) => sum + figure) : undefined;
 }
 
-/** Tools write zero for the tokens or the price of a model that told them nothing. */
+/** Tools write zero for tokens or a price that they do not know. */
 export function unlessZero(figure: number | null | undefined): number | undefined {
   return figure && figure > 0 ? figure : undefined;
 }

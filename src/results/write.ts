@@ -1,16 +1,17 @@
+/** Writes a trials file, as CSV or JSON Lines. */
 import Papa from "papaparse";
 import type { RecordedTrial } from "../domain/trial.ts";
-import { ERROR_PREFIX, FORMULA, MEASURE_COLUMNS, NOTE_COLUMNS } from "./row.ts";
+import { ERROR_PREFIX, FORMULA, MEASURE_COLUMNS, OPTIONAL_COLUMNS } from "./row.ts";
 
 export interface ExportedTrial extends RecordedTrial {
   trial?: number;
-  /** An error's gains the prefix that marks it as one. */
+  /** For an error, it is written with the prefix that marks errors. */
   failureMode?: string;
-  /** What this is, if it is no independent trial. */
+  /** What kind of record this is, if it is not an independent trial. */
   excludedAs?: string;
 }
 
-const COLUMNS = ["agent", "task", "trial", "passed", ...Object.keys(MEASURE_COLUMNS), ...NOTE_COLUMNS];
+const COLUMNS = ["agent", "task", "trial", "passed", ...OPTIONAL_COLUMNS];
 
 function cellsOf({ agent, task, trial, outcome, measures, failureMode, excludedAs }: ExportedTrial): unknown[] {
   const unmarked = outcome === "error" && !failureMode?.startsWith(ERROR_PREFIX);

@@ -26,12 +26,11 @@ const stepSchema = z.union([
 const turnSchema = z.strictObject({ steps: z.array(stepSchema).default([]), answer: z.string().optional() });
 
 export type AttemptStep = z.infer<typeof stepSchema>;
-export type AttemptTurn = z.infer<typeof turnSchema>;
 
 export interface TaskAttempt {
   overlay: FileEntry[];
   /** One for each prompt. */
-  turns: AttemptTurn[];
+  turns: z.infer<typeof turnSchema>[];
 }
 
 /** The files under `folder`, relative to it. */

@@ -54,7 +54,8 @@ export function starterTask(): FileEntry[] {
   return Object.entries(STARTER).map(([path, text]) => textFile(path, text));
 }
 
-export interface Fix {
+/** A commit that fixes a bug. */
+interface BugFix {
   before: FileEntry[];
   after: FileEntry[];
   prompt: string;
@@ -64,7 +65,7 @@ export interface Fix {
 }
 
 /** The workspace is the project before the fix, the hidden tests are its tests after it, and the solution is the rest. */
-export function taskFromFix(fix: Fix): FileEntry[] {
+export function taskFromFix(fix: BugFix): FileEntry[] {
   const matches = picomatch(fix.tests, { dot: true });
   // The verifier's folder replaces the project's own `tests/`, so all of that has to be carried.
   const isTest = ({ path }: FileEntry): boolean => matches(path) || path.startsWith("tests/");
@@ -82,13 +83,13 @@ export function taskFromFix(fix: Fix): FileEntry[] {
   ];
 }
 
-interface Difference {
+interface FileChanges {
   changed: FileEntry[];
   /** A command for each file that was deleted. */
   removals: string[];
 }
 
-function differenceIn({ before, after }: Fix, among: (file: FileEntry) => boolean): Difference {
+function differenceIn({ before, after }: BugFix, among: (file: FileEntry) => boolean): FileChanges {
   const old = new Map(before.map((file) => [file.path, file]));
   const kept = new Set(after.map(({ path }) => path));
   const isSame = ({ path, kind, content }: FileEntry): boolean =>
@@ -101,7 +102,7 @@ function differenceIn({ before, after }: Fix, among: (file: FileEntry) => boolea
   };
 }
 
-function solutionOf({ changed, removals }: Difference): FileEntry[] {
+function solutionOf({ changed, removals }: FileChanges): FileEntry[] {
   if (changed.length + removals.length === 0)
     throw new InputError("The commit changes only tests, so it holds no fix.");
   const reserved = changed.find(({ path }) => path === SOLVE_FILE || path === TRANSCRIPT_FILE);
@@ -110,12 +111,12 @@ function solutionOf({ changed, removals }: Difference): FileEntry[] {
   return removals.length > 0 ? [...changed, textFile(SOLVE_FILE, `${removals.join("\n")}\n`)] : changed;
 }
 
-function specOf({ after, prompt, ...given }: Fix, removals: string[]): string {
+function specOf({ after, prompt, ...given }: BugFix, removals: string[]): string {
   const usual = usualCommands(after);
   const command = given.verify ?? usual.verify;
   if (!command) throw new InputError("Cannot tell how this project's tests are run. Give the command with --verify.");
-  const layTests = 'hidden=$(mktemp -d) && mv tests "$hidden" && cp -RPf "$hidden/tests/." . || exit';
-  const verify = `${[layTests, ...removals, command].join("\n")}\n`;
+  const copyTests = 'hidden=$(mktemp -d) && mv tests "$hidden" && cp -RPf "$hidden/tests/." . || exit';
+  const verify = `${[copyTests, ...removals, command].join("\n")}\n`;
   return stringify({ prompt, needs: usual.needs, setup: given.setup ?? usual.setup, verify }, { lineWidth: 0 });
 }
 

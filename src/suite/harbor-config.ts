@@ -2,9 +2,7 @@
 import { parse, TomlError } from "smol-toml";
 import { z } from "zod";
 import { InputError } from "../util/errors.ts";
-import { decodeText } from "../util/text.ts";
-
-const MAX_BYTES = 1024 * 1024;
+import { decodeConfig, refuse } from "../util/text.ts";
 
 export const unsupported = (what: string): string =>
   `Benchgate cannot run ${what}; remove it, or name this task under \`tasks.exclude\` in the policy`;
@@ -119,9 +117,8 @@ export type HarborConfig = z.output<typeof harborConfigSchema>;
 export function readHarborConfig(file: string, bytes: Uint8Array): HarborConfig {
   const parsed = harborConfigSchema.safeParse(tomlOf(file, bytes));
   if (parsed.success) return parsed.data;
-  throw new InputError(
-    parsed.error.issues.map(({ path, message }) => ({ file, message: `${path.join(".")}: ${message}` })),
-  );
+  const { issues } = parsed.error;
+  throw new InputError(issues.map(({ path, message }) => ({ file, message: `${path.join(".")}: ${message}` })));
 }
 
 /** The metadata alone, which a task has even if it cannot be run. */
@@ -134,13 +131,10 @@ export function readHarborMetadata(bytes: Uint8Array): HarborConfig["metadata"] 
 }
 
 function tomlOf(file: string, bytes: Uint8Array): unknown {
-  if (bytes.length > MAX_BYTES) throw new InputError([{ file, message: "is over the limit of 1 MB" }]);
   try {
-    return parse(decodeText(file, bytes));
+    return parse(decodeConfig(file, bytes));
   } catch (error) {
     if (!(error instanceof TomlError)) throw error;
-    throw new InputError([
-      { file, line: error.line, message: `not valid TOML in UTF-8: ${error.message.split("\n")[0]}` },
-    ]);
+    refuse(file, `not valid TOML in UTF-8: ${error.message.split("\n")[0]}`, error.line);
   }
 }

@@ -1,3 +1,4 @@
+/** Applies a policy's `tasks` to a suite. */
 import { closest } from "fastest-levenshtein";
 import picomatch from "picomatch";
 import { POLICY_PATH, type TaskSelection } from "../domain/policy/policy.ts";
@@ -10,8 +11,8 @@ export interface Selectable {
 }
 
 /**
- * The tasks that are in one of `categories` or match one of `names`, less those that match `exclude`.
- * An entry that matches nothing is an error, because a typing slip would otherwise change the exam unseen.
+ * The tasks that are in one of `categories` or match one of `names`, without those that match `exclude`.
+ * An entry that matches nothing is an error, because a typing mistake would otherwise change the exam unnoticed.
  */
 export function selectTasks<Entry extends Selectable>(
   tasks: Entry[],
@@ -26,8 +27,8 @@ export function selectTasks<Entry extends Selectable>(
       if (key === "categories") found.push(...tasks.filter(({ labels }) => !labels));
       if (found.length === 0) {
         const known = tasks.flatMap((task) => field(task) ?? []);
-        const mend = known.length > 0 ? `the nearest is "${closest(wanted, known)}"` : "no task has a `category`";
-        complaints.push(`tasks.${key}: "${wanted}" matches no task; ${mend}`);
+        const hint = known.length > 0 ? `the nearest is "${closest(wanted, known)}"` : "no task has a `category`";
+        complaints.push(`tasks.${key}: "${wanted}" matches no task; ${hint}`);
       }
       return found;
     });

@@ -6,15 +6,18 @@ import { packFiles } from "../util/archive.ts";
 import { digestOf } from "../util/digest.ts";
 import { InputError, type Problem } from "../util/errors.ts";
 import type { FileEntry } from "../util/files.ts";
+import { refuse } from "../util/text.ts";
 import { readYaml } from "../util/yaml.ts";
 import { HARBOR_FILE, harborLabels, readHarborTask } from "./harbor-task.ts";
 import { type Selectable, selectTasks } from "./selection.ts";
 
 export const TASK_FILE = "task.yml";
 
+// A suite is read into memory whole, so these bound it. They are generous choices, not measurements.
 const MAX_TASKS = 5000;
 const MAX_TASK_MB = 256;
 const MAX_TASK_FILES = 50_000;
+const TOO_LARGE = `is over the limit of ${MAX_TASK_MB} MB or ${MAX_TASK_FILES} files; install large parts in \`setup\``;
 
 export interface SuiteTask {
   task: Task;
@@ -66,8 +69,10 @@ export function readSuite(folder: string, files: FileEntry[], selection?: TaskSe
 /** Every task of the suite, whether or not it can be run. */
 export function listSuite(folder: string, files: FileEntry[]): ListedTask[] {
   const folders = taskFolders(files);
-  const unfit = whyNoSuite(folder, files, folders.size);
-  if (unfit) throw new InputError([{ file: folder, message: unfit }]);
+  if (isTask(files)) refuse(folder, "is a task, not a suite; name the folder that holds it");
+  if (folders.size === 0)
+    refuse(folder, `has no tasks; add one as ${posix.join(folder, "<name>", TASK_FILE)}, and commit it`);
+  if (folders.size > MAX_TASKS) refuse(folder, `has ${folders.size} tasks, over the limit of ${MAX_TASKS}; split it`);
   refuseLinks(folder, files, /^[^/._][^/.]*$/);
   return [...folders].map(([name, own]) => {
     try {
@@ -98,13 +103,7 @@ export function isTask(files: FileEntry[]): boolean {
   return files.some(({ path }) => path === TASK_FILE || path === HARBOR_FILE);
 }
 
-function whyNoSuite(folder: string, files: FileEntry[], tasks: number): string | undefined {
-  if (isTask(files)) return "is a task, not a suite; name the folder that holds it";
-  if (tasks === 0) return `has no tasks; add one as ${posix.join(folder, "<name>", TASK_FILE)}, and commit it`;
-  return tasks > MAX_TASKS ? `has ${tasks} tasks, over the limit of ${MAX_TASKS}; split it` : undefined;
-}
-
-/** A task holds all its files under its digest. A linked task or part would be missing from the exam, unseen. */
+/** Links are not followed, so a linked task or part of one would silently be missing from the exam and its digest. */
 function refuseLinks(folder: string, files: FileEntry[], parts: RegExp): void {
   const message = "is a link, and links are not followed; copy it here";
   const links = files.filter(({ path, kind }) => kind === "symlink" && parts.test(path));
@@ -112,19 +111,17 @@ function refuseLinks(folder: string, files: FileEntry[], parts: RegExp): void {
 }
 
 function readTask(folder: string, files: FileEntry[]): TaskSpec {
-  const refuse = (message: string): InputError => new InputError([{ file: folder, message }]);
   const bytes = files.reduce((sum, { content }) => sum + content.length, 0);
-  if (bytes > MAX_TASK_MB * 2 ** 20 || files.length > MAX_TASK_FILES)
-    throw refuse(`is over the limit of ${MAX_TASK_MB} MB or ${MAX_TASK_FILES} files; install large parts in \`setup\``);
+  if (bytes > MAX_TASK_MB * 2 ** 20 || files.length > MAX_TASK_FILES) refuse(folder, TOO_LARGE);
   refuseLinks(folder, files, /^(task\.(yml|toml)|workspace|environment|tests|solution|wrong)$/);
 
   const file = files.find(({ path }) => path === TASK_FILE);
   if (file) return readYaml(posix.join(folder, TASK_FILE), file.content, taskFileSchema);
   if (isTask(files)) return readHarborTask(folder, files);
-  throw refuse(`has no ${TASK_FILE}; ${mendForMissingFile(files.map(({ path }) => path))}`);
+  refuse(folder, `has no ${TASK_FILE}; ${fixForMissingFile(files.map(({ path }) => path))}`);
 }
 
-function mendForMissingFile(paths: string[]): string {
+function fixForMissingFile(paths: string[]): string {
   if (paths.includes("run-tests.sh")) return "convert it from Terminal-Bench's first format with `harbor task migrate`";
   const misnamed = paths.find((path) => /^tasks?\.ya?ml$/i.test(path));
   if (misnamed) return `rename ${misnamed} to that`;

@@ -15,14 +15,14 @@ function tidy(pattern: string): string {
   return parts.join("/") || EVERYTHING;
 }
 
-/** A list of exclusions alone includes all else. */
+/** A list that has only exclusions includes everything else. */
 export function parsePatterns(patterns: string[]): PathPatterns {
   const included = patterns.filter((pattern) => !pattern.startsWith("!")).map(tidy);
   const excluded = patterns.filter((pattern) => pattern.startsWith("!")).map((pattern) => tidy(pattern.slice(1)));
   return { included: included.length === 0 && excluded.length > 0 ? [EVERYTHING] : included, excluded };
 }
 
-/** A folder's name stands for all that is in it. */
+/** A folder's name matches everything in it. */
 export function pathMatcher(patterns: string[]): (path: string) => boolean {
   const { included, excluded } = parsePatterns(patterns);
   const widen = (pattern: string): string[] => [pattern, `${pattern}/**`];

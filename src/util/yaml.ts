@@ -1,15 +1,14 @@
+/** Reads YAML that a person wrote, and explains its mistakes in plain words. */
 import { closest, distance } from "fastest-levenshtein";
 import { type Document, isAlias, isMap, isNode, isScalar, LineCounter, parseDocument, visit } from "yaml";
 import { z } from "zod";
 import { InputError, messageOf, type Problem } from "./errors.ts";
-import { decodeText } from "./text.ts";
+import { decodeConfig, refuse } from "./text.ts";
 import { valueFor } from "./yaml-text.ts";
-
-const MAX_BYTES = 1024 * 1024;
 
 const QUOTE = "put the whole value in quotes";
 
-const SYNTAX_MENDS: Record<string, string> = {
+const SYNTAX_FIXES: Record<string, string> = {
   BAD_SCALAR_START: QUOTE,
   BLOCK_AS_IMPLICIT_KEY: `check the indentation, and if a value holds ": ", ${QUOTE}`,
   DUPLICATE_KEY: "keep one of them",
@@ -29,31 +28,27 @@ const SHAPES: Record<string, string> = {
 type Path = PropertyKey[];
 type Complaint = { path: Path; message: string };
 
-/** Reads a YAML file that a person wrote, or throws an InputError that gives each problem's line and mend. */
+/** Throws an InputError that gives the line of each problem and how to fix it. */
 export function readYaml<Schema extends z.ZodType>(file: string, bytes: Uint8Array, schema: Schema): z.output<Schema> {
-  if (bytes.length > MAX_BYTES) throw new InputError([{ file, message: "is over the limit of 1 MB" }]);
   const lines = new LineCounter();
   // YAML allows a lone CR to end a line, and the parser does not.
-  const text = decodeText(file, bytes).replace(/\r\n?/g, "\n");
-  const document = parseDocument(text, {
-    lineCounter: lines,
-    prettyErrors: false,
-    stringKeys: true,
-  });
+  const text = decodeConfig(file, bytes).replace(/\r\n?/g, "\n");
+  const document = parseDocument(text, { lineCounter: lines, prettyErrors: false, stringKeys: true });
   const at = (offset: number, message: string): Problem => ({ file, line: lines.linePos(offset).line, message });
   const [syntax] = document.errors;
   if (syntax) {
-    const mend = SYNTAX_MENDS[syntax.code];
-    throw new InputError([at(syntax.pos[0], `not valid YAML in UTF-8: ${syntax.message}${mend ? `; ${mend}` : ""}`)]);
+    const fix = SYNTAX_FIXES[syntax.code];
+    throw new InputError([at(syntax.pos[0], `not valid YAML in UTF-8: ${syntax.message}${fix ? `; ${fix}` : ""}`)]);
   }
-  const sign = strayOffset(document);
-  if (sign !== undefined) throw new InputError([at(sign, `YAML takes a leading * or ! for its own; ${QUOTE}`)]);
+  const stray = strayOffset(document);
+  if (stray !== undefined)
+    throw new InputError([at(stray, `a leading * or ! has a special meaning in YAML; ${QUOTE}`)]);
 
   let value: unknown;
   try {
     value = valueFor(schema, document);
   } catch (error) {
-    throw new InputError([{ file, message: messageOf(error) }]);
+    refuse(file, messageOf(error));
   }
   const parsed = schema.safeParse(value, { error: explain, reportInput: true });
   if (parsed.success) return parsed.data;
@@ -76,6 +71,7 @@ function strayOffset(document: Document): number | undefined {
   return offset;
 }
 
+/** For unknown keys this gives the known ones, which `complaintsOf` turns into a suggestion for each. */
 function explain(issue: z.core.$ZodRawIssue): string | undefined {
   if (issue.code === "unrecognized_keys" && issue.inst instanceof z.ZodObject)
     return Object.keys(issue.inst.shape).join(", ");
@@ -102,6 +98,7 @@ function complaintsOf(issue: z.core.$ZodIssue, parent: Path): Complaint[] {
 }
 
 function unknownKey(key: string, known: string[]): string {
+  // It counts as a typing mistake if at most two letters, or a third of them, differ.
   const near = closest(key.toLowerCase(), known);
   return distance(key.toLowerCase(), near.toLowerCase()) <= Math.max(2, key.length / 3)
     ? `unknown key; did you mean "${near}"?`

@@ -33,7 +33,7 @@ describe("a policy", () => {
     [`${LEAST}suite: again\n`, "policy.yml:4: not valid YAML"],
     [
       `${LEAST}paths:\n  - *.ts\n`,
-      "policy.yml:5: YAML takes a leading * or ! for its own; put the whole value in quotes",
+      "policy.yml:5: a leading * or ! has a special meaning in YAML; put the whole value in quotes",
     ],
     [`${LEAST}paths:\n  - !docs\n`, "policy.yml:5: YAML takes a leading * or !"],
     ["suite: suite\nagent:\n  run: ! agent\n", "policy.yml:3: YAML takes a leading * or !"],

@@ -42,14 +42,14 @@ export function watchedWords(outcome: WatchOutcome, verdict: Verdict, context: W
       why: line`Against ${against}, the branch showed no confirmed fall in its pass rate, but it did not pass either.`,
       evidence,
     });
-  const moving = context.anchor
+  const newAnchor = context.anchor
     ? line`To make this the new standard instead, change ${code("watch.anchor")} in the policy.`
     : line`This commit is the anchor from now on.`;
   return wordsOf({
     title: "The default branch has declined",
     why: line`Its pass rate is lower than at ${against}, though each change since may have passed by itself.`,
     evidence,
-    next: line`Look at the tasks that got worse, and at the changes since the anchor that touch them. ${moving}`,
+    next: line`Look at the tasks that got worse, and at the changes since the anchor that touch them. ${newAnchor}`,
   });
 }
 

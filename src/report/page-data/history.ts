@@ -41,7 +41,7 @@ export interface RepositoryHistory {
 // These two only keep the page short.
 const MAX_FLAKY = 15;
 const MAX_RECENT = 50;
-/** Chosen so that one odd trial among two or three does not head the list of flaky tasks. */
+/** With fewer trials than this, one odd result would put a task at the top of the flaky ones. */
 const MIN_TRIALS = 4;
 
 /** `assessments` come newest first. */

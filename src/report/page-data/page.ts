@@ -68,6 +68,7 @@ const MAX_RECORDED = { each: 30, all: 40_000 };
 export function assessmentView(whole: Assessment, trials: PageTrial[], options: CommentOptions): AssessmentView {
   const { verdict, repository: _, ...assessment } = whole;
   const tally = verdict ?? whole.progress;
+  const progress = { ...whole.progress, trials: tally.trials, spend: tally.spend, saved: tally.saved };
   const { reader = "pull", acceptance } = options;
   const { passRate, trace } = whole.progress.outlook ?? {};
   const targetNames = [...new Set(trials.map(({ target }) => target))];
@@ -86,10 +87,7 @@ export function assessmentView(whole: Assessment, trials: PageTrial[], options: 
       ...whole.published.map((published) => [code(installLine(published))]),
     ].filter((note) => note.length > 0),
     sides: { base: shortSha(whole.base), head: shortSha(whole.head) },
-    assessment: {
-      ...assessment,
-      progress: { ...whole.progress, trials: tally.trials, spend: tally.spend, saved: tally.saved },
-    },
+    assessment: { ...assessment, progress },
     targets:
       verdict?.targets ?? targetNames.map((name) => ({ name, ...(targetNames.length === 1 && { passRate, trace }) })),
     trials,

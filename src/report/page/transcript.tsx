@@ -92,10 +92,8 @@ function Group({ wanted, children }: { wanted: boolean; children: () => (JSX.Ele
   const holder = useRef<HTMLDivElement>(null);
   useEffect(() => {
     if (near || !holder.current) return;
-    const observer = new IntersectionObserver(
-      (entries) => entries.some((entry) => entry.isIntersecting) && setNear(true),
-      { rootMargin: "1500px" },
-    );
+    const notice: IntersectionObserverCallback = (seen) => seen.some((entry) => entry.isIntersecting) && setNear(true);
+    const observer = new IntersectionObserver(notice, { rootMargin: "1500px" });
     observer.observe(holder.current);
     return () => observer.disconnect();
   }, [near]);

@@ -61,13 +61,14 @@ function butBroken(findings: Finding[]): string {
   return broken > 0 ? `, but ${count(broken, "task")} broke` : "";
 }
 
-/** What decided one target, with whatever in its rows would otherwise seem to contradict that. */
+/** What decided one target. It also mentions anything in the rows below that would seem to contradict it. */
 function gistOf(finding: Finding): string {
   const gist = wordings(finding, "pull")[0]?.gist ?? "see the report";
   if (finding.verdict === "tradeoff") return `more tasks pass, but ${gist}`;
   if (finding.verdict !== "pass") return gist;
   const unexercised = finding.reasons.slice(1).some((reason) => reason.kind === "change-not-exercised");
-  return gist + (butBroken([finding]) || (unexercised ? ", but the suite never exercised this change" : ""));
+  const broken = butBroken([finding]);
+  return unexercised && !broken ? `${gist}, but the suite never exercised this change` : gist + broken;
 }
 
 export function verdictHeadline(verdict: Verdict): Line {

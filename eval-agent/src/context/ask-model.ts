@@ -52,9 +52,9 @@ function dropNewestResults(messages: Message[]): boolean {
 }
 
 /** The prompt is put together afresh for each request, from parts that change rarely to parts that only grow. */
-function requestOf({ instructions, toolSet: toolbox, conversation }: LoopAgent, messages: Message[]): ModelRequest {
-  const system = [instructions, toolbox.guide, conversation.context].filter(Boolean).join("\n\n");
-  return { tools: toolbox.schemas, system, messages: [...messages] };
+function requestOf({ instructions, toolSet, conversation }: LoopAgent, messages: Message[]): ModelRequest {
+  const system = [instructions, toolSet.guide, conversation.context].filter(Boolean).join("\n\n");
+  return { tools: toolSet.schemas, system, messages: [...messages] };
 }
 
 /** The provider's count for the last request, and an estimate only for what has been added since. */

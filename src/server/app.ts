@@ -1,3 +1,16 @@
+/**
+ * Puts the GitHub App together. From a label to the check run, the work passes through these files in order:
+ *
+ * 1. api/webhooks.ts verifies the webhook, saves who added the label, and queues the pull request.
+ * 2. pulls/pull-queue.ts reads the pull request from GitHub, and hands it to pulls/reconciler.ts, which runs 3 to 6.
+ * 3. pulls/commands.ts decides whether that person may ask for an assessment.
+ * 4. pulls/facts.ts gathers the facts from which domain/check.ts decides the check's state.
+ * 5. pulls/start-stop.ts starts the assessment, which src/assessment then runs in the background.
+ * 6. pulls/output.ts turns the state into a check run and a comment, and github/ writes them.
+ *
+ * Each change of the assessment queues the pull request again at step 2, and so its verdict reaches the check run.
+ * pulls/sweep.ts queues what the webhooks missed. branch-watch/ watches the default branch, and web/ serves reports.
+ */
 import { Hono } from "hono";
 import { HTTPException } from "hono/http-exception";
 import type { Assessor } from "../assessment/assessor.ts";
@@ -5,20 +18,18 @@ import type { DiffBuilds } from "../assessment/build-diff.ts";
 import type { Store } from "../store/store.ts";
 import { messageOf } from "../util/errors.ts";
 import type { Log } from "../util/log.ts";
-import { createKeyedMutex } from "../util/mutex.ts";
 import { createMetrics, type Gauges } from "./api/metrics.ts";
-import { createIntake } from "./api/webhooks.ts";
+import { webhookRoutes } from "./api/webhooks.ts";
 import { createWatcher } from "./branch-watch/watch.ts";
 import type { GitHubAccess } from "./github/access.ts";
-import { createMemo } from "./memo.ts";
-import type { Parts } from "./parts.ts";
 import { createBuildDiffs } from "./pulls/build-diffs.ts";
 import type { Commits } from "./pulls/commits.ts";
+import { createPullQueue } from "./pulls/pull-queue.ts";
 import { createReconciler } from "./pulls/reconciler.ts";
 import { createSweeper } from "./pulls/sweep.ts";
 import type { ServerSettings } from "./settings.ts";
 import { createWeb } from "./web/app.ts";
-import { decisionsOf } from "./web/decisions.ts";
+import { readDecisions } from "./web/decisions.ts";
 
 export interface AppOptions {
   settings: ServerSettings;
@@ -27,79 +38,51 @@ export interface AppOptions {
   diffBuilds: DiffBuilds;
   github: GitHubAccess;
   log: Log;
-  /** Mounted at the root, after the App's own routes. Each limits the size of its own requests. */
+  /** Mounted at the root, after the App's own routes. Each must limit the size of its own requests. */
   routes?: Hono[];
   gauges?: Gauges;
 }
 
-/** The GitHub App, apart from any socket. */
-export interface App {
-  fetch: Hono["fetch"];
-  /** Sweeps now, and from then on by the clock. */
-  sweep(): void;
-  /** Resolves once there is nothing to do but wait. */
-  idle(): Promise<void>;
-  /** Lets the work under way end. The next start takes up the rest. */
-  close(): Promise<void>;
-}
-
-export async function createApp(options: AppOptions, commits: Commits, publicUrl: string): Promise<App> {
-  const { settings, store, assessor, github, log } = options;
-  const parts: Parts = {
-    settings,
-    db: store.db,
-    assessor,
-    buildDiffs: createBuildDiffs(options.diffBuilds, store.db, log),
-    github,
-    commits,
-    log,
-    hasPolicy: createMemo(1000),
-    exclusive: createKeyedMutex(),
-    pageOf: (assessment) => `${publicUrl}/assessments/${assessment}`,
-  };
-  const watcher = createWatcher(parts);
-  const reconciler = createReconciler(parts, watcher);
-  const sweeper = createSweeper(parts, reconciler, watcher);
-  const metrics = createMetrics(parts, {
-    pulls_pending: { help: "Pull requests that are due to be looked at.", read: reconciler.size },
-    build_diffs_pending: { help: "Pull requests whose builds are still to be compared.", read: parts.buildDiffs.size },
+export async function createApp(options: AppOptions, commits: Commits, publicUrl: string) {
+  const { settings, store, assessor, github, log, routes = [] } = options;
+  const { db } = store;
+  const reportUrlOf = (assessment: string): string => `${publicUrl}/assessments/${assessment}`;
+  const buildDiffs = createBuildDiffs(options.diffBuilds, db, log, (pull) => pulls.add(pull));
+  const reconciler = createReconciler({ db, assessor, commits, buildDiffs, github, log, reportUrlOf });
+  const watcher = createWatcher({ db, assessor, commits, github, log, reportUrlOf });
+  const pulls = createPullQueue({ db, assessor, github, reconciler, watcher, settings, log });
+  const sweeper = createSweeper({ db, github, pulls, reconciler, watcher, settings, log });
+  const metrics = createMetrics(db, github, assessor, {
+    pulls_pending: { help: "Pull requests that are due to be looked at.", read: pulls.size },
+    build_diffs_pending: { help: "Pull requests whose builds are still to be compared.", read: buildDiffs.size },
     ...options.gauges,
   });
+  const webhooks = await webhookRoutes({ db, github, pulls, sweeper, settings, log });
+  const decisionsOf = (repository: string) => readDecisions(db, repository);
+  const pages = createWeb({ store, log, publicUrl, github: settings, visibilityOf: github.visibilityOf, decisionsOf });
 
   const http = new Hono()
-    .route("/", await createIntake(parts, { reconciler, moved: sweeper.sweep, answered: metrics.webhookAnswered }))
     .get("/healthz", async (c) => {
-      await store.db.selectFrom("pulls").select("number").limit(1).execute();
+      await db.selectFrom("pulls").select("number").limit(1).execute();
       return c.json({ status: "ok" });
     })
-    .get("/metrics", async (c) =>
-      c.text(await metrics.registry.metrics(), 200, { "content-type": metrics.registry.contentType }),
-    )
     .onError((error, c) => {
       if (error instanceof HTTPException) return error.getResponse();
       log.error({ path: c.req.path, error: messageOf(error) }, "could not answer a request");
       return c.text("The server failed. Its log has the cause.", 500);
     });
-  for (const routes of options.routes ?? []) http.route("/", routes);
-  http.route(
-    "/",
-    createWeb({
-      store,
-      log,
-      publicUrl,
-      github: settings,
-      visibilityOf: github.visibilityOf,
-      decisionsOf: (repository) => decisionsOf(parts, repository),
-    }),
-  );
+  // The metrics go first, since they count the answers to webhooks.
+  for (const each of [metrics.routes, webhooks, ...routes, pages]) http.route("/", each);
 
   return {
     fetch: http.fetch,
-    sweep: () => sweeper.sweep(),
-    idle: () => sweeper.idle().then(reconciler.idle).then(watcher.idle),
-    async close() {
+    sweep: sweeper.sweep,
+    /** Resolves once there is nothing to do but wait. */
+    idle: () => sweeper.idle().then(pulls.idle).then(watcher.idle),
+    /** Lets the work under way finish. The next start takes up the rest. */
+    async close(): Promise<void> {
       metrics.close();
-      await Promise.all([sweeper.close(), reconciler.close(), watcher.close(), parts.buildDiffs.close()]);
+      await Promise.all([sweeper.close(), pulls.close(), watcher.close(), buildDiffs.close()]);
     },
   };
 }

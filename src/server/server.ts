@@ -1,20 +1,14 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { WEBHOOK_PATH } from "./api/webhooks.ts";
-import { type App, type AppOptions, createApp } from "./app.ts";
+import { type AppOptions, createApp } from "./app.ts";
 import { listen } from "./listen.ts";
 import { createCommits } from "./pulls/commits.ts";
 
-/** A first fetch of a large repository can take longer than any supervisor waits. */
+/** Shutdown waits no longer for the App, since a first fetch of a large repository can outlast any supervisor. */
 const DRAIN_MS = 10_000;
 
-export interface Server extends Pick<App, "idle" | "sweep"> {
-  url: string;
-  webhookUrl: string;
-  /** Answers the requests under way, and gives the reconciler a few seconds to finish its writes. */
-  close(): Promise<void>;
-}
-
-export async function startServer(options: AppOptions): Promise<Server> {
+/** Serves the App on a socket. It listens first, because the App may need the port that the system chose. */
+export async function startServer(options: AppOptions) {
   const { settings, github } = options;
   const listening = await listen(async (request, env) => (await starting).fetch(request, env), settings);
   const { url } = listening;
@@ -24,9 +18,8 @@ export async function startServer(options: AppOptions): Promise<Server> {
   return {
     url,
     webhookUrl: `${url}${WEBHOOK_PATH}`,
-    idle: app.idle,
-    sweep: app.sweep,
-    async close() {
+    /** Answers the requests under way, and gives the App a few seconds to finish its writes. */
+    async close(): Promise<void> {
       await listening.close();
       await Promise.race([app.close(), sleep(DRAIN_MS, undefined, { ref: false })]);
     },

@@ -3,24 +3,9 @@ import { readFileSync } from "node:fs";
 import { z } from "zod";
 import { InputError, messageOf } from "../util/errors.ts";
 
-export interface ServerSettings {
-  appId: number;
-  privateKey: string;
-  webhookSecret: string;
-  /** With no slash at the end, like `publicUrl`. */
-  apiUrl: string;
-  /** `owner/name` or `owner/*`, in lower case. */
-  repositories: string[];
-  host: string;
-  port: number;
-  /** Default: the address that the server listens on. */
-  publicUrl?: string;
-  sweepSeconds: number;
-  /** For signing in to the pages of a private repository. */
-  client?: { id: string; secret: string };
-}
+export type ServerSettings = ReturnType<typeof serverSettingsFrom>;
 
-const required = (mend: string) => z.string({ error: `is not set; ${mend}` });
+const required = (fix: string) => z.string({ error: `is not set; ${fix}` });
 const address = z
   .url({ protocol: /^https?$/, error: "must be an http or https URL" })
   .transform((url) => url.replace(/\/+$/, ""));
@@ -57,7 +42,7 @@ const environmentSchema = z.object({
 });
 
 /** Throws an InputError that names each variable which is missing or wrong. A blank variable counts as unset. */
-export function serverSettingsFrom(env: NodeJS.ProcessEnv): ServerSettings {
+export function serverSettingsFrom(env: NodeJS.ProcessEnv) {
   const parsed = environmentSchema.safeParse(
     Object.fromEntries(Object.entries(env).filter(([, value]) => value?.trim())),
   );
@@ -67,11 +52,14 @@ export function serverSettingsFrom(env: NodeJS.ProcessEnv): ServerSettings {
   const { GITHUB_CLIENT_ID: id, GITHUB_CLIENT_SECRET: secret } = given;
   if (!id !== !secret) throw new InputError("GITHUB_CLIENT_ID and GITHUB_CLIENT_SECRET: set both, or neither");
   return {
+    /** For signing in to the pages of a private repository. */
     client: id && secret ? { id, secret } : undefined,
     appId: Number(given.APP_ID),
     privateKey: privateKeyOf(given.PRIVATE_KEY, given.PRIVATE_KEY_PATH),
     webhookSecret: given.WEBHOOK_SECRET,
+    /** Has no slash at the end, like `publicUrl`. */
     apiUrl: given.GITHUB_API_URL,
+    /** `owner/name` or `owner/*`, in lower case. */
     repositories: given.BENCHGATE_REPOSITORIES,
     host: given.HOST,
     port: given.PORT,

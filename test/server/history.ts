@@ -15,7 +15,7 @@ const HEADS = [
   "docsOnAgent",
   "docs",
   "weaker",
-  "mend",
+  "fix",
   "versioned",
   "weakerVersioned",
   "retyped",

@@ -25,7 +25,7 @@ export const FAMILY = {
   versioned: { parent: "root", files: { [MANIFEST]: '{"name":"agent","version":"2.0.0"}' }, builds: "same" },
   weakerVersioned: { parent: "versioned", files: { "suite/two": null }, builds: "same" },
   retyped: { parent: "root", files: { [MANIFEST]: '{"name":"agent","type":"module"}' }, builds: "different" },
-  mend: { parent: "broken", files: policy("budget: { usd: 5 }"), exam: "blocking" },
+  fix: { parent: "broken", files: policy("budget: { usd: 5 }"), exam: "blocking" },
 };
 
 const lineage = (name) => (name ? [name, ...lineage(FAMILY[name].parent)] : []);
@@ -56,7 +56,7 @@ export function rowOf(pull, { main, verdicts, retried, diffs }, { approved, canc
 
   if (exam === "absent") return "no policy";
   if (accepted.includes(pair)) return "accepted";
-  if (exam === "unusable") return pull.head === "mend" && pull.base === "broken" ? "mends" : "unusable";
+  if (exam === "unusable") return pull.head === "fix" && pull.base === "broken" ? "fixes" : "unusable";
   if (runs && retried.includes(pair)) return "running";
   if (verdicts.has(pair)) return verdicts.get(pair) === "pass" && weakens ? "weakens" : verdicts.get(pair);
   if (cancelled.includes(pull.head)) return "cancelled";
@@ -86,7 +86,7 @@ export const ACCEPTABLE = ["regression", "tradeoff", "inconclusive", "error", "u
 const CONCLUSIONS = {
   "no policy": "none",
   accepted: "success",
-  mends: "success",
+  fixes: "success",
   pass: "success",
   "not needed": "success",
   "builds same": "success",

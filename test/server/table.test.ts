@@ -22,7 +22,7 @@ describe("the rows of the check table", () => {
     expect(pull.comments()).toEqual([expect.stringContaining("we need the speed")]);
   });
 
-  test("an unusable policy: action_required with the cause, and success for a PR that only mends it", async () => {
+  test("an unusable policy: action_required with the cause, and success for a PR that only fixes it", async () => {
     const { pull, repository, assessor } = await labelled(BROKEN);
     expect(says(pull)).toBe("action_required");
     expect(pull.check().summary).toContain(`${POLICY}:6: gate.tolerence: unknown key; did you mean "tolerance"?`);
@@ -30,9 +30,9 @@ describe("the rows of the check table", () => {
 
     expect(says(await repository.open({ files: { ...policy(), ...AGENT_CHANGE } }))).toBe("action_required");
     expect(says(await repository.open({ files: policy("gate: 3") }))).toBe("action_required");
-    const mend = await repository.open({ files: policy() });
-    expect(says(mend)).toBe("success");
-    await mend.merge();
+    const fix = await repository.open({ files: policy() });
+    expect(says(fix)).toBe("success");
+    await fix.merge();
     expect(says(pull)).toBe("in_progress");
   });
 

@@ -1,13 +1,12 @@
 /**
- * Takes a workflow's results. No secret is shared: the workflow proves itself with the identity token that GitHub signs
- * for its run. The token must name this one relay, and a run of the default branch's workflow that the App started.
+ * Receives the results of `runner: external`. No secret is shared: the workflow sends the identity token that GitHub
+ * signs for its run. The token must name this ticket, and a run of the default branch's workflow that the App started.
  */
 import { mkdtemp, readdir, rm, writeFile } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { Hono } from "hono";
 import { bodyLimit } from "hono/body-limit";
-import { HTTPException } from "hono/http-exception";
 import { createRemoteJWKSet, jwtVerify } from "jose";
 import type { ReadingOptions } from "../../domain/policy/reading.ts";
 import { SIDES } from "../../domain/trial.ts";
@@ -18,29 +17,27 @@ import { readTar, unpack } from "../../util/archive.ts";
 import { InputError } from "../../util/errors.ts";
 import type { GitHubAccess } from "../github/access.ts";
 import { actionsIssuerOf } from "../github/addresses.ts";
+import { readRepository } from "../github/reads.ts";
 
 const PATH = "/api/relay";
+/** The upload is held in memory, so its size is limited. docs/workflows.md promises this figure. */
 const MAX_MB = 256;
+const TICKET_USED = "This ticket has already had its results, or has expired.";
 const FLAGS_IN_POLICY = "(in the policy, these flags go under external.reading)";
 
-export function relayUrl(publicUrl: string, ticket: string): string {
+export function resultsUrl(publicUrl: string, ticket: string): string {
   return `${publicUrl}${PATH}/${ticket}`;
 }
 
-export function relayRoutes(
-  db: Db,
-  github: GitHubAccess,
-  { apiUrl, publicUrl }: { apiUrl: string; publicUrl: string },
-): Hono {
-  const issuer = actionsIssuerOf(apiUrl);
+export function relayRoutes(db: Db, github: GitHubAccess, urls: { apiUrl: string; publicUrl: string }): Hono {
+  const issuer = actionsIssuerOf(urls.apiUrl);
   const keys = createRemoteJWKSet(new URL(`${issuer}/.well-known/jwks`));
 
   async function isFromItsRun({ ticket, repository, workflow }: Relay, token: string): Promise<boolean> {
-    const checks = { issuer, audience: relayUrl(publicUrl, ticket), algorithms: ["RS256"] };
+    const checks = { issuer, audience: resultsUrl(urls.publicUrl, ticket), algorithms: ["RS256"] };
     const claims = (await jwtVerify(token, keys, checks).catch(() => undefined))?.payload;
     if (!claims) return false;
-    const { client, at } = await github.api(repository);
-    const { full_name, default_branch } = (await client.repos.get(at)).data;
+    const { full_name, default_branch } = await readRepository(await github.api(repository));
     return (
       claims.workflow_ref === `${full_name}/.github/workflows/${workflow}@refs/heads/${default_branch}` &&
       claims.event_name === "workflow_dispatch" &&
@@ -48,16 +45,14 @@ export function relayRoutes(
     );
   }
 
-  const spent = (): HTTPException =>
-    new HTTPException(409, { message: "This relay has had its result, or has expired." });
   return new Hono().post(
     `${PATH}/:ticket`,
     async (c, next) => {
-      const relay = await readRelay(db, c.req.param("ticket"));
+      const request = await readRelay(db, c.req.param("ticket"));
       const token = c.req.header("authorization")?.replace(/^bearer /i, "") ?? "";
-      if (!relay || !(await isFromItsRun(relay, token)))
-        return c.text("The token is not that of this relay's workflow run.", 401);
-      if (!isAwaited(relay)) throw spent();
+      if (!request || !(await isFromItsRun(request, token)))
+        return c.text("The token is not that of this ticket's workflow run.", 401);
+      if (!isAwaited(request)) return c.text(TICKET_USED, 409);
       return next();
     },
     bodyLimit({
@@ -67,15 +62,15 @@ export function relayRoutes(
     async (c) => {
       const { reading = "{}" } = (await readRelay(db, c.req.param("ticket"))) ?? {};
       const result = await resultIn(Buffer.from(await c.req.arrayBuffer()), JSON.parse(reading));
-      if (!(await answerRelay(db, c.req.param("ticket"), result))) throw spent();
+      if (!(await answerRelay(db, c.req.param("ticket"), result))) return c.text(TICKET_USED, 409);
       return "problem" in result ? c.text(result.problem, 422) : c.text("Taken.");
     },
   );
 }
 
 /** `tar` holds results in any format that `judge` reads, for the agents, files or folders named `base` and `head`. */
-async function resultIn(tar: Buffer, reading: ReadingOptions): Promise<RelayResult> {
-  const dir = await mkdtemp(join(tmpdir(), "benchgate-relay-"));
+async function resultIn(tar: Buffer, options: ReadingOptions): Promise<RelayResult> {
+  const dir = await mkdtemp(join(tmpdir(), "benchgate-results-"));
   const [archive, results] = [join(dir, "results.tar"), join(dir, "results")];
   try {
     await writeFile(archive, tar);
@@ -85,13 +80,9 @@ async function resultIn(tar: Buffer, reading: ReadingOptions): Promise<RelayResu
       return undefined;
     });
     await unpack(archive, results);
-    const names = await readdir(results);
-    if (names.length === 0) return { problem: "it sent no files, so its benchmark step failed or wrote none." };
-    const read = await readTrials(
-      names.map((name) => join(results, name)),
-      SIDES,
-      reading,
-    );
+    const paths = (await readdir(results)).map((name) => join(results, name));
+    if (paths.length === 0) return { problem: "it sent no files, so its benchmark step failed or wrote none." };
+    const read = await readTrials(paths, SIDES, options);
     return { trials: { base: read.get("base") ?? [], head: read.get("head") ?? [] } };
   } catch (error) {
     if (!(error instanceof InputError)) throw error;

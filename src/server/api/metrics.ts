@@ -1,19 +1,16 @@
 /** Prometheus metrics. Anyone who can reach the server can read them, so no label names a repository or a person. */
+import { Hono } from "hono";
 import { Counter, Gauge, Registry } from "prom-client";
-import type { Assessment } from "../../domain/assessment.ts";
+import type { Assessor } from "../../assessment/assessor.ts";
 import { runningAssessments } from "../../store/assessments.ts";
-import type { Parts } from "../parts.ts";
+import type { Db } from "../../store/store.ts";
+import type { GitHubAccess } from "../github/access.ts";
+import { WEBHOOK_PATH } from "./webhooks.ts";
 
 /** A figure that is read at each scrape. Its name gets the prefix `benchgate_`. */
 export type Gauges = Record<string, { help: string; read(): number | Promise<number> }>;
 
-export interface Metrics {
-  registry: Registry;
-  webhookAnswered(status: number): void;
-  close(): void;
-}
-
-export function createMetrics({ db, github, assessor }: Parts, more: Gauges): Metrics {
+export function createMetrics(db: Db, github: GitHubAccess, assessor: Assessor, more: Gauges) {
   const registry = new Registry();
   const counter = (name: string, help: string, ...labelNames: string[]): Counter =>
     new Counter({ name: `benchgate_${name}_total`, help, labelNames, registers: [registry] });
@@ -38,13 +35,14 @@ export function createMetrics({ db, github, assessor }: Parts, more: Gauges): Me
 
   const countRequest = (method: string, status: number): void => requests.inc({ method, status });
   github.answers.on("answer", countRequest);
-  const unsubscribe = assessor.onChange(({ stage, verdict }: Assessment) => {
+  const unsubscribe = assessor.onChange(({ stage, verdict }) => {
     if (verdict || stage === "cancelled") verdicts.inc({ verdict: verdict?.verdict ?? stage });
   });
   return {
-    registry,
-    webhookAnswered: (status) => webhooks.inc({ status }),
-    close() {
+    routes: new Hono()
+      .post(WEBHOOK_PATH, (c, next) => next().then(() => webhooks.inc({ status: c.res.status })))
+      .get("/metrics", async (c) => c.text(await registry.metrics(), 200, { "content-type": registry.contentType })),
+    close(): void {
       github.answers.off("answer", countRequest);
       unsubscribe();
     },

@@ -1,4 +1,7 @@
-/** Webhooks are hints. Each records what only it knows, names a pull request to look at, and returns. */
+/**
+ * Receives GitHub's webhooks. They can be late, repeated or lost, so they are only hints: each handler saves what only
+ * the webhook knows (who asked for what) and queues the pull request, whose current state is then read from GitHub.
+ */
 import { Hono } from "hono";
 import { bodyLimit } from "hono/body-limit";
 import { pino } from "pino";
@@ -6,74 +9,75 @@ import { Probot, ProbotOctokit } from "probot";
 import { isLabel, type PullCommand } from "../../domain/pull.ts";
 import { addCommand } from "../../store/pulls/commands.ts";
 import { pullRecords } from "../../store/pulls/pulls.ts";
+import type { Db } from "../../store/store.ts";
 import { messageOf } from "../../util/errors.ts";
+import type { Log } from "../../util/log.ts";
+import type { GitHubAccess } from "../github/access.ts";
 import { aboutOf } from "../github/check-run.ts";
 import { branchOf, groupOf, type PullPayload, pullOf } from "../github/reads.ts";
-import type { Parts } from "../parts.ts";
 import { commandIn } from "../pulls/parse-command.ts";
-import type { Reconciler } from "../pulls/reconciler.ts";
-import { isAllowed } from "../settings.ts";
+import type { PullQueue } from "../pulls/pull-queue.ts";
+import { isAllowed, type ServerSettings } from "../settings.ts";
 
 export const WEBHOOK_PATH = "/api/github/webhooks";
 
 /** Only a push of thousands of commits is larger, and the sweep makes up for that one. */
 const MAX_WEBHOOK_MB = 5;
 
-export interface Listeners {
-  reconciler: Pick<Reconciler, "look" | "hint">;
-  /** A branch that matters to a repository's checks has moved. */
-  moved(repository: string): void;
-  answered(status: number): void;
+interface WebhookOptions {
+  db: Db;
+  github: Pick<GitHubAccess, "setInstallation">;
+  pulls: Pick<PullQueue, "add" | "hint">;
+  sweeper: { sweep(repository: string): void };
+  settings: ServerSettings;
+  log: Log;
 }
 
-type Delivery = Parameters<Probot["webhooks"]["verifyAndReceive"]>[0];
+interface WebhookEvent {
+  id: string;
+  payload: { repository?: { full_name: string }; sender?: { login: string; type?: string } };
+}
 
-export async function createIntake(parts: Parts, listeners: Listeners): Promise<Hono> {
-  const { appId, privateKey, webhookSecret, apiUrl } = parts.settings;
+type NewCommand = Omit<PullCommand, "repository" | "by" | "source">;
+
+const repositoryOf = ({ payload }: WebhookEvent): string => payload.repository?.full_name.toLowerCase() ?? "";
+
+export async function webhookRoutes(options: WebhookOptions): Promise<Hono> {
+  const { github, settings, log } = options;
   const probot = await new Probot({
-    appId,
-    privateKey,
-    secret: webhookSecret,
-    baseUrl: apiUrl,
-    // Its log would hold each refused payload whole, and its client is never used.
+    appId: settings.appId,
+    privateKey: settings.privateKey,
+    secret: settings.webhookSecret,
+    baseUrl: settings.apiUrl,
+    // Probot would log the whole payload of each webhook that fails.
     log: pino({ level: "silent" }),
-    Octokit: ProbotOctokit.defaults((options: object) => ({ ...options, throttle: { enabled: false } })),
+    // It makes a client for each webhook. No handler uses it (see github/client.ts), so it needs no throttle.
+    Octokit: ProbotOctokit.defaults((defaults: object) => ({ ...defaults, throttle: { enabled: false } })),
   }).ready();
-  subscribe(probot, parts, listeners);
+  addHandlers(probot, options);
 
   const tooLarge = `A webhook may be at most ${MAX_WEBHOOK_MB} MB.`;
-  return new Hono().post(
-    WEBHOOK_PATH,
-    async (c, next) => {
-      await next();
-      listeners.answered(c.res.status);
-    },
-    bodyLimit({ maxSize: MAX_WEBHOOK_MB * 1024 ** 2, onError: (c) => c.text(tooLarge, 413) }),
-    async (c) => {
-      const [id, name, signature] = ["x-github-delivery", "x-github-event", "x-hub-signature-256"].map((header) =>
-        c.req.header(header),
-      );
-      if (!id || !name || !signature) return c.text("This is not a signed webhook from GitHub.", 400);
-      const payload = await c.req.text();
-      try {
-        await probot.webhooks.verifyAndReceive({ id, name, signature, payload } as Delivery);
-        return c.text("ok");
-      } catch (error) {
-        if (payload && (await probot.webhooks.verify(payload, signature))) {
-          parts.log.error({ delivery: id, event: name, error: messageOf(error) }, "could not take a webhook");
-          return c.text("The webhook was not recorded. It must be JSON; the server's log has the cause.", 500);
-        }
-        parts.log.warn({}, "refused a webhook whose signature does not match WEBHOOK_SECRET");
-        return c.text("The signature does not match the webhook secret.", 401);
-      }
-    },
-  );
-}
-
-interface Envelope {
-  repository?: { full_name: string };
-  installation?: { id: number } | null;
-  sender?: { login: string; type?: string };
+  const limit = bodyLimit({ maxSize: MAX_WEBHOOK_MB * 1024 ** 2, onError: (c) => c.text(tooLarge, 413) });
+  return new Hono().post(WEBHOOK_PATH, limit, async (c) => {
+    const { "x-github-delivery": id, "x-github-event": name, "x-hub-signature-256": signature } = c.req.header();
+    if (!id || !name || !signature) return c.text("This is not a signed webhook from GitHub.", 400);
+    const body = await c.req.text();
+    if (!body || !(await probot.webhooks.verify(body, signature))) {
+      log.warn({}, "refused a webhook whose signature does not match WEBHOOK_SECRET");
+      return c.text("The signature does not match the webhook secret.", 401);
+    }
+    try {
+      const event = { id, name, payload: await c.req.json() };
+      const repository = repositoryOf(event);
+      if (!isAllowed(settings, repository)) return c.text("ok");
+      if (event.payload.installation) github.setInstallation(repository, event.payload.installation.id);
+      await probot.receive(event as Parameters<Probot["receive"]>[0]);
+      return c.text("ok");
+    } catch (error) {
+      log.error({ delivery: id, event: name, error: messageOf(error) }, "could not take a webhook");
+      return c.text("The webhook was not recorded. It must be JSON; the server's log has the cause.", 500);
+    }
+  });
 }
 
 const PULL_EVENTS = [
@@ -88,97 +92,69 @@ const PULL_EVENTS = [
   "pull_request.ready_for_review",
 ] as const;
 
-function subscribe(probot: Probot, { settings, db, github }: Parts, { reconciler, moved }: Listeners): void {
-  type Ask = (command: Omit<PullCommand, "repository" | "by" | "source">, source?: string) => Promise<void>;
-
-  /** Runs `handle` for an allowed repository. `ask` records a command, unless a bot sent the event. */
-  async function admit(
-    { id, payload }: { id: string; payload: Envelope },
-    handle: (repository: string, ask: Ask) => unknown,
-  ): Promise<void> {
-    const { installation, sender } = payload;
-    const repository = payload.repository?.full_name.toLowerCase();
-    if (!repository || !isAllowed(settings, repository)) return;
-    if (installation) github.learn(repository, installation.id);
-    await handle(repository, async (command, source = id) => {
-      if (!sender || sender.type === "Bot") return;
-      await addCommand(db, { ...command, repository, by: sender.login, source });
-      // A label comes with a hint, and one look will do for both.
-      if (command.kind !== "label") reconciler.look({ repository, number: command.number });
-    });
+/** Only signed events of allowed repositories reach these handlers. */
+function addHandlers(probot: Probot, { db, pulls, sweeper, settings }: WebhookOptions): void {
+  async function saveCommand(event: WebhookEvent, command: NewCommand, source = event.id): Promise<void> {
+    const { sender } = event.payload;
+    if (!sender || sender.type === "Bot") return;
+    const repository = repositoryOf(event);
+    await addCommand(db, { ...command, repository, by: sender.login, source });
+    // A label's handler queues the pull request itself, with a hint.
+    if (command.kind !== "label") pulls.add({ repository, number: command.number });
   }
 
-  probot.on([...PULL_EVENTS], (event) =>
-    admit(event, async (repository, ask) => {
-      const { payload } = event;
-      if ("label" in payload && !isLabel(payload.label?.name ?? "")) return;
-      if (payload.action === "edited" && !payload.changes.base) return;
-      const pull = pullOf(repository, payload.pull_request as PullPayload);
-      if (payload.action === "labeled")
-        await ask({ kind: "label", number: pull.number, head: pull.head, at: pull.updatedAt });
-      await reconciler.hint({ pull, open: payload.pull_request.state === "open" });
-    }),
-  );
+  probot.on([...PULL_EVENTS], async (event) => {
+    const { payload } = event;
+    if ("label" in payload && !isLabel(payload.label?.name ?? "")) return;
+    if (payload.action === "edited" && !payload.changes.base) return;
+    const pull = pullOf(repositoryOf(event), payload.pull_request as PullPayload);
+    if (payload.action === "labeled")
+      await saveCommand(event, { kind: "label", number: pull.number, head: pull.head, at: pull.updatedAt });
+    await pulls.hint({ pull, open: payload.pull_request.state === "open" });
+  });
 
-  probot.on("pull_request_review.submitted", (event) =>
-    admit(event, (repository, ask) => {
-      const { review, pull_request } = event.payload;
-      const { number, fork, updatedAt } = pullOf(repository, pull_request as PullPayload);
-      return (
-        fork &&
-        review.state.toLowerCase() === "approved" &&
-        ask({ kind: "approve", number, head: review.commit_id, at: updatedAt })
-      );
-    }),
-  );
+  probot.on("pull_request_review.submitted", async (event) => {
+    const { review, pull_request } = event.payload;
+    const { number, fork, updatedAt } = pullOf(repositoryOf(event), pull_request as PullPayload);
+    if (fork && review.state.toLowerCase() === "approved")
+      await saveCommand(event, { kind: "approve", number, head: review.commit_id, at: updatedAt });
+  });
 
-  probot.on("issue_comment.created", (event) =>
-    admit(event, (_, ask) => {
-      const { issue, comment } = event.payload;
-      const command = issue.pull_request && commandIn(comment.body);
-      return (
-        command &&
-        ask({ ...command, number: issue.number, at: Date.parse(comment.created_at) }, `comment ${comment.id}`)
-      );
-    }),
-  );
+  probot.on("issue_comment.created", async (event) => {
+    const { issue, comment } = event.payload;
+    const command = issue.pull_request && commandIn(comment.body);
+    const at = Date.parse(comment.created_at);
+    if (command) await saveCommand(event, { ...command, number: issue.number, at }, `comment ${comment.id}`);
+  });
 
-  probot.on(["check_run.requested_action", "check_run.rerequested"], (event) =>
-    admit(event, (_, ask) => {
-      const { payload } = event;
-      const { app, external_id, head_sha: head, completed_at, started_at } = payload.check_run;
-      const pressed = payload.action === "rerequested" ? "rerun" : payload.requested_action?.identifier;
-      const kind = (["rerun", "run", "more", "accept"] as const).find((known) => known === pressed);
-      const about = app?.id === settings.appId && aboutOf(external_id);
-      // A press carries no time, but it answers what the run said.
-      return kind && about && ask({ kind, ...about, head, at: Date.parse(completed_at ?? started_at) });
-    }),
-  );
+  probot.on(["check_run.requested_action", "check_run.rerequested"], async (event) => {
+    const { payload } = event;
+    const { app, external_id, head_sha: head, completed_at, started_at } = payload.check_run;
+    const pressed = payload.action === "rerequested" ? "rerun" : payload.requested_action?.identifier;
+    const kind = (["rerun", "run", "more", "accept"] as const).find((known) => known === pressed);
+    const about = app?.id === settings.appId && aboutOf(external_id);
+    // The press of a button carries no time, so it gets the time of the run that showed the button.
+    if (kind && about) await saveCommand(event, { kind, ...about, head, at: Date.parse(completed_at ?? started_at) });
+  });
 
-  probot.on("check_suite.rerequested", (event) =>
-    admit(event, async (repository, ask) => {
-      const { app, head_sha: head, updated_at } = event.payload.check_suite;
-      if (app.id !== settings.appId) return;
-      for (const { number } of await pullRecords(db, { repository, head }))
-        await ask({ kind: "rerun", number, head, at: Date.parse(updated_at) }, `${event.id} ${number}`);
-    }),
-  );
+  probot.on("check_suite.rerequested", async (event) => {
+    const { app, head_sha: head, updated_at } = event.payload.check_suite;
+    if (app.id !== settings.appId) return;
+    for (const { number } of await pullRecords(db, { repository: repositoryOf(event), head }))
+      await saveCommand(event, { kind: "rerun", number, head, at: Date.parse(updated_at) }, `${event.id} ${number}`);
+  });
 
-  probot.on("merge_group", (event) =>
-    admit(event, (repository) => {
-      const { action, merge_group: group } = event.payload;
-      const pull = groupOf(repository, event.payload.repository?.default_branch ?? "", group.head_ref, group.head_sha);
-      return pull && reconciler.hint({ pull, open: action === "checks_requested", base: group.base_sha });
-    }),
-  );
+  probot.on("merge_group", async (event) => {
+    const { action, repository, merge_group: group } = event.payload;
+    const pull = groupOf(repositoryOf(event), repository?.default_branch ?? "", group.head_ref, group.head_sha);
+    if (pull) await pulls.hint({ pull, open: action === "checks_requested", base: group.base_sha });
+  });
 
-  probot.on("push", (event) =>
-    admit(event, async (repository) => {
-      const branch = branchOf(event.payload.ref);
-      const matters =
-        branch === event.payload.repository.default_branch ||
-        (await pullRecords(db, { repository })).some(({ baseBranch }) => baseBranch === branch);
-      if (matters) moved(repository);
-    }),
-  );
+  probot.on("push", async (event) => {
+    const [repository, branch] = [repositoryOf(event), branchOf(event.payload.ref)];
+    const affectsChecks =
+      branch === event.payload.repository.default_branch ||
+      (await pullRecords(db, { repository })).some(({ baseBranch }) => baseBranch === branch);
+    if (affectsChecks) sweeper.sweep(repository);
+  });
 }

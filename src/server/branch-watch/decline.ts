@@ -3,10 +3,11 @@ import { type Decided, isDecided } from "../../domain/check.ts";
 import type { Verdict } from "../../domain/verdict.ts";
 import { confirmsDecline, looksDeclined } from "../../gate/decline.ts";
 import type { WatchOutcome } from "../../report/check/branch-watch.ts";
+import { readAssessment } from "../../store/assessments.ts";
 import { type Anchor, mergesSince, type Watch } from "../../store/pulls/watches.ts";
-import type { Parts } from "../parts.ts";
+import type { Db } from "../../store/store.ts";
 
-/** Of a long run of merges, the first tell of the anchor and the last of the branch. */
+/** Bounds how many assessments are loaded. Only the first merges measure the anchor, and only the last the branch. */
 const MERGES_AT_EACH_END = 20;
 
 export interface BranchStatus {
@@ -23,19 +24,19 @@ export function measuredTargets({ verdict }: Decided): Verdict["targets"] {
   return verdict.targets.filter(({ passRate }) => passRate);
 }
 
-/** Whether an assessment against the anchor is worth paying for. It takes a new merge, and a decline is reported once. */
-export async function isSuspect({ db, assessor }: Parts, standing: BranchStatus): Promise<boolean> {
-  const { repository, anchor, named, last, tolerance } = standing;
+/** Whether to pay for an assessment against the anchor. That needs a new merge. No decline is reported twice. */
+export async function suspectsDecline(db: Db, branch: BranchStatus): Promise<boolean> {
+  const { repository, anchor, named, last, tolerance } = branch;
   async function decidedOf(ids: string[]): Promise<Decided[]> {
     const ends = ids.filter((_, index) => index < MERGES_AT_EACH_END || index >= ids.length - MERGES_AT_EACH_END);
-    return (await Promise.all(ends.map(assessor.get))).filter(isDecided);
+    return (await Promise.all(ends.map((id) => readAssessment(db, id)))).filter(isDecided);
   }
   const fresh = await mergesSince(db, repository, (last ?? anchor).at);
   if (fresh.length === 0) return false;
   const [confirmation] = await decidedOf(last?.assessment ? [last.assessment] : []);
   if (confirmation && outcomeOf(confirmation.verdict) === "declined") return false;
 
-  // A confirmation stands for the merges before it.
+  // An assessment of the branch itself replaces the evidence of the merges before it.
   const assessments =
     confirmation && measuredTargets(confirmation).length > 0
       ? [confirmation, ...(await decidedOf(fresh))]

@@ -3,40 +3,32 @@ import { join } from "node:path";
 import type { Octokit } from "@octokit/rest";
 import { type GitRepository, openRepository } from "../../git/repository.ts";
 import type { Store } from "../../store/store.ts";
-import { createMemo } from "../memo.ts";
+import { createAsyncCache } from "../../util/async-cache.ts";
 import { isAllowed, type ServerSettings } from "../settings.ts";
-import { createClient, ifFound } from "./client.ts";
+import { createClient, ifFound, type RepositoryApi } from "./client.ts";
+import { readHasPolicy, readRepository, readTip } from "./reads.ts";
 
-/** The API, as the installation that covers one repository. */
-export interface RepositoryApi {
-  client: Octokit;
-  at: { owner: string; repo: string };
+/** Enough entries for the default branch of every repository, or for every base branch of one. Each is tiny. */
+const MAX_CACHED = 1000;
+
+/** A repository's branches during one pass over it, in which each is read from GitHub only once. */
+export interface Branches {
+  tipOf(branch: string): Promise<string>;
+  /** The default branch's tip, if it has a policy. */
+  exam?: string;
 }
 
-/** The App's ways into GitHub. Repositories are named `owner/name`, in lower case. */
-export interface GitHubAccess {
-  app: Octokit;
-  /** The login under which the App comments. */
-  login(): Promise<string>;
-  api(repository: string): Promise<RepositoryApi>;
-  /** Notes which installation covers a repository, which changes when the App is installed anew. */
-  learn(repository: string, installation: number): void;
-  /** The allowed repositories on which the App is installed, each with the time of its last push. */
-  repositories(): Promise<Map<string, string>>;
-  /** The repository's local clone, which fetches with the installation's token. */
-  repositoryOf(repository: string): GitRepository;
-  /** Nothing for a repository that is not allowed, or that the App cannot see. */
-  visibilityOf(repository: string): Promise<"public" | "private" | undefined>;
-  answers: EventEmitter<{ answer: [method: string, status: number] }>;
-}
+export type GitHubAccess = ReturnType<typeof createGitHubAccess>;
 
-export function createGitHubAccess(settings: ServerSettings, store: Pick<Store, "dir">): GitHubAccess {
-  const answers: GitHubAccess["answers"] = new EventEmitter();
+/** Holds the App's API clients and its clones. Repositories are named `owner/name`, in lower case. */
+export function createGitHubAccess(settings: ServerSettings, store: Pick<Store, "dir">) {
+  const answers = new EventEmitter<{ answer: [method: string, status: number] }>();
   const app = createClient(settings, undefined, (...answer) => answers.emit("answer", ...answer));
   const installations = new Map<string, number>();
   const clients = new Map<number, Octokit>();
   const clones = new Map<string, GitRepository>();
-  const logins = createMemo<string>(1);
+  const logins = createAsyncCache<string>(1);
+  const policies = createAsyncCache<boolean>(MAX_CACHED);
 
   function clientOf(installation: number): Octokit {
     const client =
@@ -55,16 +47,17 @@ export function createGitHubAccess(settings: ServerSettings, store: Pick<Store, 
     const at = { owner, repo };
     const installation = installations.get(repository) ?? (await app.apps.getRepoInstallation(at)).data.id;
     installations.set(repository, installation);
-    return { client: clientOf(installation), at };
+    return { repository, client: clientOf(installation), at, appId: settings.appId };
   }
 
   async function remoteOf(repository: string): Promise<{ url: string; token: string }> {
-    const { client, at } = await api(repository);
-    const { data } = await client.repos.get(at);
-    const { token } = (await client.auth({ type: "installation" })) as { token: string };
-    return { url: data.clone_url, token };
+    const installation = await api(repository);
+    const { clone_url } = await readRepository(installation);
+    const { token } = (await installation.client.auth({ type: "installation" })) as { token: string };
+    return { url: clone_url, token };
   }
 
+  /** The allowed repositories on which the App is installed, each with the time of its last push. */
   async function repositories(): Promise<Map<string, string>> {
     const pushes = new Map<string, string>();
     for (const { id, suspended_at } of await app.paginate(app.apps.listInstallations, { per_page: 100 })) {
@@ -85,18 +78,30 @@ export function createGitHubAccess(settings: ServerSettings, store: Pick<Store, 
     api,
     repositories,
     answers,
+    /** The login under which the App comments. */
     login: () => logins("app", async () => `${(await app.apps.getAuthenticated()).data?.slug}[bot]`),
-    learn: (repository, installation) => void installations.set(repository, installation),
-    repositoryOf(repository) {
+    /** Notes which installation covers a repository, since that changes when the App is installed again. */
+    setInstallation: (repository: string, id: number): void => void installations.set(repository, id),
+    /** Asks the API whether there is a policy, so that a repository with none is never cloned. */
+    async branchesOf(repo: RepositoryApi, defaultBranch: string): Promise<Branches> {
+      const tips = createAsyncCache<string>(MAX_CACHED);
+      const tipOf = (branch: string): Promise<string> => tips(branch, () => readTip(repo, branch));
+      const tip = await tipOf(defaultBranch);
+      const hasPolicy = await policies(`${repo.repository} ${tip}`, () => readHasPolicy(repo, tip));
+      return { tipOf, exam: hasPolicy ? tip : undefined };
+    },
+    /** The repository's local clone, which fetches with the installation's token. */
+    repositoryOf(repository: string): GitRepository {
       const dir = join(store.dir, "clones", `${repository}.git`);
       const clone = clones.get(repository) ?? openRepository(dir, () => remoteOf(repository));
       clones.set(repository, clone);
       return clone;
     },
-    async visibilityOf(repository) {
+    /** Undefined for a repository that is not allowed, or that the App cannot see. */
+    async visibilityOf(repository: string): Promise<"public" | "private" | undefined> {
       if (!isAllowed(settings, repository)) return undefined;
-      const found = await ifFound(api(repository).then(({ client, at }) => client.repos.get(at)));
-      return found && (found.data.private ? "private" : "public");
+      const found = await ifFound(api(repository).then(readRepository));
+      return found && (found.private ? "private" : "public");
     },
   };
 }

@@ -1,15 +1,18 @@
-/** A run's `external_id` holds its key, so GitHub itself says whether a write is needed, even after a lost answer. */
+/** A run's `external_id` holds the check's key, so a read tells whether a write is needed, even after a lost answer. */
 import type { Check } from "../../domain/check.ts";
-import type { RepositoryApi } from "./access.ts";
+import type { RepositoryApi } from "./client.ts";
 
+/** GitHub's limit for one request. */
 const MAX_ANNOTATIONS = 50;
+/** A pull request can influence these texts, so they are cut to a readable length that GitHub will not refuse. */
 const MAX_TITLE = 250;
 const MAX_MESSAGE = 2000;
 
-export interface CheckPlace {
-  appId: number;
+export interface CheckTarget {
   name: string;
   head: string;
+  /** Writes only if the commit already has a run, or only if it has an unfinished one. */
+  onlyOver?: "any" | "unfinished";
 }
 
 function externalIdOf({ key, about }: Check): string {
@@ -21,13 +24,13 @@ export function aboutOf(externalId: string): Check["about"] {
   return number ? { number: Number(number), base: base || undefined } : undefined;
 }
 
-/** Makes the commit's newest run say `check`. With `onlyOver`, only where there is a run, or one in progress. */
-export async function showCheck(
-  { client, at }: RepositoryApi,
-  { appId, name, head }: CheckPlace,
+/** Makes the commit's newest run say `check`, and ends any older run that is still in progress. */
+export async function writeCheck(
+  { client, at, appId }: RepositoryApi,
+  target: CheckTarget,
   check: Check,
-  onlyOver?: "any" | "unfinished",
 ): Promise<void> {
+  const { name, head, onlyOver } = target;
   const query = { ...at, ref: head, check_name: name, app_id: appId, filter: "all", per_page: 100 } as const;
   const [newest, ...older] = (await client.paginate(client.checks.listForRef, query)).sort((a, b) => b.id - a.id);
   for (const { id, status } of older)
@@ -47,7 +50,7 @@ function bodyOf(check: Check) {
   const common = { external_id: externalIdOf(check), details_url: detailsUrl };
   const output = { title: title.slice(0, MAX_TITLE), summary };
   if (!conclusion) return { ...common, status: "in_progress", output } as const;
-  // Each write adds to a run's annotations, so they go with its last.
+  // Each write adds to a run's annotations, so they are sent only with the write that completes it.
   const annotations = check.annotations.slice(0, MAX_ANNOTATIONS).map(({ file, line = 1, message }) => ({
     path: file,
     start_line: line,

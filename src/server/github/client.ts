@@ -1,15 +1,26 @@
 /**
- * An Octokit that tries each request once. Repeating is left to the work queue, whose every attempt reads before it
- * writes, so a write whose answer was lost is never doubled.
+ * Probot's Octokit client, with its retries and throttle turned off. Retrying is left to the work queue, whose every
+ * attempt reads before it writes, so a write whose answer was lost is never doubled.
  */
-import { createAppAuth } from "@octokit/auth-app";
-import { Octokit } from "@octokit/rest";
+import type { Octokit } from "@octokit/rest";
+import { ProbotOctokit } from "probot";
 import type { ServerSettings } from "../settings.ts";
 
+/** Generous for a slow answer, but a connection that hangs must not hold a slot of the work queue for long. */
 const TIMEOUT_MS = 20_000;
+/** GitHub's documentation asks for a minute's wait after a rate limit that names no time. */
 const DEFAULT_PAUSE_MS = 60_000;
 
-/** Nothing may be asked of GitHub until `until`. */
+/** The API of one repository, as the App's installation there. */
+export interface RepositoryApi {
+  repository: string;
+  client: Octokit;
+  /** The parameters that name the repository in a request. */
+  at: { owner: string; repo: string };
+  appId: number;
+}
+
+/** No request may be sent to GitHub before the time `until`. */
 export class RateLimited extends Error {
   readonly until: number;
 
@@ -25,16 +36,16 @@ interface Failure {
   response?: { headers: Record<string, string | undefined> };
 }
 
-function statusOf(error: unknown): number | undefined {
+export function statusOf(error: unknown): number | undefined {
   return (error as Failure | undefined)?.status;
 }
 
-/** Whether GitHub understood the request and will not have it, as with a missing permission or a locked conversation. */
+/** Whether GitHub understood the request and refused it, as with a missing permission or a locked conversation. */
 export function isRefusal(error: unknown): boolean {
   return statusOf(error) === 403 || statusOf(error) === 422;
 }
 
-/** Nothing, where GitHub says that there is no such thing. Of a repository with no commits, it says that with 409. */
+/** Gives undefined where GitHub finds no such thing. For a repository with no commits, it says so with 409. */
 export async function ifFound<T>(request: Promise<T>): Promise<T | undefined> {
   try {
     return await request;
@@ -44,7 +55,7 @@ export async function ifFound<T>(request: Promise<T>): Promise<T | undefined> {
   }
 }
 
-function pauseAskedBy({ status, message = "", response }: Failure): number | undefined {
+function rateLimitEndOf({ status, message = "", response }: Failure): number | undefined {
   if (status !== 403 && status !== 429) return undefined;
   const headers = response?.headers ?? {};
   const after = Number(headers["retry-after"]);
@@ -56,18 +67,24 @@ function pauseAskedBy({ status, message = "", response }: Failure): number | und
 
 const quiet = (): void => {};
 
-/** Acts as the App, or as one of its installations. `hear` is told of each answer; no answer is status 0. */
+/**
+ * Acts as the App, or as one of its installations. `onAnswer` gets each answer's status, or 0 if none came.
+ *
+ * This does not call `probot.auth(id)`. Those clients share a private token cache, from which a revoked token cannot be
+ * dropped, and they request the token that git needs from api.github.com, whatever `baseUrl` says.
+ */
 export function createClient(
   { appId, privateKey, apiUrl }: Pick<ServerSettings, "appId" | "privateKey" | "apiUrl">,
   installationId: number | undefined,
-  hear: (method: string, status: number) => void,
+  onAnswer: (method: string, status: number) => void,
 ): Octokit {
-  const client = new Octokit({
-    authStrategy: createAppAuth,
+  const client = new ProbotOctokit({
     auth: { appId, privateKey, ...(installationId && { installationId }) },
     baseUrl: apiUrl,
     userAgent: "benchgate",
     log: { debug: quiet, info: quiet, warn: quiet, error: quiet },
+    retry: { enabled: false },
+    throttle: { enabled: false },
   });
   let pausedUntil = 0;
   client.hook.wrap("request", async (send, options) => {
@@ -75,16 +92,17 @@ export function createClient(
     options.request = { ...options.request, signal: AbortSignal.timeout(TIMEOUT_MS) };
     try {
       const response = await send(options);
-      hear(options.method, response.status);
+      onAnswer(options.method, response.status);
       return response;
     } catch (error) {
       const failure = error as Failure;
-      hear(options.method, (failure.response && failure.status) ?? 0);
-      const until = pauseAskedBy(failure);
+      onAnswer(options.method, (failure.response && failure.status) ?? 0);
+      const until = rateLimitEndOf(failure);
       if (until === undefined) throw error;
       pausedUntil = Math.max(pausedUntil, until);
       throw new RateLimited(pausedUntil);
     }
   });
-  return client;
+  // As in @octokit/rest, `client.rest.checks` is also `client.checks`.
+  return Object.assign(client, client.rest);
 }

@@ -1,35 +1,34 @@
-/** Benchgate's one comment on a pull request. It is known by its author and its marker: either alone can mislead. */
-import type { RepositoryApi } from "./access.ts";
-import { ifFound } from "./client.ts";
+/** Benchgate's one comment on a pull request. Anyone can copy its marker, so its author must match as well. */
+import { ifFound, type RepositoryApi } from "./client.ts";
 
 const MARKER = "<!-- benchgate";
 
 export interface Comment {
-  /** Equal keys mean that there is nothing worth a write. */
+  /** The comment is written again only when its key changes. */
   key: string;
   body: string;
 }
 
-export interface CommentPlace {
+interface CommentTarget {
   login: string;
   number: number;
-  /** Where it was last seen. */
+  /** The id that the comment had when it was last written. */
   id?: number;
 }
 
 /** Returns the comment's id. */
-export async function showComment(api: RepositoryApi, place: CommentPlace, { key, body }: Comment): Promise<number> {
+export async function writeComment(api: RepositoryApi, target: CommentTarget, { key, body }: Comment): Promise<number> {
   const { client, at } = api;
   const marker = `${MARKER} ${key} -->`;
   const text = { body: `${marker}\n${body}` };
-  const [ours, ...doubles] = await findComments(api, place);
-  for (const { id } of doubles) await client.issues.deleteComment({ ...at, comment_id: id });
-  if (!ours) return (await client.issues.createComment({ ...at, issue_number: place.number, ...text })).data.id;
+  const [ours, ...duplicates] = await findComments(api, target);
+  for (const { id } of duplicates) await client.issues.deleteComment({ ...at, comment_id: id });
+  if (!ours) return (await client.issues.createComment({ ...at, issue_number: target.number, ...text })).data.id;
   if (!ours.body?.startsWith(marker)) await client.issues.updateComment({ ...at, comment_id: ours.id, ...text });
   return ours.id;
 }
 
-async function findComments({ client, at }: RepositoryApi, { login, number, id }: CommentPlace) {
+async function findComments({ client, at }: RepositoryApi, { login, number, id }: CommentTarget) {
   const known = id === undefined ? undefined : await ifFound(client.issues.getComment({ ...at, comment_id: id }));
   if (known) return [known.data];
   return client.paginate(client.issues.listComments, { ...at, issue_number: number, per_page: 100 }, ({ data }) =>

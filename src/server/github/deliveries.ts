@@ -4,6 +4,7 @@ import type { Octokit } from "@octokit/rest";
 const KEPT_MS = 3 * 24 * 60 * 60_000;
 /** A delivery is listed only once it has ended, which can be a while after its time. */
 const OVERLAP_MS = 10 * 60_000;
+/** These bound the requests of one sweep, and the repeats of a webhook that the server can never take. */
 const MAX_PAGES = 30;
 const MAX_ATTEMPTS = 5;
 
@@ -17,7 +18,7 @@ const IRREPLACEABLE = new Set([
   "check_suite.rerequested",
 ]);
 
-/** Returns what asks GitHub to send again the webhooks that failed since it last did so. */
+/** The returned function has GitHub redeliver the webhooks that failed since its last call, and counts them. */
 export function createRedelivery(app: Octokit): () => Promise<number> {
   let lookedAt = Date.now() - KEPT_MS;
   return async () => {
@@ -30,7 +31,7 @@ export function createRedelivery(app: Octokit): () => Promise<number> {
   };
 }
 
-/** By event, newest first. */
+/** The delivery attempts of each event, newest event first. */
 async function attemptsSince(app: Octokit, since: number) {
   const attempts = new Map<string, { id: number; count: number; arrived: boolean }>();
   let pages = 0;
@@ -39,12 +40,9 @@ async function attemptsSince(app: Octokit, since: number) {
     for (const { id, guid, event, action, status_code } of recent) {
       if (!IRREPLACEABLE.has(`${event}.${action}`)) continue;
       const { count = 0, arrived = false } = attempts.get(guid) ?? {};
+      const succeeded = status_code >= 200 && status_code < 300;
       // The id may be a BigInt, whatever its type says, and is passed on untouched.
-      attempts.set(guid, {
-        id: id as number,
-        count: count + 1,
-        arrived: arrived || (status_code >= 200 && status_code < 300),
-      });
+      attempts.set(guid, { id: id as number, count: count + 1, arrived: arrived || succeeded });
     }
     if (recent.length < data.length || ++pages === MAX_PAGES) break;
   }

@@ -9,7 +9,7 @@ export interface AppManifest {
   default_events: string[];
 }
 
-/** What `app.yml` asks for. Only an App that starts workflows asks to. */
+/** What `app.yml` asks for. Only an App with an external runner also asks to start workflows. */
 export function readManifest(externalRunner = false): AppManifest {
   const manifest: AppManifest = parse(readFileSync(new URL("../../../app.yml", import.meta.url), "utf8"));
   if (externalRunner) manifest.default_permissions.actions = "write";

@@ -3,8 +3,7 @@ import { POLICY_PATH } from "../../domain/policy/policy.ts";
 import { ROLES, type Role } from "../../domain/policy/pull-rules.ts";
 import { isLabel, type Pull, type PullId } from "../../domain/pull.ts";
 import type { Anchor } from "../../store/pulls/watches.ts";
-import type { RepositoryApi } from "./access.ts";
-import { ifFound } from "./client.ts";
+import { ifFound, type RepositoryApi } from "./client.ts";
 
 const QUEUE_BRANCH = /^gh-readonly-queue\/(.+)\/pr-(\d+)-[0-9a-f]+$/;
 
@@ -38,7 +37,7 @@ export function branchOf(ref: string): string {
   return ref.replace(/^refs\/heads\//, "");
 }
 
-/** The merge group on a queue's branch. Only a writer can put a commit there. */
+/** The merge group on a merge queue's branch. Only a writer can put a commit there. */
 export function groupOf(repository: string, defaultBranch: string, ref: string, head: string): Pull | undefined {
   const [group, baseBranch = "", number] = QUEUE_BRANCH.exec(branchOf(ref)) ?? [];
   if (!group) return undefined;
@@ -46,19 +45,15 @@ export function groupOf(repository: string, defaultBranch: string, ref: string, 
   return { repository, number: Number(number), group, head, baseBranch, defaultBranch, ...plain };
 }
 
-/** Nothing, unless it is open. */
+/** Undefined unless it is open. */
 export async function readPull(api: RepositoryApi, { repository, number, group }: PullId): Promise<Pull | undefined> {
-  if (group) return groupOf(repository, await readDefaultBranch(api), group, await readTip(api, group));
+  if (group) return groupOf(repository, (await readRepository(api)).default_branch, group, await readTip(api, group));
   const { data } = await api.client.pulls.get({ ...api.at, pull_number: number });
   return data.state === "open" ? pullOf(repository, data) : undefined;
 }
 
 /** The open pull requests and merge groups. */
-export async function readPulls(
-  { client, at }: RepositoryApi,
-  repository: string,
-  defaultBranch: string,
-): Promise<Pull[]> {
+export async function readPulls({ repository, client, at }: RepositoryApi, defaultBranch: string): Promise<Pull[]> {
   const pulls = await client.paginate(client.pulls.list, { ...at, state: "open", per_page: 100 }, ({ data }) =>
     data.map((pull) => pullOf(repository, pull)),
   );
@@ -66,8 +61,8 @@ export async function readPulls(
   return [...pulls, ...refs.flatMap(({ ref, object }) => groupOf(repository, defaultBranch, ref, object.sha) ?? [])];
 }
 
-export async function readDefaultBranch({ client, at }: RepositoryApi): Promise<string> {
-  return (await client.repos.get(at)).data.default_branch;
+export async function readRepository({ client, at }: RepositoryApi) {
+  return (await client.repos.get(at)).data;
 }
 
 /** A pull request's own `base.sha` does not follow its branch, so the branch is asked. */
@@ -92,12 +87,8 @@ export async function readCommit({ client, at }: RepositoryApi, name: string): P
 }
 
 /** When the pull request was merged into the default branch with this head, if it was. */
-export async function readMergeTime(
-  { client, at }: RepositoryApi,
-  number: number,
-  head: string,
-): Promise<number | undefined> {
-  const { data } = await client.pulls.get({ ...at, pull_number: number });
+export async function readMergeTime(api: RepositoryApi, number: number, head: string): Promise<number | undefined> {
+  const { data } = await api.client.pulls.get({ ...api.at, pull_number: number });
   const landed = data.head.sha === head && data.base.ref === data.base.repo.default_branch;
   return landed && data.merged_at ? Date.parse(data.merged_at) : undefined;
 }

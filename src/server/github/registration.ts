@@ -1,11 +1,11 @@
-/** GitHub's manifest flow: the operator's browser takes the manifest to GitHub, and brings back a code for the secrets. */
+/** GitHub's manifest flow: the operator's browser takes the manifest to GitHub, and returns with a code for secrets. */
 import { randomBytes } from "node:crypto";
 import { Octokit } from "@octokit/rest";
 import { Hono } from "hono";
 import { html } from "hono/html";
 import { messageOf } from "../../util/errors.ts";
 import { WEBHOOK_PATH } from "../api/webhooks.ts";
-import { type Listening, listen } from "../listen.ts";
+import { listen } from "../listen.ts";
 import { webUrlOf } from "./addresses.ts";
 import type { AppManifest } from "./manifest.ts";
 
@@ -22,12 +22,8 @@ export interface RegistrationOptions {
   save(app: RegisteredApp): Promise<void>;
 }
 
-export interface Registration extends Listening {
-  registered: Promise<RegisteredApp>;
-}
-
-/** `url` is the page to open. It holds a random word, so no other page or user of this machine can finish the flow. */
-export async function startRegistration(options: RegistrationOptions): Promise<Registration> {
+/** `url` is the page to open. It holds a random secret, so no other page or local user can finish the flow. */
+export async function startRegistration(options: RegistrationOptions) {
   const { apiUrl, publicUrl, organization } = options;
   const state = randomBytes(16).toString("hex");
   const action = `${webUrlOf(apiUrl)}${organization ? `/organizations/${organization}` : ""}/settings/apps/new?state=${state}`;

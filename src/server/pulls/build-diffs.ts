@@ -1,6 +1,6 @@
 /**
- * Compares each pull request's builds in the background, so that no reconciler waits for a build. What it finds lasts
- * only until the reconciler has saved it; after a restart it is asked again, and the stored builds answer.
+ * Compares the builds of an unlabelled pull request and its base in the background, to tell whether it needs the label.
+ * The reconciler saves the result. After a restart it asks again for any that it lacks, and the stored builds answer.
  */
 import type { DiffBuilds } from "../../assessment/build-diff.ts";
 import { type BuildDiff, type BuildDiffRequest, isFinal } from "../../domain/build-diff.ts";
@@ -8,34 +8,22 @@ import { idOf, nameOf, type PullId } from "../../domain/pull.ts";
 import { dropJobs } from "../../store/jobs.ts";
 import type { Db } from "../../store/store.ts";
 import type { Log } from "../../util/log.ts";
-import { createWorkQueue } from "./work-queue.ts";
+import { createWorkQueue } from "../work-queue.ts";
 
-/** For each repository. Each holds a commit's source in memory, and takes a worker's slot from the trials. */
+/** For each repository. It is low because each holds a commit's source in memory and takes a slot from the trials. */
 const CONCURRENCY = 4;
+/** Looking for a worker builds nothing, so it can be repeated often. */
 const WORKER_POLL_MS = 5000;
 /** A build that met an outage is tried again after a minute, then two, and so on up to an hour. */
 const RETRY = { firstMs: 60_000, longestMs: 60 * 60_000 };
 
-/** Equal keys have one answer. */
+/** Queries with the same key have the same answer. */
 export interface DiffQuery {
   key: string;
   request: Omit<BuildDiffRequest, "owner">;
 }
 
-export interface BuildDiffs {
-  /** Starts on a pull request's question, unless it already has, in place of any other of that pull request's. */
-  start(pull: PullId, question: DiffQuery, place?: "behind"): Promise<void>;
-  /** Also ends the builds that an earlier process began. */
-  stop(pull: PullId): Promise<void>;
-  /** Nothing, unless this process was asked. Until the diff is final it goes on trying. */
-  progressOf(pull: PullId, key: string): { diff?: BuildDiff } | undefined;
-  /** `listener` hears of each pull request with a new diff. */
-  onChange(listener: (pull: PullId) => void): void;
-  /** How many pull requests have no final diff yet. */
-  size(): number;
-  /** Leaves the workers' builds running, for the next process to take up. */
-  close(): Promise<void>;
-}
+export type BuildDiffs = ReturnType<typeof createBuildDiffs>;
 
 interface Entry extends DiffQuery {
   stopped: AbortController;
@@ -45,9 +33,9 @@ interface Entry extends DiffQuery {
 
 const ownerOf = (pull: PullId): string => `build-diff ${nameOf(pull)}`;
 
-export function createBuildDiffs(diffBuilds: DiffBuilds, db: Db, log: Log): BuildDiffs {
+/** `onDiff` is called for each pull request that has a new result. */
+export function createBuildDiffs(diffBuilds: DiffBuilds, db: Db, log: Log, onDiff: (pull: PullId) => void) {
   const entries = new Map<string, Entry>();
-  const listeners = new Set<(pull: PullId) => void>();
   const queue = createWorkQueue(nameOf, attempt, log, CONCURRENCY);
 
   async function attempt(pull: PullId): Promise<number | undefined> {
@@ -58,17 +46,18 @@ export function createBuildDiffs(diffBuilds: DiffBuilds, db: Db, log: Log): Buil
       if (!signal.aborted) throw error;
     });
     if (!diff || signal.aborted) return undefined;
-    // Only the first setback is told, since each would cost a write to GitHub.
+    // Only the first temporary failure is reported, since each would cost a write to GitHub.
     if (!entry.diff || isFinal(diff)) {
       entry.diff = diff;
       log.info({ of: nameOf(pull), head: entry.request.head, diff: diff.kind }, "compared the builds");
-      for (const listener of listeners) listener(pull);
+      onDiff(pull);
     }
     if (isFinal(diff)) return undefined;
     if (diff.kind === "no-worker") return Date.now() + WORKER_POLL_MS;
     return Date.now() + Math.min(RETRY.longestMs, RETRY.firstMs * 2 ** entry.errors++);
   }
 
+  /** Also stops the builds that an earlier process began. */
   async function stop(pull: PullId): Promise<void> {
     entries.get(nameOf(pull))?.stopped.abort();
     entries.delete(nameOf(pull));
@@ -76,21 +65,23 @@ export function createBuildDiffs(diffBuilds: DiffBuilds, db: Db, log: Log): Buil
   }
 
   return {
-    async start(pull, question, place) {
+    /** Does nothing if this query is under way, and replaces any other query of the pull request. */
+    async start(pull: PullId, query: DiffQuery, place?: "behind"): Promise<void> {
       const known = entries.get(nameOf(pull));
-      if (known?.key === question.key) return;
+      if (known?.key === query.key) return;
       if (known) await stop(pull);
-      entries.set(nameOf(pull), { ...question, stopped: new AbortController(), errors: 0 });
+      entries.set(nameOf(pull), { ...query, stopped: new AbortController(), errors: 0 });
       queue.add(idOf(pull), place);
     },
     stop,
-    progressOf(pull, key) {
+    /** Undefined unless this process was given the query. */
+    progressOf(pull: PullId, { key }: DiffQuery): { diff?: BuildDiff } | undefined {
       const entry = entries.get(nameOf(pull));
-      return entry?.key === key ? { diff: entry.diff } : undefined;
+      return entry?.key === key ? entry : undefined;
     },
-    onChange: (listener) => void listeners.add(listener),
     size: queue.size,
-    close() {
+    /** Leaves the workers' builds running, for the next process to take up. */
+    close(): Promise<void> {
       for (const { stopped } of entries.values()) stopped.abort();
       return queue.close();
     },

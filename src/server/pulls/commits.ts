@@ -1,6 +1,6 @@
 /**
- * What commits say. All of it is read from the clone, where no list of files is cut short and a rename shows both
- * names, and is remembered by SHA, since it cannot change.
+ * Reads a commit's exam, and what a change means under it. All of it comes from the clone, where no list of files is
+ * cut short and a rename shows both names. Results are cached by SHA, since a commit cannot change.
  */
 import { type Loaded, loadExam, loadPolicy } from "../../assessment/exam.ts";
 import { type Plan, planOf } from "../../assessment/plan.ts";
@@ -10,9 +10,9 @@ import { isWithin } from "../../domain/policy/paths.ts";
 import { POLICY_PATH } from "../../domain/policy/policy.ts";
 import { DEFAULT_PULL_RULES, type PullRules } from "../../domain/policy/pull-rules.ts";
 import type { GitRepository } from "../../git/repository.ts";
+import { createAsyncCache } from "../../util/async-cache.ts";
 import { digestOfValue } from "../../util/digest.ts";
 import { pathMatcher } from "../../util/path-patterns.ts";
-import { createMemo } from "../memo.ts";
 import { type ExamOutline, policyWeakenings, taskWeakenings } from "./weakening.ts";
 
 /** `digest` is equal for two commits whose exams are. */
@@ -23,21 +23,16 @@ export interface PullChange extends Pick<CheckFacts, "policy" | "gated" | "edit"
   uncertain?: { paths: string[]; inputs: BuildInputs };
 }
 
-/** How many changed paths a check names. */
+/** A check names only this many changed paths, so that it stays short. */
 const MAX_NAMED = 5;
 
-export interface Commits {
-  examAt(repository: string, commit: string): Promise<ExamAt>;
-  /** Throws where the two share no history. */
-  mergeBase(repository: string, tip: string, head: string): Promise<string>;
-  /** What the step from `base` to `head` means under `exam`. `mergeBase` has fetched both. */
-  changeOf(repository: string, exam: ExamAt, base: string, head: string): Promise<PullChange>;
-}
+export type Commits = ReturnType<typeof createCommits>;
 
-export function createCommits(repositoryOf: (repository: string) => GitRepository): Commits {
-  const exams = createMemo<ExamAt>(200);
-  const bases = createMemo<string>(10_000);
-  const changes = createMemo<PullChange>(2000);
+export function createCommits(repositoryOf: (repository: string) => GitRepository) {
+  // A miss costs only a read of the clone. The larger an entry is, the fewer are kept.
+  const exams = createAsyncCache<ExamAt>(200);
+  const bases = createAsyncCache<string>(10_000);
+  const changes = createAsyncCache<PullChange>(2000);
 
   async function cloneWith(repository: string, ...commits: string[]): Promise<GitRepository> {
     const clone = repositoryOf(repository);
@@ -45,18 +40,19 @@ export function createCommits(repositoryOf: (repository: string) => GitRepositor
     return clone;
   }
 
-  const examAt: Commits["examAt"] = (repository, commit) =>
+  const examAt = (repository: string, commit: string): Promise<ExamAt> =>
     exams(`${repository} ${commit}`, async () => readExam(await cloneWith(repository, commit), commit));
 
   return {
     examAt,
-    mergeBase: (repository, tip, head) =>
+    mergeBase: (repository: string, tip: string, head: string): Promise<string> =>
       bases(`${repository} ${tip} ${head}`, async () => {
         const base = await (await cloneWith(repository, tip, head)).mergeBase(tip, head);
         if (!base) throw new Error("The head and its base branch have no commit in common.");
         return base;
       }),
-    changeOf: (repository, exam, base, head) =>
+    /** What the change from `base` to `head` means under `exam`. Both must have been fetched, as `mergeBase` does. */
+    changeOf: (repository: string, exam: ExamAt, base: string, head: string): Promise<PullChange> =>
       changes(`${repository} ${exam.digest} ${base} ${head}`, async () => {
         const clone = repositoryOf(repository);
         return readChange(exam, {
@@ -79,12 +75,12 @@ async function readExam(clone: GitRepository, commit: string): Promise<ExamAt> {
     return { kind: "ok", exam, rules, digest: digestOfValue(exam) };
   }
   // A broken suite does not undo the policy's `mode`.
-  const alone = await loadPolicy(tree);
-  return { ...loaded, rules: alone.kind === "ok" ? alone.policy : DEFAULT_PULL_RULES, digest: digestOfValue(loaded) };
+  const policy = await loadPolicy(tree);
+  return { ...loaded, rules: policy.kind === "ok" ? policy.policy : DEFAULT_PULL_RULES, digest: digestOfValue(loaded) };
 }
 
-/** From a base to a head. What takes more reading is read only when asked for. */
-interface Step {
+/** The difference between a base and a head. The parts that are slow to read are read only when they are needed. */
+interface LazyDiff {
   changed: string[];
   sides(): Promise<[base: ExamAt, head: ExamAt]>;
   plan(exam: ExamOutline): ReturnType<typeof planOf>;
@@ -94,15 +90,15 @@ function isExamPath({ targets }: ExamOutline, path: string): boolean {
   return path === POLICY_PATH || targets.some(({ suite }) => isWithin(suite, path));
 }
 
-async function readChange(exam: ExamAt, step: Step): Promise<PullChange> {
-  const { changed, sides } = step;
+async function readChange(exam: ExamAt, diff: LazyDiff): Promise<PullChange> {
+  const { changed, sides } = diff;
   if (exam.kind === "absent") return { policy: { kind: "absent" }, gated: [] };
   if (exam.kind === "unusable") {
     const [base, head] = await sides();
-    const mended = base.kind !== "ok" && head.kind === "ok" && changed.every((path) => isExamPath(head.exam, path));
-    return { policy: { kind: "unusable", problems: exam.problems, mended }, gated: [] };
+    const fixes = base.kind !== "ok" && head.kind === "ok" && changed.every((path) => isExamPath(head.exam, path));
+    return { policy: { kind: "unusable", problems: exam.problems, mended: fixes }, gated: [] };
   }
-  const gating = await gatingOf(exam.exam, step);
+  const gating = await gatingOf(exam.exam, diff);
   if (!changed.some((path) => isExamPath(exam.exam, path))) return { policy: { kind: "ok" }, ...gating };
   const [base, head] = await sides();
   // Whatever `paths` says, a new `agent` or `model` is a change to the agent.
@@ -118,10 +114,10 @@ function subjectsOf(at: ExamAt): string | undefined {
   return at.kind === "ok" ? digestOfValue(at.exam.targets.map(({ subject }) => subject)) : undefined;
 }
 
-async function gatingOf(exam: ExamOutline, step: Step): Promise<Pick<PullChange, "gated" | "uncertain">> {
-  const listed = exam.targets.flatMap(({ paths = [] }) => step.changed.filter(pathMatcher(paths)));
+async function gatingOf(exam: ExamOutline, diff: LazyDiff): Promise<Pick<PullChange, "gated" | "uncertain">> {
+  const listed = exam.targets.flatMap(({ paths = [] }) => diff.changed.filter(pathMatcher(paths)));
   if (listed.length > 0 || exam.targets.every(({ paths }) => paths)) return { gated: firstOf(listed) };
-  const plan = await step.plan(exam);
+  const plan = await diff.plan(exam);
   // Head's policy is unusable, so nothing says how to build its agent.
   if ("problems" in plan) return { gated: [POLICY_PATH] };
   const gated = firstOf(plan.matches.flatMap(({ certain }) => certain));

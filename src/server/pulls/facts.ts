@@ -1,106 +1,79 @@
-/** Gathers what a pull request's check depends on. Nothing here writes, so the sweep can ask as well. */
-import type { CheckFacts, Uncertain } from "../../domain/check.ts";
+/** Gathers the facts that a pull request's check depends on. Nothing here writes, so the sweep can use it as well. */
+import { type CheckFacts, type CheckState, checkStateOf } from "../../domain/check.ts";
 import { DEFAULT_PULL_RULES, type PullRules } from "../../domain/policy/pull-rules.ts";
 import type { AnsweredCommand, CommandKind, Pull } from "../../domain/pull.ts";
+import { latestAssessment } from "../../store/assessments.ts";
 import { commandsOn } from "../../store/pulls/commands.ts";
 import { earlierVerdict, readPullRecord } from "../../store/pulls/pulls.ts";
+import type { Db } from "../../store/store.ts";
 import { digestOfValue } from "../../util/digest.ts";
-import type { RepositoryApi } from "../github/access.ts";
-import { readHasPolicy, readTip } from "../github/reads.ts";
-import { createMemo } from "../memo.ts";
-import type { Parts } from "../parts.ts";
+import type { Branches } from "../github/access.ts";
 import type { DiffQuery } from "./build-diffs.ts";
-import type { PullChange } from "./commits.ts";
+import type { Commits, PullChange } from "./commits.ts";
 
 const APPROVING: CommandKind[] = ["label", "approve", "run", "more"];
 const STARTING_OR_STOPPING: CommandKind[] = ["label", "rerun", "run", "more", "cancel"];
 
-/** Reads each branch's commit once. */
-export type Tips = (branch: string) => Promise<string>;
-
-export function tipsOf(api: RepositoryApi): Tips {
-  const tips = createMemo<string>(1000);
-  return (branch) => tips(branch, () => readTip(api, branch));
-}
-
-/** The default branch's commit, if it has a policy. */
-export async function examCommitOf(
-  { hasPolicy }: Parts,
-  api: RepositoryApi,
-  { repository, defaultBranch }: Pick<Pull, "repository" | "defaultBranch">,
-  tips: Tips,
-): Promise<string | undefined> {
-  const tip = await tips(defaultBranch);
-  return (await hasPolicy(`${repository} ${tip}`, () => readHasPolicy(api, tip))) ? tip : undefined;
-}
-
-/** What the commits say of a pull request. With no policy, none is read. */
-export interface CommitFacts extends PullChange {
+/** What git says of a pull request. If the default branch has no policy, git is not asked and `commits` is absent. */
+export interface CommitFacts {
+  pull: Pull;
+  change: PullChange;
   rules: PullRules;
   commits?: { base: string; exam: string; examDigest: string };
-  /** What the builds must answer, where the change is `uncertain`. */
-  question?: DiffQuery;
+  /** The builds to compare, where only they can tell whether the agent changed. */
+  diffQuery?: DiffQuery;
 }
 
-/** `pinnedBase` is a merge group's parent, which stays its base as the groups ahead of it merge. */
-export async function readingOf(
-  { commits }: Parts,
-  { repository, head, baseBranch }: Pull,
-  { exam, tips, pinnedBase }: { exam?: string; tips: Tips; pinnedBase?: string },
-): Promise<CommitFacts> {
-  if (!exam) return { policy: { kind: "absent" }, gated: [], rules: DEFAULT_PULL_RULES };
-  const base = await commits.mergeBase(repository, pinnedBase ?? (await tips(baseBranch)), head);
-  const examAt = await commits.examAt(repository, exam);
-  const change = await commits.changeOf(repository, examAt, base, head);
-  const asked = change.uncertain && { repository, head, base, ...change.uncertain.inputs };
-  // The key leaves out the exam's commit, or each push to the default branch would ask anew for every pull request.
-  const question = asked && { key: digestOfValue(asked), request: { ...asked, exam } };
-  return { ...change, rules: examAt.rules, commits: { base, exam, examDigest: examAt.digest }, question };
-}
-
-export interface PullSnapshot {
-  pull: Pull;
-  reading: CommitFacts;
+/** Adds what the store says, and the check's state that follows from both. */
+export interface PullSnapshot extends CommitFacts {
   facts: CheckFacts;
-  /** The granted and the refused commands on its head, oldest first. */
+  state: CheckState;
+  /** The granted and the refused commands on the head, oldest first. */
   commands: AnsweredCommand[];
 }
 
-export async function sceneOf(parts: Parts, pull: Pull, reading: CommitFacts): Promise<PullSnapshot> {
-  const { db, assessor } = parts;
+export async function readCommitFacts(
+  git: Commits,
+  pull: Pull,
+  branches: Branches,
+  knownBase?: string,
+): Promise<CommitFacts> {
+  const { repository, head, baseBranch, group } = pull;
+  const { exam, tipOf } = branches;
+  if (!exam) return { pull, change: { policy: { kind: "absent" }, gated: [] }, rules: DEFAULT_PULL_RULES };
+  // A merge group keeps its parent as its base while the groups ahead of it merge.
+  const base = await git.mergeBase(repository, group && knownBase ? knownBase : await tipOf(baseBranch), head);
+  const examAt = await git.examAt(repository, exam);
+  const change = await git.changeOf(repository, examAt, base, head);
+  const builds = change.uncertain && { repository, head, base, ...change.uncertain.inputs };
+  // The key leaves out the exam's commit, or each push to the default branch would compare every pull request again.
+  const diffQuery = builds && { key: digestOfValue(builds), request: { ...builds, exam } };
+  return { pull, change, rules: examAt.rules, commits: { base, exam, examDigest: examAt.digest }, diffQuery };
+}
+
+export async function readSnapshot(db: Db, commitFacts: CommitFacts): Promise<PullSnapshot> {
+  const { pull, change, commits, diffQuery } = commitFacts;
   const { repository, head } = pull;
-  const { policy, gated, edit, commits } = reading;
   const pair = commits && { repository, head, base: commits.base };
   const commands = await commandsOn(db, repository, head);
   const granted = commands.filter(({ answer }) => answer === "granted");
   const last = granted.findLast(({ kind }) => STARTING_OR_STOPPING.includes(kind));
-  const uncertain = await uncertainOf(parts, pull, reading);
-  const facts: CheckFacts = {
-    policy,
-    gated,
-    uncertain,
-    edit,
+  const builds = diffQuery && (await readPullRecord(db, pull))?.builds;
+  const diff = builds?.key === diffQuery?.key ? builds?.diff : undefined;
+  const ownFacts: CheckFacts = {
+    ...change,
+    uncertain: change.uncertain && { paths: change.uncertain.paths, diff },
     wavedThrough: false,
     acceptance: acceptanceAmong(granted, commits?.base),
-    latest: pair && (await assessor.latest(pair)),
+    latest: pair && (await latestAssessment(db, pair)),
     earlier: pair && (await earlierVerdict(db, pair)),
     cancelledBy: last?.kind === "cancel" ? last.by : undefined,
     labelled: pull.labelled,
     draft: pull.draft,
     approved: !pull.fork || granted.some(({ kind }) => APPROVING.includes(kind)),
-    ...(pull.group && (await groupFacts(parts, pull, reading, uncertain))),
   };
-  return { pull, reading, facts, commands };
-}
-
-async function uncertainOf(
-  { db }: Parts,
-  pull: Pull,
-  { uncertain, question }: CommitFacts,
-): Promise<Uncertain | undefined> {
-  if (!uncertain) return undefined;
-  const builds = (await readPullRecord(db, pull))?.builds;
-  return { paths: uncertain.paths, diff: builds?.key === question?.key ? builds?.diff : undefined };
+  const facts = pull.group ? await asMergeGroup(db, commitFacts, ownFacts) : ownFacts;
+  return { ...commitFacts, facts, state: checkStateOf(facts), commands };
 }
 
 function acceptanceAmong(commands: AnsweredCommand[], mergeBase: string | undefined): CheckFacts["acceptance"] {
@@ -110,19 +83,16 @@ function acceptanceAmong(commands: AnsweredCommand[], mergeBase: string | undefi
   return found && { by: found.by, reason: found.reason };
 }
 
-/** A group is its last pull request on top of those ahead, so that one's acceptance covers it, or it could never merge. */
-async function groupFacts(
-  { db }: Parts,
-  { repository, number }: Pull,
-  reading: CommitFacts,
-  { diff }: Partial<Uncertain> = {},
-): Promise<Partial<CheckFacts>> {
-  const own = await readPullRecord(db, { repository, number });
+async function asMergeGroup(db: Db, { pull, rules }: CommitFacts, facts: CheckFacts): Promise<CheckFacts> {
+  const lastPull = await readPullRecord(db, { ...pull, group: undefined });
+  const diff = facts.uncertain?.diff;
   return {
-    wavedThrough: reading.policy.kind !== "ok" || reading.rules.mergeQueue === "pass",
+    ...facts,
+    wavedThrough: facts.policy.kind !== "ok" || rules.mergeQueue === "pass",
     // Nobody can label a group, so it is assessed wherever a pull request would be asked for the label.
-    labelled: reading.gated.length > 0 || (diff !== undefined && diff.kind !== "same"),
-    acceptance: own && acceptanceAmong(await commandsOn(db, repository, own.head), own.base),
+    labelled: facts.gated.length > 0 || (diff !== undefined && diff.kind !== "same"),
+    // The acceptance of the group's last pull request covers the group, or an accepted regression could never merge.
+    acceptance: lastPull && acceptanceAmong(await commandsOn(db, pull.repository, lastPull.head), lastPull.base),
     edit: undefined,
   };
 }

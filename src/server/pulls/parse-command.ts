@@ -3,13 +3,14 @@ import type { PullCommand } from "../../domain/pull.ts";
 
 const COMMAND = /^\/benchgate(?:[ \t]+(\S+)(.*))?$/im;
 const KINDS = ["run", "more", "cancel", "accept"] as const;
+/** The reason is quoted in the check and the history, where a sentence or two fit. */
 const MAX_REASON = 300;
-/** Anyone can comment, so no comment may take long to read. */
+/** Anyone can comment, so only this many characters are parsed, to bound the time that it takes. */
 const MAX_READ = 10_000;
 
 const markdown = new MarkdownIt({ html: true });
 
-/** The first command that starts a line of a comment's own prose. Quotes, lists, code and HTML are not that. */
+/** The first command that starts a line of a comment's own prose. Quotes, lists, code and HTML do not count. */
 export function commandIn(comment: string): Pick<PullCommand, "kind" | "reason"> | undefined {
   if (!/\/benchgate/i.test(comment)) return undefined;
   const tokens = markdown.parse(comment.slice(0, MAX_READ), {});

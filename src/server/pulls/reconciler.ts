@@ -1,124 +1,224 @@
-/** Decides when each pull request is looked at, and follows it from one head to the next. */
-import { LRUCache } from "lru-cache";
-import type { Assessment } from "../../domain/assessment.ts";
-import { idOf, nameOf, type Pull, type PullId } from "../../domain/pull.ts";
+/**
+ * Brings one pull request's assessment, check and comment into line with GitHub's current state.
+ *
+ * It may be cut off at any line and run again. The record is saved before the work that it describes, so whatever was
+ * started can be found and stopped. It is marked as settled last, so the sweep takes up whatever was not finished.
+ */
+import { isFinal } from "../../domain/build-diff.ts";
+import { asksForLabel, CHECK_NAME, type Check, type CheckState, wantsBuilds, worstOf } from "../../domain/check.ts";
+import type { PullRules } from "../../domain/policy/pull-rules.ts";
+import type { Pull } from "../../domain/pull.ts";
 import { unansweredCommands } from "../../store/pulls/commands.ts";
-import { type PullRecord, pullRecords, readPullRecord, savePullRecord } from "../../store/pulls/pulls.ts";
+import { markGated, type PullRecord, pullRecords, savePullRecord } from "../../store/pulls/pulls.ts";
 import { messageOf } from "../../util/errors.ts";
-import type { Watcher } from "../branch-watch/watch.ts";
-import { ifFound } from "../github/client.ts";
-import { readPull } from "../github/reads.ts";
-import type { Parts } from "../parts.ts";
-import { isAllowed } from "../settings.ts";
-import { obey } from "./commands.ts";
-import { leave, reconcile, release } from "./reconcile.ts";
-import { progressKeyOf } from "./view.ts";
-import { createWorkQueue, type WorkQueue } from "./work-queue.ts";
+import { createKeyedMutex } from "../../util/mutex.ts";
+import type { Branches, GitHubAccess } from "../github/access.ts";
+import { type CheckTarget, writeCheck } from "../github/check-run.ts";
+import { ifFound, isRefusal, RateLimited, type RepositoryApi } from "../github/client.ts";
+import { type Comment, writeComment } from "../github/comment.ts";
+import type { BuildDiffs } from "./build-diffs.ts";
+import { type CommandOptions, createCommandHandler } from "./commands.ts";
+import { type CommitFacts, type PullSnapshot, readCommitFacts, readSnapshot } from "./facts.ts";
+import { bareCheckOf, outputOf } from "./output.ts";
+import { addLabel, startAssessment, stopAssessment } from "./start-stop.ts";
 
-/** How long the API is given to catch up with a webhook, and how often it is asked meanwhile. */
-const LAG = { patienceMs: 10_000, pollMs: 1000 };
+/** A step that takes longer gets an interim check. A lower value answers sooner, but costs more writes to GitHub. */
+const INTERIM_AFTER_MS = 400;
+/** With the work queue's backoff, this is about half a minute of failures. */
+const FAILURES_BEFORE_REPORTING = 5;
+/** More pull requests than this waiting for their builds are a backlog, as when the App is first installed. */
+const BACKLOG = 10;
+/** Keeps a pull request whose assessment is about to start from being reconciled in a tight loop. */
+const MIN_WAIT_MS = 100;
 
-/** A pull request as a webhook showed it. `base` is a merge group's parent. */
-export interface Hint {
-  pull: Pull;
-  open: boolean;
-  base?: string;
+interface ReconcilerOptions extends CommandOptions {
+  buildDiffs: BuildDiffs;
+  github: Pick<GitHubAccess, "api" | "branchesOf" | "login">;
+  reportUrlOf(assessment: string): string;
 }
 
-export interface Reconciler extends Omit<WorkQueue<PullId>, "add"> {
-  look: WorkQueue<PullId>["add"];
-  hint(hint: Hint): Promise<void>;
+/** One attempt to reconcile one pull request. */
+interface PullAttempt {
+  api: RepositoryApi;
+  /** Changed in place, by `save` alone. */
+  record: PullRecord;
+  /** Whether a webhook asked for this attempt, in which case someone is probably waiting for the check. */
+  hinted?: boolean;
 }
 
-export function createReconciler(parts: Parts, watcher: Pick<Watcher, "noteClosed">): Reconciler {
-  const { db, assessor, log } = parts;
-  const hints = new LRUCache<string, Hint & { heardAt: number }>({ max: 10_000 });
-  const progress = new LRUCache<string, string>({ max: 10_000 });
-  const { add: look, ...queue } = createWorkQueue(nameOf, visit, log);
+interface CommitCheckOptions {
+  /** What to write over an existing run, if no open pull request has a check for this head. */
+  fallback?: { check: Check; onlyOver: CheckTarget["onlyOver"] };
+  /** Creates no run only to say that work is in progress. */
+  sparing?: boolean;
+}
 
-  async function lookAtCommit(
-    { repository, head }: Pick<Assessment, "repository" | "head">,
-    but?: PullId,
+export type Reconciler = ReturnType<typeof createReconciler>;
+
+export function createReconciler({ db, assessor, commits, buildDiffs, github, log, reportUrlOf }: ReconcilerOptions) {
+  const handleCommand = createCommandHandler({ db, assessor, commits, log });
+  const lockCommit = createKeyedMutex();
+  const save = (record: PullRecord, changes: Partial<PullRecord>) => savePullRecord(db, Object.assign(record, changes));
+
+  /** Resolves to the time at which to reconcile again, if any. `failures` counts the failed attempts in a row. */
+  async function reconcile(attempt: PullAttempt, pull: Pull, failures: number): Promise<number | undefined> {
+    const { api, record } = attempt;
+    const commitFacts = await readCommits(attempt, pull, failures);
+    const base = commitFacts.commits?.base;
+    if (base !== record.base) {
+      await stopAssessment(db, assessor, record);
+      const since = record.base && base ? pull.updatedAt : record.since;
+      await save(record, { base, since, waiting: false, settled: undefined });
+    }
+    await saveBuildDiff(record, commitFacts);
+    for (const command of pull.group ? [] : await unansweredCommands(db, pull))
+      await handleCommand(api, command, { ...(await readSnapshot(db, commitFacts)), since: record.since });
+
+    const startsAt = (record.pushedAt ?? 0) + commitFacts.rules.quietSeconds * 1000;
+    const snapshot = await startOrStopAssessment(attempt, commitFacts, startsAt);
+    await startOrStopBuilds(attempt, snapshot);
+    await writeOutput(attempt, snapshot);
+    return isAboutToStart(snapshot.state) ? Math.max(startsAt, Date.now() + MIN_WAIT_MS) : undefined;
+  }
+
+  /** While git is slow or failing, the check says so. It would otherwise be missing, or be for an old base branch. */
+  async function readCommits(attempt: PullAttempt, pull: Pull, failures: number): Promise<CommitFacts> {
+    const { api, record } = attempt;
+    async function writeInterim(state: CheckState, rules?: PullRules): Promise<void> {
+      await save(record, { check: bareCheckOf(state, pull, rules), settled: undefined });
+      await writeCommitCheck(attempt);
+    }
+    const branches = await github.branchesOf(api, pull.defaultBranch);
+    if (branches.exam && !record.base) await markGated(db, pull.repository);
+    const pending = readCommitFacts(commits, pull, branches, record.base);
+    if (!record.check && !(await succeedsSoon(pending))) await writeInterim({ kind: "reading" });
+    return pending.catch(async (error) => {
+      const lasting = failures >= FAILURES_BEFORE_REPORTING && !(error instanceof RateLimited);
+      if (branches.exam && lasting && !record.check?.conclusion) {
+        const exam = await commits.examAt(pull.repository, branches.exam).catch(() => undefined);
+        await writeInterim({ kind: "unreadable", cause: messageOf(error) }, exam?.rules);
+      }
+      throw error;
+    });
+  }
+
+  /** After a restart, a temporary failure that is already saved is not replaced by another, to save a write. */
+  async function saveBuildDiff(record: PullRecord, { diffQuery }: CommitFacts): Promise<void> {
+    const diff = diffQuery && buildDiffs.progressOf(record, diffQuery)?.diff;
+    if (diff && (isFinal(diff) || record.builds?.key !== diffQuery.key))
+      await save(record, { builds: { key: diffQuery.key, diff }, settled: undefined });
+  }
+
+  /** Does what the check's state demands, and returns the snapshot that results. */
+  async function startOrStopAssessment(attempt: PullAttempt, of: CommitFacts, startsAt: number): Promise<PullSnapshot> {
+    const { api, record } = attempt;
+    const snapshot = await readSnapshot(db, of);
+    if (wantsAutoLabel(snapshot)) {
+      await addLabel(api, of.pull);
+      return startOrStopAssessment(attempt, of, startsAt);
+    }
+    const waiting = snapshot.state.kind === "running";
+    if (waiting !== (record.waiting ?? false)) await save(record, { waiting, settled: undefined });
+    if (!waiting) await stopAssessment(db, assessor, record);
+    if (!isAboutToStart(snapshot.state) || Date.now() < startsAt) return snapshot;
+    const starting = startAssessment({ db, assessor, log }, of);
+    if (!(await succeedsSoon(starting))) await writeOutput(attempt, snapshot);
+    await starting;
+    return readSnapshot(db, of);
+  }
+
+  async function startOrStopBuilds({ record, hinted }: PullAttempt, { state, diffQuery }: PullSnapshot): Promise<void> {
+    if (!diffQuery || !wantsBuilds(state)) return stopBuilds(record);
+    if (!record.building) await save(record, { building: true, settled: undefined });
+    await buildDiffs.start(record, diffQuery, hinted ? undefined : "behind");
+  }
+
+  async function stopBuilds(record: PullRecord): Promise<void> {
+    if (!record.building) return;
+    await buildDiffs.stop(record);
+    await save(record, { building: false });
+  }
+
+  async function writeOutput(attempt: PullAttempt, snapshot: PullSnapshot): Promise<void> {
+    const { record, hinted } = attempt;
+    const { state } = snapshot;
+    const { check, comment, deservesComment } = outputOf(snapshot, reportUrlOf);
+    if (state.kind !== "no-policy") {
+      if (record.check?.key !== check.key) await save(record, { check, settled: undefined });
+      // A commit with no check cannot merge either, so each pull request of a backlog costs one write and not two.
+      const isBacklog = state.kind === "comparing-builds" && !hinted && buildDiffs.size() > BACKLOG;
+      await writeCommitCheck(attempt, { sparing: isBacklog });
+    } else if (record.settled !== check.key) {
+      // A run cannot be removed, so one that is left from when there was a policy is made neutral.
+      await save(record, { check: undefined });
+      await writeCommitCheck(attempt, { fallback: { check, onlyOver: "any" } });
+    }
+    if (!record.group && (deservesComment || record.comment)) await writePullComment(attempt, comment);
+    if (record.settled !== check.key && !isAboutToStart(state)) await save(record, { settled: check.key });
+  }
+
+  /** A check belongs to a commit, so this writes the worst check of the open pull requests that have this head. */
+  function writeCommitCheck(
+    { api, record }: PullAttempt,
+    { fallback, sparing }: CommitCheckOptions = {},
   ): Promise<void> {
-    for (const record of await pullRecords(db, { repository, head }))
-      if (!but || nameOf(record) !== nameOf(but)) look(idOf(record));
+    const { repository, head } = record;
+    return lockCommit(`${repository} ${head}`, async () => {
+      const open = (await pullRecords(db, { repository, head })).filter(({ state }) => state === "open");
+      const worst = worstOf(open.flatMap(({ check }) => check ?? []));
+      const onlyOver = sparing && !worst?.conclusion ? "any" : undefined;
+      if (worst) await writeCheck(api, { name: CHECK_NAME, head, onlyOver }, worst);
+      else if (fallback) await writeCheck(api, { name: CHECK_NAME, head, onlyOver: fallback.onlyOver }, fallback.check);
+    });
   }
 
-  async function visit(id: PullId, failures: number): Promise<number | undefined> {
-    const hint = hints.get(nameOf(id));
-    const allowed = isAllowed(parts.settings, id.repository);
-    const api = allowed ? await ifFound(parts.github.api(id.repository)) : undefined;
-    const pull = api && (await ifFound(readPull(api, id)));
-    if (hint && Date.now() < hint.heardAt + LAG.patienceMs && isBehind(pull, hint)) return Date.now() + LAG.pollMs;
-    if (hints.get(nameOf(id)) === hint) hints.delete(nameOf(id));
-
-    const old = await readPullRecord(db, id);
-    const stays = old?.state === "open" && old.head === pull?.head;
-    if (old && old.state !== "left" && !stays) {
-      if (api && !pull && !id.group) await ifFound(watcher.noteClosed(api, old));
-      await leave(parts, old, !pull);
-    }
-    const commands = id.group ? [] : await unansweredCommands(db, id);
-    if (!api || !pull) {
-      if (api) for (const command of commands) await ifFound(obey(parts, api, command));
-      return undefined;
-    }
-    const record = recordOf(pull, old, hint);
-    if (JSON.stringify(record) !== JSON.stringify(old)) await savePullRecord(db, record);
-    try {
-      return await reconcile({ parts, api, record, announced: hint !== undefined }, pull, failures);
-    } finally {
-      // A command holds for its commit, and so for any other pull request with that head, even if a later step failed.
-      const left = commands.length > 0 ? await unansweredCommands(db, id) : [];
-      const answered = commands.filter(({ source }) => !left.some((other) => other.source === source));
-      for (const { head = pull.head } of answered) await lookAtCommit({ ...id, head }, id);
-    }
+  async function writePullComment({ api, record }: PullAttempt, comment: Comment): Promise<void> {
+    if (!record.comment) await save(record, { comment: {} });
+    const target = { login: await github.login(), number: record.number, ...record.comment };
+    const id = await writeComment(api, target, comment);
+    if (id !== record.comment?.id) await save(record, { comment: { id } });
   }
 
-  const unsubscribe = assessor.onChange((assessment) => {
-    const key = progressKeyOf(assessment);
-    if (progress.get(assessment.id) === key) return;
-    progress.set(assessment.id, key);
-    lookAtCommit(assessment).catch((error) => log.warn({ error: messageOf(error) }, "left a change to the sweep"));
-  });
+  /** After a push or a close, stops the work on the record's head and ends its unfinished check. */
+  async function abandonHead(record: PullRecord, closed: boolean): Promise<void> {
+    await save(record, { state: "leaving", waiting: false, settled: undefined });
+    await stopAssessment(db, assessor, record);
+    await stopBuilds(record);
+    // An old head that GitHub no longer knows, or an archived repository, must not hold up what comes after.
+    await ifFound(writeAbandoned(record, closed)).catch((error) => {
+      if (!isRefusal(error)) throw error;
+    });
+    await save(record, { state: "left", check: undefined });
+  }
 
-  parts.buildDiffs.onChange(look);
+  async function writeAbandoned(record: PullRecord, closed: boolean): Promise<void> {
+    const attempt = { record, api: await github.api(record.repository) };
+    const check = bareCheckOf({ kind: "abandoned" }, record);
+    await writeCommitCheck(attempt, { fallback: { check, onlyOver: "unfinished" } });
+    if (closed && record.comment && !record.check?.conclusion)
+      await writePullComment(attempt, { key: check.key, body: check.summary });
+  }
 
-  return {
-    ...queue,
-    look,
-    async hint(hint) {
-      const { pull, open } = hint;
-      const name = nameOf(pull);
-      if (pull.updatedAt >= (hints.get(name)?.pull.updatedAt ?? 0)) hints.set(name, { ...hint, heardAt: Date.now() });
-      look(idOf(pull));
-      // Spending stops at once, even while the API is slow or closed to us. A wrong hint costs only a restart.
-      const record = await readPullRecord(db, pull);
-      const unwanted = !open || !pull.labelled || pull.draft || pull.head !== record?.head;
-      if (record?.waiting && unwanted && pull.updatedAt > record.updatedAt) await release(parts, record);
-    },
-    close() {
-      unsubscribe();
-      return queue.close();
-    },
-  };
+  /** Whether `reconcile` would find nothing to do. This writes nothing, and asks GitHub only for branch tips. */
+  async function isSettled(pull: Pull, record: PullRecord, branches: Branches): Promise<boolean> {
+    if (!record.settled || record.head !== pull.head || record.baseBranch !== pull.baseBranch) return false;
+    const snapshot = await readSnapshot(db, await readCommitFacts(commits, pull, branches, record.base));
+    const progress = snapshot.diffQuery && buildDiffs.progressOf(pull, snapshot.diffQuery);
+    // The builds were begun by an earlier process, or have a result that is not saved yet.
+    if (wantsBuilds(snapshot.state) && (!progress || isFinal(progress.diff))) return false;
+    return !wantsAutoLabel(snapshot) && outputOf(snapshot, reportUrlOf).check.key === record.settled;
+  }
+
+  return { reconcile, abandonHead, isSettled, handleCommand };
 }
 
-function isBehind(pull: Pull | undefined, { pull: hinted, open }: Hint): boolean {
-  if (!pull) return open;
-  const differs = (["head", "baseBranch", "labelled", "draft"] as const).some((key) => pull[key] !== hinted[key]);
-  return pull.updatedAt <= hinted.updatedAt && (differs || !open);
+const isAboutToStart = (state: CheckState): boolean => state.kind === "running" && !state.assessment;
+
+function wantsAutoLabel({ state, pull, rules }: PullSnapshot): boolean {
+  return asksForLabel(state) && rules.autoLabel && !pull.fork && !pull.draft;
 }
 
-function recordOf(pull: Pull, old: PullRecord | undefined, hint: Hint | undefined): PullRecord {
-  const { head, baseBranch, updatedAt } = pull;
-  const kept = old?.state === "open" && old.head === head ? old : undefined;
-  if (kept?.baseBranch === baseBranch) return { ...kept, updatedAt };
-  const told = hint?.pull.head === head && hint.pull.baseBranch === baseBranch ? hint : undefined;
-  const since = told && told.pull.updatedAt > (old?.updatedAt ?? 0) ? told.pull.updatedAt : updatedAt;
-  const fresh = { ...idOf(pull), state: "open", head, baseBranch, updatedAt, since } as const;
-  // After a retarget the old merge base is still needed, to stop its assessment.
-  if (kept) return { ...kept, ...fresh, check: undefined, settled: undefined };
-  const pushed = old !== undefined && old.head !== head && !pull.group;
-  return { ...fresh, base: told?.base, comment: old?.comment, pushedAt: pushed ? Date.now() : undefined };
+function succeedsSoon(work: Promise<unknown>): Promise<boolean> {
+  const tooLate = new Promise<boolean>((resolve) => setTimeout(resolve, INTERIM_AFTER_MS, false).unref());
+  return Promise.race([work.then(() => true), tooLate]).catch(() => false);
 }

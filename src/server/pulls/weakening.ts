@@ -1,4 +1,4 @@
-/** What a pull request does that may weaken the exam. A change counts unless it is known not to, so new keys are safe. */
+/** Finds edits that may weaken the exam. Any edit counts unless it is known to be harmless, so new keys are covered. */
 import { isDeepStrictEqual } from "node:util";
 import type { Weakening } from "../../domain/check.ts";
 import type { Exam, Target } from "../../domain/exam.ts";
@@ -17,12 +17,12 @@ const grown: IsHarmless = (before, after) => missing(before as string[], after a
 const shrunk: IsHarmless = (before, after) => grown(after, before);
 
 /**
- * Some keys are left out because a change either way lets a blocked pull request draw its trials again. A lower
+ * Some keys are left out, because a change either way would give a blocked pull request fresh trials. A lower
  * `gate.storedDays`, a new `gate.maxLatencyIncrease` and any other `access` set the stored trials aside, and switching
  * `coupling.enabled` starts a new test without making it stricter.
  */
 const HARMLESS: Record<string, IsHarmless> = {
-  // Each side brings its own, so these are measured.
+  // Each side brings its own, so the trials measure a change to these.
   agent: always,
   model: always,
   // These are judged by the targets that they give.
@@ -86,7 +86,6 @@ function listed(found: Partial<Record<Exclude<Weakening["kind"], "policy-removed
     .map(([kind, names]) => ({ kind, names: [...new Set(names)] }) as Weakening);
 }
 
-/** From one policy to another. */
 export function policyWeakenings(before: ExamOutline, after: ExamOutline): Weakening[] {
   const kept = before.targets.flatMap((old) =>
     after.targets.filter(({ name }) => name === old.name).map((now) => ({ old, now })),

@@ -14,7 +14,7 @@ import { readPageAssets } from "../../store/page-assets.ts";
 import { readHistory, type ShownTrials, shownTrials } from "../../store/reports.ts";
 import type { Store } from "../../store/store.ts";
 import { webUrlOf } from "../github/addresses.ts";
-import { type AccessOptions, createAccess } from "./access.ts";
+import { type AccessOptions, createAccessCheck } from "./access.ts";
 import { createSignIn, type SignInOptions } from "./sign-in.ts";
 
 export interface WebOptions extends AccessOptions {
@@ -27,7 +27,7 @@ export interface WebOptions extends AccessOptions {
 }
 
 /** However many people watch, the store is read about once a second for a page. */
-const FRESH = { max: 16, ttl: 1000, ignoreFetchAbort: true };
+const PAGE_CACHE = { max: 16, ttl: 1000, ignoreFetchAbort: true };
 
 const NOTICES = {
   missing: "There is no such page, or your GitHub account cannot read its repository.",
@@ -41,14 +41,14 @@ export function createWeb(options: WebOptions): Hono {
   const { store, publicUrl, github, decisionsOf } = options;
   const webUrl = webUrlOf(github.apiUrl);
   const root = new URL(publicUrl).pathname.replace(/\/$/, "");
-  const access = createAccess(options);
+  const mayRead = createAccessCheck(options);
   const signIn = github.client && createSignIn({ publicUrl, webUrl, client: github.client });
   const trials = new LRUCache<string, ShownTrials, Assessment>({
-    ...FRESH,
+    ...PAGE_CACHE,
     fetchMethod: (_key, _old, { context }) => shownTrials(store.db, context),
   });
   const histories = new LRUCache<string, RepositoryHistory>({
-    ...FRESH,
+    ...PAGE_CACHE,
     fetchMethod: async (repository) => readHistory(store.db, repository, await decisionsOf(repository)),
   });
   // The stage is in the key, so that a verdict is never shown beside the trials of a moment before it.
@@ -58,10 +58,8 @@ export function createWeb(options: WebOptions): Hono {
 
   async function show(c: Context, page: Page, status: ContentfulStatusCode = 200): Promise<Response> {
     assets ??= await readPageAssets();
-    const links = signIn?.tokenOf(c)
-      ? [...page.links, { label: "Sign out", href: `${root}/auth/sign-out` }]
-      : page.links;
-    return c.html(pageHtml({ ...page, links }, assets), status);
+    const signOut = signIn?.tokenOf(c) ? [{ label: "Sign out", href: `${root}/auth/sign-out` }] : [];
+    return c.html(pageHtml({ ...page, links: [...page.links, ...signOut] }, assets), status);
   }
 
   const notice = (c: Context, title: string, text: string, status: ContentfulStatusCode): Promise<Response> =>
@@ -70,14 +68,10 @@ export function createWeb(options: WebOptions): Hono {
   async function readable(c: Context, assessment?: Assessment): Promise<Assessment | undefined> {
     // A local `compare` may share the store, and its repository is a path.
     if (!assessment || !/^[\w-]+\/[\w.-]+$/.test(assessment.repository)) return undefined;
-    const token = signIn?.tokenOf(c);
-    const { repository } = assessment;
-    return (await access.isOpen(repository)) || (token && (await access.mayRead(repository, token)))
-      ? assessment
-      : undefined;
+    return (await mayRead(assessment.repository, signIn?.tokenOf(c))) ? assessment : undefined;
   }
 
-  const asked = async (c: Context): Promise<Assessment | undefined> =>
+  const requested = async (c: Context): Promise<Assessment | undefined> =>
     readable(c, await readAssessment(store.db, c.req.param("id") ?? ""));
 
   function refuse(c: Context): Response | Promise<Response> {
@@ -108,15 +102,15 @@ export function createWeb(options: WebOptions): Hono {
     });
   return app
     .get("/assessments/:id", async (c) => {
-      const assessment = await asked(c);
+      const assessment = await requested(c);
       return assessment ? show(c, await assessmentPage(assessment)) : refuse(c);
     })
     .get("/assessments/:id/data", async (c) => {
-      const assessment = await asked(c);
+      const assessment = await requested(c);
       return assessment ? c.json((await assessmentPage(assessment)).assessment) : c.notFound();
     })
     .get("/assessments/:id/trials/:trial", async (c) => {
-      const assessment = await asked(c);
+      const assessment = await requested(c);
       if (!assessment) return c.notFound();
       const digest = (await trialsOf(assessment)).details.get(Number(c.req.param("trial")));
       return c.json((await readDetail(store, digest)) ?? null);

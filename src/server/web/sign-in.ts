@@ -10,9 +10,11 @@ import { LRUCache } from "lru-cache";
 import { z } from "zod";
 import { GITHUB_TIMEOUT_MS } from "./access.ts";
 
-/** GitHub's user tokens last eight hours. */
+/** GitHub's user tokens last eight hours, and a session ends before its token does. */
 const SESSION_S = 7 * 3600;
+/** As long as GitHub's authorization code lasts. */
 const ATTEMPT_S = 600;
+/** Bounds memory. A reader whose session is dropped is sent through the sign-in again. */
 const MAX_SESSIONS = 10_000;
 const SESSION = "benchgate-session";
 const ATTEMPT = "benchgate-sign-in-";
@@ -26,18 +28,9 @@ export interface SignInOptions {
   client: { id: string; secret: string };
 }
 
-export interface SignIn {
-  tokenOf(c: Context): string | undefined;
-  /** Sends the browser to GitHub, to come back to the page that it asked for. */
-  begin(c: Context): Response;
-  /** Nothing where the sign-in failed. */
-  finish(c: Context): Promise<Response | undefined>;
-  end(c: Context): void;
-}
-
 const secret = (): string => randomBytes(32).toString("base64url");
 
-export function createSignIn({ publicUrl, webUrl, client }: SignInOptions): SignIn {
+export function createSignIn({ publicUrl, webUrl, client }: SignInOptions) {
   const tokens = new LRUCache<string, string>({ max: MAX_SESSIONS, ttl: SESSION_S * 1000 });
   const secure = publicUrl.startsWith("https:");
   const prefix = secure ? "host" : undefined;
@@ -61,8 +54,9 @@ export function createSignIn({ publicUrl, webUrl, client }: SignInOptions): Sign
   }
 
   return {
-    tokenOf: (c) => tokens.get(getCookie(c, SESSION, prefix) ?? ""),
-    begin(c) {
+    tokenOf: (c: Context): string | undefined => tokens.get(getCookie(c, SESSION, prefix) ?? ""),
+    /** Sends the browser to GitHub, to come back to the page that it asked for. */
+    begin(c: Context): Response {
       const [state, verifier] = [secret(), secret()];
       const { pathname, search } = new URL(c.req.url);
       // A cookie for each attempt, so that several tabs can sign in at once.
@@ -77,7 +71,8 @@ export function createSignIn({ publicUrl, webUrl, client }: SignInOptions): Sign
       });
       return c.redirect(`${webUrl}/login/oauth/authorize?${query}`);
     },
-    async finish(c) {
+    /** Undefined if the sign-in failed. */
+    async finish(c: Context): Promise<Response | undefined> {
       const { code, state } = c.req.query();
       const saved = new URLSearchParams(getCookie(c, ATTEMPT + state, prefix));
       const attempt = attemptSchema.safeParse(Object.fromEntries(saved)).data;
@@ -90,8 +85,6 @@ export function createSignIn({ publicUrl, webUrl, client }: SignInOptions): Sign
       setCookie(c, SESSION, session, { ...cookie, maxAge: SESSION_S });
       return c.redirect(publicUrl + attempt.path);
     },
-    end(c) {
-      tokens.delete(deleteCookie(c, SESSION, cookie) ?? "");
-    },
+    end: (c: Context): void => void tokens.delete(deleteCookie(c, SESSION, cookie) ?? ""),
   };
 }

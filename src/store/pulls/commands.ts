@@ -7,27 +7,21 @@ import { inBatch } from "./batch.ts";
 const commands = (db: Db) => db.selectFrom("commands").select("record").orderBy("at").orderBy("id");
 const parse = <T>({ record }: { record: string }): T => JSON.parse(record);
 
-/** Does nothing for a command that is already there. */
+/** Does nothing for a command that is already there, since a webhook can be delivered twice. */
 export async function addCommand(db: Db, command: PullCommand): Promise<void> {
   const { source, repository, number, head, kind, at } = command;
-  await inBatch(db, (batch) =>
-    batch
-      .insertInto("commands")
-      .values({ source, repository, number, head, kind, at, record: JSON.stringify(command) })
-      .onConflict((conflict) => conflict.doNothing())
-      .execute(),
+  const row = { source, repository, number, head, kind, at, record: JSON.stringify(command) };
+  const insert = db.insertInto("commands").values(row);
+  await inBatch(
+    db,
+    insert.onConflict((conflict) => conflict.doNothing()),
   );
 }
 
 export async function answerCommand(db: Db, command: AnsweredCommand): Promise<void> {
   const { source, head, answer } = command;
-  await inBatch(db, (batch) =>
-    batch
-      .updateTable("commands")
-      .set({ head, answer, record: JSON.stringify(command) })
-      .where("source", "=", source)
-      .execute(),
-  );
+  const changes = { head, answer, record: JSON.stringify(command) };
+  await inBatch(db, db.updateTable("commands").set(changes).where("source", "=", source));
 }
 
 export async function unansweredCommands(db: Db, { repository, number }: Partial<PullId> = {}): Promise<PullCommand[]> {

@@ -15,13 +15,13 @@ export interface PullRecord extends PullId {
   /** By GitHub's clock: when it was last seen changed, and since when it is known to have this head and base branch. */
   updatedAt: number;
   since: number;
-  /** By our clock. Absent for the head that it was first seen with. */
+  /** When this head was pushed, by our clock. Absent for the head that the pull request was first seen with. */
   pushedAt?: number;
   /** Whether it needs the assessment of its head and merge base to be running. */
   waiting?: boolean;
   /** Whether builds may be under way to tell if it needs the label. */
   building?: boolean;
-  /** What they showed. It counts only for the question with this key. */
+  /** What those builds showed. It holds only for the query with this key. */
   builds?: { key: string; diff: BuildDiff };
   check?: Check;
   /** `id` is absent while it is uncertain whether the comment was made. */
@@ -30,19 +30,13 @@ export interface PullRecord extends PullId {
   settled?: string;
 }
 
-export interface CommitPair {
-  repository: string;
-  head: string;
-  base: string;
-}
+type CommitPair = Pick<Decided, "repository" | "head" | "base">;
 
 const parse = <T>({ record }: { record: string }): T => JSON.parse(record);
 const pulls = (db: Db) => db.selectFrom("pulls").select("record");
 
-export async function readPullRecord(
-  db: Db,
-  { repository, number, group = "" }: PullId,
-): Promise<PullRecord | undefined> {
+export async function readPullRecord(db: Db, id: PullId): Promise<PullRecord | undefined> {
+  const { repository, number, group = "" } = id;
   const row = await pulls(db)
     .where((where) => where.and({ repository, number, queue_branch: group }))
     .executeTakeFirst();
@@ -52,16 +46,14 @@ export async function readPullRecord(
 export async function savePullRecord(db: Db, record: PullRecord): Promise<void> {
   const { repository, number, group = "", head, state } = record;
   const changing = { head, open: Number(state !== "left"), record: JSON.stringify(record) };
-  await inBatch(db, (batch) =>
-    batch
-      .insertInto("pulls")
-      .values({ repository, number, queue_branch: group, ...changing })
-      .onConflict((conflict) => conflict.columns(["repository", "number", "queue_branch"]).doUpdateSet(changing))
-      .execute(),
-  );
+  const upsert = db
+    .insertInto("pulls")
+    .values({ repository, number, queue_branch: group, ...changing })
+    .onConflict((conflict) => conflict.columns(["repository", "number", "queue_branch"]).doUpdateSet(changing));
+  await inBatch(db, upsert);
 }
 
-/** The pull requests that have not left, oldest first. */
+/** The pull requests that are open or still being cleaned up, oldest first. */
 export async function pullRecords(db: Db, of: { repository?: string; head?: string } = {}): Promise<PullRecord[]> {
   const rows = await pulls(db)
     .where((where) => where.and({ ...of, open: 1 }))
@@ -72,10 +64,8 @@ export async function pullRecords(db: Db, of: { repository?: string; head?: stri
 
 export async function saveEarlierVerdict(db: Db, assessment: Decided): Promise<void> {
   const { repository, head, base } = assessment;
-  await db
-    .replaceInto("earlier_verdicts")
-    .values({ repository, head, base, record: JSON.stringify(assessment) })
-    .execute();
+  const row = { repository, head, base, record: JSON.stringify(assessment) };
+  await db.replaceInto("earlier_verdicts").values(row).execute();
 }
 
 export async function earlierVerdict(db: Db, { repository, head, base }: CommitPair): Promise<Decided | undefined> {
@@ -97,11 +87,7 @@ export async function offBranchAssessments(db: Db, repository: string): Promise<
 }
 
 export async function markGated(db: Db, repository: string): Promise<void> {
-  await db
-    .insertInto("gated")
-    .values({ repository })
-    .onConflict((conflict) => conflict.doNothing())
-    .execute();
+  await db.insertInto("gated").orIgnore().values({ repository }).execute();
 }
 
 export async function wasGated(db: Db, repository: string): Promise<boolean> {

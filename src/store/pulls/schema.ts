@@ -2,9 +2,9 @@ import type { Generated, Migration } from "kysely";
 import { runStatements } from "../schema.ts";
 
 export interface PullTables {
-  /** `queue_branch` is empty but for a merge group. `record` is the whole PullRecord. */
+  /** `queue_branch` is empty except for a merge group. `record` is the whole PullRecord. */
   pulls: { repository: string; number: number; queue_branch: string; head: string; open: number; record: string };
-  /** `record` is the whole Command. `answer` is null until the reconciler has dealt with it. */
+  /** `record` is the whole PullCommand. `answer` is null until the reconciler has dealt with it. */
   commands: {
     id: Generated<number>;
     source: string;

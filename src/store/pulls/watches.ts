@@ -23,11 +23,7 @@ export async function addWatch(db: Db, record: WatchRecord): Promise<Watch> {
 }
 
 export async function saveWatch(db: Db, { id, ...record }: Watch): Promise<void> {
-  await db
-    .updateTable("watches")
-    .set({ record: JSON.stringify(record) })
-    .where("id", "=", id)
-    .execute();
+  await db.updateTable("watches").set("record", JSON.stringify(record)).where("id", "=", id).execute();
 }
 
 /** Oldest first. */
@@ -42,22 +38,24 @@ export interface Anchor {
   at: number;
 }
 
-export function readAnchor(db: Db, repository: string): Promise<Anchor | undefined> {
-  return db.selectFrom("anchors").select(["sha", "at"]).where("repository", "=", repository).executeTakeFirst();
+/** The automatic anchor. A repository that has none yet gets `tip` as its first. */
+export async function anchorOf(db: Db, repository: string, tip: string): Promise<Anchor> {
+  const query = db.selectFrom("anchors").select(["sha", "at"]).where("repository", "=", repository);
+  const known = await query.executeTakeFirst();
+  const anchor = known ?? { sha: tip, at: Date.now() };
+  if (!known) await saveAnchor(db, repository, anchor);
+  return anchor;
 }
 
-export async function saveAnchor(db: Db, repository: string, anchor: Anchor): Promise<void> {
-  await db
-    .replaceInto("anchors")
-    .values({ repository, ...anchor })
-    .execute();
+export async function saveAnchor(db: Db, repository: string, { sha, at }: Anchor): Promise<void> {
+  await db.replaceInto("anchors").values({ repository, sha, at }).execute();
 }
 
 export async function addMerge(db: Db, repository: string, assessment: string, at: number): Promise<void> {
   await db.replaceInto("merges").values({ repository, assessment, at }).execute();
 }
 
-/** The ids of their assessments, oldest first. */
+/** The assessment ids of the pull requests that were merged since then, oldest first. */
 export async function mergesSince(db: Db, repository: string, since: number): Promise<string[]> {
   const query = db.selectFrom("merges").select("assessment").where("repository", "=", repository);
   return (await query.where("at", ">=", since).orderBy("at").execute()).map(({ assessment }) => assessment);

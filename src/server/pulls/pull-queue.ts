@@ -1,0 +1,135 @@
+/** Decides when each pull request is reconciled, reads it from GitHub, and follows it from one head to the next. */
+import { LRUCache } from "lru-cache";
+import type { Assessor } from "../../assessment/assessor.ts";
+import { idOf, nameOf, type Pull, type PullId } from "../../domain/pull.ts";
+import { unansweredCommands } from "../../store/pulls/commands.ts";
+import { type PullRecord, pullRecords, readPullRecord, savePullRecord } from "../../store/pulls/pulls.ts";
+import type { Db } from "../../store/store.ts";
+import { messageOf } from "../../util/errors.ts";
+import type { Log } from "../../util/log.ts";
+import type { Watcher } from "../branch-watch/watch.ts";
+import type { GitHubAccess } from "../github/access.ts";
+import { ifFound } from "../github/client.ts";
+import { readPull } from "../github/reads.ts";
+import { isAllowed, type ServerSettings } from "../settings.ts";
+import { createWorkQueue } from "../work-queue.ts";
+import { progressKeyOf } from "./output.ts";
+import type { Reconciler } from "./reconciler.ts";
+import { stopAssessment } from "./start-stop.ts";
+
+/** An API that lags behind a webhook is polled until it catches up. The wait is short, since a hint can be wrong. */
+const API_LAG = { longestMs: 10_000, pollMs: 1000 };
+/** Bounds memory. A forgotten hint or progress key costs at most a late check or one more read. */
+const MAX_REMEMBERED = 10_000;
+
+/** A pull request as a webhook showed it. `base` is a merge group's parent. */
+interface Hint {
+  pull: Pull;
+  open: boolean;
+  base?: string;
+}
+
+interface PullQueueOptions {
+  db: Db;
+  assessor: Assessor;
+  github: Pick<GitHubAccess, "api">;
+  reconciler: Reconciler;
+  watcher: Pick<Watcher, "noteClosed">;
+  settings: Pick<ServerSettings, "repositories">;
+  log: Log;
+}
+
+export type PullQueue = ReturnType<typeof createPullQueue>;
+
+export function createPullQueue({ db, assessor, github, reconciler, watcher, settings, log }: PullQueueOptions) {
+  const hints = new LRUCache<string, Hint & { heardAt: number }>({ max: MAX_REMEMBERED });
+  const progressKeys = new LRUCache<string, string>({ max: MAX_REMEMBERED });
+  const queue = createWorkQueue(nameOf, readAndReconcile, log);
+
+  async function readAndReconcile(id: PullId, failures: number): Promise<number | undefined> {
+    const hint = hints.get(nameOf(id));
+    const api = isAllowed(settings, id.repository) ? await ifFound(github.api(id.repository)) : undefined;
+    const pull = api && (await ifFound(readPull(api, id)));
+    const mayLag = hint && Date.now() < hint.heardAt + API_LAG.longestMs;
+    if (mayLag && isBehind(pull, hint)) return Date.now() + API_LAG.pollMs;
+    if (hints.get(nameOf(id)) === hint) hints.delete(nameOf(id));
+
+    const old = await readPullRecord(db, id);
+    const hasSameHead = old?.state === "open" && old.head === pull?.head;
+    if (old && old.state !== "left" && !hasSameHead) {
+      if (api && !pull && !id.group) await ifFound(watcher.noteClosed(api, old));
+      await reconciler.abandonHead(old, !pull);
+    }
+    const commands = id.group ? [] : await unansweredCommands(db, id);
+    if (!api || !pull) {
+      if (api) for (const command of commands) await ifFound(reconciler.handleCommand(api, command));
+      return undefined;
+    }
+    const record = recordOf(pull, old, hint);
+    if (JSON.stringify(record) !== JSON.stringify(old)) await savePullRecord(db, record);
+    try {
+      return await reconciler.reconcile({ api, record, hinted: hint !== undefined }, pull, failures);
+    } finally {
+      // A command holds for its commit, and so for any other pull request with that head, even if a later step failed.
+      const left = commands.length > 0 ? await unansweredCommands(db, id) : [];
+      const answered = commands.filter(({ source }) => !left.some((other) => other.source === source));
+      for (const { head = pull.head } of answered) await addPullsWithHead(id.repository, head, id);
+    }
+  }
+
+  async function addPullsWithHead(repository: string, head: string, except?: PullId): Promise<void> {
+    for (const record of await pullRecords(db, { repository, head }))
+      if (!except || nameOf(record) !== nameOf(except)) queue.add(idOf(record));
+  }
+
+  // This is how an assessment's progress and verdict reach the check run.
+  const unsubscribe = assessor.onChange((assessment) => {
+    const { id, repository, head } = assessment;
+    const key = progressKeyOf(assessment);
+    if (progressKeys.get(id) === key) return;
+    progressKeys.set(id, key);
+    addPullsWithHead(repository, head).catch((error) =>
+      log.warn({ error: messageOf(error) }, "left a change to the sweep"),
+    );
+  });
+
+  return {
+    ...queue,
+    /** Queues a pull request that a webhook showed. */
+    async hint(hint: Hint): Promise<void> {
+      const { pull, open } = hint;
+      const name = nameOf(pull);
+      if (pull.updatedAt >= (hints.get(name)?.pull.updatedAt ?? 0)) hints.set(name, { ...hint, heardAt: Date.now() });
+      queue.add(idOf(pull));
+      // Spending stops at once, even while the API is slow or rate limited. A wrong hint costs only a restart.
+      const record = await readPullRecord(db, pull);
+      const unwanted = !open || !pull.labelled || pull.draft || pull.head !== record?.head;
+      if (record?.waiting && unwanted && pull.updatedAt > record.updatedAt) await stopAssessment(db, assessor, record);
+    },
+    close(): Promise<void> {
+      unsubscribe();
+      return queue.close();
+    },
+  };
+}
+
+/** Whether the API shows an older state of the pull request than the webhook did. */
+function isBehind(pull: Pull | undefined, { pull: hinted, open }: Hint): boolean {
+  if (!pull) return open;
+  const differs = (["head", "baseBranch", "labelled", "draft"] as const).some((key) => pull[key] !== hinted[key]);
+  return pull.updatedAt <= hinted.updatedAt && (differs || !open);
+}
+
+/** The record for the pull request's current head and base branch, with as much of the old one as still holds. */
+function recordOf(pull: Pull, old: PullRecord | undefined, hint: Hint | undefined): PullRecord {
+  const { head, baseBranch, updatedAt } = pull;
+  const kept = old?.state === "open" && old.head === head ? old : undefined;
+  if (kept?.baseBranch === baseBranch) return { ...kept, updatedAt };
+  const matching = hint?.pull.head === head && hint.pull.baseBranch === baseBranch ? hint : undefined;
+  const since = matching && matching.pull.updatedAt > (old?.updatedAt ?? 0) ? matching.pull.updatedAt : updatedAt;
+  const fresh = { ...idOf(pull), state: "open", head, baseBranch, updatedAt, since } as const;
+  // After a retarget the old merge base is still needed, to stop its assessment.
+  if (kept) return { ...kept, ...fresh, check: undefined, settled: undefined };
+  const pushed = old !== undefined && old.head !== head && !pull.group;
+  return { ...fresh, base: matching?.base, comment: old?.comment, pushedAt: pushed ? Date.now() : undefined };
+}

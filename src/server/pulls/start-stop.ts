@@ -1,0 +1,44 @@
+/** Labels a pull request, and starts and stops its assessment. Each step is safe to repeat. */
+import type { Assessor } from "../../assessment/assessor.ts";
+import { LABEL, nameOf, type Pull } from "../../domain/pull.ts";
+import { isRunning, latestAssessment } from "../../store/assessments.ts";
+import { markOffBranch, type PullRecord, pullRecords } from "../../store/pulls/pulls.ts";
+import type { Db } from "../../store/store.ts";
+import type { Log } from "../../util/log.ts";
+import type { RepositoryApi } from "../github/client.ts";
+import type { CommitFacts } from "./facts.ts";
+
+export interface StartOptions {
+  db: Db;
+  assessor: Assessor;
+  log: Log;
+}
+
+/** Also marks `pull` as labelled, since the API may be slow to show the label. */
+export async function addLabel({ client, at }: RepositoryApi, pull: Pull): Promise<void> {
+  if (!pull.labelled) await client.issues.addLabels({ ...at, issue_number: pull.number, labels: [LABEL] });
+  pull.labelled = true;
+}
+
+export async function startAssessment(
+  { db, assessor, log }: StartOptions,
+  { pull, commits }: CommitFacts,
+): Promise<void> {
+  if (!commits) return;
+  const { repository, number, head, fork, group } = pull;
+  const { base, exam } = commits;
+  const { id } = await assessor.start({ repository, head, base, exam, pull: group ? undefined : { number, fork } });
+  if (group || pull.baseBranch !== pull.defaultBranch) await markOffBranch(db, repository, id);
+  log.info({ repository, pull: number, head, base, assessment: id }, "started an assessment");
+}
+
+/** Stops the assessment of this record's head and merge base, unless another pull request waits for it too. */
+export async function stopAssessment(db: Db, assessor: Assessor, record: PullRecord): Promise<void> {
+  const { repository, head, base } = record;
+  if (!base) return;
+  const others = (await pullRecords(db, { repository, head })).filter((other) => nameOf(other) !== nameOf(record));
+  if (others.some((other) => other.waiting && other.base === base)) return;
+  const assessment = await latestAssessment(db, { repository, head, base });
+  // The watch of the default branch can be assessing the same two commits, and a pull request must not stop that.
+  if (assessment && isRunning(assessment) && (assessment.pull || record.group)) await assessor.cancel(assessment.id);
+}

@@ -1,0 +1,93 @@
+/**
+ * A queue whose items say only what to look at, such as a pull request. An item is never worked on twice at once, a
+ * burst of requests for it becomes one more run, and a failure is retried until it succeeds. The queue is not saved:
+ * after a restart, the sweep finds whatever was left.
+ */
+import PQueue from "p-queue";
+import { messageOf } from "../util/errors.ts";
+import type { Log } from "../util/log.ts";
+import { isRefusal, RateLimited } from "./github/client.ts";
+
+/** Each repository has its own slots, so a slow clone delays no other. More would mean larger bursts of requests. */
+const CONCURRENCY = 8;
+/** The wait after a failure doubles from a second to a minute, so a check is right soon after an outage ends. */
+const BACKOFF = { firstMs: 1000, longestMs: 60_000 };
+/** A refusal usually lasts until a person acts, so asking again sooner would only use up the rate limit. */
+const REFUSED_MS = 10 * 60_000;
+
+interface Entry {
+  phase: "waiting" | "running" | "stopped";
+  /** Whether it was added again while it ran. */
+  again: boolean;
+  failures: number;
+  timer?: NodeJS.Timeout;
+}
+
+/** `work` resolves to the time at which to run again, if any. It is told how many attempts in a row have failed. */
+export function createWorkQueue<Id extends { repository: string }>(
+  keyOf: (id: Id) => string,
+  work: (id: Id, failures: number) => Promise<number | undefined>,
+  log: Log,
+  concurrency: number = CONCURRENCY,
+) {
+  const entries = new Map<string, Entry>();
+  const queues = new Map<string, PQueue>();
+  let closed = false;
+
+  /** An item that nobody is waiting for goes `behind` the rest. */
+  function add(id: Id, place?: "behind"): void {
+    if (closed) return;
+    const key = keyOf(id);
+    const entry = entries.get(key) ?? { phase: "stopped", again: false, failures: 0 };
+    const queue = queues.get(id.repository) ?? new PQueue({ concurrency });
+    entries.set(key, entry);
+    queues.set(id.repository, queue);
+    if (entry.phase === "running") entry.again = true;
+    else if (entry.phase === "stopped") {
+      clearTimeout(entry.timer);
+      entry.phase = "waiting";
+      void queue.add(() => run(id, entry), { id: key, priority: place ? 0 : 1 });
+    } else if (!place) queue.setPriority(key, 1);
+  }
+
+  async function run(id: Id, entry: Entry): Promise<void> {
+    Object.assign(entry, { phase: "running", again: false });
+    const dueAt = await attempt(id, entry);
+    entry.phase = "stopped";
+    if (entry.again) add(id);
+    else if (dueAt === undefined || closed) entries.delete(keyOf(id));
+    else entry.timer = setTimeout(() => add(id), Math.max(0, dueAt - Date.now()));
+  }
+
+  async function attempt(id: Id, entry: Entry): Promise<number | undefined> {
+    try {
+      const dueAt = await work(id, entry.failures);
+      entry.failures = 0;
+      return dueAt;
+    } catch (error) {
+      log.warn({ of: keyOf(id), error: messageOf(error) }, "will try again");
+      if (error instanceof RateLimited) return error.until;
+      if (isRefusal(error)) return Date.now() + REFUSED_MS;
+      return Date.now() + Math.min(BACKOFF.longestMs, BACKOFF.firstMs * 2 ** entry.failures++);
+    }
+  }
+
+  /** Resolves once nothing is waiting or running. Items that are due later do not count. */
+  async function idle(): Promise<void> {
+    const busy = (): PQueue | undefined => [...queues.values()].find(({ size, pending }) => size + pending > 0);
+    for (let queue = busy(); queue; queue = busy()) await queue.onIdle();
+  }
+
+  return {
+    add,
+    idle,
+    size: () => entries.size,
+    /** Drops the items that are waiting, and lets the running ones finish. */
+    close(): Promise<void> {
+      closed = true;
+      for (const { timer } of entries.values()) clearTimeout(timer);
+      for (const queue of queues.values()) queue.clear();
+      return idle();
+    },
+  };
+}

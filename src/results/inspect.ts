@@ -2,7 +2,7 @@
 import { z } from "zod";
 import type { Measures } from "../domain/trial.ts";
 import { agentUsageOf, inspectUsageSchema } from "./inspect-usage.ts";
-import { amount, parseOrRefuse, type Score, type TrialSink, totalOf } from "./source.ts";
+import { amount, parseOrRefuse, type ToolScore, type TrialSink, totalOf } from "./source.ts";
 
 /** Inspect's words for a score. The letters stand for correct, partial, incorrect and no answer. */
 const WORDS = new Map(Object.entries({ c: 1, yes: 1, true: 1, p: 0.5, i: 0, n: 0, no: 0, false: 0 }));
@@ -54,7 +54,7 @@ type Headline = z.infer<typeof headlineSchema>;
 /** What is kept of a sample until the rest of its log has been read. */
 export interface InspectSample extends Pick<z.infer<typeof sampleSchema>, "id" | "epoch" | "uuid"> {
   hasError?: boolean;
-  scores: Score[];
+  scores: ToolScore[];
   measures: Measures;
 }
 
@@ -113,19 +113,19 @@ function headlineOf({ eval: spec, results }: InspectLog, samples: InspectSample[
     if (listed.length === 0 && (results?.headline || spec.scorers?.some(({ name }) => name === declared.scorer)))
       return declared;
   }
-  const fullest = samples.reduce<Score[]>((most, { scores }) => (scores.length > most.length ? scores : most), []);
+  const fullest = samples.reduce<ToolScore[]>((most, { scores }) => (scores.length > most.length ? scores : most), []);
   const first = spec.scorers?.find((scorer) => seen.some(({ name }) => name === scorer.name)) ?? fullest[0];
   return listed[0] ?? { scorer: first?.name };
 }
 
-function isHeadline({ name, key }: Pick<Score, "name" | "key">, { scorer, score }: Headline): boolean {
+function isHeadline({ name, key }: Pick<ToolScore, "name" | "key">, { scorer, score }: Headline): boolean {
   // A dictionary that was left unscored has no keys.
   if (scorer === name && key === undefined) return true;
   return (!scorer || scorer === name) && (!score || score === name || score === key);
 }
 
-function scoresOf(name: string, { value, reason }: z.infer<typeof scoreSchema>): Score[] {
-  const scoreOf = (part: unknown): Score["value"] => {
+function scoresOf(name: string, { value, reason }: z.infer<typeof scoreSchema>): ToolScore[] {
+  const scoreOf = (part: unknown): ToolScore["value"] => {
     if (SCORER_FAULTS.has(reason ?? "")) return "ungraded";
     // A sample that a scorer left unscored holds NaN.
     if (part === null) return AGENT_FAULTS.has(reason ?? "") ? 0 : "ungraded";

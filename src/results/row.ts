@@ -57,8 +57,11 @@ export function trialOf(file: string, cell: (column: Column) => unknown): FoundT
   return isBlank(cell("excluded_as")) ? trial : { ...trial, details: { file, excluded: true } };
 }
 
+/** No blank is over 4 characters. Testing that first speeds up a large file, where most cells are numbers. */
 function isBlank(value: unknown): boolean {
-  return value === undefined || value === null || (typeof value === "string" && BLANKS.has(value.trim().toLowerCase()));
+  if (typeof value !== "string") return value === undefined || value === null;
+  const text = value.trim();
+  return text.length <= 4 && BLANKS.has(text.toLowerCase());
 }
 
 function shown(value: unknown): string {

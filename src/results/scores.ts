@@ -3,7 +3,7 @@ import type { ReadingOptions } from "../domain/policy/reading.ts";
 import type { Outcome } from "../domain/trial.ts";
 import { InputError } from "../util/errors.ts";
 import { refuse } from "../util/text.ts";
-import type { FoundTrial, Score } from "./source.ts";
+import type { FoundTrial, ToolScore } from "./source.ts";
 
 /** How many scores an error message lists. */
 const MAX_LISTED = 20;
@@ -35,13 +35,17 @@ export function applyScores(sides: Iterable<FoundTrial[]>, { score: wanted, thre
   }
 }
 
-function named(scores: Score[], wanted: string[]): Score[] {
+function named(scores: ToolScore[], wanted: string[]): ToolScore[] {
   const found = wanted.map((name) => scores.filter((score) => [labelOf(score), score.name, score.key].includes(name)));
   return found.find((matches) => matches.length > 0) ?? [];
 }
 
 /** Several scores need no choice between them as long as they agree. */
-function agreedOutcome(scores: Score[], threshold: number | undefined, complain: (message: string) => never): Outcome {
+function agreedOutcome(
+  scores: ToolScore[],
+  threshold: number | undefined,
+  complain: (message: string) => never,
+): Outcome {
   const outcomes = new Set(scores.map((score) => outcomeOf(score, threshold)));
   const [outcome] = outcomes;
   const [score] = scores;
@@ -56,17 +60,17 @@ function agreedOutcome(scores: Score[], threshold: number | undefined, complain:
 }
 
 /** With no threshold only 0 and 1 are clear. Any fixed one would hide a fall that stays on one side of it. */
-function outcomeOf({ value }: Score, threshold: number | undefined): Outcome | undefined {
+function outcomeOf({ value }: ToolScore, threshold: number | undefined): Outcome | undefined {
   if (value === "ungraded") return "error";
   if (value === "unreadable" || (threshold === undefined && value !== 0 && value !== 1)) return undefined;
   return value >= (threshold ?? 1) ? "passed" : "failed";
 }
 
-function labelOf({ name, key }: Score): string {
+function labelOf({ name, key }: ToolScore): string {
   return key === undefined ? name : `${name}.${key}`;
 }
 
-function listOf(scores: Score[]): string {
+function listOf(scores: ToolScore[]): string {
   const labels = [...new Set(scores.map(labelOf))].sort().slice(0, MAX_LISTED);
   return labels.map((label) => JSON.stringify(label.slice(0, 100))).join(", ");
 }

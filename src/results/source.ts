@@ -5,7 +5,7 @@ import type { RecordedTrial } from "../domain/trial.ts";
 import { refuse } from "../util/text.ts";
 
 /** One figure that a tool gave a trial. A scorer that gives several names each with a key. */
-export interface Score {
+export interface ToolScore {
   name: string;
   key?: string;
   /** `ungraded` where the scorer gave no result, and `unreadable` where its result is no number. */
@@ -16,7 +16,7 @@ export interface Score {
 export interface TrialOrigin {
   file: string;
   /** Present where scores decide the outcome. `main` holds those that the tool itself reports. */
-  scores?: { all: Score[]; main: Score[] };
+  scores?: { all: ToolScore[]; main: ToolScore[] };
   /** Records that share any of these are copies or attempts of one trial. */
   identities?: string[];
   /** When it was written, in milliseconds. Only the latest attempt counts. */

@@ -3,7 +3,7 @@ import { type Document, visit } from "yaml";
 import type { z } from "zod";
 
 type Path = PropertyKey[];
-type Container = Record<PropertyKey, unknown>;
+type ListOrMap = Record<PropertyKey, unknown>;
 
 /** The document's value, with the written text at each place where `schema` wants text and YAML read something else. */
 export function valueFor(schema: z.ZodType, document: Document): unknown {
@@ -40,7 +40,7 @@ function withTextAt(paths: Path[], typed: unknown, written: unknown): unknown {
     others.push(rest);
     below.set(key, others);
   }
-  const copy = (Array.isArray(typed) ? [...typed] : { ...(typed as Container) }) as Container;
-  for (const [key, rest] of below) copy[key] = withTextAt(rest, copy[key], (written as Container)[key]);
+  const copy = (Array.isArray(typed) ? [...typed] : { ...(typed as ListOrMap) }) as ListOrMap;
+  for (const [key, rest] of below) copy[key] = withTextAt(rest, copy[key], (written as ListOrMap)[key]);
   return copy;
 }

@@ -72,19 +72,19 @@ export function historyOf(
   };
 }
 
-type Measured = RepositoryHistory["branch"][number] & { tasks: { name: string; counts: Counts }[] };
+type MeasuredCommit = RepositoryHistory["branch"][number] & { tasks: { name: string; counts: Counts }[] };
 
 /** Many assessments share a commit's trials, so only the one with the most is counted. It is dated at the first use. */
-function measuredCommits(assessments: readonly Assessment[], anchored: Set<string>): Measured[] {
-  const commits = new Map<string, Measured>();
-  const size = ({ tasks }: Measured): number =>
+function measuredCommits(assessments: readonly Assessment[], anchored: Set<string>): MeasuredCommit[] {
+  const commits = new Map<string, MeasuredCommit>();
+  const size = ({ tasks }: MeasuredCommit): number =>
     tasks.reduce((sum, { counts }) => sum + counts.passed + counts.failed, 0);
   for (const assessment of assessments) {
     const side = anchored.has(assessment.id) ? "head" : "base";
     for (const { name: target, verdict, passRate, scorecard, tasks } of assessment.verdict?.targets ?? []) {
       if (!passRate || verdict === "error") continue;
       const figure = (metric: string): number | undefined => scorecard.find((row) => row.metric === metric)?.[side];
-      const point: Measured = {
+      const point: MeasuredCommit = {
         target,
         commit: assessment[side],
         at: assessment.startedAt,
@@ -102,7 +102,7 @@ function measuredCommits(assessments: readonly Assessment[], anchored: Set<strin
 }
 
 /** A task that passes on one commit and fails on the next has changed. Only disagreement within a commit is flaky. */
-function flakyTasks(commits: readonly Measured[]): RepositoryHistory["flaky"] {
+function flakyTasks(commits: readonly MeasuredCommit[]): RepositoryHistory["flaky"] {
   const totals = new Map<string, Counts & { target: string; task: string; odd: number }>();
   for (const { target, tasks } of commits)
     for (const { name: task, counts } of tasks) {

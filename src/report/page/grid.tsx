@@ -30,12 +30,12 @@ const ORDERS = {
   Change: (a, b) => rank(a) - rank(b) || by(changeOf)(a, b),
 } satisfies Record<string, Order>;
 
-type Column = keyof typeof ORDERS;
+type SortColumn = keyof typeof ORDERS;
 
 export function Grid({ rows, shown }: { rows: GridRow[]; shown: boolean }): JSX.Element {
   const [words, setWords] = useState("");
   const [movement, setMovement] = useState<string>();
-  const [sort, setSort] = useState<{ column: Column; reversed: boolean }>({ column: "Change", reversed: false });
+  const [sort, setSort] = useState<{ column: SortColumn; reversed: boolean }>({ column: "Change", reversed: false });
   const [limit, setLimit] = useState(FIRST_ROWS);
   const search = useRef<HTMLInputElement>(null);
   useKeys(shown ? { "/": () => search.current?.focus() } : {});
@@ -81,7 +81,7 @@ export function Grid({ rows, shown }: { rows: GridRow[]; shown: boolean }): JSX.
       <table class="grid">
         <thead>
           <tr>
-            {(Object.keys(ORDERS) as Column[]).map((column) => (
+            {(Object.keys(ORDERS) as SortColumn[]).map((column) => (
               <th
                 key={column}
                 aria-sort={sort.column !== column ? undefined : sort.reversed ? "descending" : "ascending"}

@@ -2,15 +2,7 @@
 import { basename, dirname, resolve } from "node:path";
 import { z } from "zod";
 import type { Outcome } from "../domain/trial.ts";
-import {
-  amount,
-  parseOrRefuse,
-  type ToolScore,
-  type TrialOrigin,
-  type TrialSink,
-  totalOf,
-  unlessZero,
-} from "./source.ts";
+import { amount, parseOrRefuse, type TrialOrigin, type TrialSink, totalOf, unlessZero } from "./source.ts";
 
 /** Exceptions that are the agent's fault. After one the verifier still decides, and with no reward the trial has failed. */
 const AGENT_FAULTS = new Set([
@@ -106,7 +98,7 @@ function outcomeWithoutReward(trial: HarborTrial): Outcome | undefined {
 /** Harbor reports the reward that is named `reward`. Without one, all rewards count alike. */
 function scoresOf({ verifier_result: result }: HarborTrial): TrialOrigin["scores"] {
   const rewards = Object.entries(result?.rewards ?? {});
-  const all = rewards.map(([name, value]): ToolScore => ({ name, value: value ?? "ungraded" }));
+  const all = rewards.map(([name, value]) => ({ name, value: value ?? ("ungraded" as const) }));
   const named = all.filter(({ name }) => name === "reward");
   return { all, main: named.length > 0 ? named : all };
 }

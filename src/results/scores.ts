@@ -8,6 +8,8 @@ import type { FoundTrial, ToolScore } from "./source.ts";
 /** How many scores an error message lists. */
 const MAX_LISTED = 20;
 
+type Complain = (message: string) => never;
+
 /** Sets the outcome of each trial that has scores. */
 export function applyScores(sides: Iterable<FoundTrial[]>, { score: wanted, threshold }: ReadingOptions): void {
   // The score that decided each task's latest trial. Both sides must be measured by the same one.
@@ -22,7 +24,7 @@ export function applyScores(sides: Iterable<FoundTrial[]>, { score: wanted, thre
       if (!trial.details?.scores) continue;
       const { file, scores } = trial.details;
       const deciding = wanted ? named(scores.all, wanted) : scores.main;
-      const complain = (message: string): never => refuse(file, `${trial.task} ${message}`);
+      const complain: Complain = (message) => refuse(file, `${trial.task} ${message}`);
       trial.outcome = agreedOutcome(deciding, threshold, complain);
       if (wanted || trial.outcome === "error") continue;
       const choice = { label: listOf(deciding), hadOthers: deciding.length < scores.all.length };
@@ -41,11 +43,7 @@ function named(scores: ToolScore[], wanted: string[]): ToolScore[] {
 }
 
 /** Several scores need no choice between them as long as they agree. */
-function agreedOutcome(
-  scores: ToolScore[],
-  threshold: number | undefined,
-  complain: (message: string) => never,
-): Outcome {
+function agreedOutcome(scores: ToolScore[], threshold: number | undefined, complain: Complain): Outcome {
   const outcomes = new Set(scores.map((score) => outcomeOf(score, threshold)));
   const [outcome] = outcomes;
   const [score] = scores;

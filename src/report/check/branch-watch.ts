@@ -20,10 +20,8 @@ function anchorOf({ base, anchor }: WatchContext): Line {
 }
 
 export function watchingWords(context: WatchContext): CheckWords {
-  return wordsOf({
-    title: "Assessing the default branch",
-    why: line`The branch is being compared with ${anchorOf(context)}.`,
-  });
+  const why = line`The branch is being compared with ${anchorOf(context)}.`;
+  return wordsOf({ title: "Assessing the default branch", why });
 }
 
 export function watchedWords(outcome: WatchOutcome, verdict: Verdict, context: WatchContext): CheckWords {

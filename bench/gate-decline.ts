@@ -1,10 +1,10 @@
-/** A default branch that takes ten PRs in turn, watched against the commit that it started from. */
+/** A default branch that takes ten PRs in turn, compared with the commit that it started from. */
 import type { Evidence } from "../src/domain/evidence.ts";
 import type { Finding } from "../src/domain/verdict.ts";
 import { decide } from "../src/gate/decide.ts";
 import { confirmsDecline, looksDeclined } from "../src/gate/decline.ts";
 import { simulate } from "../src/gate/simulate/simulate.ts";
-import { chain, lowered, mixed, stage, storedFrom, suiteOf } from "./gate-world.ts";
+import { chain, lowered, mixed, setUp, storedFrom, suiteOf } from "./gate-scenarios.ts";
 
 const PULLS = 10;
 const SUITE = suiteOf(80, mixed, 1, 3);
@@ -26,7 +26,7 @@ function raisesAlarm(points: number, seed: number): boolean {
     merged.push(finding);
     anchor ??= { finding, trials: pull.trials };
     if (!looksDeclined(anchor.finding, merged, pull.rules.tolerance)) continue;
-    const { start, answer } = stage({ base: SUITE, head: pull.base }, 1e6 + 100 * seed + count);
+    const { start, answer } = setUp({ base: SUITE, head: pull.base }, 1e6 + 100 * seed + count);
     const stored = [...storedFrom(anchor.trials, "base", "base"), ...storedFrom(pull.trials, "head", "head")];
     const { trials } = simulate({ ...start, trials: stored.map((trial, id) => ({ ...trial, id })) }, answer);
     anchor = { finding: findingOf({ ...start, trials }), trials };

@@ -7,9 +7,11 @@ import { parseArgs } from "node:util";
 import { decide } from "../src/gate/decide.ts";
 import { simulate } from "../src/gate/simulate/simulate.ts";
 import { trialsCsv } from "../src/results/write.ts";
+import { criticalValue } from "../src/stats/distributions.ts";
+import { sumOf } from "../src/stats/numbers.ts";
 import { seededRandom } from "../src/stats/random.ts";
 import { alarmRate } from "./gate-decline.ts";
-import { lowered, measure, mixed, PARTINGS, type Suite, stage, suiteOf } from "./gate-world.ts";
+import { DIFFERENCES, lowered, measure, mixed, type Suite, setUp, suiteOf } from "./gate-scenarios.ts";
 import { holdTo, percentile, timed } from "./targets.ts";
 
 const { values, positionals } = parseArgs({
@@ -18,6 +20,7 @@ const { values, positionals } = parseArgs({
 });
 const runs = Number(values.runs);
 const USUAL = suiteOf(90, mixed, 1.3, 3);
+const EQUAL_COST = suiteOf(90, mixed, 0, 3);
 
 /** A promised rate in percent, plus the two standard errors that this many runs can show by chance. */
 function allowed(rate: number, count: number): { atMost: number } {
@@ -27,7 +30,7 @@ function allowed(rate: number, count: number): { atMost: number } {
 function rates(): void {
   const suites: [string, Suite][] = [
     ["90 mixed tasks", USUAL],
-    ["90 of equal cost", suiteOf(90, mixed, 0, 3)],
+    ["90 of equal cost", EQUAL_COST],
     ["500 mixed", suiteOf(500, mixed, 1.3, 3)],
     ["12 mixed", suiteOf(12, mixed, 1.3, 3)],
     ["5 mixed", suiteOf(5, mixed, 1.3, 3)],
@@ -49,11 +52,54 @@ function rates(): void {
     }
 }
 
+/**
+ * How often the field's usual design blocks: five fresh trials for each task and side, and a one-sided z test at 5% on
+ * the suite's pass rate, with the variance within tasks.
+ */
+function fiveRepeatsBlock(base: number[], head: number[]): number {
+  const REPEATS = 5;
+  const random = seededRandom(1);
+  const draw = (rate: number): number => Array.from({ length: REPEATS }, random).filter((value) => value < rate).length;
+  let blocks = 0;
+  for (let run = 0; run < runs; run++) {
+    const [before, after] = [base.map(draw), head.map(draw)];
+    const variance = sumOf([...before, ...after], (passes) => (passes * (REPEATS - passes)) / (REPEATS - 1));
+    if (sumOf(before, Number) - sumOf(after, Number) > criticalValue(0.05) * Math.sqrt(variance)) blocks++;
+  }
+  return blocks / runs;
+}
+
+/** The gate beside five fresh repeats a side: what a harmless PR costs, and what each design catches. */
+function savings(): void {
+  const suites = [
+    { name: "90 mixed tasks", base: USUAL, targets: { 0: 2, 5: 4 } },
+    { name: "90 of equal cost", base: EQUAL_COST, targets: { 0: 1.5, 5: 2.5 } },
+  ];
+  for (const { name, base, targets } of suites) {
+    const reliable = base.rates.findIndex((rate) => rate >= 0.95);
+    const changes = [
+      { change: "one broken task", rates: base.rates.with(reliable, 0), promised: 0.9 },
+      { change: "a 5-point drop", rates: lowered(base.rates, 5), promised: 0.8 },
+    ];
+    for (const stored of [0, 5] as const) {
+      console.log(`${name}, ${stored} stored:`);
+      const { saving } = measure({ base, stored }, runs);
+      holdTo("  fewer tokens than five repeats, on a harmless PR", saving, { atLeast: targets[stored] }, "x");
+      for (const { change, rates, promised } of changes) {
+        const { blocks } = measure({ base, head: { rates }, stored }, runs);
+        const plain = (100 * fiveRepeatsBlock(base.rates, rates)).toFixed(1);
+        const atLeast = 100 - allowed(1 - promised, runs).atMost;
+        holdTo(`  ${change}, which five repeats catch ${plain}% of the time`, 100 * blocks, { atLeast }, "%");
+      }
+    }
+  }
+}
+
 function coverage(): void {
   for (const drop of [0, 2.5, 5, 10]) {
     let missed = 0;
     for (let seed = 0; seed < runs; seed++) {
-      const { start, answer } = stage({ base: USUAL, head: { rates: lowered(USUAL.rates, drop) }, stored: 5 }, seed);
+      const { start, answer } = setUp({ base: USUAL, head: { rates: lowered(USUAL.rates, drop) }, stored: 5 }, seed);
       const decision = decide({ ...start, trials: simulate(start, answer).trials });
       const interval = decision.kind === "done" ? decision.finding.passRate?.interval : undefined;
       if (!interval || interval.low > -drop || interval.high < -drop) missed++;
@@ -62,24 +108,27 @@ function coverage(): void {
   }
 }
 
-function coupling(): void {
-  const world = { base: USUAL, stored: 5 };
-  const uncoupled = measure(world, runs).tokens;
+function replay(): void {
+  const scenario = { base: USUAL, stored: 5 };
+  const withoutReplay = measure(scenario, runs).tokens;
   const targets = { never: 20, byChance: 10, inAFifth: 3, atOnce: 0.99 };
   for (const name of ["never", "byChance", "inAFifth", "atOnce"] as const) {
-    const { tokens, blocks } = measure({ ...world, parts: PARTINGS[name] }, runs);
-    holdTo(`fewer live tokens where head parts ${name}`, uncoupled / tokens, { atLeast: targets[name] }, "x");
+    const { tokens, blocks } = measure({ ...scenario, differsAt: DIFFERENCES[name] }, runs);
+    holdTo(`fewer live tokens where head differs ${name}`, withoutReplay / tokens, { atLeast: targets[name] }, "x");
     holdTo("  harmless PRs blocked", 100 * blocks, allowed(0.05, runs), "%");
   }
-  const inAFifth = { head: { rates: lowered(USUAL.rates, 5, (task) => task % 5 === 0) }, parts: PARTINGS.inAFifth };
+  const inAFifth = {
+    head: { rates: lowered(USUAL.rates, 5, (task) => task % 5 === 0) },
+    differsAt: DIFFERENCES.inAFifth,
+  };
   for (const [name, change] of Object.entries({
     "in a fifth of the tasks": inAFifth,
     "in a fifth, with stored trials 10 points too low": { ...inAFifth, old: lowered(USUAL.rates, 10) },
-    "late in every task": { head: { rates: lowered(USUAL.rates, 5) }, parts: () => 15 },
+    "late in every task": { head: { rates: lowered(USUAL.rates, 5) }, differsAt: () => 15 },
   }))
     holdTo(
-      `coupled 5-point drops passed, ${name}`,
-      100 * measure({ ...world, ...change }, runs).passes,
+      `replayed 5-point drops passed, ${name}`,
+      100 * measure({ ...scenario, ...change }, runs).passes,
       allowed(0.2, runs),
       "%",
     );
@@ -96,7 +145,7 @@ async function decisions(): Promise<void> {
     [100, 5],
     [10_000, 100],
   ] as const) {
-    const { start, answer } = stage({ base: suiteOf(size, mixed, 1.3), stored: 5 }, 1);
+    const { start, answer } = setUp({ base: suiteOf(size, mixed, 1.3), stored: 5 }, 1);
     const { trials } = simulate(start, answer);
     const ends = [...trials.keys(), trials.length].filter(
       (end) => trials[end]?.request?.round !== trials[end - 1]?.request?.round,
@@ -146,5 +195,5 @@ async function judge(): Promise<void> {
 }
 
 console.log("Every agent here is simulated.");
-for (const part of [decisions, judge, rates, coverage, coupling, decline])
+for (const part of [decisions, judge, rates, savings, coverage, replay, decline])
   if (positionals.length === 0 || positionals.includes(part.name)) await part();

@@ -10,30 +10,31 @@ export interface TrialRequest {
   round: number;
   /** Answer from the recording of trial `of` while the requests are equal, for at most `calls` model calls. */
   replay?: { of: number; calls?: number };
-  /** A recheck was chosen because the task failed, so it never counts towards a rate. Head replays a `recording` next. */
+  /** A `recheck` runs because its task failed, so it counts towards no rate. A `recording` is made for head to replay. */
   purpose?: "recheck" | "recording";
   /** The trial that this one retries, replays or runs beside. */
   follows?: number;
   /** Errors in a row that led to this request. */
   retries?: number;
-  /** One of those errors may have been tied to how the trial would have ended. */
+  /** One of those errors may have hidden a failure, so the verdict must also hold with this trial counted as one. */
   erred?: boolean;
+  /** The gate's state when it asked. The latest request's is the current one. */
   course?: GateState;
 }
 
-/** What the sequential gate carries from one round to the next. */
+/** What the gate carries from one round to the next. It is stored, so its field names must not change. */
 export interface GateState {
   /** Base runs afresh beside head, because something that would block, or a gain, needs confirming. */
   confirming: boolean;
   /** Stored base trials no longer count. */
   storedAside: boolean;
-  /** Nothing more is replayed, and the pairs so far no longer count. */
+  /** Replay is given up: nothing more is replayed, and the pairs so far no longer count. */
   uncoupled?: boolean;
   /** Pairs showed a fall that live trials did not, so a pass now is a second chance. */
   refuted?: boolean;
   /** The information at the first look that covered the suite, which sets the boundary for a pass. */
   firstLook?: number;
-  /** What the round before showed. */
+  /** What the previous round showed, for the finding's trace. */
   seen?: Finding["trace"][number];
 }
 

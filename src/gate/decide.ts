@@ -1,76 +1,96 @@
-/** The gate: trials so far in, the next trials or a finding out. */
+/**
+ * The gate: the trials so far go in, and the next trials or a finding come out. It is pure, and keeps what it must
+ * remember (`GateState`) on the requests that it makes. A decision flows like this:
+ *
+ * 1. `nextStep` (step.ts) lets the current round finish, and sorts its trials into one `TaskRecord` for each task.
+ * 2. The sequential test (sequential/look.ts) or the fixed one (fixed.ts) applies the rules. It returns a `GateStep`:
+ *    either requests for more trials, or a `Ruling`, which is a verdict with its reasons.
+ * 3. This file adds the figures that people read. Requests get an outlook, and a ruling becomes a `Finding`.
+ *
+ * docs/method.md explains the statistics.
+ */
 import type { Decision, Evidence, GateState } from "../domain/evidence.ts";
-import type { Side } from "../domain/trial.ts";
 import type { Finding, GateReason, Outlook } from "../domain/verdict.ts";
-import { contrastOf, passRateOf } from "../stats/contrast.ts";
+import { passRateOf } from "../stats/contrast.ts";
 import { recordsOf, type TaskRecord, viewOf } from "../stats/samples.ts";
-import { findingOf, intervalErrors } from "./finding.ts";
-import { nextMove, withoutQuarantined } from "./move.ts";
-import { stillToPay, withSpent } from "./outlook.ts";
+import { remainingCost, withSpent } from "./estimate.ts";
+import { findingOf, INTERVAL_Z } from "./finding.ts";
+import { neverDiffered, replayValidity } from "./replay.ts";
 import { risksOf } from "./risks.ts";
-import { endingsOf } from "./rules/endings.ts";
-import { countError, lastFault } from "./rules/errors.ts";
-import { limitsUnmeasured } from "./rules/limits.ts";
+import { driftOfBase } from "./rules/baseline.ts";
+import { badEndingsOf } from "./rules/endings.ts";
+import { countError, type ErrorCounts, lastFault } from "./rules/errors.ts";
+import { unmeasuredLimits } from "./rules/limits.ts";
 import type { Ruling } from "./ruling.ts";
-import { staleness } from "./sequential/check-rate.ts";
-import { neverDiffered } from "./sequential/replay-choice.ts";
-import { trustOf } from "./trust.ts";
+import { lookAt } from "./sequential/facts.ts";
+import { nextStep } from "./step.ts";
 
 export function decide(given: Evidence): Decision {
   const evidence = withoutQuarantined(given);
-  const move = nextMove(evidence);
-  const records = move.records ?? recordsOf(evidence.tasks, evidence.trials, trustOf(evidence, move.course));
-  if ("ruling" in move) return { kind: "done", finding: explain(evidence, records, move.course, move.ruling) };
-  return { kind: "run", requests: move.requests, outlook: outlookOf(evidence, records, move.course) };
+  const step = nextStep(evidence);
+  const records = step.records ?? recordsOf(evidence, replayValidity(evidence, step.state));
+  if ("ruling" in step) return { kind: "done", finding: explain(evidence, records, step.state, step.ruling) };
+  return { kind: "run", requests: step.requests, outlook: outlookOf(evidence, records, step.state) };
+}
+
+function withoutQuarantined(evidence: Evidence): Evidence {
+  const quarantine = new Set(evidence.rules.quarantine);
+  if (quarantine.size === 0) return evidence;
+  const tasks = evidence.tasks.filter(({ name }) => !quarantine.has(name));
+  return { ...evidence, tasks, trials: evidence.trials.filter(({ task }) => !quarantine.has(task)) };
 }
 
 function designOf({ repeats }: Evidence): Finding["method"]["design"] {
   return repeats === undefined ? "sequential" : "fixed";
 }
 
-function outlookOf(evidence: Evidence, records: readonly TaskRecord[], course: GateState): Outlook {
-  const { rules, left } = evidence;
-  const contrast = contrastOf(records.map(viewOf(course)), rules.tolerance / 100);
-  const more = stillToPay(evidence, records, course);
+function outlookOf(evidence: Evidence, records: readonly TaskRecord[], state: GateState): Outlook {
+  const { rules, left, trials } = evidence;
+  const look = lookAt(evidence, records, state);
+  const more = remainingCost(look);
   return {
-    ...(contrast && { passRate: passRateOf(contrast, rules.tolerance, intervalErrors(designOf(evidence))) }),
-    trace: traceOf(evidence, course),
-    estimate: withSpent(more, evidence),
+    ...(look.contrast && { passRate: passRateOf(look.contrast, rules.tolerance, INTERVAL_Z[designOf(evidence)]) }),
+    trace: traceOf(evidence, state),
+    estimate: withSpent(more, trials),
     withinBudget: !left || (more.trials <= left.trials && (more.usd ?? 0) <= left.usd),
   };
 }
 
-function traceOf({ trials }: Evidence, course: GateState): Finding["trace"] {
+/** What each round showed, as noted on the requests of the next. */
+function traceOf({ trials }: Evidence, state: GateState): Finding["trace"] {
   const points = new Map<number, Finding["trace"][number]>();
   for (const { request } of trials)
     if (request?.course?.seen) points.set(request.course.seen.trials, request.course.seen);
-  if (course.seen) points.set(course.seen.trials, course.seen);
+  if (state.seen) points.set(state.seen.trials, state.seen);
   return [...points.values()];
 }
 
-function explain(evidence: Evidence, records: readonly TaskRecord[], course: GateState, ruling: Ruling): Finding {
-  const { tasks, trials, rules } = evidence;
-  const errors = new Map<string, Record<Side, number>>();
+/** Completes the ruling's reasons, adds the notes that decide nothing, and attaches the figures. */
+function explain(evidence: Evidence, records: readonly TaskRecord[], state: GateState, ruling: Ruling): Finding {
+  const { trials, rules } = evidence;
+  const [design, risks] = [designOf(evidence), risksOf(rules)];
+  const data = { records, samples: records.map(viewOf(state)) };
+  const reasons = ruling.reasons.map((reason): GateReason => {
+    if (reason.kind === "one-sided-errors") return { ...reason, fault: lastFault(trials) };
+    const lacksEstimate = reason.kind === "too-little-evidence" && !reason.more && records.length > 0;
+    return lacksEstimate ? { ...reason, more: remainingCost(lookAt(evidence, records, state)) } : reason;
+  });
+  const has = (kind: GateReason["kind"]): boolean => reasons.some((reason) => reason.kind === kind);
+  // Crashes are the likely cause of whatever blocks, even where they would not block by themselves.
+  const endings = ruling.verdict === "regression" && !has("bad-endings") && badEndingsOf(data, risks);
+  if (endings) reasons.push(endings);
+  if (design === "sequential") reasons.push(...unmeasuredLimits(data, rules));
+  const drift = state.storedAside && !has("base-collapsed") && driftOfBase(records, risks);
+  if (drift) reasons.push({ kind: "stale-baseline", ...drift });
+  if (ruling.verdict === "pass" && neverDiffered(trials)) reasons.push({ kind: "change-not-exercised" });
+
+  const errors: ErrorCounts = new Map();
   const differences = new Map<string, string>();
   for (const { side, task, request, result } of trials) {
     if (request && result?.outcome === "error") countError(errors, task, side);
     const difference = side === "head" && request && result?.replayed?.difference;
     if (difference && !differences.has(task)) differences.set(task, difference);
   }
-  const reasons = ruling.reasons.map((reason): GateReason => {
-    if (reason.kind === "one-sided-errors") return { ...reason, fault: lastFault(trials) };
-    const lacksEstimate = reason.kind === "too-little-evidence" && !reason.more && tasks.length > 0;
-    return lacksEstimate ? { ...reason, more: stillToPay(evidence, records, course) } : reason;
-  });
-  const has = (kind: GateReason["kind"]): boolean => reasons.some((reason) => reason.kind === kind);
-  const samples = records.map(viewOf(course));
-  // Crashes are the likely cause of whatever blocks, even where they would not block by themselves.
-  const endings = ruling.verdict === "regression" && !has("bad-endings") && endingsOf(samples, risksOf(rules));
-  if (endings) reasons.push(endings);
-  if (designOf(evidence) === "sequential") reasons.push(...limitsUnmeasured(records, samples, rules));
-  const stale = course.storedAside && !has("base-collapsed") && staleness(records, risksOf(rules));
-  if (stale) reasons.push({ kind: "stale-baseline", ...stale });
-  if (ruling.verdict === "pass" && neverDiffered(trials)) reasons.push({ kind: "change-not-exercised" });
-  const [design, view, trace] = [designOf(evidence), viewOf(course), traceOf(evidence, course)];
-  return findingOf({ ...ruling, reasons }, { design, rules, tasks, records, view, errors, differences, trace });
+  const finding = findingOf({ ...ruling, reasons }, { ...data, design, rules, errors, differences });
+  return { ...finding, trace: traceOf(evidence, state) };
 }

@@ -1,13 +1,13 @@
-/** Small drops that each pass can add up. This holds the default branch against an anchor, from trials already paid for. */
+/** Small drops can each pass and still add up. This compares the default branch with an earlier commit, the anchor. */
 import type { Side } from "../domain/trial.ts";
 import type { Counts, Finding, TaskFigures } from "../domain/verdict.ts";
 import { sumOf } from "../stats/numbers.ts";
 
-/** The latest merges are pooled, since one assessment alone often looks low by chance. */
+/** The latest merges are pooled, since one assessment alone often looks low by chance. Set by simulation. */
 const POOLED_MERGES = 2;
 
 /**
- * Whether the branch looks lower than the anchor by `tolerance` points, so that an assessment should confirm it.
+ * Whether trials that are already paid for put the branch `tolerance` points under the anchor, which is worth confirming.
  * `anchor` is the latest finding whose base is the anchor, and `merged` those of the PRs since then, oldest first.
  */
 export function looksDeclined(anchor: Finding, merged: readonly Finding[], tolerance: number): boolean {

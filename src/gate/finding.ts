@@ -1,105 +1,74 @@
 /** Attaches the figures to a ruling. */
-import type { Evidence } from "../domain/evidence.ts";
 import type { GateRules } from "../domain/policy/gate-rules.ts";
 import type { Side } from "../domain/trial.ts";
 import type { Counts, Finding, TaskFigures } from "../domain/verdict.ts";
 import { contrastOf, passRateOf, taskRates } from "../stats/contrast.ts";
+import { Z_95 } from "../stats/distributions.ts";
 import { sumOf } from "../stats/numbers.ts";
-import {
-  interleavedOnly,
-  isCompared,
-  type Observation,
-  passesOf,
-  type Sample,
-  type TaskRecord,
-} from "../stats/samples.ts";
-import { USUAL_ERRORS } from "../stats/scorecard.ts";
+import { interleavedOnly, isCompared, passesOf, type Sample, type Sampled, type TaskRecord } from "../stats/samples.ts";
 import { scorecardOf } from "../stats/scorecard-trials.ts";
+import type { ErrorCounts } from "./rules/errors.ts";
 import type { Ruling } from "./ruling.ts";
-import { SEQUENTIAL_ERRORS } from "./sequential/boundaries.ts";
+import { SEQUENTIAL_Z } from "./sequential/boundaries.ts";
 
-/** A smaller difference in one task's rate is what a flaky task shows by chance. */
-const NOTABLE_MOVE = 0.4;
-const MOVEMENTS: TaskFigures["movement"][] = ["broken", "worse", "error", "better", "unchanged"];
+/** The half-width of a 95% interval in standard errors, for each design. */
+export const INTERVAL_Z = { fixed: Z_95, sequential: SEQUENTIAL_Z };
+/** A flaky task's rate often moves this far by chance: two trials in five. The margin allows for rounding. */
+const CHANCE_MOVE = 0.4 + 1e-9;
+const WORST_FIRST: TaskFigures["movement"][] = ["broken", "worse", "error", "better", "unchanged"];
 
-export interface Basis {
+interface FindingSource extends Sampled {
   design: Finding["method"]["design"];
   rules: GateRules;
-  tasks: Evidence["tasks"];
-  records: readonly TaskRecord[];
-  /** The part of a task's record that the ruling rests on. */
-  view: (record: TaskRecord) => Sample;
-  errors: ReadonlyMap<string, Record<Side, number>>;
-  differences: ReadonlyMap<string, string>;
-  trace: Finding["trace"];
+  errors: ErrorCounts;
+  /** By task, the first thing in which head differed from a recording. */
+  differences?: ReadonlyMap<string, string>;
 }
 
-export function intervalErrors(design: Basis["design"]): number {
-  return design === "fixed" ? USUAL_ERRORS : SEQUENTIAL_ERRORS;
-}
-
-export function findingOf({ verdict, reasons }: Ruling, basis: Basis): Finding {
-  const { design, rules, records } = basis;
-  const samples = records.map(basis.view);
+export function findingOf({ verdict, reasons }: Ruling, source: FindingSource): Finding {
+  const { design, rules, records, samples, errors, differences } = source;
   const contrast = contrastOf(samples, rules.tolerance / 100);
   const broken = new Set(reasons.flatMap((reason) => (reason.kind === "task-broken" ? reason.tasks : [])));
   const rows = records.map((record, index) => {
-    const sample = samples[index] ?? basis.view(record);
+    const { name, category } = record;
+    const sample = samples[index] as Sample;
+    const [base, head] = [countsOf("base", record, sample, errors), countsOf("head", record, sample, errors)];
+    const figures: TaskFigures = { name, base, head, movement: broken.has(name) ? "broken" : movementOf(base, head) };
+    if (category !== undefined) figures.category = category;
+    if (differences?.has(name)) figures.difference = differences.get(name);
     const rates = isCompared(sample) ? taskRates(sample) : undefined;
-    const category = basis.tasks[index]?.category;
-    const figures = taskFigures(record, sample, category, broken.has(record.name), basis);
-    const rank = 4 * MOVEMENTS.indexOf(figures.movement) + (rates ? rates.head - rates.base : 0);
+    // A change lies between -1 and 1, so it orders tasks only within one movement.
+    const rank = 4 * WORST_FIRST.indexOf(figures.movement) + (rates ? rates.head - rates.base : 0);
     return { rates, category, figures, rank };
   });
-
-  const errors = intervalErrors(design);
+  const interleaved = records.filter((record) => record.interleaved.length > 0).map(interleavedOnly);
   return {
     verdict,
     reasons,
-    ...(contrast && { passRate: passRateOf(contrast, rules.tolerance, errors) }),
+    ...(contrast && { passRate: passRateOf(contrast, rules.tolerance, INTERVAL_Z[design]) }),
     tasks: rows.toSorted((a, b) => a.rank - b.rank).map(({ figures }) => figures),
     categories: categoriesOf(rows),
-    scorecard: contrast
-      ? scorecardOf(
-          contrast,
-          samples,
-          records.filter(({ interleaved }) => interleaved.length > 0).map(interleavedOnly),
-          errors,
-        )
-      : [],
+    scorecard: contrast ? scorecardOf(contrast, samples, interleaved, INTERVAL_Z[design]) : [],
     errors: { base: sumOf(rows, (row) => row.figures.base.error), head: sumOf(rows, (row) => row.figures.head.error) },
-    trace: basis.trace,
+    trace: [],
     method: { design, falseBlockRate: rules.falseBlockRate },
   };
 }
 
-function taskFigures(
-  { name, rechecks }: TaskRecord,
-  sample: Sample,
-  category: string | undefined,
-  broken: boolean,
-  basis: Basis,
-): TaskFigures {
-  const errors = basis.errors.get(name);
-  const count = (side: Side): Counts => {
-    const coupledOnly = sample.head.length === 0 && sample.pairs.length > 0;
-    const paired: Observation[] = side === "head" || coupledOnly ? sample.pairs.map((pair) => pair[side]) : [];
-    const alone = coupledOnly ? [] : sample[side];
-    const passed = passesOf(alone) + passesOf(paired) + passesOf(rechecks[side]);
-    const failed = alone.length + paired.length + rechecks[side].length - passed;
-    return { passed, failed, error: errors?.[side] ?? 0 };
-  };
-  const [base, head] = [count("base"), count("head")];
-  const figures: TaskFigures = { name, base, head, movement: broken ? "broken" : movementOf(base, head) };
-  if (category !== undefined) figures.category = category;
-  if (basis.differences.has(name)) figures.difference = basis.differences.get(name);
-  return figures;
+function countsOf(side: Side, { name, rechecks }: TaskRecord, sample: Sample, errors: ErrorCounts): Counts {
+  // Base's half of a pair may be among its independent trials too, so base is shown by one kind or the other.
+  const onlyPairs = sample.head.length === 0 && sample.pairs.length > 0;
+  const paired = side === "head" || onlyPairs ? sample.pairs.map((pair) => pair[side]) : [];
+  const alone = onlyPairs ? [] : sample[side];
+  const passed = passesOf(alone) + passesOf(paired) + passesOf(rechecks[side]);
+  const failed = alone.length + paired.length + rechecks[side].length - passed;
+  return { passed, failed, error: errors.get(name)?.[side] ?? 0 };
 }
 
 function movementOf(base: Counts, head: Counts): TaskFigures["movement"] {
   const change = head.passed / (head.passed + head.failed) - base.passed / (base.passed + base.failed);
   if (Number.isNaN(change)) return base.error + head.error > 0 ? "error" : "unchanged";
-  if (Math.abs(change) <= NOTABLE_MOVE + 1e-9) return "unchanged";
+  if (Math.abs(change) <= CHANCE_MOVE) return "unchanged";
   return change < 0 ? "worse" : "better";
 }
 

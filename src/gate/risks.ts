@@ -1,18 +1,12 @@
 import type { GateRules } from "../domain/policy/gate-rules.ts";
 
-/** How often a drop of exactly the tolerance may pass. */
+/** How often a drop of exactly the tolerance may pass. This is the conventional power of 80%. */
 export const MISS_RATE = 0.2;
 
-/** The tolerance as a share, and the part of `falseBlockRate` that each way of blocking may use. They add up to it. */
-export interface Risks {
-  tolerance: number;
-  rate: number;
-  collapse: number;
-  broken: number;
-  limits: number;
-  endings: number;
-}
+/** The tolerance as a share, and how often each rule may block a harmless PR. */
+export type Risks = Record<"tolerance" | "rate" | "collapse" | "broken" | "limits" | "endings", number>;
 
+/** The rules' shares add up to `falseBlockRate`. The pass rate gets most, since its test takes most of the trials. */
 export function risksOf({ tolerance, falseBlockRate }: GateRules): Risks {
   return {
     tolerance: tolerance / 100,

@@ -1,7 +1,8 @@
+/** What the gate's two tests return, and how the results of the rules combine into a verdict. */
 import type { GateState, TrialRequest } from "../domain/evidence.ts";
 import type { GateRules } from "../domain/policy/gate-rules.ts";
 import type { GateReason, VerdictKind } from "../domain/verdict.ts";
-import type { Contrast } from "../stats/contrast.ts";
+import type { TaskRecord } from "../stats/samples.ts";
 
 /** A verdict and its reasons, the deciding one first, before any figures are attached. */
 export interface Ruling {
@@ -9,43 +10,44 @@ export interface Ruling {
   reasons: GateReason[];
 }
 
-/** What the rules have established. `overLimits` includes the rule on endings. */
+/** What the rules have shown so far. Whatever is absent has not been shown. */
 export interface Established {
-  rate: "fell" | "held" | "gained" | "open";
-  broken: string[];
-  overLimits: GateReason[];
+  rate?: "fell" | "held" | "gained";
+  broken?: string[];
+  /** The limits that head is over, and its bad endings. */
+  overLimits?: GateReason[];
 }
 
-export const NOTHING_ESTABLISHED: Established = { rate: "open", broken: [], overLimits: [] };
-
-/** A ruling, or the next round with what stands if that round cannot be paid for. */
-export type GateStep = { course: GateState } & (
+/**
+ * A ruling, or the next round with what is established if that round cannot be paid for. `records` saves the caller
+ * from sorting the trials a second time.
+ */
+export type GateStep = { state: GateState; records?: TaskRecord[] } & (
   | { ruling: Ruling }
-  | { requests: TrialRequest[]; standing: Established }
+  | { requests: TrialRequest[]; established?: Established }
 );
 
-export function passesNothing(contrast: Contrast | undefined): boolean {
-  return contrast?.base === 0 && contrast.head === 0;
+export function errorRuling(reason: GateReason): Ruling {
+  return { verdict: "error", reasons: [reason] };
 }
-
-export const NOTHING_PASSES: Ruling = { verdict: "error", reasons: [{ kind: "nothing-passes" }] };
 
 export function hasGain({ reasons }: Ruling): boolean {
   return reasons.some(({ kind }) => kind === "gain");
 }
 
-export const ONE_SIDED_ERRORS: Ruling = { verdict: "error", reasons: [{ kind: "one-sided-errors" }] };
-
-/** `lacking` is given where the evidence cannot support a pass. */
-export function rulingOf({ rate, broken, overLimits }: Established, rules: GateRules, lacking?: GateReason): Ruling {
+/** The first row that fits wins. `doubt` is given where the evidence cannot support a pass. */
+export function rulingOf(established: Established, rules: Pick<GateRules, "critical">, doubt?: GateReason): Ruling {
+  const { rate, broken = [], overLimits = [] } = established;
   const critical = broken.filter((task) => rules.critical.includes(task));
+  // A confirmed gain outweighs a broken task, unless that task is critical.
   const blocks = critical.length > 0 || (broken.length > 0 && rate !== "gained");
-  const named: GateReason[] = broken.length > 0 ? [{ kind: "task-broken", tasks: broken, critical, blocks }] : [];
+  const tasks: GateReason[] = broken.length > 0 ? [{ kind: "task-broken", tasks: broken, critical, blocks }] : [];
   const gain: GateReason[] = rate === "gained" ? [{ kind: "gain" }] : [];
-  if (rate === "fell") return { verdict: "regression", reasons: [{ kind: "pass-rate-fell" }, ...named, ...overLimits] };
-  if (blocks) return { verdict: "regression", reasons: [...named, ...overLimits, ...gain] };
+
+  if (rate === "fell") return { verdict: "regression", reasons: [{ kind: "pass-rate-fell" }, ...tasks, ...overLimits] };
+  if (blocks) return { verdict: "regression", reasons: [...tasks, ...overLimits, ...gain] };
   if (overLimits.length > 0)
-    return { verdict: rate === "gained" ? "tradeoff" : "regression", reasons: [...overLimits, ...gain, ...named] };
-  if (lacking) return { verdict: "inconclusive", reasons: [lacking, ...named] };
-  return { verdict: "pass", reasons: [gain[0] ?? { kind: "within-tolerance" }, ...named] };
+    return { verdict: rate === "gained" ? "tradeoff" : "regression", reasons: [...overLimits, ...gain, ...tasks] };
+  if (doubt) return { verdict: "inconclusive", reasons: [doubt, ...tasks] };
+  return { verdict: "pass", reasons: [gain[0] ?? { kind: "within-tolerance" }, ...tasks] };
 }

@@ -15,7 +15,7 @@ export interface Contrast {
   /** Its variance if head is lower by the tolerance, which is above zero even where every trial agrees. */
   varianceIfDropped: number;
   /** How far one trial typically moves `change`. */
-  grain: number;
+  trialWeight: number;
 }
 
 export function taskRates(sample: Sample): { base: number; head: number } {
@@ -31,8 +31,10 @@ export function taskRates(sample: Sample): { base: number; head: number } {
 }
 
 export function contrastOf(samples: readonly Sample[], tolerance: number): Contrast | undefined {
-  const sums = { tasks: 0, base: 0, head: 0, variance: 0, grain: 0 };
-  const [thinned, lifted] = [newShift(), newShift()];
+  const sums = { tasks: 0, base: 0, head: 0, variance: 0, trialWeight: 0 };
+  // A drop can come about in two ways: head's passes turn into failures, or base's failures into passes.
+  const headLoses = { spread: 0, square: 0 };
+  const baseGains = { spread: 0, square: 0 };
   for (const sample of samples) {
     if (!isCompared(sample)) continue;
     const { base, head } = taskRates(sample);
@@ -41,7 +43,7 @@ export function contrastOf(samples: readonly Sample[], tolerance: number): Contr
     sums.tasks++;
     sums.base += base;
     sums.head += head;
-    sums.grain += 1 / count;
+    sums.trialWeight += 1 / count;
     if (heads > 0) {
       const [before, after] = [passesOf(sample.base) / sample.base.length, passesOf(sample.head) / heads];
       const rate = (before + after) / 2;
@@ -49,37 +51,33 @@ export function contrastOf(samples: readonly Sample[], tolerance: number): Contr
       const spread = rate - before * after;
       const [headWeight, baseWeight] = [heads / count ** 2, (heads / count) ** 2 / sample.base.length];
       sums.variance += spread * (headWeight + baseWeight);
-      addShift(thinned, rate, spread, headWeight);
-      addShift(lifted, 1 - rate, spread, baseWeight);
+      addShift(headLoses, rate, spread, headWeight);
+      addShift(baseGains, 1 - rate, spread, baseWeight);
     }
     if (pairs > 0) {
       sums.variance += sumOf(sample.pairs, (pair) => signOf(pair) ** 2) / count ** 2;
-      addShift(thinned, (base + head) / 2, 0, pairs / count ** 2);
-      addShift(lifted, 1 - (base + head) / 2, 0, pairs / count ** 2);
+      addShift(headLoses, (base + head) / 2, 0, pairs / count ** 2);
+      addShift(baseGains, 1 - (base + head) / 2, 0, pairs / count ** 2);
     }
   }
   const { tasks } = sums;
   if (tasks === 0) return undefined;
   const level = (sums.base + sums.head) / 2 / tasks;
-  const added = Math.max(addedVariance(thinned, tolerance / level), addedVariance(lifted, tolerance / (1 - level)), 0);
+  const byHead = addedVariance(headLoses, tolerance / level);
+  const byBase = addedVariance(baseGains, tolerance / (1 - level));
   return {
     base: sums.base / tasks,
     head: sums.head / tasks,
     change: (sums.head - sums.base) / tasks,
     tasks,
     variance: sums.variance / tasks ** 2,
-    varianceIfDropped: (sums.variance + added) / tasks ** 2,
-    grain: sums.grain / tasks ** 2,
+    varianceIfDropped: (sums.variance + Math.max(byHead, byBase, 0)) / tasks ** 2,
+    trialWeight: sums.trialWeight / tasks ** 2,
   };
 }
 
-/** Weighted sums of p(1 - p) and p², for a drop made by turning head's passes to failures, or base's failures to passes. */
-interface Shift {
-  spread: number;
-  square: number;
-}
-
-const newShift = (): Shift => ({ spread: 0, square: 0 });
+/** Weighted sums of p(1 - p) and of p², where p is a task's share of the outcomes that a drop would turn. */
+type Shift = Record<"spread" | "square", number>;
 
 function addShift(shift: Shift, rate: number, spread: number, weight: number): void {
   shift.spread += weight * spread;
@@ -92,20 +90,20 @@ function addedVariance({ spread, square }: Shift, share: number): number {
   return (1 - turned) * (spread + turned * square) - spread;
 }
 
-/** Up to two trials' worth is added, so that trials which all agree do not claim certainty. */
-export function standardError({ variance, grain, change }: Contrast): number {
-  return Math.sqrt(variance + 2 * grain ** 2 * (1 - Math.abs(change)) ** 2);
+/** The variance of up to two disagreeing trials is added, so that trials which all agree do not claim certainty. */
+export function standardError({ variance, trialWeight, change }: Contrast): number {
+  return Math.sqrt(variance + 2 * trialWeight ** 2 * (1 - Math.abs(change)) ** 2);
 }
 
-/** `errors` standard errors each way. */
-export function intervalOf(contrast: Contrast, errors: number): Interval {
-  const radius = errors * standardError(contrast);
+/** The interval reaches `z` standard errors each way. */
+export function intervalOf(contrast: Contrast, z: number): Interval {
+  const radius = z * standardError(contrast);
   return { low: clamp(contrast.change - radius, -1, 1), high: clamp(contrast.change + radius, -1, 1) };
 }
 
 /** The contrast in points. */
-export function passRateOf(contrast: Contrast, tolerance: number, errors: number): PassRate {
+export function passRateOf(contrast: Contrast, tolerance: number, z: number): PassRate {
   const { base, head, change } = contrast;
-  const { low, high } = intervalOf(contrast, errors);
+  const { low, high } = intervalOf(contrast, z);
   return { base, head, change: 100 * change, interval: { low: 100 * low, high: 100 * high }, tolerance };
 }

@@ -3,13 +3,13 @@ import type { Trial } from "../domain/evidence.ts";
 import type { Arm, ArmFigures, ExperimentFigures, Plateau } from "../domain/experiment.ts";
 import type { ScorecardRow } from "../domain/scorecard.ts";
 import { contrastOf } from "./contrast.ts";
-import { criticalValue } from "./normal.ts";
-import { sumOf } from "./numbers.ts";
-import { isGraded, type Observation, passesOf } from "./samples.ts";
-import { markOf, USUAL_ERRORS } from "./scorecard.ts";
+import { criticalValue, Z_95 } from "./distributions.ts";
+import { meanOf } from "./numbers.ts";
+import { isGraded, type Observation, passesOf, valuesOf } from "./samples.ts";
+import { markOf } from "./scorecard.ts";
 import { scorecardOf } from "./scorecard-trials.ts";
 
-interface Entrant extends Omit<ArmFigures, "scorecard"> {
+interface ArmTrials extends Omit<ArmFigures, "scorecard"> {
   byTask: Map<string, Observation[]>;
 }
 
@@ -17,62 +17,50 @@ interface Entrant extends Omit<ArmFigures, "scorecard"> {
 export function experimentFigures(
   results: { arm: Pick<Arm, "name" | "effort">; trials: Trial[] }[],
 ): ExperimentFigures {
-  const entrants = results.map(({ arm: { name, effort }, trials }): Entrant => {
+  const arms = results.map(({ arm: { name, effort }, trials }): ArmTrials => {
     const graded = trials.filter(isGraded);
     const byTask = new Map<string, Observation[]>();
     for (const { task, result } of graded) byTask.set(task, [...(byTask.get(task) ?? []), result]);
     return { name, effort, trials: graded.length, errors: trials.length - graded.length, byTask };
   });
-  const [control] = entrants;
-  const shared = [...(control?.byTask.keys() ?? [])].filter((task) => entrants.every(({ byTask }) => byTask.has(task)));
-  if (shared.length > 0) rank(entrants, shared);
-  const arms = entrants.map((entrant) => {
-    const { byTask: _, ...figures } = entrant;
-    return {
-      ...figures,
-      scorecard: control && entrant !== control ? compare(control, entrant, entrants.length - 1) : [],
-    };
-  });
-  const series = new Set(entrants.flatMap(({ effort }) => effort?.series ?? []));
-  const plateaus = [...series].flatMap(
-    (name) => plateauOf(entrants.filter(({ effort }) => effort?.series === name)) ?? [],
-  );
-  return { arms, plateaus, tasks: shared.length };
+  const [control] = arms;
+  const shared = [...(control?.byTask.keys() ?? [])].filter((task) => arms.every(({ byTask }) => byTask.has(task)));
+  if (shared.length > 0) addStandings(arms, shared);
+  const figures = arms.map(({ byTask, ...arm }, index) => ({
+    ...arm,
+    scorecard: control && index > 0 ? compare(control, { byTask }, arms.length - 1) : [],
+  }));
+  const series = new Set(arms.flatMap(({ effort }) => effort?.series ?? []));
+  const plateaus = [...series].flatMap((name) => plateauOf(arms.filter(({ effort }) => effort?.series === name)) ?? []);
+  return { arms: figures, plateaus, tasks: shared.length };
 }
 
-function compare(base: Entrant, head: Entrant, comparisons: number): ScorecardRow[] {
-  const samples = [...base.byTask].map(([task, trials]) => ({
-    base: trials,
-    head: head.byTask.get(task) ?? [],
-    pairs: [],
-  }));
+function compare(base: ArmTrials, head: Pick<ArmTrials, "byTask">, comparisons: number): ScorecardRow[] {
+  const trialsOfHead = (task: string): Observation[] => head.byTask.get(task) ?? [];
+  const samples = [...base.byTask].map(([task, trials]) => ({ base: trials, head: trialsOfHead(task), pairs: [] }));
   const contrast = contrastOf(samples, 0);
   if (!contrast) return [];
   // Bonferroni's correction, which unlike Holm's has intervals that agree with its p-values.
   const widened = scorecardOf(contrast, samples, samples, criticalValue(0.025 / comparisons));
-  return scorecardOf(contrast, samples, samples, USUAL_ERRORS).map(({ mark, ...row }, at) => {
+  return scorecardOf(contrast, samples, samples, Z_95).map(({ mark, ...row }, at) => {
     const pValue = Math.min(1, (row.pValue ?? 1) * comparisons);
     return { ...row, interval: widened[at]?.interval, pValue, ...(mark && markOf(pValue, mark.favourable)) };
   });
 }
 
-/** Gives each entrant its standing over the same tasks. */
-function rank(entrants: Entrant[], tasks: string[]): void {
-  const points = entrants.map((entrant) => {
-    const groups = tasks.map((task) => entrant.byTask.get(task) ?? []);
+/** Gives each arm its standing over the same tasks. An arm is on the frontier if no other passes as much for less. */
+function addStandings(arms: ArmTrials[], tasks: string[]): void {
+  const points = arms.map((arm) => {
+    const groups = tasks.map((task) => arm.byTask.get(task) ?? []);
     const mean = (measure: "tokens" | "costUsd"): number | undefined => {
-      const measured = groups
-        .map((trials) => trials.flatMap(({ measures }) => measures[measure] ?? []))
-        .filter(({ length }) => length);
-      return measured.length > 0
-        ? sumOf(measured, (values) => sumOf(values, Number) / values.length) / measured.length
-        : undefined;
+      const measured = groups.map((trials) => valuesOf(trials, measure)).filter(({ length }) => length > 0);
+      return measured.length > 0 ? meanOf(measured, (values) => meanOf(values, Number)) : undefined;
     };
     // Equal rates must compare as equal, in whatever order they were summed.
-    const passRate = Number((sumOf(groups, (trials) => passesOf(trials) / trials.length) / groups.length).toFixed(12));
-    return { entrant, passRate, tokens: mean("tokens"), usd: mean("costUsd") };
+    const passRate = Number(meanOf(groups, (trials) => passesOf(trials) / trials.length).toFixed(12));
+    return { arm, passRate, tokens: mean("tokens"), usd: mean("costUsd") };
   });
-  for (const { entrant, ...own } of points) {
+  for (const { arm, ...own } of points) {
     const { passRate, tokens } = own;
     const beats = (other: typeof own): boolean =>
       other.tokens !== undefined &&
@@ -80,20 +68,20 @@ function rank(entrants: Entrant[], tasks: string[]): void {
       other.passRate >= passRate &&
       other.tokens <= tokens &&
       (other.passRate > passRate || other.tokens < tokens);
-    entrant.standing = { ...own, frontier: tokens !== undefined && !points.some(beats) };
+    arm.standing = { ...own, frontier: tokens !== undefined && !points.some(beats) };
   }
 }
 
-function plateauOf(series: Entrant[]): Plateau | undefined {
+/** The lowest level of effort on which no higher one has a significantly better pass rate. */
+function plateauOf(series: ArmTrials[]): Plateau | undefined {
   const levels = series.toSorted((a, b) => (a.effort?.rank ?? 0) - (b.effort?.rank ?? 0));
   if (levels.length < 2 || !levels.every(({ standing }) => standing)) return undefined;
   const pairs = (levels.length * (levels.length - 1)) / 2;
   for (const [index, lower] of levels.entries()) {
-    const gains = levels.slice(index + 1).flatMap((higher) =>
-      compare(lower, higher, pairs)
-        .slice(0, 1)
-        .map((row) => ({ higher, row })),
-    );
+    const gains = levels.slice(index + 1).flatMap((higher) => {
+      const [row] = compare(lower, higher, pairs);
+      return row ? { higher, row } : [];
+    });
     if (!lower.effort || gains.some(({ row }) => row.mark?.favourable)) continue;
     const [best] = gains.sort((a, b) => b.row.change - a.row.change);
     const [before, after] = [lower.standing?.tokens, best?.higher.standing?.tokens];

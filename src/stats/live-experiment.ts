@@ -1,53 +1,35 @@
 /** The scorecard of a live experiment. Users were randomised, not turns, so all the noise is measured between users. */
-import studentCdf from "@stdlib/stats-base-dists-t-cdf";
-import studentQuantile from "@stdlib/stats-base-dists-t-quantile";
 import type { Checkpoint, LiveExperiment, LiveResult, LiveUser, LiveVariant } from "../domain/live-experiment.ts";
 import type { ScorecardRow } from "../domain/scorecard.ts";
 import type { Side } from "../domain/trial.ts";
-import { tailAbove } from "./normal.ts";
+import { studentCriticalValue, studentPValue, tailAbove } from "./distributions.ts";
 import { sumOf } from "./numbers.ts";
 import { compareFigure, type Design, type Figure, type Groups, markOf } from "./scorecard.ts";
 
 /** With fewer on a side, the spread between users is little better than a guess. */
 export const MIN_USERS = 5;
-/** Every experiment is tested for a mismatch, so a false alarm must be rare. */
+/** Every experiment is tested for a mismatch, so this p-value is low enough to make a false alarm rare. */
 const MISMATCH_BELOW = 0.001;
 
-const itself = (value: number): number => value;
+/** Gives a user's values for a figure: one for each turn, or one in all. */
+type UserValues = (user: LiveUser) => number[];
 
-function survival(checkpoint: Checkpoint): (user: LiveUser) => number[] {
-  return ({
-    survival: {
-      [checkpoint]: { written, survived },
-    },
-  }) => (written > 0 ? [survived / written] : []);
+function survival(checkpoint: Checkpoint): UserValues {
+  return (user) => {
+    const { written, survived } = user.survival[checkpoint];
+    return written > 0 ? [survived / written] : [];
+  };
 }
 
-/** A figure by turn takes all of a user's values, and a figure by user takes one. */
-const FIGURES: (Figure & { valuesOf(user: LiveUser): number[] })[] = [
+const firstEdits: UserValues = (user) => user.firstEditSeconds;
+const totalTokens: UserValues = ({ tokens }) => (tokens.length > 0 ? [sumOf(tokens, Number)] : []);
+
+const FIGURES: (Figure & { valuesOf: UserValues })[] = [
   { metric: "survival-10m", unit: "share", better: "higher", valuesOf: survival("10m") },
   { metric: "survival-commit", unit: "share", better: "higher", valuesOf: survival("commit") },
-  {
-    metric: "first-edit-p50",
-    unit: "seconds",
-    better: "lower",
-    quantile: 0.5,
-    valuesOf: (user) => user.firstEditSeconds,
-  },
-  {
-    metric: "first-edit-p95",
-    unit: "seconds",
-    better: "lower",
-    quantile: 0.95,
-    valuesOf: (user) => user.firstEditSeconds,
-  },
-  {
-    metric: "tokens-by-user-p50",
-    unit: "tokens",
-    better: "lower",
-    quantile: 0.5,
-    valuesOf: ({ tokens }) => (tokens.length > 0 ? [sumOf(tokens, itself)] : []),
-  },
+  { metric: "first-edit-p50", unit: "seconds", better: "lower", quantile: 0.5, valuesOf: firstEdits },
+  { metric: "first-edit-p95", unit: "seconds", better: "lower", quantile: 0.95, valuesOf: firstEdits },
+  { metric: "tokens-by-user-p50", unit: "tokens", better: "lower", quantile: 0.5, valuesOf: totalTokens },
   { metric: "tokens-by-turn-p95", unit: "tokens", better: "lower", quantile: 0.95, valuesOf: (user) => user.tokens },
   { metric: "tool-calls-mean", unit: "count", better: "lower", valuesOf: (user) => user.toolCalls },
 ];
@@ -75,10 +57,8 @@ export function scoreLive({ name, variants, leftOut }: LiveExperiment, control: 
     experiment: name,
     control,
     variants: ordered.map((variant, at) => {
-      const rows =
-        variant === base
-          ? []
-          : FIGURES.map((figure) => compareUsers(figure, base.users, variant.users) ?? figure.metric);
+      const figures = variant === base ? [] : FIGURES;
+      const rows = figures.map((figure) => compareUsers(figure, base.users, variant.users) ?? figure.metric);
       return {
         name: variant.name,
         users: variant.users.length,
@@ -93,16 +73,16 @@ export function scoreLive({ name, variants, leftOut }: LiveExperiment, control: 
   };
 }
 
-/** Student's t in place of the normal curve keeps a small experiment, or one with a few heavy users, honest. */
+/** Student's t in place of the normal curve allows for an experiment with few users, or with a few heavy ones. */
 function compareUsers(figure: (typeof FIGURES)[number], base: LiveUser[], head: LiveUser[]): ScorecardRow | undefined {
   const groupsOf = (users: LiveUser[]): Groups => users.map(figure.valuesOf).filter(({ length }) => length > 0);
   const groups: Record<Side, Groups> = { base: groupsOf(base), head: groupsOf(head) };
   if (Math.min(groups.base.length, groups.head.length) < MIN_USERS) return undefined;
   const freedom = degreesOfFreedom(groups);
-  const errors = studentQuantile(0.975, freedom);
-  const { mark, ...row } = compareFigure(figure, groups, DIFFERENT_USERS, errors);
+  const t = studentCriticalValue(0.025, freedom);
+  const { mark, ...row } = compareFigure(figure, groups, DIFFERENT_USERS, t);
   if (row.pValue === 1 || !row.interval) return row;
-  const pValue = 2 * studentCdf(-Math.abs((row.change * errors) / (row.interval.high - row.change)), freedom);
+  const pValue = studentPValue((row.change * t) / (row.interval.high - row.change), freedom);
   return { ...row, pValue, ...markOf(pValue, row.change > 0 === (figure.better === "higher")) };
 }
 
@@ -114,7 +94,7 @@ function degreesOfFreedom({ base, head }: Record<Side, Groups>): number {
   return sumOf(sizes, (size) => 1 / size) ** 2 / sumOf(sizes, (size) => 1 / (size ** 2 * Math.max(1, size - 1)));
 }
 
-/** Tests each variant's number of users against its share. Where a share is missing, all are taken as equal. */
+/** Tests each variant's users against its share, corrected for continuity. If a share is missing, all are equal. */
 function checkSplit(variants: LiveVariant[]): LiveResult["split"] & { expected: number[] } {
   const stated = variants.every(({ share }) => share !== undefined);
   const shareOf = ({ share = 1 }: LiveVariant): number => (stated ? share : 1);

@@ -2,12 +2,12 @@
  * Sorts finished trials by task and by what they may be used for.
  *
  * - An error is no evidence.
- * - A recheck was chosen for a failure, so it stays out of every rate.
- * - A head trial that replays a recording counts only beside it, and is retired with it.
- * - A base trial that replays another shares that one's start, so it counts only as the partner of a head trial.
+ * - A recheck was run because its task failed, so it stays out of every rate.
+ * - A head trial that replays a recording counts only in a pair with that recording, and is retired with it.
+ * - A base trial that replays a recording is not independent of it, so it counts only as base's half of such a pair.
  */
 import type { Evidence, GateState, Trial } from "../domain/evidence.ts";
-import type { Side, TrialResult } from "../domain/trial.ts";
+import type { Measures, Side, TrialResult } from "../domain/trial.ts";
 
 export interface Observation extends Pick<TrialResult, "outcome" | "measures" | "ending" | "exitCode" | "unanswered"> {
   /** It is the retry of a trial that ended in an error. */
@@ -16,36 +16,52 @@ export interface Observation extends Pick<TrialResult, "outcome" | "measures" | 
 
 export type Pair = Record<Side, Observation>;
 
-/** One task's evidence: trials that are independent of each other, and coupled pairs. */
-export interface Sample {
-  base: readonly Observation[];
-  head: readonly Observation[];
-  pairs: readonly Pair[];
-}
-
+/** All that is known about one task. */
 export interface TaskRecord {
   name: string;
+  category?: string;
+  /** Base's trials from before this comparison. */
   stored: Observation[];
+  /** Base's trials from this comparison. */
   fresh: Observation[];
   head: Observation[];
-  /** Coupled pairs. In those that are not `fresh`, base's outcome is a stored one. */
+  /** Replay pairs. In those that are not `fresh`, base's outcome is a stored one. */
   pairs: (Pair & { fresh: boolean })[];
-  /** Live trials of the two sides that ran in one round. */
+  /** The trials of `fresh` and `head` that ran side by side: live, and in one round. */
   interleaved: Pair[];
   rechecks: Record<Side, Observation[]>;
 }
 
-export function emptyRecord(name: string): TaskRecord {
-  return { name, stored: [], fresh: [], head: [], pairs: [], interleaved: [], rechecks: { base: [], head: [] } };
+/** The part of a task's record that a test reads: trials that are independent of each other, and replay pairs. */
+export type Sample = Record<Side, readonly Observation[]> & { pairs: readonly Pair[] };
+
+export type SampleView = (record: TaskRecord) => Sample;
+
+/** Every task's record, and for each the sample that a verdict rests on. */
+export interface Sampled {
+  records: readonly TaskRecord[];
+  samples: readonly Sample[];
 }
 
-export function isGraded(trial: Trial): trial is Trial & { result: TrialResult } {
+type GradedTrial = Trial & { result: TrialResult };
+
+export function emptyRecord(name: string, category?: string): TaskRecord {
+  const rechecks = { base: [], head: [] };
+  return { name, category, stored: [], fresh: [], head: [], pairs: [], interleaved: [], rechecks };
+}
+
+export function isGraded(trial: Trial): trial is GradedTrial {
   return trial.result !== undefined && trial.result.outcome !== "error";
 }
 
-export function isTwin(trial: Trial): boolean {
+/** Whether base replayed one of its own recordings. It asks the request, since a stored trial may have run as head. */
+export function isBaseReplay(trial: Trial): boolean {
   const request = trial.request ?? trial.origin;
   return request?.side === "base" && request.replay !== undefined;
+}
+
+export function isRecheck(trial: Trial): boolean {
+  return (trial.request ?? trial.origin)?.purpose === "recheck";
 }
 
 /** The recording that a head trial followed for at least one call. */
@@ -53,30 +69,29 @@ export function recordingOf(trial: Trial): number | undefined {
   return trial.side === "head" && trial.result?.replayed?.calls ? trial.request?.replay?.of : undefined;
 }
 
-function observationOf({ request, origin, result }: Trial & { result: TrialResult }): Observation {
+function observationOf({ request, origin, result }: GradedTrial): Observation {
   return (request ?? origin)?.erred ? { ...result, erred: true } : result;
 }
 
-/** A task that `trusts` refuses gets no pairs. */
+/** A task gets pairs only if `isReplayValid` accepts it. */
 export function recordsOf(
-  tasks: Evidence["tasks"],
-  trials: readonly Trial[],
-  trusts: (task: string) => boolean,
+  { tasks, trials }: Pick<Evidence, "tasks" | "trials">,
+  isReplayValid: (task: string) => boolean,
 ): TaskRecord[] {
-  const records = new Map(tasks.map(({ name }) => [name, emptyRecord(name)]));
+  const records = new Map(tasks.map(({ name, category }) => [name, emptyRecord(name, category)]));
   const partners = partnersOf(trials);
-  const unmatched = new Map<string, (Trial & { result: TrialResult })[]>();
+  const unmatched = new Map<string, GradedTrial[]>();
   for (const trial of trials) {
     const record = records.get(trial.task);
-    if (!record || !isGraded(trial) || isTwin(trial)) continue;
+    if (!record || !isGraded(trial) || isBaseReplay(trial)) continue;
     const { side, request } = trial;
     const result = observationOf(trial);
     const recording = recordingOf(trial);
     if (recording !== undefined) {
       const partner = partners.get(recording);
-      if (partner && isGraded(partner) && trusts(trial.task))
+      if (partner && isReplayValid(trial.task))
         record.pairs.push({ base: observationOf(partner), head: result, fresh: partner.request !== undefined });
-    } else if ((request ?? trial.origin)?.purpose === "recheck") {
+    } else if (isRecheck(trial)) {
       if (request || side === "head") record.rechecks[side].push(result);
     } else {
       (side === "head" ? record.head : request ? record.fresh : record.stored).push(result);
@@ -86,43 +101,29 @@ export function recordsOf(
   return [...records.values()];
 }
 
-/** For each replayed recording, the base trial to set against head's: its twin if one ran, or else itself. */
-function partnersOf(trials: readonly Trial[]): Map<number, Trial | undefined> {
-  const partners = new Map<number, Trial | undefined>();
-  for (const trial of trials) {
-    const recording = recordingOf(trial);
-    if (recording !== undefined) partners.set(recording, undefined);
-  }
-  if (partners.size === 0) return partners;
+/** For each recording that head replayed, base's half of the pair: base's own replay of it, or else the original. */
+function partnersOf(trials: readonly Trial[]): Map<number, GradedTrial> {
+  const replayed = new Set(trials.map(recordingOf).filter((recording) => recording !== undefined));
+  const partners = new Map<number, GradedTrial>();
+  if (replayed.size === 0) return partners;
   for (const trial of trials) {
     const recording = trial.request?.replay?.of ?? trial.id;
-    if (trial.side === "base" && isGraded(trial) && partners.has(recording)) partners.set(recording, trial);
+    if (trial.side === "base" && replayed.has(recording) && isGraded(trial)) partners.set(recording, trial);
   }
   return partners;
 }
 
-function interleave<Graded extends Trial & { result: TrialResult }>(
-  record: TaskRecord,
-  trial: Graded,
-  unmatched: Map<string, Graded[]>,
-): void {
+/** Matches a trial with the earliest unmatched one of the other side in its round, or leaves it to wait for one. */
+function interleave(record: TaskRecord, trial: GradedTrial, unmatched: Map<string, GradedTrial[]>): void {
   const waiting = unmatched.get(trial.task);
   const first = waiting?.[0];
-  if (!waiting || !first || first.request?.round !== trial.request?.round) unmatched.set(trial.task, [trial]);
+  if (!first || first.request?.round !== trial.request?.round) unmatched.set(trial.task, [trial]);
   else if (first.side === trial.side) waiting.push(trial);
   else {
     const [base, head] = trial.side === "head" ? [first, trial] : [trial, first];
     record.interleaved.push({ base: observationOf(base), head: observationOf(head) });
     waiting.shift();
   }
-}
-
-export function mapPair<Kind extends Pair>(pair: Kind, map: (trial: Observation) => Observation): Kind {
-  return { ...pair, base: map(pair.base), head: map(pair.head) };
-}
-
-export function mapSample({ base, head, pairs }: Sample, map: (trial: Observation) => Observation): Sample {
-  return { base: base.map(map), head: head.map(map), pairs: pairs.map((pair) => mapPair(pair, map)) };
 }
 
 export function withStored({ stored, fresh, head, pairs }: TaskRecord): Sample {
@@ -133,20 +134,24 @@ export function freshOnly({ fresh, head, pairs }: TaskRecord): Sample {
   return { base: fresh, head, pairs: pairs.length > 0 ? pairs.filter((pair) => pair.fresh) : pairs };
 }
 
-/** Trials that ran side by side, live or coupled. */
-export function sideBySide(record: TaskRecord): Sample {
-  return { ...interleavedOnly(record), pairs: freshOnly(record).pairs };
-}
-
-export function viewOf({ storedAside }: GateState): (record: TaskRecord) => Sample {
-  return storedAside ? freshOnly : withStored;
-}
-
 export function interleavedOnly({ interleaved }: TaskRecord): Sample {
   return { base: interleaved.map((pair) => pair.base), head: interleaved.map((pair) => pair.head), pairs: [] };
 }
 
-/** Independent head trials count only where base has some to set against them. */
+export function viewOf({ storedAside }: GateState): SampleView {
+  return storedAside ? freshOnly : withStored;
+}
+
+export function mapPair<Kind extends Pair>(pair: Kind, map: (trial: Observation) => Observation): Kind {
+  return { ...pair, base: map(pair.base), head: map(pair.head) };
+}
+
+/** One side's trials, in pairs or not. */
+export function trialsOf(sample: Sample, side: Side): readonly Observation[] {
+  return sample.pairs.length > 0 ? sample[side].concat(sample.pairs.map((pair) => pair[side])) : sample[side];
+}
+
+/** Independent head trials count only where base has some to compare them with. */
 export function independentHeads({ base, head }: Sample): number {
   return base.length > 0 ? head.length : 0;
 }
@@ -161,7 +166,12 @@ export function passesOf(observations: readonly Observation[]): number {
   return passes;
 }
 
-/** 1 where only head passed, -1 where only base did. */
+/** The values of the trials that measured this. */
+export function valuesOf(observations: readonly Observation[], measure: keyof Measures): number[] {
+  return observations.map(({ measures }) => measures[measure]).filter((value) => value !== undefined);
+}
+
+/** 1 where only head passed, -1 where only base did, and 0 where they agree. */
 export function signOf({ base, head }: Pair): number {
   return Number(head.outcome === "passed") - Number(base.outcome === "passed");
 }

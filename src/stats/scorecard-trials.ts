@@ -2,13 +2,15 @@
 import type { ScorecardRow } from "../domain/scorecard.ts";
 import { type Measures, SIDES, type Side } from "../domain/trial.ts";
 import { type Contrast, intervalOf, standardError } from "./contrast.ts";
-import type { Observation, Sample } from "./samples.ts";
-import { compareFigure, type Figure, rowOf, SAME_TASKS } from "./scorecard.ts";
+import { type Observation, type Sample, valuesOf } from "./samples.ts";
+import { compareFigure, type Figure, type Groups, rowOf, SAME_TASKS } from "./scorecard.ts";
 
 const PASS_RATE: Figure = { metric: "pass-rate", unit: "share", better: "higher" };
 
+/** Times from a smaller share of the tasks would not describe the suite. Chosen as a reasonable floor. */
 const LEAST_TIMED_SHARE = 0.1;
 
+/** Lower is better for all of these. Figures that share a measure are next to each other. */
 const FIGURES: (Omit<Figure, "better"> & { measure: keyof Measures })[] = [
   { metric: "tokens-p50", unit: "tokens", measure: "tokens", quantile: 0.5 },
   { metric: "tokens-p95", unit: "tokens", measure: "tokens", quantile: 0.95 },
@@ -20,26 +22,25 @@ const FIGURES: (Omit<Figure, "better"> & { measure: keyof Measures })[] = [
 ];
 
 /**
- * Times come from `interleaved` alone, since a provider's speed drifts, and only where that covers a fair part of the
- * suite. A figure that nothing measured has no row.
+ * Times come from `interleaved` alone, since a provider's speed drifts. A figure that nothing measured has no row.
+ * Intervals reach `z` standard errors each way.
  */
 export function scorecardOf(
   contrast: Contrast,
   samples: readonly Sample[],
   interleaved: readonly Sample[],
-  errors: number,
+  z: number,
 ): ScorecardRow[] {
-  const rate = rowOf(PASS_RATE, { base: contrast.base, head: contrast.head, error: standardError(contrast) }, errors);
-  const rows: ScorecardRow[] = [{ ...rate, interval: intervalOf(contrast, errors) }];
-  let groups: Record<Side, number[][]> | undefined;
+  const rate = rowOf(PASS_RATE, { base: contrast.base, head: contrast.head, error: standardError(contrast) }, z);
+  const rows: ScorecardRow[] = [{ ...rate, interval: intervalOf(contrast, z) }];
+  let groups: Record<Side, Groups> = { base: [], head: [] };
   for (const [index, { measure, ...figure }] of FIGURES.entries()) {
-    if (!groups || measure !== FIGURES[index - 1]?.measure)
-      groups = groupsOf(figure.unit === "seconds" ? interleaved : samples, measure);
-    const least = figure.unit === "seconds" ? contrast.tasks * LEAST_TIMED_SHARE : 0;
-    // An agent with no model has zeros here, which say nothing.
-    const isUsed = SIDES.some((side) => groups?.[side].some((values) => values.some(Boolean)));
-    if (groups.base.length > least && (isUsed || figure.unit === "count"))
-      rows.push(compareFigure({ ...figure, better: "lower" }, groups, SAME_TASKS, errors));
+    const isTime = figure.unit === "seconds";
+    if (measure !== FIGURES[index - 1]?.measure) groups = groupsOf(isTime ? interleaved : samples, measure);
+    const coversEnough = groups.base.length > (isTime ? contrast.tasks * LEAST_TIMED_SHARE : 0);
+    // An agent with no model has only zeros here, which say nothing. A count of zero is worth showing.
+    const isUsed = figure.unit === "count" || SIDES.some((side) => groups[side].some((values) => values.some(Boolean)));
+    if (coversEnough && isUsed) rows.push(compareFigure({ ...figure, better: "lower" }, groups, SAME_TASKS, z));
   }
   return rows;
 }
@@ -54,25 +55,19 @@ export function untestedTimes(samples: readonly Sample[]): ScorecardRow[] {
   });
 }
 
-function groupsOf(samples: readonly Sample[], measure: keyof Measures): Record<Side, number[][]> {
+function groupsOf(samples: readonly Sample[], measure: keyof Measures): Record<Side, Groups> {
   const groups: Record<Side, number[][]> = { base: [], head: [] };
   for (const sample of samples) {
-    const [base, head] = [valuesOf(sample, "base", measure), valuesOf(sample, "head", measure)];
-    if (base.length === 0 || head.length === 0) continue;
+    const base = valuesOf(shownTrials(sample, "base"), measure);
+    const head = base.length > 0 ? valuesOf(shownTrials(sample, "head"), measure) : [];
+    if (head.length === 0) continue;
     groups.base.push(base);
     groups.head.push(head);
   }
   return groups;
 }
 
-function valuesOf(sample: Sample, side: Side, measure: keyof Measures): number[] {
-  const values: number[] = [];
-  const add = ({ measures }: Observation): void => {
-    const value = measures[measure];
-    if (value !== undefined) values.push(value);
-  };
-  // A coupled head trial is set against its own partner, so a path that did not change shows no change.
-  if (sample.pairs.length > sample.head.length) for (const pair of sample.pairs) add(pair[side]);
-  else for (const observation of sample[side]) add(observation);
-  return values;
+/** A task that was mostly replayed is compared within its pairs, so a run that did not change shows no change. */
+function shownTrials(sample: Sample, side: Side): readonly Observation[] {
+  return sample.pairs.length > sample.head.length ? sample.pairs.map((pair) => pair[side]) : sample[side];
 }

@@ -5,10 +5,12 @@
  */
 import type { ScorecardRow, Unit } from "../domain/scorecard.ts";
 import type { Side } from "../domain/trial.ts";
-import { criticalValue, tailAbove } from "./normal.ts";
+import { tailAbove, Z_95 } from "./distributions.ts";
 import { clamp, sumOf } from "./numbers.ts";
 
-export const USUAL_ERRORS = criticalValue(0.025);
+/** The conventional p-values under which a change is marked as significant, and as strongly so. */
+const SIGNIFICANT = 0.05;
+const STRONG = 0.001;
 
 export interface Figure {
   metric: string;
@@ -45,31 +47,23 @@ export const SAME_TASKS: Design = {
   },
 };
 
-export interface EstimatedChange {
-  base: number;
-  head: number;
-  /** The standard error of the change. */
-  error: number;
-  /** The change in standard errors, where that is not their plain ratio. */
-  z?: number;
+/** The figure on each side, and the standard error of its change. */
+interface FigureEstimate extends Record<Side | "error", number> {
+  /** The trials give no sign of a change, whatever the two figures are. */
+  isTied?: boolean;
 }
 
-/** `errors` is the half-width of a 95% interval in standard errors: more than usual after peeking or many comparisons. */
-export function compareFigure(
-  figure: Figure,
-  groups: Record<Side, Groups>,
-  design: Design,
-  errors = USUAL_ERRORS,
-): ScorecardRow {
+/** `z` is the half-width of a 95% interval in standard errors. It is over 1.96 after several looks or comparisons. */
+export function compareFigure(figure: Figure, groups: Record<Side, Groups>, design: Design, z = Z_95): ScorecardRow {
   const { quantile } = figure;
   const estimate = quantile === undefined ? meanEstimate(groups, design) : quantileEstimate(quantile, groups, design);
-  return rowOf(figure, estimate, errors);
+  return rowOf(figure, estimate, z);
 }
 
-export function rowOf(figure: Figure, { base, head, error, z }: EstimatedChange, errors: number): ScorecardRow {
+export function rowOf(figure: Figure, { base, head, error, isTied }: FigureEstimate, z: number): ScorecardRow {
   const change = head - base;
-  const score = z ?? (error > 0 ? change / error : 0);
-  const pValue = 2 * tailAbove((Math.abs(score) * USUAL_ERRORS) / errors);
+  const score = error > 0 && !isTied ? change / error : 0;
+  const pValue = 2 * tailAbove((Math.abs(score) * Z_95) / z);
   return {
     metric: figure.metric,
     unit: figure.unit,
@@ -77,42 +71,40 @@ export function rowOf(figure: Figure, { base, head, error, z }: EstimatedChange,
     head,
     change,
     ...(base !== 0 && { relative: change / base }),
-    interval: { low: change - errors * error, high: change + errors * error },
+    interval: { low: change - z * error, high: change + z * error },
     pValue,
     ...markOf(pValue, change > 0 === (figure.better === "higher")),
   };
 }
 
 export function markOf(pValue: number, favourable: boolean): Pick<ScorecardRow, "mark"> {
-  return pValue < 0.05 ? { mark: { favourable, strong: pValue < 0.001 } } : {};
+  return pValue < SIGNIFICANT ? { mark: { favourable, strong: pValue < STRONG } } : {};
 }
 
-const itself = (value: number): number => value;
-
-function meanOf(groups: Groups, design: Design, score: (value: number) => number): number {
+function weightedMean(groups: Groups, design: Design, score: (value: number) => number): number {
   const total = sumOf(groups, (group) => design.weight(group.length) * sumOf(group, score));
   return total / sumOf(groups, (group) => design.weight(group.length) * group.length);
 }
 
-function meanEstimate(groups: Record<Side, Groups>, design: Design): EstimatedChange {
-  const [base, head] = [meanOf(groups.base, design, itself), meanOf(groups.head, design, itself)];
-  const error = Math.sqrt(design.variance(groups, itself));
+function meanEstimate(groups: Record<Side, Groups>, design: Design): FigureEstimate {
+  const [base, head] = [weightedMean(groups.base, design, Number), weightedMean(groups.head, design, Number)];
+  const error = Math.sqrt(design.variance(groups, Number));
   // Sums of equal values can differ by rounding, which must not read as a certain change.
   return { base, head: Math.abs(head - base) <= 1e-12 * Math.abs(base) ? base : head, error };
 }
 
-function quantileEstimate(share: number, groups: Record<Side, Groups>, design: Design): EstimatedChange {
+function quantileEstimate(share: number, groups: Record<Side, Groups>, design: Design): FigureEstimate {
   const [before, after] = [quantilesOf(groups.base, design), quantilesOf(groups.head, design)];
   const [base, head] = [before(share), after(share)];
   const above = (value: number): number => Number(value > (base + head) / 2);
   const shareError = Math.sqrt(design.variance(groups, above));
-  const moved = meanOf(groups.head, design, above) - meanOf(groups.base, design, above);
-  if (base === head || shareError === 0) return { base, head, error: 0, z: 0 };
+  const moved = weightedMean(groups.head, design, above) - weightedMean(groups.base, design, above);
+  if (base === head || shareError === 0) return { base, head, error: 0 };
   const [low, high] = [clamp(share - shareError, 0, 1), clamp(share + shareError, 0, 1)];
   const slope = (before(high) - before(low) + after(high) - after(low)) / (2 * (high - low));
   // The gap between the two quantiles gives a second slope. The steeper is taken, so interval and p-value agree.
   const error = shareError * Math.max(slope, moved === 0 ? 0 : Math.abs((head - base) / moved));
-  return { base, head, error, ...(moved === 0 && { z: 0 }) };
+  return { base, head, error, isTied: moved === 0 };
 }
 
 /** Gives the least value that at least a share of the weight does not exceed. Values of one weight are sorted together. */
@@ -131,6 +123,7 @@ function quantilesOf(groups: Groups, design: Design): (share: number) => number 
   return (share) => {
     let least = Number.POSITIVE_INFINITY;
     for (const { sorted } of runs) {
+      // The factor allows for rounding in the sums of weights.
       const reaches = (value: number): boolean => value >= least || weightUpTo(value) >= share * total * (1 - 1e-9);
       least = Math.min(least, sorted[firstWhere(sorted, reaches)] ?? least);
     }

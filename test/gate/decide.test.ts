@@ -1,6 +1,6 @@
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
-import { lowered, mixed, PARTINGS, stage, storedFrom, suiteOf } from "../../bench/gate-world.ts";
+import { DIFFERENCES, lowered, mixed, setUp, storedFrom, suiteOf } from "../../bench/gate-scenarios.ts";
 import { decide } from "../../src/gate/decide.ts";
 import { seededRandom } from "../../src/stats/random.ts";
 import { flat, kinds, outage, run } from "./running.ts";
@@ -55,10 +55,10 @@ describe("verdicts", () => {
     expect(finding.run.map(({ task }) => task)).not.toContain("3");
   });
 
-  test("a dearer head is a regression, or a tradeoff with a gain", () => {
+  test("a more expensive head is a regression, or a tradeoff with a gain", () => {
     const tokens = before.tokens.map((each) => 3 * each);
-    const dearer = run({ base: before, head: { tokens }, stored: 5 });
-    expect([dearer.verdict, dearer.reasons[0].figure]).toEqual(["regression", "tokens"]);
+    const expensive = run({ base: before, head: { tokens }, stored: 5 });
+    expect([expensive.verdict, expensive.reasons[0].figure]).toEqual(["regression", "tokens"]);
     expect(run({ base: before, head: { ...flat(40, 1), tokens }, stored: 5 }).verdict).toBe("tradeoff");
   });
 
@@ -124,9 +124,9 @@ describe("errors", () => {
   });
 
   test.each([0, 5])("that hide head's failures give no pass, with %i stored trials", (stored) => {
-    const world = { base: flat(40, 1), head: flat(40, 0.85), stored };
+    const scenario = { base: flat(40, 1), head: flat(40, 0.85), stored };
     for (let seed = 0; seed < 3; seed++)
-      expect(run(world, { seed, spoil: erring({ base: 0, head: 1 }, true) }).verdict).not.toBe("pass");
+      expect(run(scenario, { seed, spoil: erring({ base: 0, head: 1 }, true) }).verdict).not.toBe("pass");
   });
 
   test("that hide base's failures block nothing", () => {
@@ -157,15 +157,15 @@ describe("errors", () => {
 });
 
 describe("the budget", () => {
-  const world = { base: flat(20, 1) };
+  const scenario = { base: flat(20, 1) };
 
   test("that is too small is announced, ends inconclusive, and more of it continues the same test", () => {
-    const cut = run(world, { budget: 30 });
+    const cut = run(scenario, { budget: 30 });
     expect(cut.outlooks[0].withinBudget).toBe(false);
     expect(cut.verdict).toBe("inconclusive");
     expect(cut.reasons[0]).toMatchObject({ kind: "too-little-evidence", ranOut: "trials" });
     expect(cut.reasons[0].more.trials).toBeGreaterThan(10);
-    const resumed = run(world, { trials: cut.trials });
+    const resumed = run(scenario, { trials: cut.trials });
     expect(resumed.verdict).toBe("pass");
     expect(resumed.trials.slice(0, 30)).toEqual(cut.trials.slice(0, 30));
   });
@@ -181,22 +181,22 @@ describe("the budget", () => {
   });
 });
 
-describe("coupling", () => {
-  const world = { base: suiteOf(20, mixed, 1), stored: 2, rules: { tolerance: 10 } };
+describe("replay", () => {
+  const scenario = { base: suiteOf(20, mixed, 1), stored: 2, rules: { tolerance: 10 } };
 
   test("a change that no task reaches is said to be untested, and a few agreeing pairs are not enough", () => {
-    const finding = run({ ...world, base: flat(3, 1), parts: PARTINGS.never });
+    const finding = run({ ...scenario, base: flat(3, 1), differsAt: DIFFERENCES.never });
     expect([finding.verdict, ...kinds(finding)]).toEqual(["pass", "within-tolerance", "change-not-exercised"]);
     expect(finding.run.filter(({ side }) => side === "head").length).toBeGreaterThan(15);
   });
 
   test("each recording serves one head trial, and base goes on live from where head left a stored one", () => {
-    const { run: trials, tasks } = run({ ...world, parts: PARTINGS.inAFifth });
+    const { run: trials, tasks } = run({ ...scenario, differsAt: DIFFERENCES.inAFifth });
     const replays = trials.filter(({ side, request }) => side === "head" && request.replay);
     expect(new Set(replays.map(({ request }) => request.replay.of)).size).toBe(replays.length);
-    const parted = replays.filter(({ request, result }) => result.replayed.difference && request.replay.of < 40);
-    expect(parted.length).toBeGreaterThan(3);
-    for (const { request, result } of parted)
+    const differed = replays.filter(({ request, result }) => result.replayed.difference && request.replay.of < 40);
+    expect(differed.length).toBeGreaterThan(3);
+    for (const { request, result } of differed)
       expect(trials.map((trial) => trial.request)).toContainEqual(
         expect.objectContaining({ side: "base", replay: { of: request.replay.of, calls: result.replayed.calls } }),
       );
@@ -205,22 +205,22 @@ describe("coupling", () => {
 
   test("the choice of recordings is blind to their outcomes", () => {
     const requests = (rate) =>
-      decide(stage({ ...world, old: flat(20, rate).rates, parts: PARTINGS.never }, 1).start).requests;
+      decide(setUp({ ...scenario, old: flat(20, rate).rates, differsAt: DIFFERENCES.never }, 1).start).requests;
     expect(requests(0.5)).toEqual(requests(1));
   });
 });
 
 test("a head's trials from another comparison count, so a new base does not re-roll them", () => {
-  const world = { base: flat(20, 1), head: flat(20, 0.5), rules: { tolerance: 10 } };
-  const earlier = storedFrom(run(world).trials, "head", "head");
-  const lucky = run({ ...world, head: flat(20, 1) }, { trials: earlier });
+  const scenario = { base: flat(20, 1), head: flat(20, 0.5), rules: { tolerance: 10 } };
+  const earlier = storedFrom(run(scenario).trials, "head", "head");
+  const lucky = run({ ...scenario, head: flat(20, 1) }, { trials: earlier });
   expect(lucky.tasks.reduce((sum, { head }) => sum + head.failed, 0)).toBe(
     earlier.filter(({ result }) => result.outcome === "failed").length,
   );
 });
 
 test("any suite reaches a verdict that asking again repeats, whatever order its trials finish in", () => {
-  const worlds = fc.record({
+  const scenarios = fc.record({
     size: fc.integer({ min: 1, max: 12 }),
     drop: fc.constantFrom(0, 10, 25),
     stored: fc.integer({ min: 0, max: 3 }),
@@ -229,17 +229,17 @@ test("any suite reaches a verdict that asking again repeats, whatever order its 
   });
   const holds = ({ size, drop, seed, ...rest }) => {
     const base = suiteOf(size, (random) => 0.3 + 0.7 * random(), 1, seed);
-    const world = { base, head: { rates: lowered(base.rates, drop) }, rules: { tolerance: 25 }, ...rest };
+    const scenario = { base, head: { rates: lowered(base.rates, drop) }, rules: { tolerance: 25 }, ...rest };
     const failuresLast = (running) =>
       Math.max(
         0,
         running.findLastIndex(({ result }) => result.outcome === "passed"),
       );
-    const [inOrder, shuffled] = [run(world, { seed }), run(world, { seed, next: failuresLast })];
+    const [inOrder, shuffled] = [run(scenario, { seed }), run(scenario, { seed, next: failuresLast })];
     expect([shuffled.verdict, shuffled.passRate]).toEqual([inOrder.verdict, inOrder.passRate]);
-    const again = run(world, { seed, trials: inOrder.trials });
+    const again = run(scenario, { seed, trials: inOrder.trials });
     expect([again.verdict, again.trials.length]).toEqual([inOrder.verdict, inOrder.trials.length]);
     expect(JSON.stringify([inOrder.passRate, inOrder.scorecard, inOrder.outlooks])).not.toContain("null");
   };
-  fc.assert(fc.property(worlds, holds), { numRuns: 40 });
+  fc.assert(fc.property(scenarios, holds), { numRuns: 40 });
 });

@@ -1,5 +1,5 @@
 import { describe, expect, test } from "vitest";
-import { chain, lowered, measure, mixed, PARTINGS, stage, suiteOf } from "../../bench/gate-world.ts";
+import { chain, DIFFERENCES, lowered, measure, mixed, setUp, suiteOf } from "../../bench/gate-scenarios.ts";
 import { decide } from "../../src/gate/decide.ts";
 import { simulate } from "../../src/gate/simulate/simulate.ts";
 
@@ -34,16 +34,16 @@ describe.each(Object.entries(SUITES))("on a suite of %s", (_, { base, tolerance 
 });
 
 test("a stricter falseBlockRate is kept", () => {
-  const world = { base, rules: { ...rules, falseBlockRate: 0.005 } };
-  expect(measure(world, 400).blocks).toBeLessThan(allowed(0.005, 400));
+  const scenario = { base, rules: { ...rules, falseBlockRate: 0.005 } };
+  expect(measure(scenario, 400).blocks).toBeLessThan(allowed(0.005, 400));
 });
 
 test("one broken task is caught, and a suite that costs twice as much", () => {
   const reliable = base.rates.findIndex((rate) => rate > 0.98);
   const broken = { rates: base.rates.with(reliable, 0) };
   expect(measure({ base, head: broken, stored: 5, rules }, 100).blocks).toBeGreaterThan(0.9);
-  const dearer = { tokens: base.tokens.map((tokens) => 2 * tokens) };
-  expect(measure({ base, head: dearer, stored: 5, rules }, 100).blocks).toBeGreaterThan(0.9);
+  const expensive = { tokens: base.tokens.map((tokens) => 2 * tokens) };
+  expect(measure({ base, head: expensive, stored: 5, rules }, 100).blocks).toBeGreaterThan(0.9);
 });
 
 test("stale stored trials neither block a harmless PR nor hide a drop", () => {
@@ -70,46 +70,46 @@ test.each([0, 4, 8, 16])("the interval covers a true drop of %i points, wherever
   const runs = 150;
   let missed = 0;
   for (let seed = 0; seed < runs; seed++) {
-    const { start, answer } = stage({ base, head: { rates: lowered(base.rates, drop) }, stored: 3, rules }, seed);
+    const { start, answer } = setUp({ base, head: { rates: lowered(base.rates, drop) }, stored: 3, rules }, seed);
     const { low, high } = decide({ ...start, trials: simulate(start, answer).trials }).finding.passRate.interval;
     if (low > -drop || high < -drop) missed++;
   }
   expect(missed / runs).toBeLessThan(allowed(0.05, runs));
 });
 
-describe("with coupling", () => {
+describe("with replay", () => {
   const runs = 150;
   const inAFifth = (task) => task % 5 === 0;
-  const partings = {
-    coupled: PARTINGS.inAFifth,
-    uncoupled: PARTINGS.atOnce,
-    mixed: (task, random) => (task % 5 === 1 && random() < 0.5 ? 0 : PARTINGS.inAFifth(task, random)),
+  const differences = {
+    replayed: DIFFERENCES.inAFifth,
+    live: DIFFERENCES.atOnce,
+    mixed: (task, random) => (task % 5 === 1 && random() < 0.5 ? 0 : DIFFERENCES.inAFifth(task, random)),
   };
   const suite = { ...base, rates: base.rates.map((rate, task) => (inAFifth(task) ? 0.85 : rate)) };
   const head = { rates: lowered(suite.rates, rules.tolerance, inAFifth) };
 
-  describe.each(Object.entries(partings))("%s trials", (_, parts) => {
+  describe.each(Object.entries(differences))("%s trials", (_, differsAt) => {
     test.each([0, 3])("hold the error rates with %i stored recordings", (stored) => {
-      expect(measure({ base: suite, stored, parts, rules }, runs).blocks).toBeLessThan(allowed(0.05, runs));
-      expect(measure({ base: suite, head, stored, parts, rules }, runs).passes).toBeLessThan(allowed(0.2, runs));
+      expect(measure({ base: suite, stored, differsAt, rules }, runs).blocks).toBeLessThan(allowed(0.05, runs));
+      expect(measure({ base: suite, head, stored, differsAt, rules }, runs).passes).toBeLessThan(allowed(0.2, runs));
     });
   });
 
   test("stale recordings neither hide a regression in a tool nor invent one", () => {
-    const world = { stored: 5, parts: PARTINGS.inAFifth, rules };
-    const hidden = measure({ ...world, base: suite, head, old: head.rates }, runs);
+    const scenario = { stored: 5, differsAt: DIFFERENCES.inAFifth, rules };
+    const hidden = measure({ ...scenario, base: suite, head, old: head.rates }, runs);
     expect(hidden.passes).toBeLessThan(allowed(0.2, runs));
-    const invented = measure({ ...world, base: { ...suite, ...head }, old: suite.rates }, runs);
+    const invented = measure({ ...scenario, base: { ...suite, ...head }, old: suite.rates }, runs);
     expect(invented.blocks).toBeLessThan(allowed(0.05, runs));
   });
 
   test("live tokens follow what the PR changed", () => {
-    const world = { base: suiteOf(80, mixed, 1, 3), stored: 5 };
-    const uncoupled = measure(world, 60).tokens;
-    const fewer = (parts) => uncoupled / measure({ ...world, parts }, 60).tokens;
-    expect(fewer(PARTINGS.never)).toBeGreaterThan(20);
-    expect(fewer(PARTINGS.byChance)).toBeGreaterThan(10);
-    expect(fewer(PARTINGS.inAFifth)).toBeGreaterThan(3);
-    expect(fewer(PARTINGS.atOnce)).toBeGreaterThan(0.99);
+    const scenario = { base: suiteOf(80, mixed, 1, 3), stored: 5 };
+    const withoutReplay = measure(scenario, 60).tokens;
+    const fewer = (differsAt) => withoutReplay / measure({ ...scenario, differsAt }, 60).tokens;
+    expect(fewer(DIFFERENCES.never)).toBeGreaterThan(20);
+    expect(fewer(DIFFERENCES.byChance)).toBeGreaterThan(10);
+    expect(fewer(DIFFERENCES.inAFifth)).toBeGreaterThan(3);
+    expect(fewer(DIFFERENCES.atOnce)).toBeGreaterThan(0.99);
   });
 });

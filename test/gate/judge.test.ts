@@ -58,7 +58,7 @@ test.each(["", "eeeee", "00000"])("a critical task on which head has '%s' does n
   ]);
 });
 
-test("one trial with no price does not hide a dearer model", () => {
+test("one trial with no price does not hide a more expensive model", () => {
   const base = measured(() => ({ tokens: 1000, costUsd: 0.1 }));
   const head = measured((task, trial) => ({ tokens: 1000, costUsd: task + trial === 0 ? undefined : 0.5 }));
   expect(judge(base, head)).toEqual(["regression", expect.stringContaining("cost rose by 400.0%")]);

@@ -1,4 +1,4 @@
-import { stage, suiteOf } from "../../bench/gate-world.ts";
+import { setUp, suiteOf } from "../../bench/gate-scenarios.ts";
 import { decide } from "../../src/gate/decide.ts";
 
 export const flat = (size, rate) => suiteOf(size, () => rate, 0);
@@ -15,10 +15,10 @@ export const outage = {
  * the gate is asked after each.
  */
 export function run(
-  world,
+  scenario,
   { seed = 1, spoil = (_, answer) => answer, next = () => 0, budget, trials: earlier, categories } = {},
 ) {
-  const { start, answer } = stage(world, seed);
+  const { start, answer } = setUp(scenario, seed);
   const tasks = start.tasks.map((task, index) => ({ ...task, category: categories?.(index) }));
   const trials = (earlier ?? start.trials).map((trial) => ({ ...trial }));
   const running = trials.filter((trial) => !trial.result).map((trial) => ({ trial, ...answer(trial.request, trials) }));

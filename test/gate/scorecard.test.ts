@@ -2,7 +2,7 @@ import fc from "fast-check";
 import { expect, test } from "vitest";
 import { gateSchema } from "../../src/domain/policy/gate-rules.ts";
 import { judgeTrials } from "../../src/gate/judge.ts";
-import { criticalValue, tailAbove } from "../../src/stats/normal.ts";
+import { criticalValue, studentCriticalValue, studentPValue, tailAbove } from "../../src/stats/distributions.ts";
 import { seededRandom } from "../../src/stats/random.ts";
 import { compareFigure, SAME_TASKS } from "../../src/stats/scorecard.ts";
 
@@ -20,16 +20,40 @@ test("the normal distribution agrees with scipy's norm.sf and norm.isf", () => {
   const tails = [
     [-3, 0.9986501019683699],
     [0.5, 0.3085375387259869],
+    [2.99, 0.0013948872354922468],
+    [3, 0.0013498980316300933],
     [5, 2.866515718791933e-7],
     [9, 1.1285884059538324e-19],
+    [30, 4.906713927147908e-198],
   ];
   for (const [z, chance] of tails) expect(tailAbove(z) / chance).toBeCloseTo(1, 10);
   const values = [
     [0.2, 0.8416212335729142],
     [0.025, 1.9599639845400545],
+    [1e-5, 4.264890793922825],
     [1e-9, 5.9978070150076865],
   ];
   for (const [chance, z] of values) expect(criticalValue(chance)).toBeCloseTo(z, 7);
+});
+
+test("Student's t agrees with scipy's t.sf and t.isf, in far tails and for many degrees of freedom", () => {
+  const pValues = [
+    [0.5, 1, 0.7048327646991335],
+    [-2, 4.5, 0.10825790718112499],
+    [200, 8, 4.371851443213925e-16],
+    [1.7, 300, 0.09016736731510322],
+    [7.2, 1e4, 6.454727949539409e-13],
+    [0.1, 1e6, 0.9203443454920432],
+    [7.2, 1e6, 6.025457410354053e-13],
+  ];
+  for (const [t, freedom, pValue] of pValues) expect(studentPValue(t, freedom) / pValue).toBeCloseTo(1, 6);
+  const values = [
+    [1, 12.706204736174705],
+    [4.5, 2.658912347204404],
+    [300, 1.967903011261087],
+    [1e6, 1.9599663568141072],
+  ];
+  for (const [freedom, t] of values) expect(studentCriticalValue(0.025, freedom)).toBeCloseTo(t, 6);
 });
 
 test("on one task, tests and quantiles agree with scipy's and numpy's", () => {

@@ -1,5 +1,5 @@
 import { describe, expect, test } from "vitest";
-import { PARTINGS } from "../../bench/gate-world.ts";
+import { DIFFERENCES } from "../../bench/gate-scenarios.ts";
 import { seededRandom } from "../../src/stats/random.ts";
 import { flat, kinds, run } from "./running.ts";
 
@@ -40,10 +40,12 @@ describe.each(DESIGNS)("with repeats %s", (repeats) => {
   test("no pass rests on a base that gets no answer in many tasks, unless it does not need one", () => {
     const unanswered = (tasks, outcome) =>
       changing(({ task }) => task < tasks && { outcome, ending: "exited", exitCode: 0, unanswered: true });
-    const world = { base: flat(30, 1), repeats };
-    expect(run(world, unanswered(15, "failed")).reasons).toMatchObject([{ kind: "base-collapsed", unanswered: 0.5 }]);
-    expect(run(world, unanswered(3, "failed")).verdict).toBe("pass");
-    expect(run(world, unanswered(30, "passed")).verdict).toBe("pass");
+    const scenario = { base: flat(30, 1), repeats };
+    expect(run(scenario, unanswered(15, "failed")).reasons).toMatchObject([
+      { kind: "base-collapsed", unanswered: 0.5 },
+    ]);
+    expect(run(scenario, unanswered(3, "failed")).verdict).toBe("pass");
+    expect(run(scenario, unanswered(30, "passed")).verdict).toBe("pass");
   });
 
   test("a head that passes nothing gets no pass, however wide the tolerance", () => {
@@ -56,9 +58,9 @@ describe.each(DESIGNS)("with repeats %s", (repeats) => {
     ["toolCalls", { maxToolCallIncrease: 5 }],
   ])("a rise of %s from zero is over any limit", (measure, rules) => {
     const measured = (head) => changing(({ side }) => ({ measures: { [measure]: side === "head" ? head : 0 } }));
-    const world = { base: flat(30, 1), rules, repeats };
-    expect(run(world, measured(3)).reasons[0]).toMatchObject({ kind: "over-limit" });
-    expect(run(world, measured(0)).verdict).toBe("pass");
+    const scenario = { base: flat(30, 1), rules, repeats };
+    expect(run(scenario, measured(3)).reasons[0]).toMatchObject({ kind: "over-limit" });
+    expect(run(scenario, measured(0)).verdict).toBe("pass");
   });
 });
 
@@ -73,7 +75,7 @@ test("stored trials that are as low as a broken head do not hide it", () => {
 });
 
 describe("replay", () => {
-  const world = { base: flat(20, 1), stored: 5, parts: PARTINGS.never, rules: { tolerance: 10 } };
+  const scenario = { base: flat(20, 1), stored: 5, differsAt: DIFFERENCES.never, rules: { tolerance: 10 } };
   const isLiveHead = ({ side, request }) => side === "head" && !request.replay;
   /** Replays that follow their recordings to the end, with these sides needing a date masked. */
   const noisy = (...sides) =>
@@ -82,12 +84,12 @@ describe("replay", () => {
     );
 
   test("is trusted where base shows the same noise against itself", () => {
-    const finding = run(world, noisy("base", "head"));
+    const finding = run(scenario, noisy("base", "head"));
     expect([finding.verdict, finding.run.filter(isLiveHead)]).toEqual(["pass", []]);
   });
 
   test("hides no harm behind noise that only head has", () => {
-    expect(run({ ...world, head: flat(20, 0.3) }, noisy("head")).verdict).toBe("regression");
+    expect(run({ ...scenario, head: flat(20, 0.3) }, noisy("head")).verdict).toBe("regression");
   });
 
   test("that fails harmless trials blocks nothing, since live ones do not bear it out", () => {
@@ -95,7 +97,7 @@ describe("replay", () => {
       ({ side, replay }) =>
         side === "head" && replay && { outcome: "failed", replayed: { calls: 19, difference: "x" } },
     );
-    expect(run(world, failing)).toMatchObject({ verdict: "pass", passRate: { head: 1 } });
+    expect(run(scenario, failing)).toMatchObject({ verdict: "pass", passRate: { head: 1 } });
   });
 
   test("that cannot go live is given up, and its pairs hide nothing", () => {
@@ -103,8 +105,8 @@ describe("replay", () => {
     const stuck = changing(
       ({ side, task, replay }) => side === "head" && replay && task % 2 && { outcome: "error", fault },
     );
-    const head = { rates: world.base.rates.map((_, task) => Number(task % 2 === 0)) };
-    expect(run(world, stuck).verdict).toBe("pass");
-    expect(run({ ...world, head }, stuck).verdict).toBe("regression");
+    const head = { rates: scenario.base.rates.map((_, task) => Number(task % 2 === 0)) };
+    expect(run(scenario, stuck).verdict).toBe("pass");
+    expect(run({ ...scenario, head }, stuck).verdict).toBe("regression");
   });
 });

@@ -1,51 +1,53 @@
 /** The rule for one task that base reliably passes and head reliably fails. */
 import type { Side } from "../../domain/trial.ts";
-import { sumOf } from "../../stats/numbers.ts";
 import { passesOf, signOf, type TaskRecord } from "../../stats/samples.ts";
+import type { Risks } from "../risks.ts";
 
+/** "Broken" means that base passes at this rate and head fails at it. Even a reliable task fails now and then. */
 const RELIABLE = 0.95;
+// A task is a suspect within these two rates. Looser ones would find more broken tasks, and pay for more rechecks.
 const LEAST_BASE_RATE = 0.75;
 const MOST_HEAD_RATE = 0.1;
-/** A task that is still undecided after this many trials a side is neither reliable nor broken. */
+/** Most suspects are flaky and clear themselves with one pass, so each side takes small steps up to this many trials. */
+const FIRST_TRIALS = 3;
+/** A broken task takes about 8 trials a side to show. One that is undecided after this many is only flaky. */
 const MOST_TRIALS = 40;
 
-interface Score {
-  passes: number;
-  trials: number;
-}
+type PassCount = Record<"passes" | "trials", number>;
 
-export interface Breakage {
+interface Breakage {
   broken: string[];
-  /** The further trials that each open suspect needs. */
-  rechecks: (Record<Side, number> & { task: string })[];
+  /** The further trials that each undecided suspect needs. */
+  rechecks: (Record<Side, number> & { task: string; purpose: "recheck" })[];
 }
 
-/** `risk` is the chance of naming any task when nothing changed. */
-export function breakageOf(records: readonly TaskRecord[], risk: number): Breakage {
-  const bar = Math.log(records.length / risk);
+export function breakageOf(records: readonly TaskRecord[], risks: Risks): Breakage {
+  // Any task could be named by mistake, so the rule's risk is divided among them.
+  const boundary = Math.log(records.length / risks.broken);
   const breakage: Breakage = { broken: [], rechecks: [] };
   for (const record of records) {
-    const head = scoreOf(record.head, record.rechecks.head);
+    const head = countOf(record.head, record.rechecks.head);
     if (head.passes > MOST_HEAD_RATE * head.trials) continue;
-    const base = scoreOf(record.fresh, record.rechecks.base);
+    const base = countOf(record.fresh, record.rechecks.base);
     if (!isSuspect(record, base, head)) continue;
-    const missing = bar - evidenceOfBreak(base, head);
+    const missing = boundary - evidenceOfBreak(base, head);
     if (missing <= 0) breakage.broken.push(record.name);
     else if (Math.max(base.trials, head.trials) < MOST_TRIALS || base.trials === 0)
-      breakage.rechecks.push({ task: record.name, ...nextRechecks(record, base, head, missing) });
+      breakage.rechecks.push({ task: record.name, purpose: "recheck", ...nextRechecks(record, base, head, missing) });
   }
   return breakage;
 }
 
-function scoreOf(trials: TaskRecord["head"], rechecks: TaskRecord["head"]): Score {
+function countOf(trials: TaskRecord["head"], rechecks: TaskRecord["head"]): PassCount {
   return { passes: passesOf(trials) + passesOf(rechecks), trials: trials.length + rechecks.length };
 }
 
-function isSuspect({ stored, pairs }: TaskRecord, base: Score, head: Score): boolean {
+function isSuspect({ stored, pairs }: TaskRecord, base: PassCount, head: PassCount): boolean {
   // Head failing where its recording failed too says nothing against head.
   const failedAlone = head.trials > 0 || pairs.some((pair) => signOf(pair) < 0);
-  const coupledPasses = sumOf(pairs, (pair) => Number(pair.head.outcome === "passed"));
-  if (!failedAlone || coupledPasses > MOST_HEAD_RATE * pairs.length) return false;
+  const replayedPasses = passesOf(pairs.map((pair) => pair.head));
+  if (!failedAlone || replayedPasses > MOST_HEAD_RATE * pairs.length) return false;
+  // One fresh failure may be chance. From two on, a low fresh rate clears the task whatever the stored trials say.
   const freshDisagrees = base.trials - base.passes >= 2 && base.passes < LEAST_BASE_RATE * base.trials;
   const trials = stored.length + base.trials;
   return !freshDisagrees && trials > 0 && passesOf(stored) + base.passes >= LEAST_BASE_RATE * trials;
@@ -55,22 +57,22 @@ function isSuspect({ stored, pairs }: TaskRecord, base: Score, head: Score): boo
  * The log likelihood of "broken" over that of the one rate which fits both sides best. If the sides are alike, the
  * chance that it ever reaches ln(1 / a) is at most a, however the trials were chosen.
  */
-function evidenceOfBreak(base: Score, head: Score): number {
+function evidenceOfBreak(base: PassCount, head: PassCount): number {
   const both = { passes: base.passes + head.passes, trials: base.trials + head.trials };
   const alike = logLikelihood(both, both.passes / both.trials);
   return logLikelihood(base, RELIABLE) + logLikelihood(head, 1 - RELIABLE) - alike;
 }
 
-function logLikelihood({ passes, trials }: Score, rate: number): number {
+function logLikelihood({ passes, trials }: PassCount, rate: number): number {
   const failures = trials - passes;
   return (passes && passes * Math.log(rate)) + (failures && failures * Math.log(1 - rate));
 }
 
-/** Most suspects are flaky and clear themselves with one pass, so head goes first and in small steps. */
-function nextRechecks(record: TaskRecord, base: Score, head: Score, missing: number): Record<Side, number> {
+/** Head goes first, then base. After that come as many pairs as would supply the `missing` evidence if all disagreed. */
+function nextRechecks(record: TaskRecord, base: PassCount, head: PassCount, missing: number): Record<Side, number> {
   const known = record.stored.length + base.trials;
-  if (head.trials < 3) return { base: known < head.trials ? 1 : 0, head: 1 };
-  if (base.trials < 3) return { base: 2, head: 1 };
+  if (head.trials < FIRST_TRIALS) return { base: known < head.trials ? 1 : 0, head: 1 };
+  if (base.trials < FIRST_TRIALS) return { base: 2, head: 1 };
   const pairs = Math.ceil(missing / (2 * Math.log(2 * RELIABLE)));
   return { base: pairs + (base.trials < head.trials ? 1 : 0), head: pairs };
 }

@@ -2,26 +2,26 @@
  * Where the sequential test stops. It is Wald's, between no change and a drop of the tolerance, with its
  * boundaries lowered for looking only after each round, and closed at a fixed amount of information.
  */
-
 import type { Contrast } from "../../stats/contrast.ts";
-import { criticalValue, tailAbove } from "../../stats/normal.ts";
+import { criticalValue, tailAbove } from "../../stats/distributions.ts";
 import { bisect } from "../../stats/numbers.ts";
 import { MISS_RATE, type Risks } from "../risks.ts";
 
-/** The boundaries aim under the promised rate of misses, as a margin for the normal approximation. */
+/** The normal approximation needs a margin: aiming at exactly 20% missed 21% of drops on some simulated suites. */
 const AIMED_MISS_RATE = MISS_RATE - 0.015;
-/** The half-width, in standard errors, of an interval that still covers 95% of the time where the gate stops. */
-export const SEQUENTIAL_ERRORS = 2.33;
-/** The least information that a round adds. */
+/** The half-width, in standard errors, of a 95% interval. It is wider than 1.96 because the test stops early. */
+export const SEQUENTIAL_Z = 2.33;
+/** The least information that a round adds. Smaller steps would stop sooner, but take more rounds. */
 const STEP = 0.6;
+/** A round adds at least a quarter, so a long test ends, and at most triples it, so a large change is seen early. */
+const GROWTH = { least: 1.25, most: 3 };
 /** How far a test that looks after each round ends up past its boundary, on average (Siegmund's correction). */
 const OVERSHOOT = 0.583 * Math.sqrt(STEP);
-
 /** A little over Wald's boundary with no overshoot, since a few failures understate their own variance. */
 const STEADY_BOUNDARY = 0.2 - Math.log(AIMED_MISS_RATE);
 /** It applies in full once this share of the variance is assumed for the drop, and not seen. Set by simulation. */
 const STEADY_SHARE = 0.45;
-/** The boundaries meet at this multiple of the information that one look would need. */
+/** The boundaries meet at this multiple of the information that one look would need. Set by simulation. */
 const CLOSING = 3;
 
 /** The tolerance squared over the variance of the change, with the variance midway between the two hypotheses. */
@@ -29,27 +29,30 @@ export function informationOf({ variance, varianceIfDropped }: Contrast, toleran
   return (2 * tolerance ** 2) / (variance + varianceIfDropped);
 }
 
-/** The information to reach in the next round. It at most triples, so that a large change is seen early. */
+/** The information to reach in the next round. */
 export function nextInformation(information: number): number {
-  return Math.min(3 * information, Math.max(information + STEP, 1.25 * information));
+  return Math.min(GROWTH.most * information, Math.max(information + STEP, GROWTH.least * information));
 }
 
-/** The log likelihood of no change over that of a drop of the tolerance. */
-export function leaningOf(contrast: Contrast, tolerance: number): number {
-  return informationOf(contrast, tolerance) * (contrast.change / tolerance + 0.5);
+/** The log likelihood of no change over that of a drop of `size`. */
+export function evidenceAgainstDrop(contrast: Contrast, size: number): number {
+  return informationOf(contrast, size) * (contrast.change / size + 0.5);
 }
 
-/** The log likelihood of a change of `size` over that of none. */
-export function evidenceOf({ change, variance }: Contrast, size: number): number {
-  return (size * (change - size / 2)) / variance;
+/** The opposite ratio. It uses the variance of no change, since that is the case in which a block is wrong. */
+export function evidenceForDrop({ change, variance }: Contrast, size: number): number {
+  return (size * (-change - size / 2)) / variance;
 }
 
-function closingInformation(risks: Risks): number {
-  return CLOSING * (criticalValue(risks.rate) + criticalValue(AIMED_MISS_RATE)) ** 2;
+/** Wald's plain boundary, for the tests that follow up a suspicion. */
+export function rulesOutDrop(contrast: Contrast, size: number): boolean {
+  return evidenceAgainstDrop(contrast, size) >= -Math.log(MISS_RATE);
 }
 
+/** Whether there is so much information that the test must decide now. */
 export function isClosed(contrast: Contrast, risks: Risks): boolean {
-  return informationOf(contrast, risks.tolerance) >= closingInformation(risks);
+  const oneLook = (criticalValue(risks.rate) + criticalValue(AIMED_MISS_RATE)) ** 2;
+  return informationOf(contrast, risks.tolerance) >= CLOSING * oneLook;
 }
 
 /** No look comes before the whole suite has run, so the chance of a miss that earlier ones would use is spent now. */

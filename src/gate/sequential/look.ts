@@ -1,198 +1,180 @@
-/** One look of the sequential gate: what the finished rounds establish, and which round to run if that is not enough. */
+/** One look of the sequential test: what the finished rounds establish, and which round to run if that is not enough. */
 import type { Evidence, GateState } from "../../domain/evidence.ts";
-import { type Contrast, contrastOf, passRateOf } from "../../stats/contrast.ts";
+import { type Contrast, passRateOf } from "../../stats/contrast.ts";
 import { sumOf } from "../../stats/numbers.ts";
-import { freshOnly, isCompared, type Sample, type TaskRecord, viewOf } from "../../stats/samples.ts";
+import { type TaskRecord, viewOf } from "../../stats/samples.ts";
 import { followUps } from "../follow-ups.ts";
-import { type Risks, risksOf } from "../risks.ts";
-import {
-  BATCH,
-  coverOrders,
-  livePairsOf,
-  pairsOf,
-  requestsOf,
-  sideBySideOrders,
-  withLiveBaseFirst,
-} from "../rounds.ts";
-import { onSoundBase } from "../rules/baseline.ts";
-import { type Breakage, breakageOf } from "../rules/broken.ts";
-import { lookAtEndings } from "../rules/endings.ts";
+import { hasGivenUpReplay } from "../replay.ts";
+import { risksOf } from "../risks.ts";
+import { collapseOfBase, driftOfBase } from "../rules/baseline.ts";
+import { breakageOf } from "../rules/broken.ts";
+import { checkEndings } from "../rules/endings.ts";
 import { lastFault, withErrorsAsFailures } from "../rules/errors.ts";
-import { costMeasure } from "../rules/limits.ts";
-import { type Established, type GateStep, NOTHING_ESTABLISHED, ONE_SIDED_ERRORS, rulingOf } from "../ruling.ts";
-import { hasReplayFailed } from "../trust.ts";
-import { informationOf, nextInformation, SEQUENTIAL_ERRORS } from "./boundaries.ts";
-import { despiteErrors } from "./check-errors.ts";
-import { type LimitsLook, lookAtLimits } from "./check-limits.ts";
-import { leansOnStored, lookAtRate, mayGain, staleness } from "./check-rate.ts";
-import { recheckLive } from "./check-replay.ts";
-import { hasCollapsed, pairsToShow } from "./collapse.ts";
-import { type Field, ordersToCut, rateCells, type TaskAllocation } from "./placement.ts";
-import { couplingOf } from "./replay-choice.ts";
-import { spotChecks } from "./spot-checks.ts";
+import { type Established, errorRuling, type GateStep, rulingOf } from "../ruling.ts";
+import { allocate, rateStrata, type TaskAllocation } from "./allocation.ts";
+import { informationOf, nextInformation, SEQUENTIAL_Z } from "./boundaries.ts";
+import { type Look, lookAt } from "./facts.ts";
+import { checkLimits } from "./limits.ts";
+import { liveRechecks } from "./live-rechecks.ts";
+import { checkRate, hasCollapsed, mayGain, pairsToShowCollapse, reliesOnStored } from "./pass-rate.ts";
+import { cover, pairsOf, requestsOf, sideBySide, spotChecks } from "./rounds.ts";
 
-/** A drop of this many standard errors on part of the suite makes the next tasks run side by side. */
-const ALARM = 1.5;
+/** The smallest batch of tasks or pairs. It is about the fewest on which a collapse can be shown. */
+const LEAST_BATCH = 16;
+/** Each batch adds this many times the tasks that are covered, so even a large suite takes only a few rounds. */
+const BATCH_GROWTH = 3;
+/** A drop of this size on part of the suite hints at a collapse. A false alarm costs only one small batch of pairs. */
+const ALARM = { tolerances: 2, z: 1.5 };
+/** With more suspect tasks than both of these, naming each broken one would cost more than the verdict itself. */
+const WIDESPREAD = { tasks: 3, share: 0.25 };
 
-interface Look {
-  evidence: Evidence;
-  field: Field;
-  risks: Risks;
-  round: number;
-  course: GateState;
-  samples: Sample[];
+/** The change of state after which only fresh base trials count. */
+const ON_FRESH_BASE = { confirming: true, storedAside: true };
+
+export function sequentialStep(evidence: Evidence, records: readonly TaskRecord[], before: GateState): GateStep {
+  const { rules, trials, replay } = evidence;
+  // Stored trials are set aside if they are stale, or if latency is limited: times compare only side by side.
+  const aside = before.storedAside || rules.maxLatencyIncrease !== undefined || driftOfBase(records, risksOf(rules));
+  const state = aside ? { ...before, ...ON_FRESH_BASE } : before;
+  const hasReplayJustFailed = replay && !state.uncoupled && hasGivenUpReplay(trials, state);
+  return hasReplayJustFailed ? stepWithoutReplay(evidence, records, state) : stepFrom(evidence, records, state);
 }
 
-export function fieldOf(evidence: Evidence, records: readonly TaskRecord[], course: GateState): Field {
-  const { rules, seed } = evidence;
-  return {
-    records,
-    coupling: couplingOf(evidence, course),
-    measure: costMeasure(records),
-    tolerance: rules.tolerance / 100,
-    seed,
-  };
+/** Gives up replay, and goes on from the live trials alone. */
+function stepWithoutReplay(evidence: Evidence, records: readonly TaskRecord[], state: GateState): GateStep {
+  const live = records.map((record) => ({ ...record, pairs: [] }));
+  return stepFrom(evidence, live, { ...state, uncoupled: true, firstLook: undefined });
 }
 
-export function sequentialStep(
-  evidence: Evidence,
-  records: readonly TaskRecord[],
-  round: number,
-  before: GateState,
-): GateStep {
-  const risks = risksOf(evidence.rules);
-  // Times compare only between trials that ran side by side.
-  const aside = before.storedAside || evidence.rules.maxLatencyIncrease !== undefined || staleness(records, risks);
-  const course = aside ? { ...before, confirming: true, storedAside: true } : before;
-  const look = { evidence, field: fieldOf(evidence, records, course), risks, round };
-  const givesUpReplay = evidence.replay && !course.uncoupled && hasReplayFailed(evidence.trials);
-  return givesUpReplay ? stepUncoupled(look, course) : stepFrom(look, course);
-}
-
-/** Goes on from the live trials alone. */
-function stepUncoupled(look: Omit<Look, "course" | "samples">, before: GateState): GateStep {
-  const course = { ...before, uncoupled: true, firstLook: undefined };
-  const records = look.field.records.map((record) => ({ ...record, pairs: [] }));
-  return stepFrom({ ...look, field: fieldOf(look.evidence, records, course) }, course);
-}
-
-/** What must still be done before a fall in the pass rate may block, if replay had a part in it. */
-function bearingOut(look: Look, standing: Established): GateStep | undefined {
-  const rechecks = recheckLive(look.field.records, look.risks);
-  if (rechecks === "refuted")
-    return stepUncoupled(look, { ...look.course, confirming: true, storedAside: true, refuted: true });
-  return rechecks.length > 0 ? runRound(look, [], rechecks, standing) : undefined;
-}
-
-function stepFrom(given: Omit<Look, "course" | "samples">, before: GateState): GateStep {
-  const { evidence, field, risks } = given;
-  const { records } = field;
-  const samples = records.map(viewOf(before));
-  const contrast = contrastOf(samples, risks.tolerance);
-  const course = { ...before, seen: contrast && seenOf(contrast, evidence) };
-  const look = { ...given, course, samples };
-  if (course.confirming && records.some(({ pairs }) => pairs.some((pair) => !pair.fresh))) {
-    const requests = followUps(evidence.trials, look.round, course);
-    if (requests.length > 0) return { course, requests, standing: NOTHING_ESTABLISHED };
+function stepFrom(evidence: Evidence, records: readonly TaskRecord[], before: GateState): GateStep {
+  // The look notes what it saw in a copy of the state, which the next requests will carry.
+  const state = { ...before };
+  const look = lookAt(evidence, records, state);
+  const { contrast, risks } = look;
+  state.seen = contrast && tracePointOf(contrast, evidence);
+  // A pair whose base half is stored confirms nothing until base has replayed that recording too.
+  if (state.confirming && records.some(({ pairs }) => pairs.some((pair) => !pair.fresh))) {
+    const requests = followUps(evidence.trials, look.nextRound, state);
+    if (requests.length > 0) return { state, requests };
   }
-  const collapsed = hasCollapsed(records, records.map(freshOnly), risks);
-  if (contrast?.tasks === records.length) {
-    course.firstLook ??= informationOf(contrast, risks.tolerance);
-    return weigh(look, contrast, collapsed);
-  }
-  const recount = collapsed ? withErrorsAsFailures(records) : undefined;
-  if (!collapsed || (recount && !hasCollapsed(recount, recount.map(freshOnly), risks)))
-    return runRound(look, opening(look, contrast), [], NOTHING_ESTABLISHED);
-  const ruling = rulingOf({ ...NOTHING_ESTABLISHED, rate: "fell" }, evidence.rules);
-  return bearingOut(look, NOTHING_ESTABLISHED) ?? { course, ruling };
+  if (contrast?.tasks !== records.length) return stepOnPartOfSuite(look);
+  state.firstLook ??= informationOf(contrast, risks.tolerance);
+  return stepOnWholeSuite(look, contrast);
 }
 
-function seenOf(contrast: Contrast, { trials, rules }: Evidence): GateState["seen"] {
-  const { change, interval } = passRateOf(contrast, rules.tolerance, SEQUENTIAL_ERRORS);
+function tracePointOf(contrast: Contrast, { trials, rules }: Evidence): GateState["seen"] {
+  const { change, interval } = passRateOf(contrast, rules.tolerance, SEQUENTIAL_Z);
   return { trials: trials.filter(({ request, result }) => request && result).length, change, interval };
 }
 
-/** The suite is covered in growing batches, so that a collapse is not paid for in full. */
-function opening({ field, samples, course }: Look, contrast: Contrast | undefined): TaskAllocation[] {
-  if (course.firstLook !== undefined) return coverOrders(field, samples);
-  const alarmed = contrast && -contrast.change > Math.max(2 * field.tolerance, ALARM * Math.sqrt(contrast.variance));
+/** Nothing passes until every task has run, so only a collapse can end the test here. The first rule that fits wins. */
+function stepOnPartOfSuite(look: Look): GateStep {
+  const { evidence, records, contrast, state, risks } = look;
   const covered = contrast?.tasks ?? 0;
-  if (alarmed) return sideBySideOrders(field, Math.max(BATCH, Math.ceil(covered / 3)));
-  return coverOrders(field, samples, Math.max(BATCH, 3 * covered));
+  const isAlarming =
+    contrast && -contrast.change > Math.max(ALARM.tolerances * risks.tolerance, ALARM.z * Math.sqrt(contrast.variance));
+
+  // Collapse: it blocks at once, if it also holds with errors counted as failures.
+  if (hasCollapsed(records, risks) && hasCollapsed(withErrorsAsFailures(records) ?? records, risks))
+    return confirmFallLive(look, {}) ?? { state, ruling: rulingOf({ rate: "fell" }, evidence.rules) };
+  // Gaps: the suite was covered before stored trials were set aside, so fill all of it again in one round.
+  if (state.firstLook !== undefined) return runRound(look, cover(look, viewOf(state)));
+  // Alarm: pairs on cheap tasks can show a collapse for less than the rest of the suite would cost.
+  if (isAlarming)
+    return runRound(look, sideBySide(look, Math.max(LEAST_BATCH, Math.ceil(covered / BATCH_GROWTH)), "any"));
+  // Next batch: the suite is covered in growing batches, so that a collapse is not paid for in full.
+  return runRound(look, cover(look, viewOf(state), Math.max(LEAST_BATCH, BATCH_GROWTH * covered)));
 }
 
-/** While a total is being confirmed, it waits for a fresh base trial of every task. */
-function limitsLook({ evidence, field, course, samples }: Look): LimitsLook {
-  const { records } = field;
-  if (!course.confirming) return lookAtLimits(field, samples, evidence.rules, leansOnStored(records, course));
-  const fresh = records.map(freshOnly);
-  if (fresh.every(isCompared)) return lookAtLimits(field, fresh, evidence.rules, false);
-  return { over: [], confirm: false, open: { alarming: true, orders: () => coverOrders(field, fresh) } };
+/** Applies every rule, and then says what follows from their results. */
+function stepOnWholeSuite(look: Look, contrast: Contrast): GateStep {
+  const { evidence, records, state, risks } = look;
+  const rateCheck = checkRate(contrast, look);
+  const { broken, rechecks } = breakageOf(records, risks);
+  const limits = checkLimits(look);
+  const endings = checkEndings(look, risks);
+
+  const rate = rateCheck === "fell" || rateCheck === "held" || rateCheck === "gained" ? rateCheck : undefined;
+  const overLimits = typeof endings === "object" ? [endings, ...limits.over] : limits.over;
+  const established = { rate, broken, overLimits };
+  const ruling = rulingOf(established, evidence.rules);
+  const wouldBlock = ruling.verdict === "regression";
+  const isGainPossible = mayGain(contrast, risks) || (rateCheck === "needs-fresh-base" && contrast.change > 0);
+  const pairsLacking = pairsToShowCollapse(contrast, risks) - sumOf(records, (record) => pairsOf(record, "any"));
+  const isWidespread = rechecks.length > Math.max(WIDESPREAD.tasks, WIDESPREAD.share * records.length);
+  const dueRechecks = isWidespread && (!rate || rate === "fell") ? [] : rechecks;
+
+  // The rechecks that are due join every round, and come before any conclusion.
+  const run = (trials: TaskAllocation[]): GateStep => runRound(look, [...dueRechecks, ...trials], established);
+  const conclude = (): GateStep => (dueRechecks.length > 0 ? run([]) : { state, ruling });
+
+  // The first rule that fits wins. Those that can block come first, since a block makes later trials needless.
+
+  // Fall: it blocks, once live trials have confirmed whatever part replay had in it.
+  if (rate === "fell") return confirmFallLive(look, { broken, overLimits }) ?? conclude();
+  // Critical task broken: no gain can outweigh that.
+  if (broken.some((task) => evidence.rules.critical.includes(task))) return conclude();
+  // Task nearly proved broken: its rechecks have reached base, and may settle the verdict by themselves.
+  if (dueRechecks.some(({ base }) => base > 1)) return run([]);
+  // Likely collapse: a few pairs show it for less than the test on the whole suite.
+  if (pairsLacking > 0) return run(sideBySide(look, pairsLacking, "any"));
+  // Block: a task is broken or a limit exceeded, and no gain is in sight that could change the verdict.
+  if (wouldBlock && !isGainPossible) return conclude();
+  // Rate unconfirmed: stored trials show a fall or a gain, and they may be stale.
+  if (rateCheck === "needs-fresh-base") return stepFrom(evidence, records, { ...state, ...ON_FRESH_BASE });
+  // Block or gain: a gain would outweigh a broken task, and turn an exceeded limit into a tradeoff.
+  if (wouldBlock) return run(narrowRate(look, contrast));
+  // Limit exceeded under replay: replay is never the only ground for a block, so measure the total again.
+  if (limits.needs === "no-replay") return stepWithoutReplay(evidence, records, state);
+  // One-sided errors: the verdict depends on whether they were failures, which the trials cannot tell.
+  if (rateCheck === "one-sided-errors" && lastFault(evidence.trials))
+    return { state, ruling: errorRuling({ kind: "one-sided-errors" }) };
+  // Endings suspect: only live trials side by side show whether head crashes more often than base.
+  if (endings === "open") return run(morePairs(look, "live"));
+  // Limit exceeded against stored trials: base runs afresh for the total. Stored ones still count for the rate.
+  if (limits.needs === "fresh-base") return stepFrom(evidence, records, { ...state, confirming: true });
+  // Fall not seen in pairs: it may come from the sides having run at different times.
+  if (rateCheck === "needs-pairs") return run(morePairs(look, "any"));
+  // Limit undecided: it goes before the pass rate only if it looks exceeded, since the rate's trials narrow it too.
+  if (limits.open && (limits.open.looksOver || rate)) return run(limits.open.nextTrials());
+  // Rate undecided: this is the usual round.
+  if (!rate) return run(narrowRate(look, contrast));
+
+  // All results are in. What remains is to check that base's trials are fit to support them.
+
+  // Stored trials unchecked: if they are too low, they hide a drop of the same size.
+  const checks = spotChecks(look);
+  if (checks.length > 0) return run(checks);
+  // Sound base: the ruling stands.
+  const collapse = collapseOfBase(ruling, contrast, look, risks);
+  if (!collapse) return conclude();
+  // Base collapsed in stored trials: the cause may be gone, so run base again, live.
+  if (reliesOnStored(records, state)) return stepWithoutReplay(evidence, records, { ...state, ...ON_FRESH_BASE });
+  // Base collapsed: any head would be as good, so a pass would mean nothing.
+  return { state, ruling: errorRuling(collapse) };
 }
 
-/** The first line that fits decides what the next round is for. */
-function weigh(look: Look, contrast: Contrast, collapsed: boolean): GateStep {
-  const { evidence, field, risks, course } = look;
-  const { records } = field;
-  const plain = collapsed ? "fell" : lookAtRate(contrast, records, course, risks);
-  const seen = despiteErrors(plain, contrast, records, course, risks);
-  const { broken, rechecks } = breakageOf(records, risks.broken);
-  const limits = limitsLook(look);
-  const endings = lookAtEndings(records, look.samples, risks);
-  const rate = seen === "fell" || seen === "held" || seen === "gained" ? seen : "open";
-  // A total that rests on replayed calls is measured again with none.
-  const isReplayed = limits.over.length > 0 && records.some((record) => record.pairs.length > 0);
-  const overLimits = [...(typeof endings === "object" ? [endings] : []), ...(isReplayed ? [] : limits.over)];
-  const standing: Established = { rate, broken, overLimits };
-  const unconfirmed = rate === "fell" && bearingOut(look, { ...standing, rate: "open" });
-  if (unconfirmed) return unconfirmed;
-  const ruling = rulingOf(standing, evidence.rules);
-  const pairs = sumOf(records, pairsOf);
-  const blocksUnlessGain = ruling.verdict === "regression";
-  const gainInSight = mayGain(contrast, risks) || (seen === "confirm" && contrast.change > 0);
-
-  // Where much of the suite fails, the rate is the story, and naming each task would cost more than the verdict.
-  const widespread = rechecks.length > Math.max(3, records.length / 4);
-  const due = widespread && (rate === "open" || rate === "fell") ? [] : rechecks;
-  const run = (orders: TaskAllocation[]): GateStep => runRound(look, orders, due, standing);
-  const conclude = (): GateStep => (due.length > 0 ? run([]) : { course, ruling });
-
-  if (rate === "fell" || broken.some((task) => evidence.rules.critical.includes(task))) return conclude();
-  if (due.some(({ base }) => base > 1)) return run([]);
-  if (pairs < pairsToShow(contrast, risks)) return run(sideBySideOrders(field, pairsToShow(contrast, risks) - pairs));
-  if (blocksUnlessGain && !gainInSight) return conclude();
-  if (seen === "confirm") return stepFrom(look, { ...course, confirming: true, storedAside: true });
-  if (blocksUnlessGain) return run(rateOrders(look, contrast));
-  if (isReplayed) return stepUncoupled(look, course);
-  if (seen === "one-sided" && lastFault(evidence.trials)) return { course, ruling: ONE_SIDED_ERRORS };
-  if (endings === "open")
-    return run(sideBySideOrders(field, Math.max(BATCH, Math.ceil(sumOf(records, livePairsOf) / 2)), true));
-  if (limits.confirm) return stepFrom(look, { ...course, confirming: true });
-  if (seen === "unseen") return run(sideBySideOrders(field, Math.max(BATCH, Math.ceil(pairs / 2))));
-  if (limits.open && (limits.open.alarming || rate !== "open")) return run(limits.open.orders());
-  if (rate === "open") return run(rateOrders(look, contrast));
-  const spots = spotChecks(field, course, risks);
-  if (spots.length > 0) return run(spots);
-  const sound = onSoundBase(ruling, contrast, records, look.samples, risks);
-  if (sound === ruling) return conclude();
-  // What brought base down in its stored trials may be gone.
-  if (leansOnStored(records, course)) return stepUncoupled(look, { ...course, confirming: true, storedAside: true });
-  return { course, ruling: sound };
+/** What must still be done before a fall in the pass rate may block. Nothing, if live trials show it. */
+function confirmFallLive(look: Look, established: Established): GateStep | undefined {
+  const { evidence, records, state, risks } = look;
+  const rechecks = liveRechecks(records, risks);
+  if (rechecks === "refuted")
+    return stepWithoutReplay(evidence, records, { ...state, ...ON_FRESH_BASE, refuted: true });
+  return rechecks.length > 0 ? runRound(look, rechecks, established) : undefined;
 }
 
-function rateOrders({ field, samples, course }: Look, contrast: Contrast): TaskAllocation[] {
-  const information = informationOf(contrast, field.tolerance);
-  const cells = rateCells(field, samples, course.storedAside);
-  return ordersToCut(cells, information / nextInformation(information), field.seed);
+/** The trials that bring the test of the pass rate to its next look. */
+function narrowRate(look: Look, contrast: Contrast): TaskAllocation[] {
+  const information = informationOf(contrast, look.risks.tolerance);
+  return allocate(rateStrata(look), information / nextInformation(information), look.evidence.seed);
 }
 
-function runRound(
-  look: Look,
-  orders: TaskAllocation[],
-  rechecks: Breakage["rechecks"],
-  standing: Established,
-): GateStep {
-  const { field, round, course } = look;
-  const requests = requestsOf(field, orders, rechecks, round, course);
-  return { course, requests: round === 0 ? withLiveBaseFirst(field, requests) : requests, standing };
+/** Half as many pairs again as there are. */
+function morePairs(look: Look, kind: "live" | "any"): TaskAllocation[] {
+  const pairs = sumOf(look.records, (record) => pairsOf(record, kind));
+  return sideBySide(look, Math.max(LEAST_BATCH, Math.ceil(pairs / 2)), kind);
+}
+
+function runRound(look: Look, allocations: TaskAllocation[], established?: Established): GateStep {
+  return { state: look.state, requests: requestsOf(look, allocations), established };
 }

@@ -2,15 +2,18 @@
 import type { Trial } from "../../domain/evidence.ts";
 import type { GateRules } from "../../domain/policy/gate-rules.ts";
 import type { RecordedTrial, Side, TrialResult } from "../../domain/trial.ts";
-import { sumOf } from "../../stats/numbers.ts";
+import { meanOf, sumOf } from "../../stats/numbers.ts";
 import { seededRandom } from "../../stats/random.ts";
 import { passesOf } from "../../stats/samples.ts";
 import { InputError } from "../../util/errors.ts";
-import { type Allowance, simulate } from "./simulate.ts";
+import { type SimulatedBudget, simulate } from "./simulate.ts";
 
+/** The design that the saving is measured against. Public agent benchmarks usually run each task five times. */
 const USUAL_REPEATS = 5;
-/** Drawing from n trials shows (n - 1)/n of a task's variance. */
+/** Drawing from n trials shows (n - 1)/n of a task's variance, so fewer than three hide half of it or more. */
 export const ENOUGH_RECORDED = 3;
+/** The task to break is one that base passes this often, which is what the rule for a broken task looks for. */
+const RELIABLE = 0.95;
 
 export interface BacktestPlan {
   trials: Record<Side | "stored", readonly RecordedTrial[]>;
@@ -19,7 +22,7 @@ export interface BacktestPlan {
   runs: number;
   seed: number;
   rules: GateRules;
-  budget?: Allowance;
+  budget?: SimulatedBudget;
 }
 
 export interface Backtest {
@@ -43,6 +46,7 @@ export interface Backtest {
 /** What is done to base's trials to make a head. `drop` is in points. */
 export type SimulatedChange = { kind: "none" } | { kind: "drop"; points: number } | { kind: "broken-task" };
 
+/** The recorded results that one task's trials are drawn from. */
 type Pool = Record<Side | "stored", TrialResult[]> & { name: string };
 
 const isGraded = ({ outcome }: TrialResult): boolean => outcome !== "error";
@@ -57,10 +61,10 @@ export function backtest(plan: BacktestPlan, change?: SimulatedChange): Backtest
   const all = poolsOf(plan);
   const pools = all.filter(({ base, head }) => base.some(isGraded) && head.some(isGraded));
   if (pools.length === 0) throw new InputError("No task has a result on both sides.");
-  const thinning =
-    change?.kind === "drop" ? change.points / 100 / (sumOf(pools, ({ base }) => rateOf(base)) / pools.length) : 0;
-  const reliable = pools.filter(({ base }) => rateOf(base) >= 0.95);
-  if (thinning > 1 || (change?.kind === "broken-task" && reliable.length === 0)) return undefined;
+  // A drop is made by turning this share of head's passes into failures.
+  const lostShare = change?.kind === "drop" ? change.points / 100 / meanOf(pools, ({ base }) => rateOf(base)) : 0;
+  const reliable = pools.filter(({ base }) => rateOf(base) >= RELIABLE);
+  if (lostShare > 1 || (change?.kind === "broken-task" && reliable.length === 0)) return undefined;
 
   const random = seededRandom(plan.seed);
   const pick = <Item>(items: readonly Item[]): Item => items[Math.floor(random() * items.length)] as Item;
@@ -71,20 +75,13 @@ export function backtest(plan: BacktestPlan, change?: SimulatedChange): Backtest
     const trials: Trial[] = [];
     for (const pool of pools)
       for (let count = 0; count < stored && pool.stored.length > 0; count++)
-        trials.push({
-          id: trials.length,
-          side: "base",
-          task: pool.name,
-          request: undefined,
-          result: pick(pool.stored),
-          recorded: undefined,
-        });
+        trials.push({ id: trials.length, side: "base", task: pool.name, result: pick(pool.stored) });
     const { ruling, paid } = simulate(
       { tasks: pools, trials, rules, seed: Math.floor(random() * 2 ** 32) },
       ({ side, task }) => {
         const result = pick(byName.get(task)?.[change ? "base" : side] ?? []);
-        const spoiled = side === "head" && result.outcome === "passed" && (task === broken || random() < thinning);
-        return { result: spoiled ? { ...result, outcome: "failed" } : result };
+        const isLost = side === "head" && result.outcome === "passed" && (task === broken || random() < lostShare);
+        return { result: isLost ? { ...result, outcome: "failed" } : result };
       },
       budget,
     );
@@ -93,7 +90,7 @@ export function backtest(plan: BacktestPlan, change?: SimulatedChange): Backtest
     for (const unit of ["trials", "tokens", "usd"] as const) sums[unit] += paid[unit];
   }
   const { trials, tokens, usd, ...outcomes } = sums;
-  const meanTokens = (results: TrialResult[]): number => sumOf(results, ({ paid }) => paid.tokens) / results.length;
+  const meanTokens = (results: TrialResult[]): number => meanOf(results, ({ paid }) => paid.tokens);
   return {
     runs,
     ...outcomes,

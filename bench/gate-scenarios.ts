@@ -2,11 +2,13 @@
 import type { Evidence, Trial } from "../src/domain/evidence.ts";
 import { type GateRules, gateSchema } from "../src/domain/policy/gate-rules.ts";
 import type { TrialResult } from "../src/domain/trial.ts";
-import { type Rehearsal, type SimulatedAgent, simulate } from "../src/gate/simulate/simulate.ts";
+import { type SimulatedAgent, type Simulation, simulate } from "../src/gate/simulate/simulate.ts";
 import { sumOf } from "../src/stats/numbers.ts";
 import { seededRandom } from "../src/stats/random.ts";
 
+/** Model calls in one trial. */
 const CALLS = 20;
+/** The standard deviation of ln tokens between one task's trials, as in WolfBench's trials of Terminal-Bench 2.0. */
 const TRIAL_SPREAD = 0.6;
 
 export interface Suite {
@@ -23,8 +25,8 @@ export interface Scenario {
   stored?: number;
   rules?: Partial<GateRules>;
   repeats?: number;
-  /** Turns coupling on. Gives the call at which head's requests part from a recording of this task, if they do. */
-  parts?: (task: number, random: () => number) => number | undefined;
+  /** Turns replay on. Gives the call at which head's requests first differ from a recording of this task, if they do. */
+  differsAt?: (task: number, random: () => number) => number | undefined;
 }
 
 function normal(random: () => number): number {
@@ -50,17 +52,17 @@ export function lowered(rates: number[], points: number, hit: (task: number) => 
   return rates.map((rate, task) => (hit(task) ? rate * (1 - share) : rate));
 }
 
-export const PARTINGS = {
+export const DIFFERENCES = {
   never: () => undefined,
   byChance: (_task, random) => (random() < CALLS / 1000 ? Math.floor(CALLS * random()) : undefined),
   inAFifth: (task, random) => (task % 5 === 0 ? 1 + Math.floor((CALLS / 2) * random()) : undefined),
   atOnce: () => 0,
-} satisfies Record<string, Scenario["parts"]>;
+} satisfies Record<string, Scenario["differsAt"]>;
 
 /** What the gate starts from, and the agents that answer its requests. */
-export function stage(world: Scenario, seed: number): { start: Evidence; answer: SimulatedAgent } {
+export function setUp(scenario: Scenario, seed: number): { start: Evidence; answer: SimulatedAgent } {
   const random = seededRandom(seed);
-  const suites = { base: world.base, head: { ...world.base, ...world.head } };
+  const suites = { base: scenario.base, head: { ...scenario.base, ...scenario.head } };
   const live = ({ rates, tokens: means }: Suite, task: number): TrialResult => {
     const tokens = (means[task] ?? 0) * Math.exp(TRIAL_SPREAD * normal(random) - TRIAL_SPREAD ** 2 / 2);
     const outcome = random() < (rates[task] ?? 0) ? "passed" : "failed";
@@ -70,7 +72,7 @@ export function stage(world: Scenario, seed: number): { start: Evidence; answer:
     const result = live(suites[side], Number(name));
     const recording = replay && trials[replay.of]?.result;
     if (!recording) return { result, recorded: true };
-    const calls = replay.calls ?? world.parts?.(Number(name), random) ?? CALLS;
+    const calls = replay.calls ?? scenario.differsAt?.(Number(name), random) ?? CALLS;
     if (calls === CALLS)
       return { result: { ...recording, paid: { tokens: 0, usd: 0 }, replayed: { calls } }, recorded: true };
     const paid = { tokens: result.paid.tokens * (1 - calls / CALLS), usd: 0 };
@@ -80,10 +82,10 @@ export function stage(world: Scenario, seed: number): { start: Evidence; answer:
       recorded: true,
     };
   };
-  const tasks = world.base.rates.map((_, task) => ({ name: String(task) }));
-  const old = { ...world.base, rates: world.old ?? world.base.rates };
+  const tasks = scenario.base.rates.map((_, task) => ({ name: String(task) }));
+  const old = { ...scenario.base, rates: scenario.old ?? scenario.base.rates };
   const trials: Trial[] = [];
-  for (let count = 0; count < (world.stored ?? 0); count++)
+  for (let count = 0; count < (scenario.stored ?? 0); count++)
     for (const [task, { name }] of tasks.entries())
       trials.push({
         id: trials.length,
@@ -93,18 +95,21 @@ export function stage(world: Scenario, seed: number): { start: Evidence; answer:
         result: live(old, task),
         recorded: true,
       });
-  const rules = { ...DEFAULT_RULES, ...world.rules };
-  return { start: { tasks, trials, rules, seed, repeats: world.repeats, replay: world.parts !== undefined }, answer };
+  const rules = { ...DEFAULT_RULES, ...scenario.rules };
+  return {
+    start: { tasks, trials, rules, seed, repeats: scenario.repeats, replay: scenario.differsAt !== undefined },
+    answer,
+  };
 }
 
 const DEFAULT_RULES = gateSchema.parse({});
 
-export function assess(world: Scenario, seed: number): Rehearsal {
-  const { start, answer } = stage(world, seed);
+function assess(scenario: Scenario, seed: number): Simulation {
+  const { start, answer } = setUp(scenario, seed);
   return simulate(start, answer);
 }
 
-export interface Measured {
+interface Measured {
   passes: number;
   blocks: number;
   trials: number;
@@ -113,16 +118,16 @@ export interface Measured {
   saving: number;
 }
 
-export function measure(world: Scenario, runs: number): Measured {
+export function measure(scenario: Scenario, runs: number): Measured {
   const sums = { passes: 0, blocks: 0, trials: 0, tokens: 0 };
   for (let seed = 0; seed < runs; seed++) {
-    const { ruling, paid } = assess(world, 1000 + seed);
+    const { ruling, paid } = assess(scenario, 1000 + seed);
     sums.passes += Number(ruling.verdict === "pass");
     sums.blocks += Number(ruling.verdict === "regression" || ruling.verdict === "tradeoff");
     sums.trials += paid.trials;
     sums.tokens += paid.tokens;
   }
-  const fixed = 5 * sumOf([...world.base.tokens, ...(world.head?.tokens ?? world.base.tokens)], Number);
+  const fixed = 5 * sumOf([...scenario.base.tokens, ...(scenario.head?.tokens ?? scenario.base.tokens)], Number);
   const tokens = sums.tokens / runs;
   return {
     passes: sums.passes / runs,
@@ -138,16 +143,16 @@ export function* chain(
   first: Suite,
   heads: (base: number[]) => number[],
   seed: number,
-): Generator<Evidence & Rehearsal & { base: Suite }> {
+): Generator<Evidence & Simulation & { base: Suite }> {
   let [base, stored] = [first, [] as Trial[]];
   for (let pull = 0; ; pull++) {
     const head = { ...base, rates: heads(base.rates) };
-    const { start, answer } = stage({ base, head }, 100 * seed + pull);
-    const rehearsal = simulate({ ...start, trials: stored }, answer);
-    const merged = rehearsal.ruling.verdict === "pass";
+    const { start, answer } = setUp({ base, head }, 100 * seed + pull);
+    const simulation = simulate({ ...start, trials: stored }, answer);
+    const merged = simulation.ruling.verdict === "pass";
     base = merged ? head : base;
-    stored = storedFrom(rehearsal.trials, merged ? "head" : "base", "base");
-    yield { ...start, ...rehearsal, base };
+    stored = storedFrom(simulation.trials, merged ? "head" : "base", "base");
+    yield { ...start, ...simulation, base };
   }
 }
 

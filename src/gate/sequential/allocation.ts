@@ -1,0 +1,133 @@
+/**
+ * Where the next trials go: to the tasks and sides where they remove the most variance for their cost.
+ *
+ * A side's own results never steer how often it runs a task. Repeating whatever failed would dilute failures, and so
+ * hide a drop. Head's trials are placed by what base did, and base's by what head did and what stored trials cost.
+ */
+import { type Measures, SIDES, type Side } from "../../domain/trial.ts";
+import { bisect, meanOf, sumOf } from "../../stats/numbers.ts";
+import { uniform } from "../../stats/random.ts";
+import { type Observation, passesOf, type Sample, signOf, type TaskRecord } from "../../stats/samples.ts";
+import { momentsOf } from "../../stats/totals.ts";
+import type { Look } from "./facts.ts";
+
+/** A trial takes time even if it uses no tokens. That is priced, by judgement, at this share of the average trial. */
+const TIME_COST = 0.1;
+/** Kerman's neutral prior for a rate: a third of a pass and a third of a failure. */
+const PRIOR = 1 / 3;
+/** A small random factor breaks ties, so that equal tasks do not all get another trial in the same round. */
+const JITTER = 0.1;
+/** The natural logarithms of the scale that are searched. They give a typical stratum from 1 to over 100,000 trials. */
+const LOG_SCALES = [-15, 25] as const;
+
+/** More trials for one task: live ones of either side, and replay pairs. */
+export type TaskAllocation = Partial<Record<Side | "pairs", number>> & { task: string; purpose?: "recheck" };
+
+/** One kind of trial on one task, with the variance of one such trial and its cost as a multiple of the average. */
+interface Stratum extends Record<"have" | "variance" | "cost", number> {
+  task: string;
+  kind: Side | "pairs";
+}
+
+/** Picks the trials of a task that an estimate may be based on. */
+type Guide = (record: TaskRecord) => Observation[][];
+
+export const baseTrials: Guide = ({ stored, fresh }) => [stored, fresh];
+const headAndStored: Guide = ({ head, stored }) => [head, stored];
+const headOnly: Guide = ({ head }) => [head];
+const allTrials: Guide = ({ stored, fresh, head, pairs }) => [stored, fresh, head, pairs.map((pair) => pair.head)];
+
+/** Each task's mean over the trials that `guide` picks, as a multiple of the average task's; 1 where unknown. */
+export function relativeMeans(records: readonly TaskRecord[], measure: keyof Measures, guide: Guide): number[] {
+  const means = records.map((record) => {
+    let [count, sum] = [0, 0];
+    for (const trials of guide(record)) {
+      const moments = momentsOf(trials, measure);
+      count += moments.count;
+      sum += moments.sum;
+    }
+    return sum / count;
+  });
+  const known = means.filter((mean) => mean >= 0);
+  const average = meanOf(known, Number);
+  return means.map((mean) => (mean >= 0 && average > 0 ? Math.max(TIME_COST, mean / average) : 1));
+}
+
+/** The strata for the pass rate. */
+export function rateStrata(look: Look): Stratum[] {
+  const { records, samples, replay, costMeasure, state, risks } = look;
+  const guides = { head: baseTrials, base: state.storedAside ? headAndStored : headOnly };
+  const costs = {
+    head: relativeMeans(records, costMeasure, baseTrials),
+    base: relativeMeans(records, costMeasure, headAndStored),
+  };
+  // Whether a pair differs is tied to how it ends, so all replayed tasks are treated alike.
+  const disagreeing = sumOf(samples, ({ pairs }) => sumOf(pairs, (pair) => signOf(pair) ** 2));
+  const pairVariance = risks.tolerance / 2 + disagreeing / (1 + sumOf(samples, ({ pairs }) => pairs.length));
+  // Each of a pair's two trials pays for the part that goes live.
+  const pairCost = 2 * replay.liveShare + TIME_COST;
+  return strataOf(look, samples, (record, index, kind) => {
+    if (kind === "pairs") return { variance: pairVariance, cost: pairCost };
+    const guide = guides[kind](record);
+    const trials = sumOf(guide, (list) => list.length);
+    // The mean of p(1 - p) given those trials, and for head what a drop would add to it.
+    const rate = (sumOf(guide, passesOf) + PRIOR) / (trials + 2 * PRIOR);
+    const added = kind === "head" ? risks.tolerance * rate ** 2 : 0;
+    return { variance: rate * (1 - rate) * (1 - 1 / (trials + 2 * PRIOR + 1)) + added, cost: costs[kind][index] ?? 1 };
+  });
+}
+
+/** The strata for a total, where a task's noise grows with its size. */
+export function totalStrata(look: Look, samples: readonly Sample[], measure: keyof Measures): Stratum[] {
+  const costs = relativeMeans(look.records, look.costMeasure, allTrials);
+  const sizes = relativeMeans(look.records, measure, allTrials);
+  return strataOf(look, samples, (_, index) => ({ variance: (sizes[index] ?? 1) ** 2, cost: costs[index] ?? 1 }));
+}
+
+function strataOf(
+  { records, replay }: Look,
+  samples: readonly Sample[],
+  estimate: (record: TaskRecord, index: number, kind: Stratum["kind"]) => Pick<Stratum, "variance" | "cost">,
+): Stratum[] {
+  const strata: Stratum[] = [];
+  for (const [index, record] of records.entries()) {
+    const { base, head, pairs } = samples[index] as Sample;
+    const compared = pairs.length + (base.length > 0 ? head.length : 0);
+    const have = { base: base.length, head: head.length + pairs.length, pairs: compared };
+    for (const kind of replay.isReplayed(record.name) ? (["pairs"] as const) : SIDES) {
+      const { variance, cost } = estimate(record, index, kind);
+      strata.push({ task: record.name, kind, have: have[kind], variance, cost });
+    }
+  }
+  return strata;
+}
+
+/** The sum of the strata's variances, once each has at least one trial. */
+export function varianceOf(strata: readonly Stratum[]): number {
+  return sumOf(strata, ({ variance, have }) => variance / Math.max(1, have));
+}
+
+/**
+ * For each stratum, the cheapest further trials that cut the variance to `share` of what it is. This is Neyman's
+ * allocation in whole numbers: trials grow with the root of variance over cost, on a scale that is found by search.
+ */
+export function trialsToAdd(strata: readonly Stratum[], share: number, seed: number): number[] {
+  const target = share * varianceOf(strata);
+  const worth = strata.map(({ variance, cost }, index) => (variance / cost) * (1 + JITTER * uniform(seed, index)));
+  const countAt = (scale: number, index: number, have: number): number =>
+    Math.max(have, Math.floor(0.5 + Math.sqrt(0.25 + scale * (worth[index] ?? 0))));
+  const logScale = bisect(...LOG_SCALES, (log) => {
+    const scale = Math.exp(log);
+    return strata.reduce((sum, { variance, have }, index) => sum + variance / countAt(scale, index, have), 0) <= target;
+  });
+  return strata.map(({ have }, index) => countAt(Math.exp(logScale), index, have) - have);
+}
+
+/** The same trials as `trialsToAdd`, by task. */
+export function allocate(strata: readonly Stratum[], share: number, seed: number): TaskAllocation[] {
+  const counts = trialsToAdd(strata, share, seed);
+  const byTask = new Map<string, TaskAllocation>();
+  for (const [index, { task, kind }] of strata.entries())
+    if (counts[index]) byTask.set(task, { ...byTask.get(task), task, [kind]: counts[index] });
+  return [...byTask.values()];
+}

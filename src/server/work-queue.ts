@@ -15,7 +15,7 @@ const BACKOFF = { firstMs: 1000, longestMs: 60_000 };
 /** A refusal usually lasts until a person acts, so asking again sooner would only use up the rate limit. */
 const REFUSED_MS = 10 * 60_000;
 
-interface Entry {
+interface ItemState {
   phase: "waiting" | "running" | "stopped";
   /** Whether it was added again while it ran. */
   again: boolean;
@@ -30,7 +30,7 @@ export function createWorkQueue<Id extends { repository: string }>(
   log: Log,
   concurrency: number = CONCURRENCY,
 ) {
-  const entries = new Map<string, Entry>();
+  const entries = new Map<string, ItemState>();
   const queues = new Map<string, PQueue>();
   let closed = false;
 
@@ -50,7 +50,7 @@ export function createWorkQueue<Id extends { repository: string }>(
     } else if (!place) queue.setPriority(key, 1);
   }
 
-  async function run(id: Id, entry: Entry): Promise<void> {
+  async function run(id: Id, entry: ItemState): Promise<void> {
     Object.assign(entry, { phase: "running", again: false });
     const dueAt = await attempt(id, entry);
     entry.phase = "stopped";
@@ -59,7 +59,7 @@ export function createWorkQueue<Id extends { repository: string }>(
     else entry.timer = setTimeout(() => add(id), Math.max(0, dueAt - Date.now()));
   }
 
-  async function attempt(id: Id, entry: Entry): Promise<number | undefined> {
+  async function attempt(id: Id, entry: ItemState): Promise<number | undefined> {
     try {
       const dueAt = await work(id, entry.failures);
       entry.failures = 0;

@@ -30,14 +30,14 @@ export class RateLimited extends Error {
   }
 }
 
-interface Failure {
+interface RequestFailure {
   status?: number;
   message?: string;
   response?: { headers: Record<string, string | undefined> };
 }
 
 export function statusOf(error: unknown): number | undefined {
-  return (error as Failure | undefined)?.status;
+  return (error as RequestFailure | undefined)?.status;
 }
 
 /** Whether GitHub understood the request and refused it, as with a missing permission or a locked conversation. */
@@ -55,7 +55,7 @@ export async function ifFound<T>(request: Promise<T>): Promise<T | undefined> {
   }
 }
 
-function rateLimitEndOf({ status, message = "", response }: Failure): number | undefined {
+function rateLimitEndOf({ status, message = "", response }: RequestFailure): number | undefined {
   if (status !== 403 && status !== 429) return undefined;
   const headers = response?.headers ?? {};
   const after = Number(headers["retry-after"]);
@@ -95,7 +95,7 @@ export function createClient(
       onAnswer(options.method, response.status);
       return response;
     } catch (error) {
-      const failure = error as Failure;
+      const failure = error as RequestFailure;
       onAnswer(options.method, (failure.response && failure.status) ?? 0);
       const until = rateLimitEndOf(failure);
       if (until === undefined) throw error;

@@ -25,7 +25,7 @@ export interface DiffQuery {
 
 export type BuildDiffs = ReturnType<typeof createBuildDiffs>;
 
-interface Entry extends DiffQuery {
+interface QueryProgress extends DiffQuery {
   stopped: AbortController;
   errors: number;
   diff?: BuildDiff;
@@ -35,7 +35,7 @@ const ownerOf = (pull: PullId): string => `build-diff ${nameOf(pull)}`;
 
 /** `onDiff` is called for each pull request that has a new result. */
 export function createBuildDiffs(diffBuilds: DiffBuilds, db: Db, log: Log, onDiff: (pull: PullId) => void) {
-  const entries = new Map<string, Entry>();
+  const entries = new Map<string, QueryProgress>();
   const queue = createWorkQueue(nameOf, attempt, log, CONCURRENCY);
 
   async function attempt(pull: PullId): Promise<number | undefined> {

@@ -52,20 +52,24 @@ test("an excerpt does not depend on how the output was cut into chunks", () => {
   );
 });
 
+/** Starts a process that opens a sandbox and then runs `steps`, in which `run(script)` runs a command. */
+function startWorker(kind, steps, stdio) {
+  const program = `import { openSandbox } from "./src/worker/sandbox/open.ts";
+    import { limitsSchema } from "./src/domain/policy/limits.ts";
+    const instance = await (await openSandbox("${kind}")).open({ mounts: [], limits: limitsSchema.parse({}) });
+    const run = (script) => instance.run({ script, cwd: "/", timeoutS: 600, signal: new AbortController().signal });
+    ${steps}`;
+  const env = { ...process.env, TMPDIR: scratch() };
+  return spawn(process.execPath, ["--import=tsx", "--input-type=module", "-e", program], { stdio, env });
+}
+
 function workerLife(kind) {
   test("passes on no file that the worker inherited, and ends when the worker is killed", async () => {
     const seconds = `600.${process.pid}`;
     const isAlive = () => readdirSync("/proc").some((pid) => procFile(`${pid}/cmdline`) === `sleep\0${seconds}\0`);
-    const program = `import { openSandbox } from "./src/worker/sandbox/open.ts";
-      import { limitsSchema } from "./src/domain/limits.ts";
-      const cell = await (await openSandbox("${kind}")).open({ mounts: [], limits: limitsSchema.parse({}) });
-      const run = (script) => cell.run({ script, cwd: "/", timeoutS: 600, signal: new AbortController().signal });
-      console.log((await run("bash -c 'cat <&40'; echo Looked")).output);
-      await run("sleep ${seconds}");`;
-    const folder = scratch({ secret: "canary" });
-    const stdio = ["ignore", "pipe", "inherit", ...Array(37).fill("ignore"), openSync(`${folder}/secret`)];
-    const env = { ...process.env, TMPDIR: folder };
-    const worker = spawn(process.execPath, ["--import=tsx", "--input-type=module", "-e", program], { stdio, env });
+    const steps = `console.log((await run("bash -c 'cat <&40'; echo Looked")).output); await run("sleep ${seconds}");`;
+    const secret = openSync(`${scratch({ secret: "canary" })}/secret`);
+    const worker = startWorker(kind, steps, ["ignore", "pipe", "inherit", ...Array(37).fill("ignore"), secret]);
     const [seen] = await once(worker.stdout, "data");
     await vi.waitUntil(isAlive, { timeout: 60_000 });
     worker.kill("SIGKILL");
@@ -75,7 +79,22 @@ function workerLife(kind) {
   });
 }
 
-describeWith(["bubblewrap"], "bubblewrap", () => workerLife("bubblewrap"));
+describeWith(["bubblewrap"], "bubblewrap", () => {
+  workerLife("bubblewrap");
+
+  test("leaves no process when the worker is killed while the sandbox is being set up", async () => {
+    const command = `sleep 601.${process.pid}`;
+    const processes = () => readdirSync("/proc").filter((pid) => procFile(`${pid}/cmdline`).includes(command));
+    // The worker stops itself just after it has started bubblewrap, so it never lets the set-up go on.
+    const steps = `(await import("node:diagnostics_channel")).subscribe("child_process", () =>
+        setImmediate(() => process.kill(process.pid, "SIGSTOP")));
+      await run("${command}");`;
+    const worker = startWorker("bubblewrap", steps, "inherit");
+    // These are the worker, bubblewrap and the sandbox's process 1.
+    await vi.waitUntil(() => processes().length >= 3, { timeout: 60_000 }).finally(() => worker.kill("SIGKILL"));
+    await vi.waitUntil(() => processes().length === 0, { timeout: 60_000 });
+  });
+});
 
 describeWith(["podman"], "a container", () => {
   useImage();

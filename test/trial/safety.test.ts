@@ -165,7 +165,7 @@ describeWith(["bubblewrap"], "in bubblewrap, a trial", () => {
     const trial = world.run(command);
     await vi.waitUntil(isAlive, { timeout: 60_000 });
     const parentOf = (pid) => /^PPid:\t(\d+)/m.exec(procFile(`${pid}/status`))?.[1];
-    const isOurs = (pid) => parentOf(parentOf(pid)) === `${process.pid}`;
+    const isOurs = (pid) => parentOf(pid) === `${process.pid}`;
     const sandbox = readdirSync("/proc").find((pid) => isOurs(pid) && procFile(`${pid}/cmdline`).includes(command));
     process.kill(Number(sandbox), "SIGTERM");
     expect((await trial).result).toMatchObject({ outcome: "error", fault: { kind: "sandbox" } });

@@ -1,10 +1,10 @@
 /**
  * Folders that untrusted code has written to. No link in them is followed and no special file is opened.
- * Small trees are handled in this process, where a system call is cheaper than a hand-over to the thread pool.
+ * A small, plain tree is handled in this process, which is quicker than starting a program for it.
  */
 import { execFile } from "node:child_process";
-import { chmodSync, lchownSync, lstatSync, mkdirSync, readdirSync, unlinkSync, writeFileSync } from "node:fs";
-import { rmdir } from "node:fs/promises";
+import { chmodSync, lchownSync, lstatSync, mkdirSync, readdirSync, writeFileSync } from "node:fs";
+import { rmdir, unlink } from "node:fs/promises";
 import { dirname } from "node:path";
 import { promisify } from "node:util";
 
@@ -13,10 +13,11 @@ export const execute: typeof execFile.__promisify__ = promisify(execFile);
 /** Past this many entries, a tree is left to a program of its own, so that the worker stays responsive. */
 export const SMALL_TREE = 200;
 
+/** If `rm` fails, a command may have taken the permissions off a folder, so they are put back for a second try. */
 const REMOVE =
   'nice rm -rf -- "$@" 2>/dev/null || for path; do [ -L "$path" ] || chmod -R u+rwx -- "$path"; rm -rf -- "$path"; done';
 
-/** Like `removeTree`, for many paths and in a program that gives way to other work. */
+/** Like `removeTree`, for many paths and at a low priority. */
 export async function removeTrees(paths: string[]): Promise<void> {
   await execute("sh", ["-c", REMOVE, "sh", ...paths]);
 }
@@ -24,28 +25,21 @@ export async function removeTrees(paths: string[]): Promise<void> {
 /** Removes whatever is at `path`, whatever its permissions, names and depth. Nothing may be running in it. */
 export async function removeTree(path: string): Promise<void> {
   try {
-    const stats = lstatSync(path, { throwIfNoEntry: false });
-    if (stats?.isDirectory()) await removeSmall(path, { left: SMALL_TREE });
-    else if (stats) unlinkSync(path);
+    if (!lstatSync(path, { throwIfNoEntry: false })) return;
+    for (const entry of listSmallTree(path)) await (lstatSync(entry).isDirectory() ? rmdir(entry) : unlink(entry));
   } catch {
     await removeTrees([path]);
   }
 }
 
-/** Removing a folder is the one slow call, since it waits for the disk. */
-async function removeSmall(folder: string, budget: { left: number }): Promise<void> {
-  for (const entry of smallListing(folder, budget)) {
-    if (entry.isDirectory) await removeSmall(entry.path, budget);
-    else unlinkSync(entry.path);
+/** The paths in a tree, each folder after what it holds. It throws for a tree that is not small. */
+function listSmallTree(root: string): string[] {
+  const paths = [root];
+  for (const path of paths) {
+    if (lstatSync(path).isDirectory()) for (const name of readdirSync(path)) paths.push(`${path}/${name}`);
+    if (paths.length > SMALL_TREE) throw new RangeError(`${root} is not a small tree`);
   }
-  await rmdir(folder);
-}
-
-function smallListing(folder: string, budget: { left: number }): { path: string; isDirectory: boolean }[] {
-  const entries = readdirSync(folder, { withFileTypes: true });
-  budget.left -= entries.length;
-  if (budget.left < 0) throw new RangeError(`${folder} is no small tree`);
-  return entries.map((entry) => ({ path: `${folder}/${entry.name}`, isDirectory: entry.isDirectory() }));
+  return paths.reverse();
 }
 
 /** The user and group that run untrusted code when Benchgate is root. Otherwise it runs with Benchgate's own ids. */
@@ -53,22 +47,14 @@ export const NOBODY = 65534;
 
 export const isRoot = (): boolean => process.getuid?.() === 0;
 
-/** Gives a tree to `owner`. Its top goes last, so a tree whose top is the owner's needs nothing more. */
+/** Gives a tree to `owner`. Its top folder is changed last, so a tree whose top is the owner's needs nothing more. */
 export async function handOver(folder: string, owner: number | undefined): Promise<void> {
   if (owner === undefined || lstatSync(folder).uid === owner) return;
   try {
-    chownSmall(folder, owner, { left: SMALL_TREE });
+    for (const path of listSmallTree(folder)) lchownSync(path, owner, owner);
   } catch {
     await execute("chown", ["-RhP", `${owner}:${owner}`, "--", folder]);
   }
-}
-
-function chownSmall(folder: string, owner: number, budget: { left: number }): void {
-  for (const entry of smallListing(folder, budget)) {
-    if (entry.isDirectory) chownSmall(entry.path, owner, budget);
-    else lchownSync(entry.path, owner, owner);
-  }
-  lchownSync(folder, owner, owner);
 }
 
 /** Makes `root + at`, and each folder on the way, open to the sandbox's user under any umask. */

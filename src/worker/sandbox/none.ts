@@ -3,77 +3,73 @@ import { once } from "node:events";
 import { type AddressInfo, connect, createServer, type Socket } from "node:net";
 import { delimiter } from "node:path";
 import { quote } from "../../util/shell.ts";
-import { baseEnv, makeCellFolders, removeCellFolders } from "./cell.ts";
-import { heirsOf, kill } from "./process/processes.ts";
-import { startSession } from "./process/starter.ts";
-import { type Launched, type Stdio, supervise } from "./process/supervise.ts";
+import { baseEnv, instanceOn, makeInstanceFolders } from "./instance.ts";
+import { kill, processesWithVariable } from "./process/processes.ts";
+import { type Stdio, spawnInSession } from "./process/spawn.ts";
+import { type Launched, supervise } from "./process/supervise.ts";
 import { toolchainsFor } from "./programs.ts";
 import type { Sandbox, SandboxInstance, SandboxPlan } from "./sandbox.ts";
 import { preamble } from "./shell.ts";
 
+/** A process that leaves the command's group is still known by this variable, which it inherited. */
+const MARKER = "BENCHGATE_CELL";
+
+/** For each running command, the function that kills it. */
+const running = new Set<() => void>();
+
 export function openNone(): Sandbox {
-  const running = new Set<() => void>();
   process.once("exit", () => {
-    for (const end of running) end();
+    for (const killCommand of running) killCommand();
   });
-  return { kind: "none", open: (plan) => openCell(plan, running) };
+  return { kind: "none", open: openInstance };
 }
 
-async function openCell(plan: SandboxPlan, running: Set<() => void>): Promise<SandboxInstance> {
-  const { path } = await toolchainsFor(plan.needs);
-  const folders = makeCellFolders(plan);
+async function openInstance(plan: SandboxPlan): Promise<SandboxInstance> {
+  const toolchains = await toolchainsFor(plan.needs);
+  const folders = makeInstanceFolders(plan);
+  const { home, close } = instanceOn(folders, plan);
   const bridge = plan.gatewaySocket ? await openBridge(plan.gatewaySocket) : undefined;
-  const env = baseEnv(
-    [...new Set([...path, ...(process.env.PATH?.split(delimiter) ?? [])])],
-    folders.home,
-    folders.tmp,
-  );
+  const path = new Set([...toolchains.path, ...(process.env.PATH?.split(delimiter) ?? [])]);
+  const env = baseEnv([...path], home, folders.tmp);
   return {
     env,
-    home: folders.home,
+    home,
     gatewayUrl: bridge?.url,
     pathOf: (mount) => mount.host,
     run(command) {
-      const script = `${preamble(command, plan.limits, [])}\neval ${quote(command.script)}`;
-      const launch = (stdio: Stdio): Launched =>
-        start(script, { ...env, BENCHGATE_CELL: folders.home }, stdio, running);
-      return supervise({ ...folders, command, limits: plan.limits, launch });
+      const script = `${preamble(command, plan.limits.diskMb)}\neval ${quote(command.script)}`;
+      return supervise({ ...folders, command, limits: plan.limits, launch: (stdio) => launch(script, env, stdio) });
     },
     close(remove) {
       bridge?.close();
-      return removeCellFolders(folders, remove);
+      return close(remove);
     },
   };
 }
 
-/** A process that leaves the group is still known by the variable that it inherited. */
-function start(script: string, env: Record<string, string>, stdio: Stdio, running: Set<() => void>): Launched {
-  const session = startSession(script, env, stdio);
-  let leader: number | undefined;
-  let doomed = false;
-  const end = (): void => {
-    doomed = true;
-    if (!leader || !running.delete(end)) return;
-    kill(-leader);
-    for (const pid of heirsOf(leader, `BENCHGATE_CELL=${env.BENCHGATE_CELL}`)) kill(pid);
+async function launch(script: string, env: SandboxInstance["env"], stdio: Stdio): Promise<Launched> {
+  const child = await spawnInSession("/bin/sh", ["-c", script], stdio, { ...env, [MARKER]: env.HOME });
+  const killCommand = (): void => {
+    if (!running.delete(killCommand)) return;
+    kill(-child.pid);
+    for (const pid of processesWithVariable(`${MARKER}=${env.HOME}`, child.pid)) kill(pid);
   };
-  void session.pid.then((pid) => {
-    leader = pid;
-    if (pid) running.add(end);
-    if (doomed) end();
-  });
-  return { ...session, root: () => leader, kill: end, sweep: end };
+  running.add(killCommand);
+  return { child, unsandboxed: true, rootPid: () => child.pid, kill: killCommand };
 }
 
+/** Serves the unix socket at `path` on a loopback port, since agents reach the gateway by URL. */
 async function openBridge(path: string): Promise<{ url: string; close(): void }> {
   const open = new Set<Socket>();
+  const forward = (from: Socket, to: Socket): void => {
+    open.add(from);
+    from.on("error", () => to.destroy()).on("close", () => open.delete(from));
+    from.pipe(to);
+  };
   const server = createServer({ allowHalfOpen: true, noDelay: true }, (near) => {
     const far = connect({ path, allowHalfOpen: true });
-    for (const [from, to] of [[near, far] as const, [far, near] as const]) {
-      open.add(from);
-      from.on("error", () => to.destroy()).on("close", () => open.delete(from));
-      from.pipe(to);
-    }
+    forward(near, far);
+    forward(far, near);
   });
   await once(server.listen(0, "127.0.0.1"), "listening");
   return {

@@ -10,7 +10,7 @@ export const SYSTEM_PATH: string[] = ["/usr/local/sbin", "/usr/local/bin", "/usr
 /** An installation's other folders, such as `etc`, may hold credentials. */
 const TOOLCHAIN_PARTS = ["bin", "lib", "lib64", "libexec", "include", "pyvenv.cfg"];
 
-export interface Toolchains {
+interface Toolchains {
   /** For PATH. */
   path: string[];
   /** Files and folders to show read-only, each at its own path. */
@@ -36,12 +36,12 @@ const known = new Map<string, Toolchains>();
 /** The Node that runs Benchgate, and `needs`. A program that is missing is looked for again next time. */
 export async function toolchainsFor(needs: string[] = []): Promise<Toolchains> {
   const key = needs.join("/");
-  const found = known.get(key) ?? describe([process.execPath, ...(await Promise.all(needs.map(locate)))]);
+  const found = known.get(key) ?? toolchainsOf([process.execPath, ...(await Promise.all(needs.map(locate)))]);
   known.set(key, found);
   return found;
 }
 
-function describe(programs: string[]): Toolchains {
+function toolchainsOf(programs: string[]): Toolchains {
   const own = programs.map((program) => dirname(program)).filter((folder) => !SYSTEM_PATH.includes(folder));
   const shown = programs.flatMap((program) => [...partsOf(program), ...partsOf(realpathSync(program))]);
   return { path: [...new Set([...own, ...SYSTEM_PATH])], shown: [...new Set(shown)] };
@@ -64,13 +64,14 @@ async function behindShim(shim: string): Promise<string | undefined> {
   return answer?.stdout.trim();
 }
 
+/** What a sandbox must be shown of the installation that holds `program`. It sees the system's folders anyway. */
 function partsOf(program: string): string[] {
   if (/^\/(usr|bin|sbin)\//.test(program)) return [];
   const folder = dirname(program);
-  const isPersonal = (path: string): boolean => `${homedir()}/.local/`.startsWith(join(path, "/"));
   if (basename(folder) !== "bin") return /^\/opt\/./.test(folder) ? [folder] : [program];
   const prefix = dirname(folder);
-  if (isPersonal(prefix)) return [program];
+  const holdsPersonalFiles = `${homedir()}/.local/`.startsWith(join(prefix, "/"));
+  if (holdsPersonalFiles) return [program];
   const isGo = existsSync(join(prefix, "pkg/tool"));
   return isGo ? [prefix] : TOOLCHAIN_PARTS.map((part) => join(prefix, part)).filter(existsSync);
 }

@@ -2,8 +2,9 @@
 import { existsSync, lstatSync, readdirSync, readlinkSync, statSync, symlinkSync } from "node:fs";
 import { homedir } from "node:os";
 import { dirname, join } from "node:path";
-import { identityFiles } from "./cell.ts";
 import { execute, makePublicFile, makePublicFolder } from "./folders.ts";
+import { writeIdentityFiles } from "./instance.ts";
+import type { Mount } from "./sandbox.ts";
 import { scratchFolder } from "./scratch.ts";
 
 const SYSTEM_FOLDERS = ["/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64"];
@@ -16,14 +17,8 @@ const CERTIFICATES = ["/etc/ssl/certs", "/etc/ssl/openssl.cnf", "/etc/pki/tls/ce
 /** Where operators keep their own files under /usr, as the usual Node image does with /usr/src/app. */
 const PRIVATE_FOLDERS = ["/usr/src", "/usr/etc", "/usr/local/src", "/usr/local/etc", "/usr/local/var"];
 
-export interface RootFolder {
-  /** The arguments of bubblewrap that show it, with the system's programs. */
-  binds: string[];
-  /** Makes a place at `at` for mounting `host`. */
-  prepare(host: string, at: string): void;
-}
-
-export async function makeRootFolder(uid: number): Promise<RootFolder> {
+/** Makes the folder. The result gives bubblewrap's flags for showing it, with the system's programs and `mounts`. */
+export async function makeRootFolder(uid: number): Promise<(mounts: Mount[]) => string[]> {
   const root = scratchFolder();
   const binds = ["--ro-bind", root, "/"];
   for (const at of ["/proc", "/dev", "/var/empty"]) makePublicFolder(root, at);
@@ -36,17 +31,18 @@ export async function makeRootFolder(uid: number): Promise<RootFolder> {
     }
   }
   for (const folder of privateFolders()) binds.push("--ro-bind", join(root, "var/empty"), folder);
-  for (const [name, text] of Object.entries(identityFiles(uid))) makePublicFile(root, `/etc/${name}`, text);
+  writeIdentityFiles(root, uid);
   await copySettings(root);
 
-  const prepared = new Set<string>();
-  const prepare = (host: string, at: string): void => {
-    if (prepared.has(at)) return;
-    if (statSync(host).isDirectory()) makePublicFolder(root, at);
-    else makePublicFile(root, at, "");
-    prepared.add(at);
+  // The root is read-only inside, so each mount point has to be made from outside.
+  const bind = ({ host, at, writable }: Mount): string[] => {
+    if (!existsSync(root + at)) {
+      if (statSync(host).isDirectory()) makePublicFolder(root, at);
+      else makePublicFile(root, at, "");
+    }
+    return [writable ? "--bind" : "--ro-bind", host, at];
   };
-  return { binds, prepare };
+  return (mounts) => [...binds, "--proc", "/proc", "--dev", "/dev", ...mounts.flatMap(bind), "--remount-ro", "/dev"];
 }
 
 async function copySettings(root: string): Promise<void> {
@@ -60,6 +56,7 @@ async function copySettings(root: string): Promise<void> {
   }
 }
 
+/** The folders under /usr to hide, which include Benchgate's own unless that is one of the system's. */
 function privateFolders(): string[] {
   const own = [process.cwd(), homedir(), process.env.BENCHGATE_DATA_DIR ?? ""];
   const isOwn = (path: string): boolean => /^\/usr\/(?!(local\/)?(s?bin|lib\w*|share|include)$|local$)/.test(path);

@@ -3,8 +3,6 @@ import type { Readable, Writable } from "node:stream";
 import type { Host } from "../../domain/job.ts";
 import type { Limits } from "../../domain/policy/limits.ts";
 
-export type SandboxKind = Host["sandbox"];
-
 /** A folder that Benchgate made. It is given to the sandbox's user, with all that is in it. */
 export interface Mount {
   host: string;
@@ -24,21 +22,22 @@ export interface SandboxPlan {
 export interface SandboxCommand {
   /** Run by `sh -c`. */
   script: string;
-  /** As the command sees it: see `Cell.pathOf`. */
+  /** As the command sees it: see `SandboxInstance.pathOf`. */
   cwd: string;
-  /** Laid over `Cell.env`. Nothing comes from Benchgate's own environment. */
+  /** Laid over `SandboxInstance.env`. Nothing comes from Benchgate's own environment. */
   env?: Record<string, string>;
   /** Text, or a conversation with the command. The command is ended when the conversation settles. */
   stdin?: string | ((input: Writable, output: Readable) => Promise<unknown>);
   /** Keeps standard output apart from standard error, as `Ran.reply`. */
   keepReply?: boolean;
   timeoutS: number;
-  /** Ends the command, which is then reported as `stopped`. This is how a clock that can stand still ends it. */
+  /** Ends the command, which is then reported as `stopped`. It is for a deadline that the caller can pause. */
   stop?: AbortSignal;
   /** Ends the command, and `run` rejects. */
   signal: AbortSignal;
 }
 
+/** How a command ended, and what it printed. */
 export interface Ran {
   ending: "exited" | "timeout" | "memory" | "processes" | "disk" | "output" | "stopped";
   /** Absent unless the command exited by itself. */
@@ -64,13 +63,11 @@ export interface SandboxInstance {
   /** Settles once the command and all that it started have ended. */
   run(command: SandboxCommand): Promise<Ran>;
   /** Its folders are removed at once, unless `remove` takes charge of them. */
-  close(remove?: Remove): Promise<void>;
+  close(remove?: (folder: string) => unknown): Promise<void>;
 }
 
-export type Remove = (folder: string) => unknown;
-
 export interface Sandbox {
-  kind: SandboxKind;
+  kind: Host["sandbox"];
   /** The user and group that must own what commands write to, if that is not Benchgate's own. */
   owner?: number;
   open(plan: SandboxPlan): Promise<SandboxInstance>;

@@ -1,19 +1,20 @@
-/** One private folder a process, for all that lasts no longer than the process does. */
+/** Each Benchgate process has one private folder for its temporary files, which is removed when it exits. */
 import { spawnSync } from "node:child_process";
 import { lstatSync, mkdirSync, mkdtempSync, readdirSync, realpathSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { removeTree } from "./folders.ts";
 
+/** A folder whose process id is unknown here may belong to a process in another container, so a recent one is left. */
 const ABANDONED_AFTER_MS = 60 * 60 * 1000;
 
 let root: string | undefined;
-let named = 0;
+let pathCount = 0;
 
-/** A path in the private folder at which nothing exists yet. None is the start of another, so each can be found in text. */
+/** A new path in the private folder. None is a prefix of another, so each can be found and replaced in text. */
 export function scratchPath(): string {
   root ??= makeRoot();
-  return `${root}/${String(++named).padStart(9, "0")}`;
+  return `${root}/${String(++pathCount).padStart(9, "0")}`;
 }
 
 export function scratchFolder(): string {

@@ -1,37 +1,32 @@
-/** Containers on a task's own image, whose files commands may change. */
+/** Containers on a Harbor task's own image, whose files commands may change. */
 import { readdirSync } from "node:fs";
 import { InputError, messageOf } from "../../../util/errors.ts";
-import { makeCellFolders, removeCellFolders } from "../cell.ts";
 import { execute } from "../folders.ts";
+import { instanceOn, makeInstanceFolders } from "../instance.ts";
 import { procFile } from "../process/processes.ts";
 import { SYSTEM_PATH } from "../programs.ts";
 import { type Mount, SandboxError, type SandboxInstance, type SandboxPlan, UnmetNeed } from "../sandbox.ts";
-import { GATEWAY_URL } from "../shell.ts";
-import {
-  type Dock,
-  dockOf,
-  type Image,
-  type Inside,
-  imageNamed,
-  inspect,
-  lookInside,
-  runInContainer,
-} from "./container-run.ts";
-import { type Container, type Engine, findEngine } from "./engine.ts";
+import { callEngine, type Engine, findEngine, type Image, inspectImage } from "./engine.ts";
+import { NODE_MAJOR, type PreparedEngine, prepareEngine, probeImage, runInContainer } from "./run.ts";
 
 /** What package managers need of root. None of them reaches past the container's user namespace. */
 const CAPABILITIES = ["CHOWN", "DAC_OVERRIDE", "FOWNER", "FSETID", "KILL", "SETGID", "SETUID", "NET_BIND_SERVICE"];
 
 const NETWORKS = ["none", "images", "tasks"] as const;
 
+export interface RootlessEngine extends PreparedEngine {
+  /** Who may use the network: nobody, builds of images, or tasks as well. */
+  network: (typeof NETWORKS)[number];
+}
+
 /** An image with what commands have done to it. A shallow copy keeps the files as they are at that moment. */
 export interface Layers {
   base: Image;
-  /** The image that holds the files now, or why they could not be kept. */
+  /** The id of the image that holds the files now, or why they could not be kept. */
   top: string | SandboxError;
-  /** The last image that no agent had a hand in. */
-  sound: string;
-  /** Every image made on the way. */
+  /** The id of the last image that no agent had a hand in. */
+  trusted: string;
+  /** The id of every image made on the way. */
   made: string[];
   changedPaths: Set<string>;
 }
@@ -40,7 +35,7 @@ export interface ImagePlan extends Omit<SandboxPlan, "needs"> {
   layers: Layers;
   /** Default: the image's. */
   user?: string;
-  /** The task's wish, which is granted only if the operator allows it. */
+  /** Whether the task asks for the network, which it gets only if the operator allows that. */
   network?: boolean;
   /** Whether each command's files are added to the layers. */
   keep?: boolean;
@@ -48,115 +43,96 @@ export interface ImagePlan extends Omit<SandboxPlan, "needs"> {
   node?: boolean;
 }
 
-export interface Images {
-  /** Who may use the network: nobody, builds of images, or tasks as well. */
-  network: (typeof NETWORKS)[number];
-  named(name: string, signal: AbortSignal): Promise<Image>;
-  /** Builds the Dockerfile in `folder`, unless an image was already built under `key`. */
-  built(key: string, folder: string, timeoutS: number, signal: AbortSignal): Promise<Image>;
-  open(plan: ImagePlan): Promise<SandboxInstance>;
-  discard(layers: Layers): Promise<void>;
-}
-
 export function layersOn(base: Image): Layers {
-  return { base, top: base.id, sound: base.id, made: [], changedPaths: new Set() };
+  return { base, top: base.id, trusted: base.id, made: [], changedPaths: new Set() };
 }
 
-export async function openImages(): Promise<Images> {
+export async function discardLayers(engine: Engine, { made }: Layers): Promise<void> {
+  if (made.length) await callEngine(engine, ["rmi", "--force", "--no-prune", ...made.toReversed()]);
+}
+
+export async function openRootlessEngine(): Promise<RootlessEngine> {
   const network = NETWORKS.find((name) => name === (process.env.BENCHGATE_CONTAINER_NETWORK || "none"));
   if (!network) throw new InputError(`BENCHGATE_CONTAINER_NETWORK must be one of ${NETWORKS.join(", ")}.`);
-  const engine = await usableEngine();
-  const dock = dockOf(engine);
-  const known = new Map<string, Inside>();
-  return {
-    network,
-    named: (name, signal) => imageNamed(engine, name, signal),
-    async built(key, folder, timeoutS, signal) {
-      const tag = `localhost/benchgate-task:${key}`;
-      const found = await inspect(engine, tag).catch(() => undefined);
-      if (found) return found;
-      const flags = ["--force-rm", `--tag=${tag}`, ...(network === "none" ? ["--network=none"] : [])];
-      await engine.call(["build", ...flags, `--file=${folder}/Dockerfile`, folder], {
-        signal,
-        timeout: Math.ceil(timeoutS * 1000),
-      });
-      return inspect(engine, tag);
-    },
-    async open(plan) {
-      const { base } = plan.layers;
-      const flags = [`--user=${plan.user ?? base.user}`];
-      const key = [base.id, ...flags].join();
-      const inside = known.get(key) ?? (await lookInside(dock, base, flags, []));
-      known.set(key, inside);
-      return openCell(dock, { ...plan, network: plan.network && network === "tasks" }, flags, inside);
-    },
-    async discard({ made }) {
-      if (made.length) await engine.call(["rmi", "--force", "--no-prune", ...made.toReversed()]);
-    },
-  };
-}
-
-async function usableEngine(): Promise<Engine> {
   if (process.platform !== "linux") throw new UnmetNeed("Harbor tasks need Linux.");
   const engine = await findEngine().catch((error) => {
     throw new UnmetNeed(`Harbor tasks need podman or docker, but ${messageOf(error)}.`);
   });
-  if (engine.rootless) return engine;
+  if (engine.rootless) return { ...prepareEngine(engine), network };
   throw new UnmetNeed(
     "Harbor tasks run as their image's root, which here would be the machine's root. " +
       "Run Benchgate as an ordinary user, with podman or with rootless Docker.",
   );
 }
 
-function openCell(dock: Dock, plan: ImagePlan, userFlags: string[], { home, nodeFolder }: Inside): SandboxInstance {
+/** Builds the Dockerfile in `folder`, unless an image was already built under `key`. */
+export async function buildImage(
+  engine: RootlessEngine,
+  { key, folder, timeoutS }: { key: string; folder: string; timeoutS: number },
+  signal: AbortSignal,
+): Promise<Image> {
+  const tag = `localhost/benchgate-task:${key}`;
+  const found = await inspectImage(engine, tag).catch(() => undefined);
+  if (found) return found;
+  const flags = ["--force-rm", `--tag=${tag}`, ...(engine.network === "none" ? ["--network=none"] : [])];
+  const timeout = Math.ceil(timeoutS * 1000);
+  await callEngine(engine, ["build", ...flags, `--file=${folder}/Dockerfile`, folder], { signal, timeout });
+  return inspectImage(engine, tag);
+}
+
+/** An instance whose commands each start on the top of the plan's layers. */
+export async function openOnLayers(engine: RootlessEngine, plan: ImagePlan): Promise<SandboxInstance> {
   const { layers, node } = plan;
+  const userFlag = `--user=${plan.user ?? layers.base.user}`;
+  const { home, nodeFolder } = await probeImage(engine, layers.base, [userFlag]);
   if (plan.gatewaySocket && !nodeFolder)
     throw new UnmetNeed(
-      `This worker's Node does not run in the task's image, which has no Node ${process.versions.node.split(".")[0]} of its own. Use an image with glibc.`,
+      `This worker's Node does not run in the task's image, which has no Node ${NODE_MAJOR} of its own. Use an image with glibc.`,
     );
-  const folders = makeCellFolders(plan);
+  const folders = makeInstanceFolders(plan);
   const path = [...(node && nodeFolder ? [nodeFolder] : []), layers.base.env.PATH ?? SYSTEM_PATH.join(":")];
   const env = { HOME: home, ...layers.base.env, PATH: path.join(":") };
-  const seed = { host: folders.home, at: "/benchgate/home" };
-  const berth = {
-    ...{ dock, env, nodeFolder, plan, folders, network: !!plan.network, writableRoot: true },
-    flags: [...userFlags, ...CAPABILITIES.map((name) => `--cap-add=${name}`)],
-    mounts: [...plan.mounts, seed],
-    borrowed: node ? dock.node : [],
-    after: plan.keep ? (container: Container) => keep(dock.engine, layers, container) : undefined,
+  // The image has its own HOME, so the first command copies into it what Benchgate wrote to the instance's.
+  const homeFiles = { host: folders.home, at: "/benchgate/home" };
+  let isFirst = true;
+  const container = {
+    ...{ ...plan, ...folders, env, nodeFolder, writableRoot: true },
+    network: plan.network && engine.network === "tasks",
+    flags: [userFlag, ...CAPABILITIES.map((name) => `--cap-add=${name}`)],
+    mounts: [...plan.mounts, homeFiles],
+    sharedMounts: node ? engine.nodeMounts : [],
+    beforeRemoval: plan.keep ? (name: string) => addLayer(engine, layers, name) : undefined,
   };
-  let seeded = false;
   return {
+    ...instanceOn(folders, plan),
     env,
-    home: folders.home,
-    gatewayUrl: plan.gatewaySocket && GATEWAY_URL,
-    pathOf: (mount) => mount.at,
     async run(command) {
       if (layers.top instanceof SandboxError) throw layers.top;
-      const first = seeded || readdirSync(seed.host).length === 0 ? "" : `cp -R ${seed.at}/. "$HOME" || exit\n`;
-      seeded = true;
-      await openToAll(berth.mounts);
-      return runInContainer({ ...berth, image: layers.top }, { ...command, script: first + command.script });
+      const copy = isFirst && readdirSync(homeFiles.host).length ? `cp -R ${homeFiles.at}/. "$HOME" || exit\n` : "";
+      isFirst = false;
+      await makeReadableByAll(container.mounts);
+      const script = copy + command.script;
+      return runInContainer(engine, { ...container, imageId: layers.top }, { ...command, script });
     },
-    close: (remove) => removeCellFolders(folders, remove),
   };
 }
 
-/** An image has many users and none of them but root is Benchgate's, so a strict umask would hide the mounts from the rest. */
-async function openToAll(mounts: Mount[]): Promise<void> {
+/** Of an image's users only root is Benchgate's own, so a strict umask would hide the mounts from the others. */
+async function makeReadableByAll(mounts: Mount[]): Promise<void> {
   if (/^Umask:\s+\d+[02]$/m.test(procFile("self/status"))) return;
   await execute("chmod", ["-R", "a+rX", "--", ...mounts.map(({ host }) => host)]);
 }
 
-async function keep(engine: Engine, layers: Layers, { name }: Container): Promise<void> {
+/** Saves a container's files as the new top. A failure is kept there, and fails the next command. */
+async function addLayer(engine: Engine, layers: Layers, containerName: string): Promise<void> {
   try {
-    const [changes, image] = await Promise.all([
-      engine.call(["container", "diff", name]).catch(() => ""),
-      engine.call(["commit", ...(engine.isPodman ? ["--quiet"] : []), name]),
+    const [changes, imageId] = await Promise.all([
+      callEngine(engine, ["container", "diff", containerName]).catch(() => ""),
+      callEngine(engine, ["commit", ...(engine.isPodman ? ["--quiet"] : []), containerName]),
     ]);
     for (const line of changes.split("\n")) layers.changedPaths.add(line.slice("A ".length));
-    layers.made.push(image);
-    layers.top = image;
+    layers.made.push(imageId);
+    layers.top = imageId;
   } catch (error) {
     layers.top = new SandboxError(messageOf(error));
   }

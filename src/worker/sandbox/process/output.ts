@@ -1,64 +1,51 @@
+/** Collects what a command prints. */
 import { chmodSync, closeSync, constants, openSync, readSync } from "node:fs";
 import { Socket } from "node:net";
 import { execute } from "../folders.ts";
 import { scratchPath } from "../scratch.ts";
 import { STARTED } from "../shell.ts";
 
+/** An excerpt is stored with every trial, so it is short. Most of it is the end, where a failure usually shows. */
 const KEPT_START = 16 * 1024;
 const KEPT_END = 48 * 1024;
 export const MAX_EXCERPT_BYTES: number = KEPT_START + KEPT_END;
 
-const idle: string[] = [];
-/** As large as a pipe can be made. */
-const room = Buffer.allocUnsafe(1024 * 1024);
+/** Making a named pipe takes a program, so one that has no writer left is used again. */
+const idlePipes: string[] = [];
 
-export interface Pipe {
-  writer: number;
-  close(): void;
-}
+/** As large as Linux lets an unprivileged process make a pipe, so one read empties it. */
+const drainBuffer = Buffer.allocUnsafe(1024 * 1024);
 
-/**
- * A real pipe. What Node gives a child is a socket, on which `echo > /dev/stderr` fails under Linux.
- * Making one takes a program, so a pipe that has no writer left is used again.
- */
-export async function openPipe(take: (chunk: Buffer) => void): Promise<Pipe> {
-  const path = idle.pop() ?? (await makePipe());
+/** Opens a real pipe, to be written at `fd`. Node would give a child a socket, on which `echo > /dev/stderr` fails. */
+export async function openPipe(take: (chunk: Buffer) => void): Promise<{ fd: number; close(): void }> {
+  const reused = idlePipes.pop();
+  const path = reused ?? scratchPath();
+  if (!reused) await execute("mkfifo", [path]);
   chmodSync(path, 0o666);
-  const fd = openSync(path, constants.O_RDONLY | constants.O_NONBLOCK);
-  const writer = openSync(path, constants.O_WRONLY);
-  const reader = new Socket({ fd, readable: true, writable: false }).on("data", take);
+  const readEnd = openSync(path, constants.O_RDONLY | constants.O_NONBLOCK);
+  const writeEnd = openSync(path, constants.O_WRONLY);
+  const reader = new Socket({ fd: readEnd, readable: true, writable: false }).on("data", take);
   const close = (): void => {
-    closeSync(writer);
-    if (drain(fd, take)) idle.push(path);
+    closeSync(writeEnd);
+    if (drain(readEnd, take)) idlePipes.push(path);
     reader.destroy();
   };
-  return { writer, close };
+  return { fd: writeEnd, close };
 }
 
-/** Takes what is in a pipe now, and tells whether it has no writer left. With no sandbox, one may have got away. */
+/** Takes what is in a pipe now, and tells whether it has no writer left. With no sandbox, one may have escaped. */
 function drain(fd: number, take: (chunk: Buffer) => void): boolean {
   try {
-    const length = readSync(fd, room);
-    take(Buffer.from(room.subarray(0, length)));
-    return length === 0 || readSync(fd, room) === 0;
+    const length = readSync(fd, drainBuffer);
+    take(Buffer.from(drainBuffer.subarray(0, length)));
+    return length === 0 || readSync(fd, drainBuffer) === 0;
   } catch {
     return false;
   }
 }
 
-async function makePipe(): Promise<string> {
-  const path = scratchPath();
-  await execute("mkfifo", [path]);
-  return path;
-}
-
-export interface Excerpt {
-  add(chunk: Buffer): void;
-  text(): string;
-}
-
 /** Keeps the start and the end of a stream of any length. */
-export function createExcerpt(): Excerpt {
+export function createExcerpt(): { add(chunk: Buffer): void; text(): string } {
   let chunks: Buffer[] = [];
   let held = 0;
   let dropped = 0;
@@ -72,6 +59,7 @@ export function createExcerpt(): Excerpt {
     add(chunk) {
       chunks.push(chunk);
       held += chunk.length;
+      // Trimming copies all that is held, so it is not done for every chunk.
       if (held > 4 * MAX_EXCERPT_BYTES) trim();
     },
     text() {
@@ -88,49 +76,47 @@ export function excerptOf(bytes: Buffer): string {
   return excerpt.text();
 }
 
-/** What a command prints. Until it has started, that is what the sandbox has to say. */
-export interface Capture extends Excerpt {
+export interface OutputCapture {
+  /** Takes output on which the sandbox prints its own errors, and then STARTED. */
+  add(chunk: Buffer): void;
+  /** Takes standard output that has a pipe of its own, on which the sandbox prints nothing. */
+  addReply(chunk: Buffer): void;
   /** Counts against the limit, and keeps nothing. */
   count(chunk: Buffer): void;
-  /** Takes standard output that has a pipe of its own, on which the sandbox itself says nothing. */
-  addReply(chunk: Buffer): void;
-  reply(): Buffer;
-  onFlood(listener: () => void): void;
+  onOverflow?(): void;
   started(): boolean;
+  /** An excerpt of what the command printed. If it never started, what the sandbox printed. */
+  text(): string;
+  reply(): Buffer;
 }
 
-export function createCapture(maxBytes: number): Capture {
+export function createCapture(maxBytes: number): OutputCapture {
   const excerpt = createExcerpt();
   const reply: Buffer[] = [];
-  let before: Buffer | undefined = Buffer.alloc(0);
+  let beforeStart: Buffer | undefined = Buffer.alloc(0);
   let bytes = 0;
-  let flooded: (() => void) | undefined;
-  const count = (chunk: Buffer): void => {
-    bytes += chunk.length;
-    if (bytes > maxBytes) flooded?.();
-  };
-  const add = (chunk: Buffer): void => {
-    count(chunk);
-    if (!before) return void excerpt.add(chunk);
-    before = Buffer.concat([before, chunk]);
-    const at = before.indexOf(STARTED);
-    if (at < 0) return;
-    excerpt.add(before.subarray(at + STARTED.length));
-    before = undefined;
-  };
-  return {
-    add,
-    count,
+  const capture: OutputCapture = {
+    add(chunk) {
+      capture.count(chunk);
+      if (!beforeStart) return excerpt.add(chunk);
+      beforeStart = Buffer.concat([beforeStart, chunk]);
+      const at = beforeStart.indexOf(STARTED);
+      if (at < 0) return;
+      excerpt.add(beforeStart.subarray(at + STARTED.length));
+      beforeStart = undefined;
+    },
     addReply(chunk) {
-      count(chunk);
+      capture.count(chunk);
       excerpt.add(chunk);
       reply.push(chunk);
     },
-    reply: () => Buffer.concat(reply),
-    onFlood(listener) {
-      flooded = listener;
+    count(chunk) {
+      bytes += chunk.length;
+      if (bytes > maxBytes) capture.onOverflow?.();
     },
-    started: () => !before,
-    text: () => before?.toString() ?? excerpt.text(),
+    started: () => !beforeStart,
+    text: () => beforeStart?.toString() ?? excerpt.text(),
+    reply: () => Buffer.concat(reply),
   };
+  return capture;
 }

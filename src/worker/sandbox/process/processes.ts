@@ -1,9 +1,10 @@
-/** What Linux's /proc says of a command's processes. On other systems it says nothing. */
-import { existsSync, readdirSync, readFileSync, readlinkSync, statSync } from "node:fs";
+/** What Linux's /proc says of processes. On other systems it says nothing. */
+import { readdirSync, readFileSync, readlinkSync, statSync } from "node:fs";
 
-const FEW_PIDS = 32;
+/** Linux's O_CLOEXEC, which Node's constants lack. */
+const CLOSE_ON_EXEC = 0o2000000;
 
-export interface ProcessUsage {
+interface ProcessUsage {
   /** Threads count, as they do for the kernel's own limit. */
   processes: number;
   /** Counts a page that processes share once for each of them. */
@@ -12,7 +13,7 @@ export interface ProcessUsage {
 }
 
 /** A process may end at any moment, and takes its files in /proc with it. */
-function ifAlive<T>(read: () => T): T | undefined {
+export function ifAlive<T>(read: () => T): T | undefined {
   try {
     return read();
   } catch {
@@ -21,68 +22,67 @@ function ifAlive<T>(read: () => T): T | undefined {
 }
 
 export const procFile = (path: string): string => ifAlive(() => readFileSync(`/proc/${path}`, "utf8")) ?? "";
+const numbersIn = (folder: string): number[] =>
+  (ifAlive(() => readdirSync(folder)) ?? []).map(Number).filter(Number.isInteger);
 const field = (text: string, name: string): number => Number(new RegExp(`^${name}:\\s+(\\d+)`, "m").exec(text)?.[1]);
-const allPids = (): number[] => (ifAlive(() => readdirSync("/proc")) ?? []).map(Number).filter((pid) => pid > 0);
+const sum = (values: number[]): number => values.reduce((total, value) => total + value, 0);
 
-/** Follows `root` and its descendants. A process outside the family is read once and never again. */
-export function followFamily(root: number): () => ProcessUsage {
-  let strangers = new Set<number>();
-  let family = new Set([root]);
+/** Gives a function that measures `root` and its descendants. An unrelated process is read once and never again. */
+export function followProcessTree(root: number): () => ProcessUsage {
+  let unrelated = new Set<number>();
+  let tree = new Set([root]);
   return () => {
-    const alive = allPids();
-    const statuses = new Map(alive.filter((pid) => !strangers.has(pid)).map((pid) => [pid, procFile(`${pid}/status`)]));
-    const belongs = (pid: number): boolean => {
-      const status = statuses.get(pid);
-      // A parent that ended just now hands its children on, so they are decided at the next look.
-      return family.has(pid) || (!!status && belongs(field(status, "PPid")));
-    };
-    const pids = [...statuses.keys()].filter(belongs);
-    const isOrphaned = (pid: number): boolean => statuses.get(field(statuses.get(pid) ?? "", "PPid")) === "";
-    family = new Set(pids);
-    strangers = new Set(alive.filter((pid) => !family.has(pid) && !isOrphaned(pid)));
-    const sum = (name: string): number =>
-      pids.reduce((all, pid) => all + (field(statuses.get(pid) ?? "", name) || 0), 0);
-    return {
-      processes: sum("Threads"),
-      residentBytes: 1024 * (sum("RssAnon") + sum("RssShmem") + sum("VmSwap")),
-      pids,
-    };
+    const alive = numbersIn("/proc");
+    const statuses = new Map(alive.filter((pid) => !unrelated.has(pid)).map((pid) => [pid, procFile(`${pid}/status`)]));
+    const statusField = (pid: number, name: string): number => field(statuses.get(pid) ?? "", name);
+    const isInTree = (pid: number): boolean =>
+      tree.has(pid) || (!!statuses.get(pid) && isInTree(statusField(pid, "PPid")));
+    // A parent that ended just now hands its children on, so where they belong is decided at the next look.
+    const isOrphaned = (pid: number): boolean => statuses.get(statusField(pid, "PPid")) === "";
+    const pids = [...statuses.keys()].filter(isInTree);
+    tree = new Set(pids);
+    unrelated = new Set(alive.filter((pid) => !tree.has(pid) && !isOrphaned(pid)));
+    const total = (name: string): number => sum(pids.map((pid) => statusField(pid, name) || 0));
+    const residentBytes = 1024 * (total("RssAnon") + total("RssShmem") + total("VmSwap"));
+    return { processes: total("Threads"), residentBytes, pids };
   };
 }
 
-/** Memory with each shared page counted once. It is slow to read, and a process can hide it, which counts in full. */
+/** Memory with each shared page counted once. It is slow to read. A process that hides it is counted in full. */
 export function proportionalBytes(pids: number[]): number {
   const kilobytes = pids.map((pid) => {
     const rollup = procFile(`${pid}/smaps_rollup`);
     const shares = field(rollup, "Pss_Anon") + field(rollup, "Pss_Shmem") + field(rollup, "SwapPss");
     return shares || field(procFile(`${pid}/status`), "VmRSS") || 0;
   });
-  return 1024 * kilobytes.reduce((all, one) => all + one, 0);
+  return 1024 * sum(kilobytes);
 }
 
-/** The size of files that are open but have no name, which no walk of a folder finds. */
-export function namelessBytes(pids: number[]): number {
+/** The size of files that are deleted but still open, which no walk of a folder finds. */
+export function deletedFileBytes(pids: number[]): number {
   const sizes = new Map<string, number>();
-  for (const pid of pids) {
-    for (const fd of ifAlive(() => readdirSync(`/proc/${pid}/fd`)) ?? []) {
-      const path = `/proc/${pid}/fd/${fd}`;
-      const stats = ifAlive(() => (readlinkSync(path).endsWith(" (deleted)") ? statSync(path) : undefined));
-      if (stats) sizes.set(`${stats.dev}:${stats.ino}`, stats.blocks * 512);
-    }
+  for (const path of pids.flatMap((pid) => numbersIn(`/proc/${pid}/fd`).map((fd) => `/proc/${pid}/fd/${fd}`))) {
+    const stats = ifAlive(() => (readlinkSync(path).endsWith(" (deleted)") ? statSync(path) : undefined));
+    if (stats) sizes.set(`${stats.dev}:${stats.ino}`, stats.blocks * 512);
   }
-  return [...sizes.values()].reduce((all, one) => all + one, 0);
+  return sum([...sizes.values()]);
 }
 
-/** The processes younger than `first` that inherited `variable`, written as NAME=value. */
-export function heirsOf(first: number, variable: string): number[] {
-  const last = Number(procFile("loadavg").split(" ").at(-1));
-  const isYounger = (pid: number): boolean => (last >= first ? pid > first : pid > first || pid <= last);
-  // After a short command, trying the few ids that were given out is quicker than listing every process.
-  const candidates =
-    last >= first && last - first < FEW_PIDS
-      ? Array.from({ length: last - first }, (_, i) => first + 1 + i).filter((pid) => existsSync(`/proc/${pid}`))
-      : allPids().filter(isYounger);
-  return candidates.filter((pid) => procFile(`${pid}/environ`).split("\0").includes(variable));
+/** The processes started after `first` that have `variable`, written as NAME=value. Process ids can wrap around. */
+export function processesWithVariable(variable: string, first: number): number[] {
+  const newest = Number(procFile("loadavg").split(" ").at(-1));
+  const isYounger = (pid: number): boolean => pid > first || (newest < first && pid <= newest);
+  return numbersIn("/proc").filter(
+    (pid) => isYounger(pid) && procFile(`${pid}/environ`).split("\0").includes(variable),
+  );
+}
+
+/** The open files of this process that a child would inherit. */
+export function inheritableDescriptors(): number[] {
+  return numbersIn("/proc/self/fd").filter((fd) => {
+    const flags = /^flags:\s+(\d+)/m.exec(procFile(`self/fdinfo/${fd}`))?.[1];
+    return flags !== undefined && (Number.parseInt(flags, 8) & CLOSE_ON_EXEC) === 0;
+  });
 }
 
 /** Kills a process, or the group `-pid`, that may have ended already. */

@@ -4,84 +4,72 @@ import { posix } from "node:path";
 import { z } from "zod";
 import type { HarborVerifier } from "../../../domain/harbor.ts";
 import { quote } from "../../../util/shell.ts";
-import type { Image } from "../../sandbox/containers/container-run.ts";
+import type { Image } from "../../sandbox/containers/engine.ts";
 import { type Layers, layersOn } from "../../sandbox/containers/images.ts";
 import { execute } from "../../sandbox/folders.ts";
-import type { Mount } from "../../sandbox/sandbox.ts";
 import { outputOf } from "../endings.ts";
 import { FaultError } from "../fault.ts";
 import type { AgentOutput } from "../scene.ts";
 import { NOTES, readNumber, writeAccount } from "../verify/verifier.ts";
 import { scriptCall } from "../workspace/overlay.ts";
 import { listTree, readInside, resolveInside } from "../workspace/tree.ts";
-import { errand, outbox, type Yard } from "./yard.ts";
+import { type HarborContext, runOnLayers, tempMount } from "./commands.ts";
 
+/** Well under Linux's limit of 4,096, past which a path cannot be listed and could hide a link. */
 const MAX_PATH_LENGTH = 1000;
 
 const rewardsSchema = z.record(z.string(), z.union([z.number(), z.boolean().transform(Number)]));
 
-export interface Trying {
-  verifier: HarborVerifier;
-  /** The verifier's own image, if it has one. */
-  image?: Image;
-  /** The agent's working directory. */
-  workdir: string;
-  account: AgentOutput;
-}
+/** `image` is the verifier's own, if it has one. */
+type StepVerifier = HarborVerifier & { image?: Image };
 
-export interface Rewarded {
-  rewards?: Record<string, number>;
-  output: string;
-}
+/** What an agent left at the end of a step. */
+type StepWork = AgentOutput & { layers: Layers };
+
+type Rewarded = { rewards?: Record<string, number>; output: string };
 
 /** A verifier that writes no reward is at fault only if it writes none for the `untouched` task either. */
-export async function reward(yard: Yard, trying: Trying, work: Layers, untouched: Layers): Promise<Rewarded> {
-  const given = await runVerifier(yard, trying, work);
+export async function rewardFor(
+  context: HarborContext,
+  verifier: StepVerifier,
+  work: StepWork,
+  untouched: Layers,
+): Promise<Rewarded> {
+  const given = await runVerifier(context, verifier, work);
   if (given.rewards) return given;
-  const silent = { ...trying, account: { ...trying.account, reply: Buffer.alloc(0) } };
-  const didSomething = work.top !== untouched.top || trying.account.reply.length > 0;
-  if (didSomething && (await runVerifier(yard, silent, untouched)).rewards)
+  const didSomething = work.layers.top !== untouched.top || work.reply.length > 0;
+  const noWork = { ...work, layers: untouched, reply: Buffer.alloc(0) };
+  if (didSomething && (await runVerifier(context, verifier, noWork)).rewards)
     return { output: `${given.output}\n[The verifier wrote no reward, though it does for the untouched task.]\n` };
   const lack = "The verifier wrote no number to /logs/verifier/reward.txt or reward.json, even for the untouched task";
   throw new FaultError("setup", `${lack}:\n${given.output.slice(-2000)}`);
 }
 
-async function runVerifier(yard: Yard, { verifier, image, workdir, account }: Trying, work: Layers): Promise<Rewarded> {
-  const { user, network, timeoutS, separate } = verifier;
-  const layers = image ? { ...layersOn(image), made: work.made } : work;
-  if (
-    separate &&
-    !(await carryOver(
-      yard,
-      work,
-      layers,
-      separate.artifacts.map((path) => posix.resolve(workdir, path)),
-    ))
-  )
+async function runVerifier(context: HarborContext, verifier: StepVerifier, work: StepWork): Promise<Rewarded> {
+  const { image, user, network, timeoutS, separate } = verifier;
+  const layers = image ? { ...layersOn(image), made: work.layers.made } : work.layers;
+  if (separate && !(await copyArtifacts(context, work.layers, layers, separate.artifacts)))
     return { output: "[The agent's artifacts could not be copied.]\n" };
-  const [logs, notes] = [outbox(yard, "/logs/verifier"), outbox(yard, NOTES)];
-  const ran = await errand(yard, {
-    ...{ layers, user, network, timeoutS },
-    mounts: [logs, notes, ...(await testsOf(yard, verifier))],
-    script: scriptCall("/tests/test.sh"),
-    cwd: image ? (separate?.workdir ?? image.workdir) : workdir,
-    env: { ...verifier.env, ...writeAccount(account, notes) },
-  });
+  const [logs, notes] = [tempMount(context, "/logs/verifier"), tempMount(context, NOTES)];
+  const mounts = [logs, notes];
+  if (verifier.tests.length > 0) {
+    const tests = tempMount(context, "/tests");
+    for (const from of verifier.tests)
+      await execute("cp", ["-RPf", "--", `${context.taskFolder}/${from}/.`, tests.host]);
+    mounts.push(tests);
+  }
+  const script = scriptCall("/tests/test.sh");
+  const cwd = image ? (separate?.workdir ?? image.workdir) : context.workdir;
+  const env = { ...verifier.env, ...writeAccount(work, notes) };
+  const ran = await runOnLayers(context, { layers, user, network, timeoutS, mounts, script, cwd, env });
   return { rewards: ran.ending === "exited" ? rewardsIn(logs.host) : undefined, output: outputOf("verifier", ran) };
 }
 
-async function testsOf(yard: Yard, { tests }: HarborVerifier): Promise<Mount[]> {
-  if (tests.length === 0) return [];
-  const mount = outbox(yard, "/tests");
-  for (const folder of tests) await execute("cp", ["-RPf", "--", `${yard.folder}/${folder}/.`, mount.host]);
-  return [mount];
-}
-
-function rewardsIn(logs: string): Record<string, number> | undefined {
+function rewardsIn(logs: string): Rewarded["rewards"] {
   const json = readInside(logs, "reward.json", 1024 * 1024);
   if (!json) {
-    const number = readNumber(logs, "reward.txt");
-    return number === undefined ? undefined : { reward: number };
+    const reward = readNumber(logs, "reward.txt");
+    return reward === undefined ? undefined : { reward };
   }
   try {
     const rewards = rewardsSchema.parse(JSON.parse(json.toString()));
@@ -91,33 +79,24 @@ function rewardsIn(logs: string): Record<string, number> | undefined {
   }
 }
 
-/** The agent's own programs copy the artifacts out, so only the verifier's say where each goes. */
-async function carryOver(yard: Yard, from: Layers, to: Layers, artifacts: string[]): Promise<boolean> {
-  const out = outbox(yard, "/benchgate/out");
-  const pairs = artifacts.map((path, index) => ({
-    path: quote(path),
-    parent: quote(posix.dirname(path)),
-    copy: `${out.at}/${index}`,
-  }));
-  const take = pairs.map(({ path, copy }) => `cp -RH ${path} ${copy} 2>/dev/null`);
-  await errand(yard, { layers: from, user: "0", mounts: [out], script: take.join("\n") });
-  if (!(await disarm(out.host))) return false;
-  const put = pairs.map(
-    ({ path, parent, copy }) =>
-      `if [ -e ${copy} ]; then mkdir -p ${parent}; rm -rf ${path}; cp -RP ${copy} ${path}; chmod -R a+rwX,a-s ${path}; fi`,
-  );
-  await errand(yard, {
-    layers: to,
-    user: "0",
-    keep: true,
-    mounts: [{ ...out, writable: false }],
-    script: put.join("\n"),
+/** The agent's own programs copy the artifacts out, so only the verifier's programs are trusted to place them. */
+async function copyArtifacts(context: HarborContext, from: Layers, to: Layers, artifacts: string[]): Promise<boolean> {
+  const out = tempMount(context, "/benchgate/out");
+  const paths = artifacts.map((path) => posix.resolve(context.workdir, path));
+  const take = paths.map((path, index) => `cp -RH ${quote(path)} ${out.at}/${index} 2>/dev/null`);
+  await runOnLayers(context, { layers: from, user: "0", mounts: [out], script: take.join("\n") });
+  if (!(await removeUnsafeFiles(out.host))) return false;
+  const put = paths.map((path, index) => {
+    const [copy, parent, target] = [`${out.at}/${index}`, quote(posix.dirname(path)), quote(path)];
+    return `if [ -e ${copy} ]; then mkdir -p ${parent}; rm -rf ${target}; cp -RP ${copy} ${target}; chmod -R a+rwX,a-s ${target}; fi`;
   });
+  const mounts = [{ ...out, writable: false }];
+  await runOnLayers(context, { layers: to, user: "0", keep: true, mounts, script: put.join("\n") });
   return true;
 }
 
 /** Removes special files, and links that could lead to the verifier's own files. False if one could be hidden. */
-async function disarm(folder: string): Promise<boolean> {
+async function removeUnsafeFiles(folder: string): Promise<boolean> {
   try {
     for (const [path, stats] of await listTree(folder, undefined, Infinity)) {
       if (path.length > MAX_PATH_LENGTH) return false;

@@ -1,0 +1,190 @@
+/** Runs one command in one new container. */
+import { spawn } from "node:child_process";
+import { randomUUID } from "node:crypto";
+import { existsSync, readFileSync, realpathSync, rmSync, symlinkSync } from "node:fs";
+import { dirname, join } from "node:path";
+import { makePublicFile, makePublicFolder } from "../folders.ts";
+import { grantAccess, writeIdentityFiles } from "../instance.ts";
+import { ifAlive, kill } from "../process/processes.ts";
+import { type Stdio, spawnInSession } from "../process/spawn.ts";
+import { type Launched, supervise } from "../process/supervise.ts";
+import { type Mount, type Ran, type SandboxCommand, SandboxError, type SandboxPlan } from "../sandbox.ts";
+import { scratchFolder, scratchPath } from "../scratch.ts";
+import { GATEWAY_SOCKET, initScript } from "../shell.ts";
+import { callEngine, type Engine, type Image, limitFlags } from "./engine.ts";
+
+const NODE_HOME = "/benchgate/node";
+export const NODE_MAJOR: number = Number.parseInt(process.versions.node, 10);
+
+/** The kernel counts the processes of all of a user's containers together, so its limit only stops a fork bomb. */
+const SHARED_PROCESSES = 4096;
+
+/** A container cannot be killed until it has started, so the kill is tried again at this interval. */
+const KILL_AGAIN_MS = 100;
+
+const COMMON_FLAGS = [
+  "--pull=never",
+  "--log-driver=none",
+  "--hostname=sandbox",
+  "--cap-drop=ALL",
+  "--security-opt=no-new-privileges",
+  // SELinux would hide every mount, and the gateway's socket.
+  "--security-opt=label=disable",
+  "--no-healthcheck",
+  "--workdir=/",
+  "--entrypoint=/bin/sh",
+];
+
+/** An engine, with the files that go into its containers. */
+export interface PreparedEngine extends Engine {
+  /** Benchgate's own Node and npm. */
+  nodeMounts: Mount[];
+  /** Holds `passwd`, `group` and `hosts`. */
+  etc: string;
+  /** What `probeImage` has printed for each list of arguments. */
+  probes: Map<string, string>;
+}
+
+export function prepareEngine(engine: Engine): PreparedEngine {
+  const folder = scratchFolder();
+  writeIdentityFiles(folder, engine.user.uid);
+  makePublicFile(folder, "/node/bin/node", "");
+  const nodeMounts = [
+    { host: `${folder}/node`, at: NODE_HOME },
+    { host: process.execPath, at: `${NODE_HOME}/bin/node` },
+  ];
+  const npm = join(dirname(process.execPath), "../lib/node_modules/npm");
+  if (existsSync(npm)) {
+    makePublicFolder(folder, "/node/npm");
+    for (const bin of ["npm", "npx"]) symlinkSync(`../npm/bin/${bin}-cli.js`, `${folder}/node/bin/${bin}`);
+    nodeMounts.push({ host: realpathSync(npm), at: `${NODE_HOME}/npm` });
+  }
+  return { ...engine, nodeMounts, etc: `${folder}/etc`, probes: new Map() };
+}
+
+const PROBE = `echo "home $HOME"
+  for node in ${NODE_HOME}/bin/node "$(command -v node)"; do
+    case $("$node" --version 2>/dev/null) in v${NODE_MAJOR}.*) echo "node $(dirname "$node")"; break; esac
+  done
+  for need; do command -v "$need" >/dev/null || echo "missing $need"; done`;
+
+/**
+ * What a user finds in an image: its HOME, which of `needs` are missing, and the folder of a Node that works there and
+ * has Benchgate's major version. That is Benchgate's own Node, or else the image's.
+ */
+export async function probeImage(
+  engine: PreparedEngine,
+  image: Image,
+  userFlags: string[],
+  needs: string[] = [],
+): Promise<{ home: string; nodeFolder?: string; missing: string[] }> {
+  const flags = [...COMMON_FLAGS, ...engine.flags, "--network=none", ...userFlags, ...engine.nodeMounts.map(volume)];
+  const args = ["run", "--rm", ...flags, image.id, "-c", PROBE, "sh", ...needs];
+  const printed = engine.probes.get(args.join()) ?? (await callEngine(engine, args));
+  engine.probes.set(args.join(), printed);
+  const valuesOf = (word: string): string[] => printed.match(new RegExp(`(?<=^${word} ).*`, "gm")) ?? [];
+  const missing = valuesOf("missing").filter((need) => need !== "node");
+  return { home: valuesOf("home")[0] || "/", nodeFolder: valuesOf("node")[0], missing };
+}
+
+function volume({ host, at, writable }: Mount): string {
+  if (host.includes(":")) throw new SandboxError(`A container cannot mount ${host}, which has a colon in its path.`);
+  return `--volume=${host}:${at}${writable ? "" : ":ro"}`;
+}
+
+interface ContainerPlan extends SandboxPlan {
+  imageId: string;
+  flags: string[];
+  env: Record<string, string>;
+  nodeFolder?: string;
+  /** The host's folders that count against the limit on disk space. */
+  writable: string[];
+  /** Mounts that, unlike `mounts`, are not given to the container's user. */
+  sharedMounts: Mount[];
+  network?: boolean;
+  /** Whether commands can write to the image's own files. */
+  writableRoot?: boolean;
+  beforeRemoval?(containerName: string): Promise<void>;
+}
+
+export async function runInContainer(
+  engine: PreparedEngine,
+  plan: ContainerPlan,
+  command: SandboxCommand,
+): Promise<Ran> {
+  await grantAccess(engine.user.owner, plan.mounts, plan.gatewaySocket);
+  const [name, pidFile] = [`benchgate-${randomUUID()}`, scratchPath()];
+  const args = runArguments(engine, plan, command);
+  const layerBytes = async (): Promise<number> =>
+    Number(await callEngine(engine, ["container", "inspect", "--size", "--format={{.SizeRw}}", name])) || 0;
+  const remove = prepareRemoval(engine, name);
+  try {
+    const ran = await supervise({
+      command,
+      limits: plan.limits,
+      writable: plan.writable,
+      launch: (stdio) => launch(engine, name, pidFile, args, stdio),
+      layerBytes: plan.writableRoot ? layerBytes : undefined,
+    });
+    await plan.beforeRemoval?.(name);
+    return ran;
+  } finally {
+    await remove();
+    rmSync(pidFile, { force: true });
+  }
+}
+
+function runArguments(engine: PreparedEngine, plan: ContainerPlan, command: SandboxCommand): string[] {
+  const { limits, gatewaySocket, network } = plan;
+  const bridgeNode = gatewaySocket && `${plan.nodeFolder}/node`;
+  const variables = Object.entries(plan.env).map(([name, value]) => `${name}=${value}`);
+  return [
+    ...COMMON_FLAGS,
+    ...engine.flags,
+    ...plan.flags,
+    ...limitFlags(engine, limits),
+    ...(plan.writableRoot ? [] : ["--read-only"]),
+    ...(command.stdin ? ["--interactive"] : []),
+    ...[...plan.mounts, ...plan.sharedMounts].map(volume),
+    ...(network ? [] : ["--network=none", volume({ host: `${engine.etc}/hosts`, at: "/etc/hosts" })]),
+    ...(gatewaySocket ? [volume({ host: gatewaySocket, at: GATEWAY_SOCKET })] : []),
+    plan.imageId,
+    // Engines add variables of the host's, such as its proxy, so the first process starts over with none.
+    ...["-c", 'exec env -i "$@"', "sh", ...variables],
+    ...["/bin/sh", "-c", initScript(command, limits.diskMb, limits.processes + SHARED_PROCESSES, bridgeNode)],
+  ];
+}
+
+/**
+ * A container does not end with Benchgate, so a shell waits to remove it. The shell goes ahead when its input ends:
+ * when the function that this returns is called, or when Benchgate dies.
+ */
+function prepareRemoval({ program }: Engine, name: string): () => Promise<unknown> {
+  const script = 'read -r _; exec "$0" rm --force --volumes "$1"';
+  const shell = spawn("/bin/sh", ["-c", script, program, name], {
+    stdio: ["pipe", "ignore", "ignore"],
+    detached: true,
+  });
+  const removed = new Promise((resolve) => shell.on("error", resolve).on("exit", resolve));
+  return () => {
+    shell.stdin.end();
+    return removed;
+  };
+}
+
+/** Only podman writes a `pidFile`. Docker's processes belong to its daemon, which is asked to kill them. */
+async function launch(engine: Engine, name: string, pidFile: string, args: string[], stdio: Stdio): Promise<Launched> {
+  const flags = [`--name=${name}`, "--stop-timeout=0", ...(engine.isPodman ? [`--pidfile=${pidFile}`] : [])];
+  const child = await spawnInSession(engine.program, ["run", ...flags, ...args], stdio, process.env);
+  const rootPid = (): number | undefined => ifAlive(() => Number(readFileSync(pidFile, "latin1"))) || undefined;
+  let retry: NodeJS.Timeout | undefined;
+  const killContainer = (): void => {
+    clearTimeout(retry);
+    if (child.exitCode !== null || child.signalCode !== null) return;
+    const pid = rootPid();
+    if (pid) kill(pid);
+    else if (engine.isPodman) retry = setTimeout(killContainer, KILL_AGAIN_MS);
+    else callEngine(engine, ["kill", name]).catch(() => setTimeout(killContainer, KILL_AGAIN_MS));
+  };
+  return { child, rootPid, kill: killContainer };
+}

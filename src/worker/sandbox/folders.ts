@@ -3,32 +3,31 @@
  * A small, plain tree is handled in this process, which is quicker than starting a program for it.
  */
 import { execFile } from "node:child_process";
-import { chmodSync, lchownSync, lstatSync, mkdirSync, readdirSync, writeFileSync } from "node:fs";
-import { rmdir, unlink } from "node:fs/promises";
+import { chmodSync, lchownSync, lstatSync, mkdirSync, readdirSync, unlinkSync, writeFileSync } from "node:fs";
+import { rmdir } from "node:fs/promises";
 import { dirname } from "node:path";
 import { promisify } from "node:util";
 
 export const execute: typeof execFile.__promisify__ = promisify(execFile);
 
 /** Past this many entries, a tree is left to a program of its own, so that the worker stays responsive. */
-export const SMALL_TREE = 200;
+const SMALL_TREE = 200;
 
 /** If `rm` fails, a command may have taken the permissions off a folder, so they are put back for a second try. */
 const REMOVE =
-  'nice rm -rf -- "$@" 2>/dev/null || for path; do [ -L "$path" ] || chmod -R u+rwx -- "$path"; rm -rf -- "$path"; done';
-
-/** Like `removeTree`, for many paths and at a low priority. */
-export async function removeTrees(paths: string[]): Promise<void> {
-  await execute("sh", ["-c", REMOVE, "sh", ...paths]);
-}
+  'nice rm -rf -- "$1" 2>/dev/null || { [ -L "$1" ] || chmod -R u+rwx -- "$1"; rm -rf -- "$1"; }';
 
 /** Removes whatever is at `path`, whatever its permissions, names and depth. Nothing may be running in it. */
 export async function removeTree(path: string): Promise<void> {
   try {
     if (!lstatSync(path, { throwIfNoEntry: false })) return;
-    for (const entry of listSmallTree(path)) await (lstatSync(entry).isDirectory() ? rmdir(entry) : unlink(entry));
+    for (const entry of listSmallTree(path)) {
+      // Removing a folder is the one slow call, since it waits for the disk.
+      if (lstatSync(entry).isDirectory()) await rmdir(entry);
+      else unlinkSync(entry);
+    }
   } catch {
-    await removeTrees([path]);
+    await execute("sh", ["-c", REMOVE, "sh", path]);
   }
 }
 

@@ -14,8 +14,7 @@ export const execute: typeof execFile.__promisify__ = promisify(execFile);
 const SMALL_TREE = 200;
 
 /** If `rm` fails, a command may have taken the permissions off a folder, so they are put back for a second try. */
-const REMOVE =
-  'nice rm -rf -- "$1" 2>/dev/null || { [ -L "$1" ] || chmod -R u+rwx -- "$1"; rm -rf -- "$1"; }';
+const REMOVE = 'nice rm -rf -- "$1" 2>/dev/null || { [ -L "$1" ] || chmod -R u+rwx -- "$1"; rm -rf -- "$1"; }';
 
 /** Removes whatever is at `path`, whatever its permissions, names and depth. Nothing may be running in it. */
 export async function removeTree(path: string): Promise<void> {

@@ -8,6 +8,7 @@ import { ASK_MODEL, entriesOf, serve, useRunner } from "./support.ts";
 const rewardIf = (condition) =>
   `#!/bin/bash\nif ${condition}; then echo 1; else echo 0; fi > /logs/verifier/reward.txt\n`;
 
+// Harbor tasks need rootless containers, so root runs these tests as another user with .ci/harbor.
 const isRoot = process.getuid?.() === 0;
 const rootless = test.skipIf(isRoot);
 
@@ -26,7 +27,7 @@ describeWith(["podman"], "a Harbor task", () => {
     return { files, spec: readHarborTask("sample", entriesOf(files)) };
   };
 
-  test.runIf(isRoot)("is refused under root, so run this file as an ordinary user too", async () => {
+  test.runIf(isRoot)("is refused under root", async () => {
     const { result } = await world.run("true", taskOf());
     expect(result.fault).toEqual({ kind: "unmet-need", message: expect.stringContaining("ordinary user") });
   });

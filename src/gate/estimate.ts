@@ -34,13 +34,14 @@ export function remainingCost(look: Look): CostEstimate {
 /** Prices `count` trials that cost as much as `averageTrials` trials of the average task, as far as prices are known. */
 function priced(count: number, averageTrials: number, trials: readonly Trial[]): CostEstimate {
   const sums = new Map<string, { count: number; tokens: number; usd: number }>();
-  for (const { task, result } of trials.filter(isGraded)) {
-    const { measures, paid } = result;
-    const sum = sums.get(task) ?? { count: 0, tokens: 0, usd: 0 };
+  for (const trial of trials) {
+    if (!isGraded(trial)) continue;
+    const { measures, paid } = trial.result;
+    const sum = sums.get(trial.task) ?? { count: 0, tokens: 0, usd: 0 };
+    if (sum.count === 0) sums.set(trial.task, sum);
     sum.count++;
     sum.tokens += measures.tokens ?? 0;
     sum.usd += measures.costUsd ?? (paid.tokens > 0 ? (paid.usd * (measures.tokens ?? 0)) / paid.tokens : 0);
-    sums.set(task, sum);
   }
   const tokens = meanOf([...sums.values()], (sum) => sum.tokens / sum.count);
   const usd = meanOf([...sums.values()], (sum) => sum.usd / sum.count);

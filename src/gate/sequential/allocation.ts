@@ -118,7 +118,9 @@ export function trialsToAdd(strata: readonly Stratum[], share: number, seed: num
     Math.max(have, Math.floor(0.5 + Math.sqrt(0.25 + scale * (worth[index] ?? 0))));
   const logScale = bisect(...LOG_SCALES, (log) => {
     const scale = Math.exp(log);
-    return strata.reduce((sum, { variance, have }, index) => sum + variance / countAt(scale, index, have), 0) <= target;
+    let [variance, index] = [0, 0];
+    for (const stratum of strata) variance += stratum.variance / countAt(scale, index++, stratum.have);
+    return variance <= target;
   });
   return strata.map(({ have }, index) => countAt(Math.exp(logScale), index, have) - have);
 }

@@ -63,16 +63,17 @@ export function spotChecks(look: Look): TaskAllocation[] {
 
 /** Each task's first trials come before any task's second, and a task's two sides are next to each other. */
 export function requestsOf(look: Look, allocations: readonly TaskAllocation[]): TrialRequest[] {
-  const { nextRound: round, state } = look;
+  const { nextRound: round, state: course, replay } = look;
   const turns: TrialRequest[][] = [];
-  const add = (turn: number, request: Omit<TrialRequest, "round">): void => {
+  const add = (turn: number, request: TrialRequest): void => {
     turns[turn] ??= [];
-    turns[turn].push({ ...request, round, course: state });
+    turns[turn].push(request);
   };
-  for (const { base = 0, head = 0, pairs = 0, ...trial } of allocations) {
-    for (let turn = 0; turn < base; turn++) add(turn, { side: "base", ...trial });
-    for (let turn = 0; turn < head; turn++) add(turn, { side: "head", ...trial });
-    for (let turn = 0; turn < pairs; turn++) add(turn, look.replay.nextPair(trial.task));
+  for (const { task, base = 0, head = 0, pairs = 0, purpose } of allocations) {
+    const recheck = purpose && { purpose };
+    for (let turn = 0; turn < base; turn++) add(turn, { side: "base", task, round, course, ...recheck });
+    for (let turn = 0; turn < head; turn++) add(turn, { side: "head", task, round, course, ...recheck });
+    for (let turn = 0; turn < pairs; turn++) add(turn, { ...replay.nextPair(task), round, course });
   }
   return round === 0 ? withLiveBaseFirst(look, turns.flat()) : turns.flat();
 }

@@ -8,7 +8,7 @@ export type SimulatedAgent = (request: TrialRequest, trials: readonly Trial[]) =
 
 export type SimulatedBudget = Partial<Omit<Budget, "minutes">>;
 
-export interface Simulation {
+export interface SimulatedRun {
   ruling: Ruling;
   /** The stored trials, then those that were asked for. */
   trials: Trial[];
@@ -16,7 +16,11 @@ export interface Simulation {
 }
 
 /** One assessment, with each request answered at once. */
-export function simulate(start: Omit<Evidence, "left">, answer: SimulatedAgent, budget?: SimulatedBudget): Simulation {
+export function simulate(
+  start: Omit<Evidence, "left">,
+  answer: SimulatedAgent,
+  budget?: SimulatedBudget,
+): SimulatedRun {
   const trials = [...start.trials];
   const paid = { trials: 0, tokens: 0, usd: 0 };
   const leftOf = (unit: keyof SimulatedBudget): number => (budget?.[unit] ?? Number.POSITIVE_INFINITY) - paid[unit];

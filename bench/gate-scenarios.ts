@@ -2,7 +2,7 @@
 import type { Evidence, Trial } from "../src/domain/evidence.ts";
 import { type GateRules, gateSchema } from "../src/domain/policy/gate-rules.ts";
 import type { TrialResult } from "../src/domain/trial.ts";
-import { type SimulatedAgent, type SimulatedRun, simulate } from "../src/gate/simulate/simulate.ts";
+import { type Simulated, type SimulatedAgent, simulate } from "../src/gate/simulate/simulate.ts";
 import { sumOf } from "../src/stats/numbers.ts";
 import { seededRandom } from "../src/stats/random.ts";
 
@@ -104,7 +104,7 @@ export function setUp(scenario: Scenario, seed: number): { start: Evidence; answ
 
 const DEFAULT_RULES = gateSchema.parse({});
 
-function assess(scenario: Scenario, seed: number): SimulatedRun {
+function assess(scenario: Scenario, seed: number): Simulated {
   const { start, answer } = setUp(scenario, seed);
   return simulate(start, answer);
 }
@@ -143,7 +143,7 @@ export function* chain(
   first: Suite,
   heads: (base: number[]) => number[],
   seed: number,
-): Generator<Evidence & SimulatedRun & { base: Suite }> {
+): Generator<Evidence & Simulated & { base: Suite }> {
   let [base, stored] = [first, [] as Trial[]];
   for (let pull = 0; ; pull++) {
     const head = { ...base, rates: heads(base.rates) };

@@ -8,7 +8,7 @@ export type SimulatedAgent = (request: TrialRequest, trials: readonly Trial[]) =
 
 export type SimulatedBudget = Partial<Omit<Budget, "minutes">>;
 
-export interface SimulatedRun {
+export interface Simulated {
   ruling: Ruling;
   /** The stored trials, then those that were asked for. */
   trials: Trial[];
@@ -16,11 +16,7 @@ export interface SimulatedRun {
 }
 
 /** One assessment, with each request answered at once. */
-export function simulate(
-  start: Omit<Evidence, "left">,
-  answer: SimulatedAgent,
-  budget?: SimulatedBudget,
-): SimulatedRun {
+export function simulate(start: Omit<Evidence, "left">, answer: SimulatedAgent, budget?: SimulatedBudget): Simulated {
   const trials = [...start.trials];
   const paid = { trials: 0, tokens: 0, usd: 0 };
   const leftOf = (unit: keyof SimulatedBudget): number => (budget?.[unit] ?? Number.POSITIVE_INFINITY) - paid[unit];

@@ -63,7 +63,7 @@ function startWorker(kind, steps, stdio) {
   return spawn(process.execPath, ["--import=tsx", "--input-type=module", "-e", program], { stdio, env });
 }
 
-function workerLife(kind) {
+function workerLife(kind, containers = () => []) {
   test("passes on no file that the worker inherited, and ends when the worker is killed", async () => {
     const seconds = `600.${process.pid}`;
     const isAlive = () => readdirSync("/proc").some((pid) => procFile(`${pid}/cmdline`) === `sleep\0${seconds}\0`);
@@ -73,7 +73,7 @@ function workerLife(kind) {
     const [seen] = await once(worker.stdout, "data");
     await vi.waitUntil(isAlive, { timeout: 60_000 });
     worker.kill("SIGKILL");
-    await vi.waitUntil(() => !isAlive(), { timeout: 60_000 });
+    await vi.waitUntil(() => !isAlive() && containers().length === 0, { timeout: 60_000 });
     expect(String(seen)).toContain("Looked");
     expect(String(seen)).not.toContain("canary");
   });
@@ -97,6 +97,5 @@ describeWith(["bubblewrap"], "bubblewrap", () => {
 });
 
 describeWith(["podman"], "a container", () => {
-  useImage();
-  workerLife("container");
+  workerLife("container", useImage().containers);
 });

@@ -41,7 +41,7 @@ interface Supervision {
 }
 
 /** `ending` is why Benchgate ended the command, if it did. */
-type Exit = { ending?: Ran["ending"]; exitCode: number; endedAtMs: number };
+type CommandExit = { ending?: Ran["ending"]; exitCode: number; endedAtMs: number };
 
 export async function supervise(supervision: Supervision): Promise<Ran> {
   const { command, limits } = supervision;
@@ -61,8 +61,8 @@ export async function supervise(supervision: Supervision): Promise<Ran> {
 async function withStdio(
   { stdin, keepReply }: SandboxCommand,
   output: OutputCapture,
-  run: (stdio: Stdio) => Promise<Exit>,
-): Promise<Exit> {
+  run: (stdio: Stdio) => Promise<CommandExit>,
+): Promise<CommandExit> {
   const opened: { close(): void }[] = [];
   const hold = (file: { fd: number; close(): void }): number => {
     opened.unshift(file);
@@ -91,7 +91,7 @@ function openText(text: string): { fd: number; close(): void } {
   return { fd, close };
 }
 
-async function runToExit(supervision: Supervision, stdio: Stdio, output: OutputCapture): Promise<Exit> {
+async function runToExit(supervision: Supervision, stdio: Stdio, output: OutputCapture): Promise<CommandExit> {
   const { command, limits, writable } = supervision;
   command.signal.throwIfAborted();
   const isOverDiskLimit = watchDisk(writable, limits.diskMb * MB);
@@ -99,7 +99,7 @@ async function runToExit(supervision: Supervision, stdio: Stdio, output: OutputC
     throw new SandboxError(`The sandbox did not start: ${messageOf(error)}`);
   });
   const { stdin, stdout } = launched.child;
-  let ending: Exit["ending"];
+  let ending: CommandExit["ending"];
   const end = (reason: Ran["ending"]): void => {
     ending ??= reason;
     launched.kill();
@@ -118,7 +118,7 @@ async function runToExit(supervision: Supervision, stdio: Stdio, output: OutputC
     command.stdin(stdin, stdout).then(done, done);
   }
 
-  let exit: Exit;
+  let exit: CommandExit;
   try {
     exit = { exitCode: await exitCodeOf(launched), ending, endedAtMs: Date.now() };
   } finally {

@@ -116,7 +116,7 @@ async function saveTrials(
   const records = await addTrials(
     db,
     comparison,
-    requests.map((request) => ({ request, subject: request.side, taskDigest: "" })),
+    requests.map((request) => ({ request, contender: request.side, key: request.side, taskDigest: "" })),
   );
   const put = (passed: boolean): Promise<string> =>
     blobs.put(Buffer.from(JSON.stringify(detailOf(passed, simulation))));

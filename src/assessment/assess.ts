@@ -1,129 +1,203 @@
 /**
- * One assessment: build, publish, benchmark. Each step looks in the store before it does anything, so resuming after
- * any fault is running this again from the top.
+ * One assessment: plan, build, publish, compare. Each step looks in the store before it does anything, so resuming
+ * after any fault is running this again from the top.
  */
-import type { Assessment, Stage } from "../domain/assessment.ts";
+
+import type { Assessment } from "../domain/assessment.ts";
 import type { Exam } from "../domain/exam.ts";
-import type { Host } from "../domain/job.ts";
+import { tasksToRun } from "../domain/exam.ts";
 import { laneOf } from "../domain/job-protocol.ts";
-import type { Published } from "../domain/policy/publish.ts";
-import { SIDES } from "../domain/trial.ts";
-import { DEFAULT_TARGET, type Finding, type Reason, type Verdict } from "../domain/verdict.ts";
-import { chooseHost } from "../jobs/hosts.ts";
+import type { GateRules } from "../domain/policy/gate-rules.ts";
+import type { Policy } from "../domain/policy/policy.ts";
+import { modelsOf } from "../domain/policy/policy.ts";
+import type { BySide, Side } from "../domain/trial.ts";
+import { bySide, SIDES } from "../domain/trial.ts";
+import type { Finding, Reason, Verdict } from "../domain/verdict.ts";
+import { DEFAULT_TARGET } from "../domain/verdict.ts";
+import type { GitRepository } from "../git/repository.ts";
+import type { Dispatcher } from "../jobs/dispatcher.ts";
+import type { Launcher, OperatorCaps } from "../jobs/launcher.ts";
+import { openLauncher } from "../jobs/launcher.ts";
+import type { JobScope } from "../jobs/run-job.ts";
+import { chooseHost } from "../jobs/worker-pool.ts";
 import type { Publisher } from "../registry/publisher.ts";
-import { buildOf } from "../trials/build.ts";
-import { modelsOf } from "../trials/contender.ts";
-import type { Run, Workbench } from "../trials/context.ts";
-import type { BySide } from "../trials/stored.ts";
+import type { Store } from "../store/store.ts";
+import type { CommitBuild } from "../trials/build.ts";
+import { buildCommit } from "../trials/build.ts";
+import { contenderOf } from "../trials/contender.ts";
+import { checkModelsAllowed, preflight } from "../trials/preflight.ts";
 import { unlessAborted } from "../util/abort.ts";
-import type { Digest } from "../util/digest.ts";
-import { benchmark } from "./benchmark.ts";
-import type { Standing } from "./comparison.ts";
+import type { KeyedMutex } from "../util/mutex.ts";
+import { compareSides } from "./comparison.ts";
+import type { Comparison } from "./comparison-trials.ts";
+import { comparisonKey } from "./comparison-trials.ts";
 import type { Dispatch } from "./external.ts";
-import { settled } from "./findings.ts";
-import { type Match, type Plan, planOf } from "./plan.ts";
+import { compareExternally } from "./external.ts";
+import { findingWithoutTrials } from "./findings.ts";
+import type { BuiltTarget } from "./plan.ts";
+import { planOf } from "./plan.ts";
+import type { TargetProgress } from "./progress.ts";
+import type { PublishedVersions } from "./publish.ts";
 import { publishBuilds, publishes } from "./publish.ts";
 
-/** What the App has besides the workbench, and local commands do not. */
-export interface Outlets {
+/** What all assessments of one process work with. Only the App has `caps` and a `publisher`, and can `dispatch` a workflow. */
+export interface AssessmentServices {
+  store: Store;
+  dispatcher: Dispatcher;
+  repositoryOf(name: string): GitRepository;
+  caps?: OperatorCaps;
+  allowsModel(model: string): boolean;
   publisher?: Publisher;
   dispatch?: Dispatch;
 }
 
-/** An assessment while it is being worked on. */
-export interface Work {
+/** One try at an assessment, and how it tells of what happens. */
+export interface AssessmentAttempt {
   assessment: Assessment;
   exam: Exam;
   /** False where the exam was handed in, and describes both sides' agent. */
   ownPolicies: boolean;
-  host?: Host;
-  standings: Standing[];
-  enter(stage: Stage): Promise<void>;
+  /** Two assessments can come to the same comparison. The second waits, and then goes on from the first's trials. */
+  exclusive: KeyedMutex;
+  signal: AbortSignal;
+  /** Changes the assessment's record. A new stage is stored at once. */
+  update(changes: Partial<Assessment>): Promise<void>;
+  /** `models` are all that the target's trials may reach. */
+  onProgress(target: string, models: string[], progress?: TargetProgress): void;
 }
 
-interface Built extends Match {
-  digests: Partial<BySide<Digest>>;
-  published: Partial<BySide<Published>>;
-  /** For the finding, whatever that is. */
-  notes: Reason[];
-  /** Present where a side did not build. */
-  failure?: Finding;
-}
-
-export async function assess(bench: Workbench & Outlets, work: Work, signal: AbortSignal): Promise<Verdict["targets"]> {
-  const { assessment, exam } = work;
+export async function assess(services: AssessmentServices, attempt: AssessmentAttempt): Promise<Verdict["targets"]> {
+  const { store, dispatcher, publisher } = services;
+  const { assessment, exam, signal } = attempt;
+  const { id, repository, pull } = assessment;
   const { policy } = exam;
-  const plan = await planOf(bench.repositoryOf(assessment.repository), assessment, exam, work.ownPolicies);
+  const git = services.repositoryOf(repository);
+
+  const plan = await planOf(git, assessment, exam, attempt.ownPolicies);
   if ("problems" in plan) {
     const reason: Reason = { kind: "bad-policy", side: "head", problems: plan.problems };
-    return [{ name: DEFAULT_TARGET, ...settled("error", [reason], policy.gate) }];
+    return [{ name: DEFAULT_TARGET, ...findingWithoutTrials("error", [reason], policy.gate) }];
   }
 
-  const models = plan.matches.flatMap(({ subjects }) =>
-    SIDES.flatMap((side) => modelsOf(policy, subjects[side].model)),
-  );
-  work.host = await chooseHost(bench, models, signal, assessment.lane);
-  assessment.lane = laneOf(work.host);
-  const { id, repository, pull } = assessment;
-  const run: Run = {
-    bench,
-    account: { assessment: id, repository, pull: pull?.number ?? null },
-    host: work.host,
+  const models = plan.matches.flatMap(({ subjects }) => modelsOfSides(policy, subjects));
+  checkModelsAllowed(models, services.allowsModel);
+  const host = await chooseHost(dispatcher.workers, models, signal, assessment.lane);
+  await attempt.update({ lane: laneOf(host) });
+  const scope = {
+    store,
+    dispatcher,
+    host,
     signal,
+    account: { assessment: id, repository, pull: pull?.number ?? null },
   };
-  const built = await Promise.all(plan.matches.map((match) => buildSides(run, work, plan, match)));
-  if (bench.publisher) await publish(run, bench.publisher, work, built);
 
-  const contests = built.flatMap(({ digests: { base, head }, ...rest }) =>
-    base && head ? [{ ...rest, digests: { base, head } }] : [],
+  const built = await Promise.all(
+    plan.matches.map(async ({ target, subjects }): Promise<BuiltTarget> => {
+      const build = (side: Side): Promise<CommitBuild> => {
+        const request = { commit: assessment[side], agent: subjects[side].agent, suites: plan.suites[side] };
+        return buildCommit(scope, git, { ...request, exam: assessment.exam, limits: policy.limits });
+      };
+      const [base, head] = await Promise.all([build("base"), build("head")]);
+      return { target, subjects, builds: { base, head } };
+    }),
   );
-  const findings = await benchmark(run, work, contests, bench.dispatch);
-  return built.flatMap(({ target: { name }, failure, notes }) => {
-    const finding = failure ?? findings.get(name);
-    return finding ? [{ name, ...finding, reasons: [...finding.reasons, ...notes] }] : [];
+  const published = publisher && (await publish(store, publisher, attempt, built));
+  const findings = await compareAll(services, scope, attempt, built, published);
+
+  return built.map(({ target: { name }, builds }) => {
+    const finding = findings.get(name) ?? findingOnBuilds(builds, policy.gate);
+    const denied = SIDES.filter((side) => builds[side].deniedHosts.length > 0);
+    const notes = denied.map((side): Reason => ({ kind: "hosts-denied", side, hosts: builds[side].deniedHosts }));
+    return { name, ...finding, reasons: [...finding.reasons, ...notes] };
   });
 }
 
-async function buildSides(run: Run, { assessment, exam: { policy } }: Work, plan: Plan, match: Match): Promise<Built> {
-  const builds = await Promise.all(
-    SIDES.map(async (side) => {
-      const order = { commit: assessment[side], agent: match.subjects[side].agent, suites: plan.suites[side] };
-      return { side, ...(await buildOf(run, { ...order, exam: assessment.exam, limits: policy.limits })) };
-    }),
-  );
-  const built: Built = { ...match, digests: {}, published: {}, notes: [] };
-  for (const build of builds) {
-    const { side, deniedHosts, log } = build;
-    // No fault of the commit's, so it is tried again like any other.
-    if (build.outcome === "error") throw new Error(build.message);
-    if (deniedHosts.length > 0) built.notes.push({ kind: "hosts-denied", side, hosts: deniedHosts });
-    if (build.outcome === "built") built.digests[side] = build.build.digest;
-    else {
-      const reason: Reason = { kind: "build-failed", side, log };
-      built.failure ??= settled(side === "head" ? "regression" : "error", [reason], policy.gate);
-    }
-  }
-  return built;
+function modelsOfSides(policy: Policy, sides: BySide<{ model?: string }>): string[] {
+  return SIDES.flatMap((side) => modelsOf(policy, sides[side].model));
+}
+
+/** For a target with nothing to compare: a side did not build, or both would run the same thing. */
+function findingOnBuilds(builds: BySide<CommitBuild>, rules: GateRules): Finding {
+  const side = SIDES.find((side) => !builds[side].digest);
+  if (!side) return findingWithoutTrials("pass", [{ kind: "same-build" }], rules);
+  const reason: Reason = { kind: "build-failed", side, log: builds[side].log };
+  return findingWithoutTrials(side === "head" ? "regression" : "error", [reason], rules);
 }
 
 /** Only an external runner needs base's build. It goes first, so that the tag ends on head's. */
 async function publish(
-  { bench: { store }, signal }: Run,
+  store: Store,
   publisher: Publisher,
-  work: Work,
-  built: Built[],
-): Promise<void> {
-  const { assessment, exam } = work;
+  { assessment, exam, signal, update }: AssessmentAttempt,
+  built: BuiltTarget[],
+): Promise<PublishedVersions> {
+  const published: PublishedVersions = bySide(() => new Map());
   const external = exam.policy.runner === "external";
   const resumed = assessment.stage === "benchmarking";
-  if (!publishes(exam.policy, assessment) || (resumed && !external)) return;
-  if (!resumed) await work.enter("publishing");
+  if (!publishes(exam.policy, assessment) || (resumed && !external)) return published;
+  if (!resumed) await update({ stage: "publishing" });
   for (const side of external ? SIDES : (["head"] as const)) {
-    const builds = built.flatMap(({ target, digests }) => (digests[side] ? [{ target, digest: digests[side] }] : []));
-    const versions = await unlessAborted(signal, () =>
-      publishBuilds({ publisher, store }, assessment, side, exam, builds),
-    );
-    for (const { target, published } of built) published[side] = versions.get(target.name);
-    assessment.published = [...new Set(versions.values())];
+    published[side] = await unlessAborted(signal, () => publishBuilds(store, publisher, assessment, exam, side, built));
+    await update({ published: [...new Set(published[side].values())] });
   }
+  return published;
+}
+
+/** The finding of each target whose sides differ, by its name. They share one budget and one false-block rate. */
+async function compareAll(
+  { caps, dispatch }: AssessmentServices,
+  scope: JobScope,
+  { assessment, exam, exclusive, update, onProgress }: AssessmentAttempt,
+  built: BuiltTarget[],
+  published?: PublishedVersions,
+): Promise<Map<string, Finding>> {
+  const { policy } = exam;
+  const { budget, startedAt, repeats } = assessment;
+  const differing = built.flatMap((target) => comparisonOfTarget(scope, policy, target) ?? []);
+  if (differing.length === 0) return new Map();
+  const rules = { ...policy.gate, falseBlockRate: policy.gate.falseBlockRate / differing.length };
+
+  let launcher: Launcher | undefined;
+  if (policy.runner === "workers") {
+    const { judgeUsd } = await preflight(
+      scope,
+      differing.flatMap(({ tasks }) => tasks),
+      policy.judge,
+    );
+    for (const archive of exam.archives.values()) await scope.store.blobs.put(archive);
+    launcher = await openLauncher(scope, { budget, caps, startedAt, judgeUsd });
+  }
+  await update({ stage: "benchmarking" });
+
+  const findings = differing.map(async (each): Promise<[string, Finding]> => {
+    const comparison = { ...each, rules, repeats };
+    const report = (progress?: TargetProgress): void =>
+      onProgress(each.target, modelsOfSides(policy, each.contenders), progress);
+    report();
+    const finding = launcher
+      ? exclusive(comparisonKey(comparison), () => compareSides(scope, launcher, comparison, report), scope.signal)
+      : compareExternally(scope, { external: policy.external, dispatch, published, exclusive }, comparison, report);
+    return [each.target, await finding];
+  });
+  return new Map(await Promise.all(findings));
+}
+
+/** Nothing where a side did not build, or both are the same contender. */
+function comparisonOfTarget(
+  scope: JobScope,
+  policy: Policy,
+  { target, subjects, builds }: BuiltTarget,
+): Omit<Comparison, "rules"> | undefined {
+  if (!builds.base.digest || !builds.head.digest) return undefined;
+  const base = contenderOf(scope, policy, "base", subjects.base, builds.base.digest);
+  const head = contenderOf(scope, policy, "head", subjects.head, builds.head.digest);
+  if (base.key === head.key) return undefined;
+  const control = base.model && base.name;
+  return {
+    target: target.name,
+    subjects,
+    contenders: { base: { ...base, control }, head: { ...head, control, isChange: true } },
+    tasks: tasksToRun(target, policy),
+    replay: policy.coupling.enabled && base.model !== undefined && base.model === head.model,
+  };
 }

@@ -12,7 +12,10 @@ import {
   saveAssessment,
 } from "../store/assessments.ts";
 import { dropJobs } from "../store/jobs.ts";
-import { attend, examFor, type Office } from "./lifecycle.ts";
+import { createKeyedMutex } from "../util/mutex.ts";
+import { requireExam } from "./exam.ts";
+import type { LifecycleOptions } from "./lifecycle.ts";
+import { runToVerdict } from "./lifecycle.ts";
 
 export interface Assessor {
   /**
@@ -36,10 +39,13 @@ export interface Assessor {
   close(): Promise<void>;
 }
 
-export function createAssessor(parts: Omit<Office, "save">): Assessor {
-  const { db } = parts.store;
+export function createAssessor(options: Omit<LifecycleOptions, "save" | "exclusive">): Assessor {
+  const { db } = options.store;
+  const exclusive = createKeyedMutex();
+  const examOfRequest = ({ repository, exam }: AssessmentRequest): Promise<Exam> =>
+    requireExam(options.repositoryOf(repository), exam);
   const listeners = new Set<(assessment: Assessment) => void>();
-  const attended = new Map<string, { stop: AbortController; ended: Promise<void> }>();
+  const active = new Map<string, { stop: AbortController; ended: Promise<void> }>();
   // Commands take turns, so that each sees what the one before it did.
   const commands = new PQueue({ concurrency: 1 });
   let closed = false;
@@ -51,22 +57,22 @@ export function createAssessor(parts: Omit<Office, "save">): Assessor {
   }
 
   function begin(assessment: Assessment, exam?: Exam): void {
-    if (closed || attended.has(assessment.id)) return;
+    if (closed || active.has(assessment.id)) return;
     const stop = new AbortController();
     // One that is resumed after an upgrade goes on with trials of the present format alone.
     const current = { ...structuredClone(assessment), trialFormat: TRIAL_FORMAT };
-    const ended = attend({ ...parts, save }, current, stop.signal, exam);
-    attended.set(assessment.id, { stop, ended: ended.finally(() => attended.delete(assessment.id)) });
+    const ended = runToVerdict({ ...options, exclusive, save }, current, stop.signal, exam);
+    active.set(assessment.id, { stop, ended: ended.finally(() => active.delete(assessment.id)) });
   }
 
-  async function leave(id: string): Promise<void> {
-    const attendance = attended.get(id);
-    attendance?.stop.abort();
-    await attendance?.ended;
+  async function stopWork(id: string): Promise<void> {
+    const work = active.get(id);
+    work?.stop.abort();
+    await work?.ended;
   }
 
   async function start(request: AssessmentRequest, given?: Exam): Promise<Assessment> {
-    const { policy } = given ?? (await examFor(parts, request));
+    const { policy } = given ?? (await examOfRequest(request));
     return commands.add(async () => {
       const latest = await latestAssessment(db, request);
       if (latest && isRunning(latest)) {
@@ -90,14 +96,14 @@ export function createAssessor(parts: Omit<Office, "save">): Assessor {
   }
 
   async function cancel(id: string): Promise<void> {
-    await leave(id);
+    await stopWork(id);
     const assessment = await readAssessment(db, id);
     if (!assessment || !isRunning(assessment)) return;
     try {
       await dropJobs(db, { assessment: id });
       await save({ ...assessment, stage: "cancelled", finishedAt: Date.now() });
     } catch (error) {
-      // The record still says that it runs, and its check would spin with nobody attending.
+      // The record still says that it runs, and its check would never end with nobody working on it.
       begin(assessment);
       throw error;
     }
@@ -106,7 +112,7 @@ export function createAssessor(parts: Omit<Office, "save">): Assessor {
   async function more(id: string): Promise<boolean> {
     const ended = await readAssessment(db, id);
     if (ended?.verdict?.verdict !== "inconclusive") return false;
-    const { usd, trials, minutes } = (await examFor(parts, ended)).policy.budget;
+    const { usd, trials, minutes } = (await examOfRequest(ended)).policy.budget;
     const elapsed = (Date.now() - ended.startedAt) / 60_000;
     const budget = { usd: ended.budget.usd + usd, trials: ended.budget.trials + trials, minutes: elapsed + minutes };
     const assessment: Assessment = {
@@ -116,7 +122,7 @@ export function createAssessor(parts: Omit<Office, "save">): Assessor {
       verdict: undefined,
       finishedAt: undefined,
     };
-    await leave(id);
+    await stopWork(id);
     await save(assessment);
     begin(assessment);
     return true;
@@ -139,7 +145,7 @@ export function createAssessor(parts: Omit<Office, "save">): Assessor {
       }),
     async close() {
       closed = true;
-      await Promise.all([...attended.keys()].map(leave));
+      await Promise.all([...active.keys()].map(stopWork));
     },
   };
 }

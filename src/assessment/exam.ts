@@ -1,6 +1,7 @@
 import { type Exam, type Target, type TargetPlan, targetsOf, tasksToRun } from "../domain/exam.ts";
 import { isWithin } from "../domain/policy/paths.ts";
 import { POLICY_PATH, type Policy, policySchema } from "../domain/policy/policy.ts";
+import type { GitRepository } from "../git/repository.ts";
 import { agentPackageName } from "../project/workspaces.ts";
 import { filesUnder } from "../suite/attempt.ts";
 import { readSuite, taskFolders } from "../suite/suite.ts";
@@ -42,12 +43,12 @@ export function loadPolicy(tree: Tree): Promise<Loaded<{ policy: Policy }>> {
 export function loadExam(tree: Tree): Promise<Loaded<{ exam: Exam }>> {
   return orProblems(async () => {
     const policy = await policyIn(tree);
-    return policy && { exam: await examOf(tree, policy) };
+    return policy && { exam: await examInTree(tree, policy) };
   });
 }
 
 /** Reads the suites that `policy` names from `tree`. `source` names the policy's file in an InputError. */
-export async function examOf(tree: Tree, policy: Policy, source: string = POLICY_PATH): Promise<Exam> {
+export async function examInTree(tree: Tree, policy: Policy, source: string = POLICY_PATH): Promise<Exam> {
   const suites = new Map<string, FileEntry[]>();
   const archives: Exam["archives"] = new Map();
   const targets: Target[] = [];
@@ -91,7 +92,7 @@ function mismatches(policy: Policy, targets: Target[], suites: FileEntry[][]): s
   const unknown = (["critical", "quarantine"] as const).flatMap((key) =>
     gate[key]
       .filter((name) => !names.has(name))
-      .map((name) => `gate.${key}: no task is named "${name}"; mend or remove it`),
+      .map((name) => `gate.${key}: no task is named "${name}"; fix or remove it`),
   );
   const empty = targets.some((target) => tasksToRun(target, policy).length === 0);
   const graded = targets.flatMap(({ tasks }) => tasks).find(({ spec }) => spec.rubric);
@@ -107,4 +108,11 @@ function mismatches(policy: Policy, targets: Target[], suites: FileEntry[][]): s
 /** The targets whose own `paths` match one of `changed`. */
 export function touchedTargets<T extends Pick<TargetPlan, "paths">>(targets: T[], changed: string[]): T[] {
   return targets.filter(({ paths = [] }) => changed.some(pathMatcher(paths)));
+}
+
+/** The exam of a commit that is known to have had one. */
+export async function requireExam(git: GitRepository, commit: string): Promise<Exam> {
+  const loaded = await loadExam(git.tree(commit));
+  if (loaded.kind === "ok") return loaded.exam;
+  throw new InputError(loaded.kind === "absent" ? `Commit ${commit.slice(0, 7)} has no policy.` : loaded.problems);
 }

@@ -1,71 +1,80 @@
-/** A target's test, where a team's own workflow runs the trials. */
+/** Compares one target's sides where a team's own workflow runs the trials, and sends their results back. */
 import { randomBytes } from "node:crypto";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Subject } from "../domain/policy/agent.ts";
 import type { GateRules } from "../domain/policy/gate-rules.ts";
 import type { Policy } from "../domain/policy/policy.ts";
 import type { Published } from "../domain/policy/publish.ts";
-import type { RecordedTrial } from "../domain/trial.ts";
+import type { BySide, RecordedTrial } from "../domain/trial.ts";
+import { bySide, SIDES } from "../domain/trial.ts";
 import type { Finding } from "../domain/verdict.ts";
 import { judgeTrials } from "../gate/judge.ts";
+import type { JobScope } from "../jobs/run-job.ts";
 import { addRelay, countTry, isAwaited, type Relay, type RelayResult, readRelay, relaysOf } from "../store/relays.ts";
-import type { Run } from "../trials/context.ts";
-import { type BySide, bySide } from "../trials/stored.ts";
 import { digestOfValue } from "../util/digest.ts";
 import { PermanentError } from "../util/errors.ts";
-import type { Standing } from "./comparison.ts";
+import type { KeyedMutex } from "../util/mutex.ts";
+import type { Comparison } from "./comparison-trials.ts";
+import type { TargetProgress } from "./progress.ts";
+import type { PublishedVersions } from "./publish.ts";
 
-const LOOK_MS = 500;
+const POLL_MS = 500;
 
 /** Starts the relay's workflow, unless an earlier try already did. */
 export type Dispatch = (relay: Relay, inputs: Record<string, string>) => Promise<void>;
 
-export interface ExternalTest {
-  target: string;
-  /** Each side's contender key. */
-  keys: BySide<string>;
-  subjects: BySide<Subject>;
-  published: BySide<Published>;
-  rules: GateRules;
+interface ExternalOptions {
   external: Policy["external"];
+  dispatch?: Dispatch;
+  published?: PublishedVersions;
+  exclusive: KeyedMutex;
 }
 
 type Batch = BySide<RecordedTrial[]>;
 
 /** Results for the same two builds add up. The workflow runs again only while they have not led to a verdict. */
-export function judgeExternally(
-  run: Run,
-  dispatch: Dispatch,
-  test: ExternalTest,
-  standing: Standing,
+export async function compareExternally(
+  scope: JobScope,
+  { external, dispatch, published, exclusive }: ExternalOptions,
+  { target, subjects, contenders, rules }: Comparison,
+  onProgress: (progress: TargetProgress) => void,
 ): Promise<Finding> {
-  const { store, exclusive } = run.bench;
-  const { workflow, reading } = test.external;
-  const key = digestOfValue({ ...test.keys, workflow, reading });
-  return exclusive(
-    key,
-    async () => {
-      const relays = await relaysOf(store.db, key);
-      const batches = relays.flatMap(({ result }): Batch[] => {
-        const { trials } = JSON.parse(result ?? "{}");
-        return trials && isUsable(trials, test.rules) ? [trials] : [];
-      });
-      const stored = batches.flatMap(({ base, head }) => [...base, ...head]).length;
-      standing.relayed = { run: 0, stored, errors: 0 };
-      const sofar = batches.length > 0 && judgeLook(batches, test.rules);
-      if (sofar && sofar.verdict !== "inconclusive" && sofar.verdict !== "error") return sofar;
+  if (!dispatch)
+    throw new PermanentError(
+      "`runner: external` needs the App. Here, give your benchmark's results to `benchgate judge`.",
+    );
+  const [base, head] = SIDES.map((side) => published?.[side].get(target));
+  if (!base || !head)
+    throw new PermanentError(
+      "`runner: external` needs both builds published. That takes a registry, a pull request and, for a fork, `publish.forks`.",
+    );
+  const { db } = scope.store;
+  const { workflow, reading } = external;
+  const key = digestOfValue({ ...bySide((side) => contenders[side].key), workflow, reading });
 
-      const relay = relays.find(isAwaited) ?? (await openRelay(run, key, test));
-      await countTry(store.db, relay);
-      await dispatch(relay, inputsOf(test));
-      const batch = await resultOf(run, relay, test);
-      const all = [...batch.base, ...batch.head];
-      standing.relayed = { run: all.length, stored, errors: all.filter(({ outcome }) => outcome === "error").length };
-      // Results that later looks leave out must not get a look of their own, which nothing would count.
-      return isUsable(batch, test.rules) ? judgeLook([...batches, batch], test.rules) : judgeTrials(batch, test.rules);
-    },
-    run.signal,
-  );
+  const compare = async (): Promise<Finding> => {
+    const relays = await relaysOf(db, key);
+    const batches = relays.flatMap(({ result }): Batch[] => {
+      const { trials } = JSON.parse(result ?? "{}");
+      return trials && isUsable(trials, rules) ? [trials] : [];
+    });
+    const stored = batches.flatMap(({ base, head }) => [...base, ...head]).length;
+    onProgress({ trials: { run: 0, stored, errors: 0 } });
+    const sofar = batches.length > 0 && judgeLook(batches, rules);
+    if (sofar && sofar.verdict !== "inconclusive" && sofar.verdict !== "error") return sofar;
+
+    const relay = relays.find(isAwaited) ?? (await openRelay(scope, key, external));
+    await countTry(db, relay);
+    await dispatch(relay, inputsOf(target, subjects, { base, head }));
+    const batch = await resultOf(scope, relay, external);
+    const all = [...batch.base, ...batch.head];
+    onProgress({
+      trials: { run: all.length, stored, errors: all.filter(({ outcome }) => outcome === "error").length },
+    });
+    // Results that later looks leave out must not get a look of their own, which nothing would count.
+    return isUsable(batch, rules) ? judgeLook([...batches, batch], rules) : judgeTrials(batch, rules);
+  };
+  return exclusive(key, compare, scope.signal);
 }
 
 function isUsable(batch: Batch, rules: GateRules): boolean {
@@ -85,13 +94,13 @@ export function judgeLook(batches: Batch[], rules: GateRules): Finding {
 }
 
 function openRelay(
-  { bench, account: { assessment, repository } }: Run,
+  { store, account: { assessment, repository } }: JobScope,
   key: string,
-  { external }: ExternalTest,
+  external: Policy["external"],
 ): Promise<Relay> {
   const expires_at = Math.round(Date.now() + external.minutes * 60_000);
   const ticket = randomBytes(16).toString("hex");
-  return addRelay(bench.store.db, {
+  return addRelay(store.db, {
     ticket,
     assessment,
     key,
@@ -104,7 +113,7 @@ function openRelay(
   });
 }
 
-function inputsOf({ target, published, subjects }: ExternalTest): Record<string, string> {
+function inputsOf(target: string, subjects: BySide<Subject>, published: BySide<Published>): Record<string, string> {
   return {
     target,
     registry: published.head.registry,
@@ -115,9 +124,9 @@ function inputsOf({ target, published, subjects }: ExternalTest): Record<string,
   };
 }
 
-async function resultOf({ bench, signal }: Run, { ticket }: Relay, { external }: ExternalTest): Promise<Batch> {
+async function resultOf({ store, signal }: JobScope, { ticket }: Relay, external: Policy["external"]): Promise<Batch> {
   for (;;) {
-    const relay = await readRelay(bench.store.db, ticket);
+    const relay = await readRelay(store.db, ticket);
     if (relay?.result) {
       const result: RelayResult = JSON.parse(relay.result);
       if ("trials" in result) return result.trials;
@@ -127,6 +136,6 @@ async function resultOf({ bench, signal }: Run, { ticket }: Relay, { external }:
       throw new PermanentError(
         `The workflow ${external.workflow} sent no result within ${external.minutes} minutes. Look at its run, or raise external.minutes.`,
       );
-    await sleep(LOOK_MS, undefined, { signal });
+    await sleep(POLL_MS, undefined, { signal });
   }
 }

@@ -2,24 +2,30 @@ import type { AssessmentRequest } from "../domain/assessment.ts";
 import { type Exam, type Target, targetsOf } from "../domain/exam.ts";
 import type { Subject } from "../domain/policy/agent.ts";
 import { POLICY_PATH } from "../domain/policy/policy.ts";
-import type { Side } from "../domain/trial.ts";
+import type { BySide, Side } from "../domain/trial.ts";
+import { bySide } from "../domain/trial.ts";
 import type { CommitTree, GitRepository } from "../git/repository.ts";
 import { type Effect, readEffects } from "../project/build-inputs.ts";
-import { type BySide, bySide } from "../trials/stored.ts";
+import type { CommitBuild } from "../trials/build.ts";
 import { digestOfValue } from "../util/digest.ts";
 import type { Problem } from "../util/errors.ts";
 import { loadPolicy, touchedTargets } from "./exam.ts";
 
-export interface Match {
+/** A target of the exam, with the agent and model that each side brings to it. */
+export interface PlannedTarget {
   target: Target;
   subjects: BySide<Subject>;
+}
+
+export interface BuiltTarget extends PlannedTarget {
+  builds: BySide<CommitBuild>;
 }
 
 /** The changed paths that alter what a target would run, and those that may. A target's own `paths` replace these. */
 export type Reach = Record<Exclude<Effect, "none">, string[]>;
 
 export interface Plan {
-  matches: (Match & Reach)[];
+  matches: (PlannedTarget & Reach)[];
   /** The folders that are removed before a build. */
   suites: BySide<string[]>;
 }
@@ -63,13 +69,13 @@ export async function planOf(
   return { matches: due.length > 0 ? due : all, suites };
 }
 
-interface Step {
+interface CommitPair {
   trees: BySide<CommitTree>;
   suites: BySide<string[]>;
   changed: string[];
 }
 
-async function reachOf({ target, subjects }: Match, { trees, suites, changed }: Step): Promise<Reach> {
+async function reachOf({ target, subjects }: PlannedTarget, { trees, suites, changed }: CommitPair): Promise<Reach> {
   // Whatever `paths` says, a new `agent` or `model` is a change to the agent.
   if (digestOfValue(subjects.base) !== digestOfValue(subjects.head)) return { certain: [POLICY_PATH], possible: [] };
   if (target.paths) return { certain: [], possible: [] };

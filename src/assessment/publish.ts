@@ -4,10 +4,14 @@ import type { Exam, Target } from "../domain/exam.ts";
 import { recipeKeyOf } from "../domain/policy/agent.ts";
 import type { Policy } from "../domain/policy/policy.ts";
 import type { Published } from "../domain/policy/publish.ts";
-import type { Side } from "../domain/trial.ts";
+import type { BySide, Side } from "../domain/trial.ts";
 import type { Publisher } from "../registry/publisher.ts";
 import type { Store } from "../store/store.ts";
 import type { Digest } from "../util/digest.ts";
+import type { BuiltTarget } from "./plan.ts";
+
+/** Each side's published versions, by the name of their target. */
+export type PublishedVersions = BySide<Map<string, Published>>;
 
 export function publishes({ publish }: Policy, { pull }: Assessment): boolean {
   return publish !== false && pull !== undefined && (!pull.fork || publish.forks);
@@ -15,11 +19,12 @@ export function publishes({ publish }: Policy, { pull }: Assessment): boolean {
 
 /** Publishes each distinct build once, and gives each target's version. Names come from the exam, never from the PR. */
 export async function publishBuilds(
-  { publisher, store }: { publisher: Publisher; store: Store },
+  store: Store,
+  publisher: Publisher,
   { pull, repository, ...commits }: Assessment,
-  side: Side,
   { policy: { publish }, targets }: Exam,
-  builds: { target: Target; digest: Digest }[],
+  side: Side,
+  built: BuiltTarget[],
 ): Promise<Map<string, Published>> {
   const versions = new Map<string, Published>();
   if (!publish || !pull) return versions;
@@ -35,7 +40,9 @@ export async function publishBuilds(
   };
 
   const done = new Map<string, { digest: Digest; version: Published }>();
-  for (const { target, digest } of builds) {
+  for (const { target, builds } of built) {
+    const { digest } = builds[side];
+    if (!digest) continue;
     const earlier = done.get(nameOf(target));
     // The PR itself may make two targets build differently.
     const name = earlier && earlier.digest !== digest ? ownName(target) : nameOf(target);

@@ -6,6 +6,11 @@ export function wholeNumber(text: string): number {
   return Number(text);
 }
 
+export function dollarAmount(text: string): number {
+  if (Number(text) > 0 && Number.isFinite(Number(text))) return Number(text);
+  throw new InvalidArgumentError("Give a number of dollars above 0.");
+}
+
 export function sandboxOption(): Option {
   const help = "where code runs (default: the best at hand); `none` is for your own code only";
   return new Option("--sandbox <kind>", help).choices(["bubblewrap", "container", "none"]);

@@ -2,7 +2,7 @@
 import envPaths from "env-paths";
 import picomatch from "picomatch";
 import { z } from "zod";
-import type { OperatorLimits } from "../trials/context.ts";
+import type { OperatorCaps } from "../jobs/launcher.ts";
 import { InputError } from "../util/errors.ts";
 
 const dollars = z.coerce.number("give a number of dollars, such as 250").min(0);
@@ -44,12 +44,12 @@ export function required<Name extends keyof Settings>(
   return value as NonNullable<Settings[Name]>;
 }
 
-export function allowsModelOf({ BENCHGATE_ALLOWED_MODELS: list }: Settings): OperatorLimits["allowsModel"] {
+export function allowsModelOf({ BENCHGATE_ALLOWED_MODELS: list }: Settings): (model: string) => boolean {
   const matches = list === undefined ? undefined : picomatch(list.split(/[\s,]+/).filter(Boolean), { bash: true });
   return (model) => matches?.(model) ?? true;
 }
 
-export function capsOf(settings: Settings): OperatorLimits["caps"] {
+export function capsOf(settings: Settings): OperatorCaps {
   return {
     pull: settings.BENCHGATE_MAX_USD_PER_PR,
     repository: settings.BENCHGATE_MAX_USD_PER_REPOSITORY_DAY,

@@ -1,4 +1,6 @@
 import { constants } from "node:os";
+import type { Progress } from "./progress.ts";
+import { openProgress } from "./progress.ts";
 
 /** Resolves at the first SIGINT or SIGTERM, with the exit code that a shell would give. A second one ends the process. */
 export function interruption(): Promise<number> {
@@ -30,4 +32,14 @@ export function interruptSignal(): AbortSignal {
     interrupted.abort();
   });
   return interrupted.signal;
+}
+
+/** Runs `work` with a line of progress. If it fails because of SIGINT or SIGTERM, the result is nothing. */
+export function untilInterrupted<T>(
+  work: (signal: AbortSignal, progress: Progress) => Promise<T>,
+): Promise<T | undefined> {
+  const [signal, progress] = [interruptSignal(), openProgress()];
+  return work(signal, progress)
+    .catch((error) => (signal.aborted ? undefined : Promise.reject(error)))
+    .finally(progress.clear);
 }

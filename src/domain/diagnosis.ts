@@ -3,6 +3,6 @@ export interface Diagnosis {
   name: string;
   /** `skipped` is for what is not set up, and need not be. */
   state: "ok" | "failed" | "skipped";
-  /** What was seen. A failure also says how to mend it. */
+  /** What was seen. A failure also says how to fix it. */
   detail: string;
 }

@@ -1,8 +1,8 @@
-/** What passes between the server and its workers. The queue carries only job ids; all else goes through the desk. */
+/** What passes between the server and its workers. The queue carries only job ids; all else goes to the job server. */
 import type { Digest } from "../util/digest.ts";
 import { digestOfValue } from "../util/digest.ts";
 import type { Backoff } from "./backoff.ts";
-import type { Blobs, BuildResult, Host, JobSpec, Probed } from "./job.ts";
+import type { Blobs, BuildResult, Host, JobSpec, ProbeResult } from "./job.ts";
 import { addSpend, NO_SPEND, type Outage, type Spend, type TrialResult } from "./trial.ts";
 
 /** One run of a job. `token` tells it from an earlier run whose worker went silent. */
@@ -10,6 +10,9 @@ export interface Claim {
   job: string;
   token: string;
 }
+
+/** A claim whose job is running, with what the job has spent so far. */
+export type RunningClaim = Claim & { spent?: Spend };
 
 export interface FinishedTrial {
   result: TrialResult;
@@ -21,15 +24,15 @@ export interface FinishedTrial {
 export type JobResult =
   | ({ kind: "build" } & BuildResult)
   /** Each line names a task and what it lacks. */
-  | { kind: "survey"; unmet: string[]; judgeUsd?: number }
-  | ({ kind: "probe" } & Probed)
+  | { kind: "preflight"; unmet: string[]; judgeUsd?: number }
+  | ({ kind: "probe" } & ProbeResult)
   | ({ kind: "trial" } & FinishedTrial);
 
 export interface Heartbeat {
   worker: string;
   host: Host;
   slots: number;
-  running: (Claim & { spent?: Spend })[];
+  running: RunningClaim[];
   backoff: Backoff;
   outages?: Outage[];
 }
@@ -49,21 +52,21 @@ export interface JobServer {
   finish(claim: Claim, result: JobResult): Promise<void>;
 }
 
-/** Workers with equal hosts share a lane of the queue. */
+/** Workers with equal hosts take their jobs from the same part of the queue, which is called their lane. */
 export function laneOf(host: Host): string {
   return digestOfValue(host).slice(0, 16);
 }
 
 /** The result of a job that Benchgate itself failed to run. */
-export function faultOf(kind: JobSpec["kind"], message: string, paid: Spend = NO_SPEND): JobResult {
-  if (kind === "survey") return { kind, unmet: [message] };
+export function faultResult(kind: JobSpec["kind"], message: string, paid: Spend = NO_SPEND): JobResult {
+  if (kind === "preflight") return { kind, unmet: [message] };
   if (kind === "probe") return { kind, versions: [], paid, problem: message };
   return kind === "build"
     ? { kind, outcome: "error", message, log: "", deniedHosts: [] }
-    : { kind, result: { outcome: "error", fault: { kind: "worker", message }, measures: {}, paid } };
+    : { kind: "trial", result: { outcome: "error", fault: { kind: "worker", message }, measures: {}, paid } };
 }
 
-/** Where the desk is served. The version changes with any change to what a worker and the server exchange. */
+/** Where the job server listens. The version changes with any change to what a worker and the server exchange. */
 export const WORKER_API_PATH = "/api/worker/v2";
 
 export function spendIn(result: JobResult): Spend {
@@ -73,7 +76,7 @@ export function spendIn(result: JobResult): Spend {
 
 /** The blobs that a result names, which the server must have before it takes the result. */
 export function blobsOf(result: JobResult): Digest[] {
-  if (result.kind === "survey" || result.kind === "probe") return [];
+  if (result.kind === "preflight" || result.kind === "probe") return [];
   if (result.kind === "build") return result.outcome === "built" ? [result.build.digest] : [];
   return [result.detail, result.recording].filter((digest) => digest !== undefined);
 }

@@ -68,6 +68,13 @@ export interface TrialSpec {
   control?: Digest;
 }
 
+/** Verifies a task with no agent, to prove the task itself. It is answered as a trial is. */
+export interface CheckSpec extends Pick<TrialSpec, "repository" | "task" | "limits"> {
+  kind: "check";
+  /** A folder of the task, such as `solution`, to lay over the workspace. Without one the task is untouched. */
+  overlay?: string;
+}
+
 /** What must be reserved for a trial. */
 export function mostUsdOf({ model, access, limits, judgeUsd = 0 }: Omit<TrialSpec, "allowanceUsd">): number {
   return (model || access.models.length > 0 ? limits.usd : 0) + judgeUsd;
@@ -92,8 +99,8 @@ export interface TrialReport {
 }
 
 /** Asks which of these tasks a worker cannot run, and what `grading` can cost at most. */
-export interface SurveySpec {
-  kind: "survey";
+export interface PreflightSpec {
+  kind: "preflight";
   tasks: Task[];
   grading?: { judge: string; task: TaskSpec };
 }
@@ -104,14 +111,14 @@ export interface ProbeSpec {
   models: Omit<ModelVersion, "version">[];
 }
 
-export interface Probed {
+export interface ProbeResult {
   versions: ModelVersion[];
   paid: Spend;
   /** Why a model did not answer. */
   problem?: string;
 }
 
-export type JobSpec = BuildSpec | SurveySpec | ProbeSpec | TrialSpec;
+export type JobSpec = BuildSpec | CheckSpec | PreflightSpec | ProbeSpec | TrialSpec;
 
 /** A worker's access to blobs: the store's own folder in one process, the server's API between machines. */
 export interface Blobs {

@@ -3,6 +3,12 @@ import type { Ending } from "./ending.ts";
 export type Side = "base" | "head";
 export const SIDES: readonly Side[] = ["base", "head"];
 
+export type BySide<T> = Record<Side, T>;
+
+export function bySide<T>(make: (side: Side) => T): BySide<T> {
+  return { base: make("base"), head: make("head") };
+}
+
 /** `error` means that the fault was not the agent's. */
 export type Outcome = "passed" | "failed" | "error";
 
@@ -56,7 +62,7 @@ export interface Outage {
   untilMs: number;
 }
 
-/** How far a coupled trial followed its recording. */
+/** How far a trial followed its recording. */
 export interface Replayed {
   /** Model calls that were answered from the recording. */
   calls: number;

@@ -1,9 +1,8 @@
-/** Git LFS files, from the clone's own store or its remote. A commit's `.lfsconfig` has no say in where that is. */
-import { randomUUID } from "node:crypto";
 import { existsSync } from "node:fs";
-import { mkdir, readFile, rename, writeFile } from "node:fs/promises";
+import { readFile } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import { z } from "zod";
+import { writeAtomically } from "../util/atomic-write.ts";
 import { digestOf } from "../util/digest.ts";
 import { CommitError } from "../util/errors.ts";
 import type { FileEntry } from "../util/files.ts";
@@ -71,10 +70,7 @@ async function download({ remote }: GitRepository, pointers: Pointer[]): Promise
       throw new CommitError(`The LFS file ${pointer.path} is not on the server. Run \`git lfs push --all\`.`);
     const content = Buffer.from(await (await request(action.href, { headers: action.header })).arrayBuffer());
     if (digestOf(content) !== pointer.oid) throw new Error(`The LFS server sent other bytes for ${pointer.path}`);
-    const partial = `${pointer.file}.${randomUUID()}`;
-    await mkdir(dirname(partial), { recursive: true });
-    await writeFile(partial, checked(pointer, content));
-    await rename(partial, pointer.file);
+    await writeAtomically(dirname(pointer.file), checked(pointer, content), () => pointer.file);
   }
 }
 

@@ -1,8 +1,9 @@
 /** Reads commits without checking them out, so no hook, filter or `export-ignore` of theirs has any say. */
+
+import { execFile } from "node:child_process";
 import { existsSync } from "node:fs";
 import { mkdir } from "node:fs/promises";
 import { join } from "node:path";
-import { execa } from "execa";
 import { LRUCache } from "lru-cache";
 import PQueue from "p-queue";
 import { CommitError } from "../util/errors.ts";
@@ -32,31 +33,22 @@ export interface GitRepository {
   fetch(commits: string[]): Promise<void>;
 }
 
-export async function git(
+export function git(
   dir: string,
   args: string[],
   options: { input?: string; env?: Record<string, string> } = {},
 ): Promise<Buffer> {
-  const { stdout, stderr, failed, shortMessage, exitCode } = await execa("git", args, {
-    cwd: dir,
-    input: options.input ?? "",
-    env: { GIT_TERMINAL_PROMPT: "0", GIT_NO_REPLACE_OBJECTS: "1", ...options.env },
-    encoding: "buffer",
-    stripFinalNewline: false,
-    maxBuffer: 2 * MAX_TREE_BYTES,
-    timeout: GIT_TIMEOUT_MS,
-    reject: false,
+  const env = { ...process.env, GIT_TERMINAL_PROMPT: "0", GIT_NO_REPLACE_OBJECTS: "1", ...options.env };
+  const limits = { maxBuffer: 2 * MAX_TREE_BYTES, timeout: GIT_TIMEOUT_MS };
+  return new Promise((resolve, reject) => {
+    const child = execFile("git", args, { cwd: dir, env, encoding: "buffer", ...limits }, (error, stdout, stderr) => {
+      if (!error) return resolve(stdout);
+      const message = `git ${args[0]} failed: ${stderr.toString().trim() || error.message}`;
+      reject(new GitError(message, typeof error.code === "number" ? error.code : undefined));
+    });
+    // Git may exit before it has read its input. Its exit code then says why.
+    child.stdin?.on("error", () => {}).end(options.input);
   });
-  if (failed)
-    throw new GitError(
-      `git ${args[0]} failed: ${
-        Buffer.from(stderr ?? "")
-          .toString()
-          .trim() || shortMessage
-      }`,
-      exitCode,
-    );
-  return Buffer.from(stdout.buffer, stdout.byteOffset, stdout.length);
 }
 
 export class GitError extends Error {

@@ -1,5 +1,5 @@
 /**
- * The server's job desk, as a worker on another machine sees it.
+ * The job server, as a worker on another machine calls it.
  *
  * A result is written to the worker's own disk before it is sent, and removed once the server has taken it, so it
  * survives the death of either. So is the spend in a heartbeat that the server did not answer.
@@ -10,9 +10,10 @@ import type { Readable } from "node:stream";
 import pRetry from "p-retry";
 import { Agent, type Dispatcher, request } from "undici";
 import type { JobSpec } from "../domain/job.ts";
+import type { RunningClaim } from "../domain/job-protocol.ts";
 import {
   type Claim,
-  faultOf,
+  faultResult,
   type Heartbeat,
   type HeartbeatReply,
   type JobResult,
@@ -26,12 +27,10 @@ import { openOutbox } from "./outbox.ts";
 
 const DOWNLOAD_PATIENCE_MS = 10 * 60_000;
 
-interface Parcel {
+interface UnsentResult {
   claim: Claim;
   result: JobResult;
 }
-
-type Running = Heartbeat["running"][number];
 
 export interface JobClient extends JobServer {
   /** The blobs that this worker has fetched or made. */
@@ -44,9 +43,9 @@ export interface JobClient extends JobServer {
 export function openJobClient(serverUrl: string, token: string, dir: string): JobClient {
   const dispatcher = new Agent({ headersTimeout: 60_000, bodyTimeout: 60_000, connectTimeout: 5000 });
   const cache = openBlobFolder(join(dir, "blobs"));
-  const results = openOutbox<Parcel>(join(dir, "outbox"));
+  const results = openOutbox<UnsentResult>(join(dir, "outbox"));
   const unsent = new Map(results.found);
-  const spends = openOutbox<Running>(join(dir, "unreported"));
+  const spends = openOutbox<RunningClaim>(join(dir, "unreported"));
   const unreported = new Map(spends.found);
   const downloads = new Map<Digest, Promise<unknown>>();
 
@@ -79,7 +78,7 @@ export function openJobClient(serverUrl: string, token: string, dir: string): Jo
     if (got !== digest) throw new Error(`Blob ${digest} arrived damaged`);
   }
 
-  async function send({ claim, result }: Parcel): Promise<void> {
+  async function send({ claim, result }: UnsentResult): Promise<void> {
     unsent.delete(claim.token);
     try {
       for (;;) {
@@ -117,7 +116,7 @@ export function openJobClient(serverUrl: string, token: string, dir: string): Jo
   }
 
   /** Heartbeats can fail out of order, so a lower total never replaces a higher one. */
-  async function keepUnreported(claim: Running): Promise<void> {
+  async function keepUnreported(claim: RunningClaim): Promise<void> {
     const { usd = 0, tokens = 0 } = unreported.get(claim.token)?.spent ?? {};
     if (!claim.spent || (claim.spent.usd <= usd && claim.spent.tokens <= tokens)) return;
     unreported.set(claim.token, claim);
@@ -131,7 +130,7 @@ export function openJobClient(serverUrl: string, token: string, dir: string): Jo
       putFile: cache.putFile,
       async path(digest) {
         if ((await cache.missing([digest])).length > 0 && !downloads.has(digest)) {
-          const patient = pRetry(() => download(digest), {
+          const retried = pRetry(() => download(digest), {
             retries: Number.POSITIVE_INFINITY,
             maxTimeout: 2000,
             maxRetryTime: DOWNLOAD_PATIENCE_MS,
@@ -140,7 +139,7 @@ export function openJobClient(serverUrl: string, token: string, dir: string): Jo
           });
           downloads.set(
             digest,
-            patient.finally(() => downloads.delete(digest)),
+            retried.finally(() => downloads.delete(digest)),
           );
         }
         await downloads.get(digest);
@@ -150,7 +149,7 @@ export function openJobClient(serverUrl: string, token: string, dir: string): Jo
     async heartbeat(beat) {
       const orders = await report(beat);
       // One that fails goes back among the unsent, for the next heartbeat.
-      for (const parcel of [...unsent.values()]) send(parcel).catch(() => {});
+      for (const each of [...unsent.values()]) send(each).catch(() => {});
       return orders;
     },
     claim: async (claim) => (await post<{ spec?: JobSpec }>("/claim", claim)).spec,
@@ -165,7 +164,7 @@ export function openJobClient(serverUrl: string, token: string, dir: string): Jo
 
 /** A result whose blobs were damaged before they could be sent. A trial counts without them; a build is made again. */
 function without(lost: Digest[], result: JobResult): JobResult {
-  if (result.kind !== "trial") return faultOf(result.kind, "The build was damaged on its worker's disk.");
+  if (result.kind !== "trial") return faultResult(result.kind, "The build was damaged on its worker's disk.");
   const kept = (digest?: Digest): Digest | undefined => (digest && lost.includes(digest) ? undefined : digest);
   return { ...result, detail: kept(result.detail), recording: kept(result.recording) };
 }

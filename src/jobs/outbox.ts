@@ -1,9 +1,10 @@
 /** Messages that a worker keeps on its disk until the server has taken them, one for each claim's token. */
 import { mkdirSync, readdirSync, readFileSync, renameSync } from "node:fs";
-import { mkdir, rename, rm, writeFile } from "node:fs/promises";
+import { rm } from "node:fs/promises";
 import { basename, join } from "node:path";
 import PQueue from "p-queue";
 import { z } from "zod";
+import { writeAtomically } from "../util/atomic-write.ts";
 import { digestOfValue } from "../util/digest.ts";
 
 export interface Outbox<Message> {
@@ -35,11 +36,8 @@ export function openOutbox<Message extends object>(dir: string): Outbox<Message>
     return [];
   }
 
-  async function write(token: string, message: Message): Promise<void> {
-    const partial = `${fileOf(token)}.partial`;
-    await mkdir(dir, { recursive: true });
-    await writeFile(partial, JSON.stringify({ digest: digestOfValue(message), message }), { flush: true });
-    await rename(partial, fileOf(token));
+  function write(token: string, message: Message): Promise<void> {
+    return writeAtomically(dir, JSON.stringify({ digest: digestOfValue(message), message }), () => fileOf(token));
   }
 
   mkdirSync(dir, { recursive: true });

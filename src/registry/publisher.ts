@@ -2,19 +2,19 @@
 import { mkdtemp, rm } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import PQueue from "p-queue";
 import picomatch from "picomatch";
 import { type Published, packageNameSchema, tagSchema } from "../domain/policy/publish.ts";
 import { manifestBytes } from "../project/manifest.ts";
 import { packFiles } from "../util/archive.ts";
 import { messageOf, PermanentError } from "../util/errors.ts";
+import { createKeyedMutex } from "../util/mutex.ts";
 import { type Packument, readListing, statusOf, upload } from "./client.ts";
 import type { RegistrySettings } from "./settings.ts";
 import { compress, type Tarball, writeTarball } from "./tarball.ts";
 
 const PULL_VERSION = "0.0.0-pr.";
 
-const MENDS: Record<number, string> = {
+const FIXES: Record<number, string> = {
   401: "Check BENCHGATE_NPM_TOKEN.",
   403: "Check that BENCHGATE_NPM_TOKEN may publish this name.",
   404: "Check BENCHGATE_NPM_REGISTRY, and that BENCHGATE_NPM_TOKEN may publish this name.",
@@ -30,41 +30,27 @@ export interface Publication {
 }
 
 export interface Publisher {
-  /** Throws a PublishError. */
+  /** Throws a PermanentError where the same call cannot succeed later. */
   publish(publication: Publication): Promise<Published>;
-}
-
-export class PublishError extends Error {
-  /** Whether the same call may succeed later, with nothing mended. */
-  readonly retryable: boolean;
-
-  constructor(message: string, retryable: boolean) {
-    super(message);
-    this.retryable = retryable;
-  }
 }
 
 export function createPublisher(settings: RegistrySettings): Publisher {
   // Registries lose or refuse concurrent writes to one package.
-  const turns = new Map<string, PQueue>();
+  const exclusive = createKeyedMutex();
   return {
     async publish(publication) {
       const { name, tag, pull, sha } = publication;
       const version = `${PULL_VERSION}${pull}.g${sha.slice(0, 7)}`;
       try {
         checkAllowed(settings, publication);
-        const turn = turns.get(name) ?? new PQueue({ concurrency: 1 });
-        turns.set(name, turn);
-        await turn.add(() => publishVersion(settings, publication, version));
+        await exclusive(name, () => publishVersion(settings, publication, version));
         return { name, version, tag, registry: settings.url };
       } catch (error) {
         const status = statusOf(error) ?? 0;
         const refused = status >= 400 && status < 500 && ![408, 409, 429].includes(status);
-        const message = `${name}@${version} was not published: ${messageOf(error)} ${MENDS[status] ?? ""}`;
-        throw new PublishError(
-          message.replaceAll(settings.token, "***").trim(),
-          !refused && !(error instanceof PermanentError),
-        );
+        const message = `${name}@${version} was not published: ${messageOf(error)} ${FIXES[status] ?? ""}`;
+        const Failure = refused || error instanceof PermanentError ? PermanentError : Error;
+        throw new Failure(message.replaceAll(settings.token, "***").trim());
       }
     },
   };

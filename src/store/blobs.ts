@@ -5,12 +5,12 @@
  * its name is set aside and counts as missing. A file's time is that of its last use, to the hour, for retention.
  */
 import { createHash, randomUUID } from "node:crypto";
-import { createReadStream, createWriteStream, mkdirSync, renameSync, statSync, utimesSync } from "node:fs";
-import { lstat, readdir, rename, rm } from "node:fs/promises";
+import { createReadStream, mkdirSync, renameSync, statSync, utimesSync } from "node:fs";
+import { lstat, readdir, rm } from "node:fs/promises";
 import { join } from "node:path";
-import { pipeline } from "node:stream/promises";
 import { LRUCache } from "lru-cache";
 import type { Blobs } from "../domain/job.ts";
+import { writeAtomically } from "../util/atomic-write.ts";
 import { DIGEST_PATTERN, type Digest, digestOf } from "../util/digest.ts";
 import { CHUNK_BYTES, digestOfFile, digestOfFileSync, stampOf } from "../util/file-checks.ts";
 
@@ -40,8 +40,7 @@ export class MissingBlobError extends Error {
 }
 
 export function openBlobFolder(dir: string): BlobFolder {
-  const makeFolder = (): unknown => mkdirSync(dir, { recursive: true, mode: 0o700 });
-  makeFolder();
+  mkdirSync(dir, { recursive: true, mode: 0o700 });
   /** The stamp that each blob had when it last matched its digest. */
   const matched = new LRUCache<Digest, string>({ max: MAX_REMEMBERED });
 
@@ -86,29 +85,23 @@ export function openBlobFolder(dir: string): BlobFolder {
     return matches(digest, stamp, await digestOfFile(fileOf(digest)).catch(unlessUnreadable));
   }
 
-  /** A blob gets its name only once it is whole and on the disk. */
   async function putStream(chunks: Chunks): Promise<Digest> {
-    const partial = join(dir, `partial-${randomUUID()}`);
     const hash = createHash("sha256");
+    let digest = "";
     async function* hashed(): AsyncIterable<Uint8Array> {
       for await (const chunk of chunks) {
         hash.update(chunk);
         yield chunk;
       }
     }
-    try {
-      makeFolder();
-      await pipeline(hashed, createWriteStream(partial, { flush: true }));
-      const digest = hash.digest("hex");
-      touch(partial);
+    await writeAtomically(dir, hashed(), (written) => {
+      digest = hash.digest("hex");
+      touch(written);
       // This moves anything but a file out of the way.
       use(digest);
-      await rename(partial, fileOf(digest));
-      return digest;
-    } catch (error) {
-      await rm(partial, { force: true });
-      throw error;
-    }
+      return fileOf(digest);
+    });
+    return digest;
   }
 
   return {

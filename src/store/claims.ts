@@ -1,40 +1,7 @@
-/**
- * What each claim of a job has been charged.
- *
- * A worker reports a claim's spend as a running total, and reports can be repeated, late or out of order. The ledger
- * gets only what a report adds to the highest total so far, so every claim is counted once, whatever became of its job.
- */
-import type { Migration } from "kysely";
 import type { Claim } from "../domain/job-protocol.ts";
 import type { Spend } from "../domain/trial.ts";
-import { type Account, runStatements } from "./schema.ts";
 import { charge } from "./spend.ts";
 import type { Db } from "./store.ts";
-
-export interface ClaimTables {
-  /** The account is the job's at the time of the claim. Another assessment may send the same job again. */
-  claims: Account &
-    Claim &
-    Spend & {
-      /** How often its result has arrived. */
-      deliveries: number;
-    };
-}
-
-/** Before this table, a job knew only its latest claim, and a finished trial had been charged what its result says. */
-export const claimTables: Migration = {
-  up: (db) =>
-    runStatements(db, [
-      `create table claims (job text not null, token text not null, assessment text not null, repository text not null,
-        pull integer, usd real not null, tokens real not null, deliveries integer not null,
-        primary key (job, token)) strict, without rowid`,
-      `insert into claims select id, token, assessment, repository, pull,
-        coalesce(result ->> '$.result.paid.usd' + coalesce(result ->> '$.result.judgePaid.usd', 0), charged_usd),
-        coalesce(result ->> '$.result.paid.tokens' + coalesce(result ->> '$.result.judgePaid.tokens', 0), charged_tokens),
-        state = 'done'
-        from jobs where token is not null`,
-    ]),
-};
 
 /** Does nothing for a claim that is already recorded, or whose job is unknown. */
 export async function recordClaim(db: Db, { job, token }: Claim): Promise<void> {

@@ -1,18 +1,18 @@
-import type { Side } from "../domain/trial.ts";
+import type { BySide, Side } from "../domain/trial.ts";
 import type { Digest } from "../util/digest.ts";
 import type { Db } from "./store.ts";
 
-export interface Comparison {
+export interface ComparisonRecord {
   id: number;
   createdAt: number;
 }
 
-/** The test with this key that `assessment` was working on, or that began after `since`; failing that, a new one. */
+/** The comparison with this key that `assessment` was working on, or that began after `since`; failing that, a new one. */
 export async function openComparison(
   db: Db,
-  comparison: Record<Side | "key", Digest> & { assessment: string },
+  comparison: { key: Digest; assessment: string } & Partial<BySide<Digest>>,
   since: number,
-): Promise<Comparison> {
+): Promise<ComparisonRecord> {
   const { key, assessment } = comparison;
   const columns = ["id", "created_at as createdAt"] as const;
   const continued = await db
@@ -27,12 +27,12 @@ export async function openComparison(
   await db.updateTable("comparisons").set({ assessment: null }).where("key", "=", key).execute();
   return db
     .insertInto("comparisons")
-    .values({ ...comparison, created_at: Date.now() })
+    .values({ base: "", head: "", ...comparison, created_at: Date.now() })
     .returning(columns)
     .executeTakeFirstOrThrow();
 }
 
-/** Ends a test for good. Its graded trials still count, as stored trials of the next. */
+/** Ends a comparison for good. Its graded trials still count, as stored trials of the next. */
 export async function closeComparison(db: Db, id: number): Promise<void> {
   await db.updateTable("comparisons").set({ assessment: null }).where("id", "=", id).execute();
 }

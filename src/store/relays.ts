@@ -1,44 +1,11 @@
 /** A relay is one request to a team's own workflow. It takes one result, and only until it expires. */
-import type { Migration, Selectable } from "kysely";
+import type { Selectable } from "kysely";
 import type { RecordedTrial, Side } from "../domain/trial.ts";
-import { runStatements } from "./schema.ts";
-import type { Db } from "./store.ts";
+import type { Db, Tables } from "./store.ts";
 
-export interface RelayTables {
-  relays: {
-    ticket: string;
-    assessment: string;
-    /** The digest of the two subjects, the workflow and the reading. */
-    key: string;
-    repository: string;
-    /** The file's name in `.github/workflows`. */
-    workflow: string;
-    /** How to read its results: a Reading as JSON. */
-    reading: string;
-    expires_at: number;
-    /** How often a dispatch was begun. Past 0, GitHub may have taken one whose answer was lost. */
-    tries: number;
-    /** A RelayResult as JSON. */
-    result: string | null;
-  };
-}
-
-export type Relay = Selectable<RelayTables["relays"]>;
+export type Relay = Selectable<Tables["relays"]>;
 
 export type RelayResult = { trials: Record<Side, RecordedTrial[]> } | { problem: string };
-
-export const relayTables: Migration = {
-  up: (db) =>
-    runStatements(db, [
-      `create table relays (ticket text primary key, assessment text not null, key text not null, repository text not null,
-        workflow text not null, expires_at integer not null, tries integer not null, result text) strict`,
-      "create index relays_by_key on relays (key)",
-    ]),
-};
-
-export const relayReadings: Migration = {
-  up: (db) => runStatements(db, ["alter table relays add column reading text not null default '{}'"]),
-};
 
 export async function addRelay(db: Db, relay: Relay): Promise<Relay> {
   await db.insertInto("relays").values(relay).execute();

@@ -1,5 +1,7 @@
 /** Times are milliseconds since 1970. Columns typed `Json` hold JSON text. libsql aborts on a boolean: bind 0 or 1. */
-import { type Generated, type Kysely, type Migration, sql } from "kysely";
+import { type Generated, type Kysely, sql } from "kysely";
+import type { Claim } from "../domain/job-protocol.ts";
+import type { Spend } from "../domain/trial.ts";
 
 type Json = string;
 
@@ -21,10 +23,10 @@ export interface AssessmentTables {
     /** The whole Assessment. */
     record: Json;
   };
-  /** One sequential test between two subjects. A subject is the digest of a build and its conditions. */
+  /** One statistical test between two contenders, or one experiment. `base` and `head` are the contenders' keys. */
   comparisons: {
     id: Generated<number>;
-    /** The digest of both subjects, the tasks and the rules. */
+    /** The digest of both keys, the tasks and the rules. */
     key: string;
     base: string;
     head: string;
@@ -45,11 +47,13 @@ export interface AssessmentTables {
     /** The id of its job, which exists once the trial has been launched. */
     job: string;
     comparison: number;
-    /** Empty once the trial may count for no other comparison. */
+    /** The contender's name in that comparison. */
+    contender: string;
+    /** The contender's key. Empty once the trial may count for no other comparison. */
     subject: string;
     task: string;
     task_digest: string;
-    /** The gate's TrialRequest, which names the side. */
+    /** What its strategy asked for. */
     request: Json;
     /** The trial that first made the recording it is to replay, and when that was launched. */
     origin: number | null;
@@ -73,37 +77,32 @@ export interface AssessmentTables {
   };
   /** All spend, that of trials which were cut short included. `day` is a UTC date. */
   ledger: Account & { day: string; usd: number; tokens: number };
+  /** The account is the job's at the time of the claim. Another assessment may send the same job again. */
+  claims: Account &
+    Claim &
+    Spend & {
+      /** How often its result has arrived. */
+      deliveries: number;
+    };
+  /** Requests to a team's own workflow. */
+  relays: {
+    ticket: string;
+    assessment: string;
+    /** The digest of both contenders' keys, the workflow and the reading. */
+    key: string;
+    repository: string;
+    /** The file's name in `.github/workflows`. */
+    workflow: string;
+    /** How to read its results: ReadingOptions as JSON. */
+    reading: string;
+    expires_at: number;
+    /** How often a dispatch was begun. Past 0, GitHub may have taken one whose answer was lost. */
+    tries: number;
+    /** A RelayResult as JSON. */
+    result: string | null;
+  };
 }
 
 export async function runStatements(db: Kysely<unknown>, statements: string[]): Promise<void> {
   for (const statement of statements) await sql.raw(statement).execute(db);
 }
-
-export const assessmentTables: Migration = {
-  up: (db) =>
-    runStatements(db, [
-      `create table assessments (id text primary key, repository text not null, head text not null, base text not null,
-        stage text not null, started_at integer not null, record text not null) strict`,
-      "create index assessments_by_commit on assessments (repository, head, base)",
-      "create index assessments_by_stage on assessments (stage)",
-      `create table comparisons (id integer primary key, key text not null, base text not null, head text not null,
-        assessment text, created_at integer not null) strict`,
-      "create index comparisons_by_key on comparisons (key)",
-      `create table targets (assessment text not null, name text not null, comparison integer not null,
-        stored text not null, primary key (assessment, name)) strict`,
-      `create table trials (id integer primary key, job text not null, comparison integer not null, subject text not null,
-        task text not null, task_digest text not null, request text not null, origin integer, origin_at integer,
-        created_at integer not null) strict`,
-      "create index trials_by_comparison on trials (comparison)",
-      "create index trials_by_subject on trials (subject)",
-      `create table jobs (id text primary key, assessment text not null, repository text not null, pull integer,
-        state text not null, spec text not null,
-        token text, attempts integer not null, reserved_usd real not null, charged_usd real not null,
-        charged_tokens real not null, result text, finished_at integer) strict`,
-      "create index jobs_by_state on jobs (state, assessment)",
-      `create table ledger (assessment text not null, repository text not null, pull integer, day text not null,
-        usd real not null, tokens real not null, primary key (assessment, day)) strict`,
-      "create index ledger_by_day on ledger (day)",
-      "create index ledger_by_pull on ledger (repository, pull)",
-    ]),
-};

@@ -10,9 +10,14 @@ export interface TrialRecord {
   id: number;
   job: string;
   comparison: number;
+  /** The name of the contender that it is a trial of, such as `base`. */
+  contender: string;
   task: string;
   taskDigest: Digest;
-  request: TrialRequest;
+  /** What its strategy asked for. */
+  request: Omit<TrialRequest, "side">;
+  /** Set where it is used by another comparison than the one that ran it. */
+  stored?: boolean;
   /** The identity and age of the model calls in it: those of the first trial to make them, where it was replayed. */
   origin: { id: number; at: number };
   /** The origin it takes on if it does replay anything. */
@@ -22,8 +27,20 @@ export interface TrialRecord {
   finished?: FinishedTrial;
 }
 
-export interface NewTrial extends Pick<TrialRecord, "request" | "taskDigest" | "replays"> {
-  subject: Digest;
+export interface NewTrial extends Pick<TrialRecord, "contender" | "request" | "taskDigest" | "replays"> {
+  /** The contender's key. */
+  key: Digest;
+}
+
+type GradedRecord = TrialRecord & { finished: FinishedTrial };
+
+/** Whether a trial has passed or failed, rather than being pending or an error. */
+export function isGradedRecord(trial: TrialRecord): trial is GradedRecord {
+  return trial.finished !== undefined && trial.finished.result.outcome !== "error";
+}
+
+export function gradedTrialsOf(contender: string, trials: readonly TrialRecord[]): GradedRecord[] {
+  return trials.filter((trial) => trial.contender === contender).filter(isGradedRecord);
 }
 
 /** SQLite takes 32,766 values in a statement. */
@@ -31,10 +48,11 @@ const ROWS_AT_ONCE = 500;
 
 /** Records all of `trials` or none, in order. */
 export function addTrials(db: Db, comparison: number, trials: NewTrial[]): Promise<TrialRecord[]> {
-  const rows = trials.map(({ subject, request, taskDigest, replays }) => ({
+  const rows = trials.map(({ contender, key, request, taskDigest, replays }) => ({
     job: `trial-${randomUUID()}`,
     comparison,
-    subject,
+    contender,
+    subject: key,
     task: request.task,
     task_digest: taskDigest,
     request: JSON.stringify(request),
@@ -60,10 +78,10 @@ export async function trialsOfComparison(db: Db, comparison: number): Promise<Tr
   return (await trialRows(db).where("comparison", "=", comparison).execute()).map(recordOf);
 }
 
-/** The trials of `subject` that had finished by `before`, whichever comparison they were for. */
-export async function trialsOfSubject(db: Db, subject: Digest, since: number, before: number): Promise<TrialRecord[]> {
+/** The trials of the contender with this key that had finished by `before`, whichever comparison they were for. */
+export async function trialsOfContender(db: Db, key: Digest, since: number, before: number): Promise<TrialRecord[]> {
   const query = trialRows(db)
-    .where("subject", "=", subject)
+    .where("subject", "=", key)
     .where("created_at", ">=", since)
     .where("finished_at", "<=", before);
   return (await query.execute()).map(recordOf);
@@ -96,13 +114,13 @@ export async function trialsOfAssessment(db: Db, assessment: string): Promise<Tr
       lists.push(rows.map((row) => ({ ...recordOf(row), target, side, stored: true })));
     }
     const fresh = await trialsOfComparison(db, comparison);
-    lists.push(fresh.map((trial) => ({ ...trial, target, side: trial.request.side, stored: false })));
+    lists.push(fresh.map((trial) => ({ ...trial, target, side: trial.contender as Side, stored: false })));
   }
   return lists.flat();
 }
 
 /** Gives a trial its result, and with it its recording's origin if it replayed any of that. */
-export function settle(trial: TrialRecord, finished: FinishedTrial): TrialRecord {
+export function withResult(trial: TrialRecord, finished: FinishedTrial): TrialRecord {
   const origin = finished.result.replayed?.calls ? trial.replays : undefined;
   return { ...trial, finished, origin: origin ?? trial.origin };
 }
@@ -115,6 +133,7 @@ function trialRows(db: Db) {
       "trials.id",
       "job",
       "comparison",
+      "contender",
       "task",
       "task_digest",
       "request",
@@ -132,6 +151,7 @@ function recordOf(row: Awaited<ReturnType<ReturnType<typeof trialRows>["execute"
     id: row.id,
     job: row.job,
     comparison: row.comparison,
+    contender: row.contender,
     task: row.task,
     taskDigest: row.task_digest,
     request: JSON.parse(row.request),
@@ -140,7 +160,7 @@ function recordOf(row: Awaited<ReturnType<ReturnType<typeof trialRows>["execute"
     assessment: row.assessment ?? undefined,
   };
   const finished: FinishedTrial | undefined = row.result ? JSON.parse(row.result) : undefined;
-  return finished && !wasCutShort(finished) ? settle(trial, finished) : trial;
+  return finished && !wasCutShort(finished) ? withResult(trial, finished) : trial;
 }
 
 /** A trial that ran into the end of a budget is no evidence. It stays pending, to be run if there is more. */

@@ -1,53 +1,54 @@
-import { type BuildResult, type BuildSpec, TRIAL_FORMAT } from "../domain/job.ts";
-import type { JobResult } from "../domain/job-protocol.ts";
+/** The one way in which a commit is built, for an assessment, an experiment, the label or `doctor`. */
+
+import { TRIAL_FORMAT } from "../domain/job.ts";
 import type { Agent } from "../domain/policy/agent.ts";
 import type { Limits } from "../domain/policy/limits.ts";
+import type { GitRepository } from "../git/repository.ts";
 import { sourceOf } from "../git/source.ts";
-import { seeThrough } from "../jobs/run-job.ts";
-import { recordJob } from "../store/jobs.ts";
+import type { JobScope } from "../jobs/run-job.ts";
+import { runJob } from "../jobs/run-job.ts";
 import { unlessAborted } from "../util/abort.ts";
-import { type Digest, digestOfValue } from "../util/digest.ts";
+import type { Digest } from "../util/digest.ts";
+import { digestOfValue } from "../util/digest.ts";
 import { CommitError } from "../util/errors.ts";
-import type { Run } from "./context.ts";
 
-export interface BuildOrder {
+export interface BuildRequest {
   commit: string;
   /** The commit that sets the exam. */
   exam?: string;
   agent: Agent;
-  /** The folders that hold answers. */
+  /** The folders that hold answers. They are removed first. */
   suites: string[];
   limits: Limits;
   /** Asks for a further build of the same source, made later than the build with this digest. */
   after?: Digest;
 }
 
-/** The build of a commit. The same source is built once, however many assessments want it; only a failure is retried. */
-export async function buildOf(run: Run, order: BuildOrder): Promise<BuildResult> {
-  const { commit, exam, agent, suites, limits, after } = order;
-  const { store, repositoryOf, exclusive } = run.bench;
-  const { repository } = run.account;
+export interface CommitBuild {
+  /** Absent where the commit does not build. */
+  digest?: Digest;
+  log: string;
+  deniedHosts: string[];
+}
+
+/** A build went wrong for a reason that is not the commit's, such as a registry that is down. */
+export class BuildFaultError extends Error {}
+
+/** The same source is built once, however many assessments want it. Only a failure is tried again. */
+export async function buildCommit(scope: JobScope, git: GitRepository, request: BuildRequest): Promise<CommitBuild> {
+  const { commit, exam, agent, suites, limits, after } = request;
   let source: Digest;
   try {
-    const packed = await unlessAborted(run.signal, () =>
-      sourceOf(repositoryOf(repository), commit, suites, agent, exam),
-    );
-    source = await store.blobs.put(packed);
+    const tar = await unlessAborted(scope.signal, () => sourceOf(git, commit, suites, agent, exam));
+    source = await scope.store.blobs.put(tar);
   } catch (error) {
     if (!(error instanceof CommitError)) throw error;
-    return { outcome: "failed", log: error.message, deniedHosts: [] };
+    return { log: error.message, deniedHosts: [] };
   }
-  const inputs = { repository, source, agent: { path: agent.path, build: agent.build } };
-  const id = `build-${digestOfValue({ ...inputs, host: { ...run.host, providers: {} }, TRIAL_FORMAT, after })}`;
-  const spec: BuildSpec = { kind: "build", ...inputs, limits };
-  const reuses = (result: JobResult): boolean =>
-    result.kind === "build" && result.outcome === "built" && store.blobs.has(result.build.digest);
-
-  const result = await exclusive(
-    id,
-    () => seeThrough(run, { id, kind: "build", reuses, record: () => recordJob(store.db, id, run.account, spec) }),
-    run.signal,
-  );
-  if (result?.kind !== "build") throw new Error(`Job ${id} did not end in a build`);
-  return result;
+  const inputs = { repository: scope.account.repository, source, agent: { path: agent.path, build: agent.build } };
+  const id = `build-${digestOfValue({ ...inputs, host: { ...scope.host, providers: {} }, TRIAL_FORMAT, after })}`;
+  const result = await runJob(scope, { kind: "build", ...inputs, limits }, id);
+  if (result.outcome === "error") throw new BuildFaultError(result.message);
+  const { log, deniedHosts } = result;
+  return { digest: result.outcome === "built" ? result.build.digest : undefined, log, deniedHosts };
 }

@@ -1,25 +1,36 @@
 import { TRIAL_FORMAT } from "../domain/job.ts";
 import type { Subject } from "../domain/policy/agent.ts";
+import { providerOf } from "../domain/policy/agent.ts";
 import type { Policy } from "../domain/policy/policy.ts";
+import { modelsOf } from "../domain/policy/policy.ts";
 import type { Task } from "../domain/task.ts";
-import type { TrialOrder } from "../jobs/spending.ts";
-import { type Digest, digestOfValue } from "../util/digest.ts";
-import type { Run } from "./context.ts";
+import type { TrialJob } from "../jobs/launcher.ts";
+import type { JobScope } from "../jobs/run-job.ts";
+import type { Digest } from "../util/digest.ts";
+import { digestOfValue } from "../util/digest.ts";
 
-/** A build under its conditions. Two contenders with one `key` can use each other's trials. */
+/** One of the things that trials compare: usually a build under its conditions. */
 export interface Contender {
+  /** Such as `base`, `head`, or a variant of an experiment. Each trial is stored with it. */
+  name: string;
+  /** Contenders with one key can use each other's trials. */
   key: Digest;
   model?: string;
-  orderFor(task: Task): TrialOrder;
+  /** The contender whose recorded requests are sent as a control when a model call of this one fails. */
+  control?: string;
+  /** True for a change that is being judged. It may pass with no model call, and is waited for when it hangs. */
+  isChange?: boolean;
+  jobFor(task: Task): TrialJob;
 }
 
+/** A build as a contender. Its key covers everything that can change how a trial ends. */
 export function contenderOf(
-  { account, host }: Run,
+  { account: { repository }, host }: Pick<JobScope, "account" | "host">,
   policy: Policy,
+  name: string,
   { agent, model }: Subject,
   build: Digest,
 ): Contender {
-  const { repository } = account;
   const { limits, access, judge, coupling } = policy;
   const urls = modelsOf(policy, model).map((name) => host.providers[providerOf(name)]);
   // How the build was made is left out: its digest already says what came of that.
@@ -36,14 +47,5 @@ export function contenderOf(
     host: { ...host, providers: urls },
   });
   const shared = { kind: "trial", repository, build, agent, model, limits, access, mask: coupling.mask } as const;
-  return { key, model, orderFor: (task) => ({ ...shared, task, judge: task.spec.rubric ? judge : undefined }) };
-}
-
-/** Every model that a trial may reach. */
-export function modelsOf({ judge, access }: Policy, model: string | undefined): string[] {
-  return [model, judge, ...access.models].filter((name) => name !== undefined);
-}
-
-export function providerOf(model: string): string {
-  return model.slice(0, model.indexOf("/"));
+  return { name, key, model, jobFor: (task) => ({ ...shared, task, judge: task.spec.rubric ? judge : undefined }) };
 }

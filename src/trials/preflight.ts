@@ -1,43 +1,40 @@
-/** What a worker is asked before any trial. */
-import { randomUUID } from "node:crypto";
-import type { ProbeSpec, SurveySpec } from "../domain/job.ts";
-import type { JobResult } from "../domain/job-protocol.ts";
+/** What is checked before any trial is paid for. */
 import type { Task } from "../domain/task.ts";
 import type { ModelVersion } from "../domain/trial.ts";
-import { seeThrough } from "../jobs/run-job.ts";
-import { recordJob } from "../store/jobs.ts";
+import type { JobScope } from "../jobs/run-job.ts";
+import { runJob } from "../jobs/run-job.ts";
 import { PermanentError } from "../util/errors.ts";
-import type { Run } from "./context.ts";
 
-function askWorker(run: Run, spec: SurveySpec | ProbeSpec): Promise<JobResult | undefined> {
-  const id = `${spec.kind}-${randomUUID()}`;
-  const record = (): Promise<number> => recordJob(run.bench.store.db, id, run.account, spec);
-  return seeThrough(run, { id, kind: spec.kind, reuses: () => true, record });
+/** `allows` is the operator's BENCHGATE_ALLOWED_MODELS. */
+export function checkModelsAllowed(models: string[], allows: (model: string) => boolean): void {
+  const refused = models.find((model) => !allows(model));
+  if (refused)
+    throw new PermanentError(
+      `The operator does not allow the model ${refused}. Add it to BENCHGATE_ALLOWED_MODELS, or name another.`,
+    );
 }
 
 /**
  * Throws, naming each task that a worker cannot run, so that nothing is spent on a suite that cannot be finished.
  * Otherwise it gives the most that one call to the judge can cost, since only a worker knows the prices.
  */
-export async function survey(run: Run, all: Task[], judge: string | undefined): Promise<{ judgeUsd?: number }> {
+export async function preflight(scope: JobScope, all: Task[], judge?: string): Promise<{ judgeUsd?: number }> {
   const lengthOf = ({ spec }: Task): number => [...spec.prompts, spec.rubric].join().length;
   const [longest] = all.filter(({ spec }) => spec.rubric).sort((a, b) => lengthOf(b) - lengthOf(a));
   const tasks = all.filter(({ spec }) => spec.needs.length > 0 || spec.harbor);
   const grading = judge && longest ? { judge, task: longest.spec } : undefined;
   if (tasks.length === 0 && !grading) return {};
-  const result = await askWorker(run, { kind: "survey", tasks, grading });
-  if (result?.kind !== "survey") return {};
+  const result = await runJob(scope, { kind: "preflight", tasks, grading });
   if (result.unmet.length === 0) return result;
-  const mend = "Give the worker what they need, or leave them out with `tasks.exclude` in the policy.";
-  throw new PermanentError(["The worker cannot run these tasks:", ...new Set(result.unmet), mend].join("\n"));
+  const fix = "Give the worker what they need, or leave them out with `tasks.exclude` in the policy.";
+  throw new PermanentError(["The worker cannot run these tasks:", ...new Set(result.unmet), fix].join("\n"));
 }
 
 /** Which versions answer now, where `earlier` ones did. It costs a few tokens for each. */
-export async function liveVersions(run: Run, earlier: ModelVersion[]): Promise<ModelVersion[]> {
+export async function liveVersions(scope: JobScope, earlier: ModelVersion[]): Promise<ModelVersion[]> {
   if (earlier.length === 0) return [];
-  const result = await askWorker(run, { kind: "probe", models: earlier });
-  if (result?.kind !== "probe") throw new Error("A probe ended in another kind of result");
-  if (result.problem)
-    throw new PermanentError(`Stored trials cannot be used until their model's version is known. ${result.problem}`);
-  return result.versions;
+  const { versions, problem } = await runJob(scope, { kind: "probe", models: earlier });
+  if (problem)
+    throw new PermanentError(`Stored trials cannot be used until their model's version is known. ${problem}`);
+  return versions;
 }

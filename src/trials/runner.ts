@@ -1,71 +1,166 @@
+/**
+ * The one way in which trials run. A strategy says which trials come next. The runner records them, hands them to the
+ * launcher, and asks the strategy again as they finish, until it has a result.
+ *
+ * The strategies are the gate (assessment/comparison.ts), an experiment or baseline (fixed-plan.ts) and the proof of a
+ * task (task-proof.ts).
+ */
 import { setMaxListeners } from "node:events";
-import type { Launcher } from "../jobs/spending.ts";
-import { settle } from "../store/trials.ts";
-import type { Dossier, Entry } from "./records.ts";
+import type { Task } from "../domain/task.ts";
+import type { BudgetLeft, Launcher, TrialJob } from "../jobs/launcher.ts";
+import type { JobScope } from "../jobs/run-job.ts";
+import type { TrialRecord } from "../store/trials.ts";
+import { addTrials, withResult } from "../store/trials.ts";
+import type { Contender } from "./contender.ts";
+import { createControls } from "./controls.ts";
+import { hasStarted } from "./start.ts";
 
-/** The gate reads every trial when it is asked, so while many are still out it is asked no more often than this. */
+/** A strategy reads every trial when it is asked, so while `MANY` are out it is asked no more often than this. */
 const PAUSE_MS = 250;
 const MANY = 32;
 
-/** The trials of one comparison that have been handed to the launcher and have not come back. */
-export interface Flight {
-  out: ReadonlySet<Entry>;
-  /** Does nothing for a trial that is already out. Its result appears on the entry. */
-  send(entry: Entry): void;
-  /** Waits until it is worth asking the gate again, and returns the trials that have finished since the last time. */
-  landed(): Promise<Entry[]>;
-  /** Stops the trials that are still out. They stay pending. */
-  recall(): Promise<void>;
+/** A trial that a strategy asks for. Whatever else it notes here is stored, and handed back as the trial's `request`. */
+export type PlannedTrial = TrialRecord["request"] & { contender: string };
+
+export interface RunState {
+  /** In launch order. One that has no result is queued or running, or the budget has no room for it. */
+  trials: readonly TrialRecord[];
+  /** Those that have finished since the strategy was last asked. */
+  finished: TrialRecord[];
+  /** How many trials may still finish. */
+  inFlight: number;
+  left: BudgetLeft;
 }
 
-export function openFlight(launcher: Launcher, dossier: Dossier, runSignal: AbortSignal): Flight {
-  const recalled = new AbortController();
-  const signal = AbortSignal.any([runSignal, recalled.signal]);
+/** An empty `run` means: wait for the trials in flight. */
+export type Strategy<Result> = (state: RunState) => Promise<{ run: PlannedTrial[] } | { result: Result }>;
+
+export interface TrialRun<Result> {
+  /** The id under which new trials are stored. */
+  comparison: number;
+  contenders: Contender[];
+  tasks: Task[];
+  /** Stored trials, then those that an earlier run recorded. Any that has no result is run now. */
+  earlier: TrialRecord[];
+  launcher: Launcher;
+  strategy: Strategy<Result>;
+  /** Called before the strategy is asked, and once more at the end. */
+  onProgress?(trials: readonly TrialRecord[]): void;
+}
+
+/** Trials that are still out at the end are stopped, and stay in the store with no result. */
+export async function runTrials<Result>(scope: JobScope, run: TrialRun<Result>): Promise<Result> {
+  const { comparison, contenders, launcher, strategy, onProgress } = run;
+  const trials = new Map(run.earlier.map((trial) => [trial.id, trial]));
+  const contenderNamed = lookupByName(contenders);
+  const taskNamed = lookupByName(run.tasks);
+  const controls = createControls(scope.store.blobs, run.earlier);
+
+  const ended = new AbortController();
+  const signal = AbortSignal.any([scope.signal, ended.signal]);
   setMaxListeners(0, signal);
-  const out = new Set<Entry>();
-  const trips = new Set<Promise<void>>();
-  const arrivals: Entry[] = [];
-  const failures: unknown[] = [];
+  const launched = new Set<number>();
+  const inFlight = new Set<Promise<void>>();
+  const finished: TrialRecord[] = [];
+  const errors: unknown[] = [];
   let wake = (): void => {};
 
-  async function fly(entry: Entry): Promise<void> {
-    const finished = await launcher.launch(entry.record.job, dossier.orderFor(entry), signal);
-    if (!finished) return;
-    entry.record = settle({ ...entry.record, assessment: launcher.assessment }, finished);
-    entry.trial = { ...entry.trial, result: finished.result, recorded: finished.recording !== undefined };
-    arrivals.push(entry);
+  async function record(planned: PlannedTrial[]): Promise<void> {
+    const added = planned.map(({ contender, ...request }) => ({
+      contender,
+      request,
+      key: contenderNamed(contender).key,
+      taskDigest: taskNamed(request.task).digest,
+      replays: request.replay && trials.get(request.replay.of)?.origin,
+    }));
+    for (const trial of await addTrials(scope.store.db, comparison, added)) trials.set(trial.id, trial);
   }
 
-  return {
-    out,
-    send(entry) {
-      if (out.has(entry)) return;
-      out.add(entry);
-      const trip: Promise<void> = fly(entry)
-        .catch((error) => void failures.push(error))
-        .then(() => {
-          out.delete(entry);
-          trips.delete(trip);
-          if (out.size < MANY || failures.length > 0) wake();
-        });
-      trips.add(trip);
-    },
-    async landed() {
-      if (arrivals.length === 0 || out.size >= MANY) {
-        let timer: NodeJS.Timeout | undefined;
-        await new Promise<void>((resolve) => {
-          wake = resolve;
-          timer = setTimeout(resolve, PAUSE_MS);
-        });
-        clearTimeout(timer);
-      }
-      runSignal.throwIfAborted();
-      if (failures.length > 0) throw failures[0];
-      return arrivals.splice(0);
-    },
-    async recall() {
-      recalled.abort();
-      await Promise.all(trips);
-    },
+  function jobOf({ contender, task, request: { replay } }: TrialRecord): TrialJob {
+    const { jobFor, control } = contenderNamed(contender);
+    const job = jobFor(taskNamed(task));
+    if (job.kind === "check") return job;
+    const recording = replay && trials.get(replay.of)?.finished?.recording;
+    return {
+      ...job,
+      control: control && controls.recordingOf(control, task),
+      replay: recording ? { recording, calls: replay.calls } : undefined,
+    };
+  }
+
+  async function runOne(trial: TrialRecord): Promise<void> {
+    const result = await launcher.launch(trial.job, jobOf(trial), signal);
+    if (!result) return;
+    const done = withResult({ ...trial, assessment: scope.account.assessment }, result);
+    trials.set(done.id, done);
+    controls.add(done);
+    finished.push(done);
+  }
+
+  function launch(trial: TrialRecord): void {
+    launched.add(trial.id);
+    const running: Promise<void> = runOne(trial)
+      .catch((error) => void errors.push(error))
+      .then(() => {
+        inFlight.delete(running);
+        if (inFlight.size < MANY || errors.length > 0) wake();
+      });
+    inFlight.add(running);
+  }
+
+  async function untilWorthAsking(): Promise<void> {
+    if (finished.length === 0 || inFlight.size >= MANY) {
+      let timer: NodeJS.Timeout | undefined;
+      await new Promise<void>((resolve) => {
+        wake = resolve;
+        timer = setTimeout(resolve, PAUSE_MS);
+      });
+      clearTimeout(timer);
+    }
+    scope.signal.throwIfAborted();
+    if (errors.length > 0) throw errors[0];
+  }
+
+  try {
+    for (;;) {
+      const left = await launcher.left();
+      const state = { trials: [...trials.values()], finished: finished.splice(0), inFlight: inFlight.size, left };
+      onProgress?.(state.trials);
+      const next = await strategy(state);
+      if ("result" in next) return next.result;
+      if (next.run.length > 0) await record(next.run);
+      else if (state.trials.every(({ finished }) => finished))
+        throw new Error("A strategy waits, and no trial is pending");
+      for (const trial of dueTrials(contenders, [...trials.values()])) if (!launched.has(trial.id)) launch(trial);
+      await untilWorthAsking();
+    }
+  } finally {
+    ended.abort();
+    await Promise.all(inFlight);
+    onProgress?.([...trials.values()]);
+  }
+}
+
+/**
+ * The trials that may be out now. Each contender that calls a model goes one trial at a time, until all of them have
+ * shown that they start. Stored trials are not enough for that: a fresh one also shows which model version answers.
+ */
+function dueTrials(contenders: Contender[], trials: TrialRecord[]): TrialRecord[] {
+  const pending = trials.filter(({ finished }) => !finished);
+  const isProven = (contender: Contender): boolean =>
+    hasStarted(contender, trials) &&
+    trials.some((trial) => trial.contender === contender.name && trial.finished && !trial.stored);
+  const firsts = contenders
+    .filter((contender) => contender.model && !isProven(contender))
+    .flatMap(({ name }) => pending.find(({ contender }) => contender === name) ?? []);
+  return firsts.length > 0 ? firsts : pending;
+}
+
+function lookupByName<T extends { name: string }>(all: T[]): (name: string) => T {
+  const byName = new Map(all.map((each) => [each.name, each]));
+  return (name) => {
+    const found = byName.get(name);
+    if (!found) throw new Error(`A strategy asked for ${name}, which is not in this run`);
+    return found;
   };
 }

@@ -1,13 +1,10 @@
 /** Which earlier trials count as evidence. None of these choices looks at whether a trial passed. */
 import type { Task } from "../domain/task.ts";
-import type { ModelVersion, Side } from "../domain/trial.ts";
+import type { ModelVersion } from "../domain/trial.ts";
 import type { TrialRecord } from "../store/trials.ts";
+import { isGradedRecord } from "../store/trials.ts";
 
-export type BySide<T> = Record<Side, T>;
-
-export function bySide<T>(make: (side: Side) => T): BySide<T> {
-  return { base: make("base"), head: make("head") };
-}
+export const DAY_MS = 86_400_000;
 
 /** Graded trials of today's tasks whose model calls were made after `since`, one for each recording. */
 export function usableTrials(trials: TrialRecord[], tasks: Task[], since: number): TrialRecord[] {
@@ -15,9 +12,9 @@ export function usableTrials(trials: TrialRecord[], tasks: Task[], since: number
   const isSuperseded = supersededReplays(trials);
   const origins = new Set<number>();
   return trials.filter((trial) => {
-    const { task, taskDigest, origin, finished } = trial;
-    const graded = finished !== undefined && finished.result.outcome !== "error";
-    if (!graded || digests.get(task) !== taskDigest || origin.at < since || origins.has(origin.id)) return false;
+    const { task, taskDigest, origin } = trial;
+    if (!isGradedRecord(trial) || digests.get(task) !== taskDigest || origin.at < since || origins.has(origin.id))
+      return false;
     if (isSuperseded(trial)) return false;
     origins.add(origin.id);
     return true;
@@ -28,7 +25,7 @@ export function usableTrials(trials: TrialRecord[], tasks: Task[], since: number
 function supersededReplays(trials: TrialRecord[]): (trial: TrialRecord) => boolean {
   const keyOf = ({ comparison, task }: TrialRecord): string => `${comparison} ${task}`;
   const live = trials.filter(
-    ({ request }) => request.side === "head" && !request.replay && !request.purpose && !request.follows,
+    ({ contender, request }) => contender === "head" && !request.replay && !request.purpose && !request.follows,
   );
   const lastLive = new Map(live.map((trial) => [keyOf(trial), trial.id]));
   return (trial) => Boolean(trial.finished?.result.replayed?.calls) && trial.id < (lastLive.get(keyOf(trial)) ?? 0);

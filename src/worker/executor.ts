@@ -1,28 +1,35 @@
-/** Puts together the parts that run code, and sets them to work on a queue. */
-import { tmpdir } from "node:os";
 import { join } from "node:path";
-import type { Host } from "../domain/job.ts";
-import { type JobServer, laneOf } from "../domain/job-protocol.ts";
-import type { Queue } from "../jobs/queue/queue.ts";
-import type { Log } from "../util/log.ts";
+import type { CheckSpec, Host, JobContext, ProbeResult, ProbeSpec, TrialReport } from "../domain/job.ts";
+import type { TaskSpec } from "../domain/task.ts";
+import { NO_SPEND } from "../domain/trial.ts";
+import type { Builder } from "./build/builder.ts";
 import { createBuilder } from "./build/builder.ts";
+import type { Gateway } from "./gateway/gateway.ts";
 import { createGateway } from "./gateway/gateway.ts";
 import { gatewaySettingsFrom, providerUrls } from "./gateway/settings.ts";
 import { probeModels } from "./probe.ts";
 import { createPackages } from "./proxy/proxy.ts";
 import { packageSettingsFrom } from "./proxy/settings.ts";
 import { openSandbox } from "./sandbox/open.ts";
-import { hasRoom } from "./sandbox/process/disk.ts";
 import { createTrialRunner, type TrialRunner } from "./trial/runner.ts";
 import { mostUsdToGrade } from "./trial/verify/judge.ts";
-import { type Executor, startWorker, type Worker } from "./worker.ts";
+
+export interface Executor
+  extends Builder,
+    Omit<TrialRunner, "checkTask">,
+    Pick<Gateway, "outages" | "backoff" | "hold"> {
+  host: Host;
+  checkTask(spec: CheckSpec, context: JobContext): Promise<TrialReport>;
+  mostUsdToGrade(judge: string, task: TaskSpec): Promise<number>;
+  probe(spec: ProbeSpec, context: JobContext): Promise<ProbeResult>;
+}
 
 /** `kind` is for local commands: no setting can name the sandbox `none`. */
 export async function openExecutor(
   settings: { BENCHGATE_DATA_DIR: string; BENCHGATE_SANDBOX?: Host["sandbox"] },
   kind?: Host["sandbox"],
   env: NodeJS.ProcessEnv = process.env,
-): Promise<Executor & Pick<TrialRunner, "checkTask">> {
+): Promise<Executor> {
   const cacheDir = join(settings.BENCHGATE_DATA_DIR, "cache");
   const [gatewaySettings, packageSettings] = [gatewaySettingsFrom(env), packageSettingsFrom(env)];
   const sandbox = await openSandbox(kind ?? settings.BENCHGATE_SANDBOX);
@@ -39,42 +46,23 @@ export async function openExecutor(
       nodeMajor: Number.parseInt(process.versions.node, 10),
       providers: providerUrls(gatewaySettings),
     },
-    runBuild: builder.runBuild,
-    runTrial: trials.runTrial,
-    unmetNeeds: trials.unmetNeeds,
+    ...builder,
+    ...trials,
+    async checkTask(spec, context) {
+      const { output, ...result } = await trials.checkTask(spec, context);
+      return {
+        result: { ...result, measures: {}, paid: NO_SPEND },
+        detail: { diff: "", agentOutput: "", verifierOutput: output },
+      };
+    },
     mostUsdToGrade: (judge, task) => mostUsdToGrade(gateway, judge, task),
     probe: (spec, context) => probeModels(gateway, spec, context),
     outages: gateway.outages,
-    checkTask: trials.checkTask,
     backoff: gateway.backoff,
     hold: gateway.hold,
     async close() {
       await trials.close();
       await gateway.close();
-    },
-  };
-}
-
-/**
- * Draining the worker that this returns also closes the workshop. Given its `dataDir` it waits out a full disk, which
- * suits a daemon; a local command is better off failing.
- */
-export async function employ(
-  workshop: Executor,
-  desk: JobServer,
-  queue: Queue,
-  slots: number,
-  log: Log,
-  dataDir?: string,
-): Promise<Pick<Worker, "drain">> {
-  const folders = dataDir ? [dataDir, tmpdir()] : [];
-  const worker = await startWorker(desk, workshop, slots, log, () => folders.find((folder) => !hasRoom(folder)));
-  const consumer = queue.consume(laneOf(workshop.host), slots, worker.handle);
-  return {
-    async drain(graceMs) {
-      await consumer.stop();
-      await worker.drain(graceMs);
-      await workshop.close();
     },
   };
 }

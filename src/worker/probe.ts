@@ -1,4 +1,4 @@
-import type { JobContext, Probed, ProbeSpec } from "../domain/job.ts";
+import type { JobContext, ProbeResult, ProbeSpec } from "../domain/job.ts";
 import { addSpend, latestVersions, NO_SPEND, type Spend } from "../domain/trial.ts";
 import type { Gateway } from "./gateway/gateway.ts";
 
@@ -7,7 +7,7 @@ export async function probeModels(
   gateway: Gateway,
   { models }: ProbeSpec,
   { signal, spent }: JobContext,
-): Promise<Probed> {
+): Promise<ProbeResult> {
   let paid = NO_SPEND;
   const pay = (charged: Spend): void => {
     paid = addSpend(paid, charged);

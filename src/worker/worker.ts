@@ -1,57 +1,33 @@
-/** Takes jobs from a desk, keeps their claims alive, and hands their results back. */
+/** Takes jobs from the job server, keeps their claims alive, and hands their results back. */
 import { randomUUID } from "node:crypto";
+import { tmpdir } from "node:os";
 import { setTimeout as sleep } from "node:timers/promises";
-import type { Backoff } from "../domain/backoff.ts";
-import type {
-  BuildResult,
-  BuildSpec,
-  Host,
-  JobContext,
-  JobSpec,
-  Probed,
-  ProbeSpec,
-  TrialReport,
-  TrialSpec,
-} from "../domain/job.ts";
-import { type Claim, faultOf, type JobResult, type JobServer } from "../domain/job-protocol.ts";
-import type { Task, TaskSpec } from "../domain/task.ts";
-import type { Outage, Spend } from "../domain/trial.ts";
+import type { JobContext, JobSpec } from "../domain/job.ts";
+import type { RunningClaim } from "../domain/job-protocol.ts";
+import { type Claim, faultResult, type JobResult, type JobServer, laneOf } from "../domain/job-protocol.ts";
+import type { Queue } from "../jobs/queue/queue.ts";
 import { messageOf } from "../util/errors.ts";
 import type { Log } from "../util/log.ts";
+import type { Executor } from "./executor.ts";
+import { hasRoom } from "./sandbox/process/disk.ts";
 
 const HEARTBEAT_MS = 1000;
 
-/** What a machine can do. */
-export interface Executor {
-  host: Host;
-  runBuild(spec: BuildSpec, context: JobContext): Promise<BuildResult>;
-  runTrial(spec: TrialSpec, context: JobContext): Promise<TrialReport>;
-  unmetNeeds(tasks: Task[]): Promise<string[]>;
-  mostUsdToGrade(judge: string, task: TaskSpec): Promise<number>;
-  probe(spec: ProbeSpec, context: JobContext): Promise<Probed>;
-  outages(): Outage[];
-  /** The pauses that providers have asked of this machine. */
-  backoff(): Backoff;
-  hold(backoff: Backoff): void;
-  close(): Promise<void>;
-}
-
 export interface Worker {
-  /** Runs the job if the desk still wants it run. */
+  /** Runs the job if the server still wants it run. */
   handle(job: string): Promise<void>;
   /** Takes no more jobs, gives those in hand `graceMs` to finish, and then ends them. */
   drain(graceMs: number): Promise<void>;
 }
 
-interface Running extends Claim {
+interface Running extends RunningClaim {
   stop: AbortController;
-  spent?: Spend;
 }
 
 /** While `fullDisk` names a folder the worker takes no jobs, since it would fail them faster than others run them. */
 export async function startWorker(
-  desk: JobServer,
-  workshop: Executor,
+  server: JobServer,
+  executor: Executor,
   slots: number,
   log: Log,
   fullDisk?: () => string | undefined,
@@ -74,16 +50,16 @@ export async function startWorker(
     const claims = [...running.values()].map(({ job, token, spent }) => ({ job, token, spent }));
     const state = {
       worker,
-      host: workshop.host,
+      host: executor.host,
       slots: isTakingJobs() ? slots : 0,
       running: claims,
-      backoff: workshop.backoff(),
-      outages: workshop.outages(),
+      backoff: executor.backoff(),
+      outages: executor.outages(),
     };
     try {
-      const orders = await desk.heartbeat(state);
-      for (const token of orders.stop) running.get(token)?.stop.abort();
-      workshop.hold(orders.backoff);
+      const reply = await server.heartbeat(state);
+      for (const token of reply.stop) running.get(token)?.stop.abort();
+      executor.hold(reply.backoff);
       unheard = false;
     } catch (error) {
       if (!unheard) log.warn({ error: messageOf(error) }, "the server does not answer; jobs in hand go on");
@@ -92,13 +68,15 @@ export async function startWorker(
   }
 
   async function perform(spec: JobSpec, context: JobContext): Promise<JobResult> {
-    if (spec.kind === "build") return { kind: "build", ...(await workshop.runBuild(spec, context)) };
-    if (spec.kind === "probe") return { kind: "probe", ...(await workshop.probe(spec, context)) };
-    if (spec.kind === "survey") {
-      const judgeUsd = spec.grading && (await workshop.mostUsdToGrade(spec.grading.judge, spec.grading.task));
-      return { kind: "survey", unmet: await workshop.unmetNeeds(spec.tasks), judgeUsd };
+    if (spec.kind === "build") return { kind: "build", ...(await executor.runBuild(spec, context)) };
+    if (spec.kind === "probe") return { kind: "probe", ...(await executor.probe(spec, context)) };
+    if (spec.kind === "preflight") {
+      const judgeUsd = spec.grading && (await executor.mostUsdToGrade(spec.grading.judge, spec.grading.task));
+      return { kind: "preflight", unmet: await executor.unmetNeeds(spec.tasks), judgeUsd };
     }
-    const { result, detail, recording } = await workshop.runTrial(spec, context);
+    const { result, detail, recording } = await (spec.kind === "check"
+      ? executor.checkTask(spec, context)
+      : executor.runTrial(spec, context));
     // A result is worth more than its transcript, so it survives a failure to keep that.
     const kept = await context.blobs.put(Buffer.from(JSON.stringify(detail))).catch((error) => {
       log.warn({ error: messageOf(error) }, "could not keep a trial's detail");
@@ -108,17 +86,17 @@ export async function startWorker(
   }
 
   async function work(claim: Claim): Promise<void> {
-    const spec = await desk.claim(claim);
+    const spec = await server.claim(claim);
     if (!spec) return;
     const mine: Running = { ...claim, stop: new AbortController() };
     running.set(claim.token, mine);
     const { signal } = mine.stop;
     try {
-      const context: JobContext = { blobs: desk.blobs, signal, spent: (spent) => Object.assign(mine, { spent }) };
+      const context: JobContext = { blobs: server.blobs, signal, spent: (spent) => Object.assign(mine, { spent }) };
       const result = await perform(spec, context).catch((error) => {
         if (signal.aborted) return undefined;
         log.error({ job: claim.job, error: messageOf(error) }, "a job could not be run");
-        return faultOf(spec.kind, messageOf(error), mine.spent);
+        return faultResult(spec.kind, messageOf(error), mine.spent);
       });
       const isTaken = result !== undefined && (await handIn(claim, result, signal));
       // A job that was stopped has still been paid for.
@@ -132,7 +110,7 @@ export async function startWorker(
   async function handIn(claim: Claim, result: JobResult, signal: AbortSignal): Promise<boolean> {
     for (let tries = 0; ; tries++) {
       try {
-        await desk.finish(claim, result);
+        await server.finish(claim, result);
         return true;
       } catch (error) {
         if (tries === 0) log.warn({ job: claim.job, error: messageOf(error) }, "a result was not taken; trying on");
@@ -165,5 +143,27 @@ export async function startWorker(
       clearInterval(cutoff);
       clearInterval(timer);
     },
+  };
+}
+
+/**
+ * Starts a worker on the queue, and returns what drains it and closes the executor. Given its `dataDir` it waits out
+ * a full disk, which suits a daemon; a local command is better off failing.
+ */
+export async function workOnQueue(
+  queue: Queue,
+  server: JobServer,
+  executor: Executor,
+  slots: number,
+  log: Log,
+  dataDir?: string,
+): Promise<Worker["drain"]> {
+  const folders = dataDir ? [dataDir, tmpdir()] : [];
+  const worker = await startWorker(server, executor, slots, log, () => folders.find((folder) => !hasRoom(folder)));
+  const consumer = queue.consume(laneOf(executor.host), slots, worker.handle);
+  return async (graceMs) => {
+    await consumer.stop();
+    await worker.drain(graceMs);
+    await executor.close();
   };
 }

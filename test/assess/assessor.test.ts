@@ -1,13 +1,13 @@
 import { sql } from "kysely";
 import { expect, it, vi } from "vitest";
 import { createAssessor } from "../../src/assessment/assessor.ts";
-import { closers, log, workbench } from "./bench.ts";
+import { closers, jobServer, log } from "./job-server.ts";
 
 const REQUEST = { repository: "acme/agent", head: "head", base: "base", exam: "exam" };
 
 /** An assessment whose clone lacks its commits, as after a restore, and whose remote never answers. */
 async function stuck() {
-  const { store } = await workbench();
+  const { store } = await jobServer();
   const fetch = vi.fn(() => new Promise(() => {}));
   const assessor = createAssessor({ store, log, repositoryOf: () => ({ remote() {}, fetch }) });
   closers.push(assessor.close);

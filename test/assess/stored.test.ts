@@ -8,7 +8,8 @@ const trial = (id, { outcome = "passed", versions, replayed, ...rest } = {}) => 
   task: "t",
   taskDigest: "now",
   origin: { id, at: 100 },
-  request: { side: "base" },
+  contender: "base",
+  request: {},
   finished: { result: { outcome, versions, replayed } },
   ...rest,
 });
@@ -45,8 +46,8 @@ it("chooses the same trials whether they passed or failed", () => {
 
 it("leaves out the replays of a task that their comparison went on to run live", () => {
   const replay = (id, comparison) =>
-    trial(id, { comparison, request: { side: "head", replay: { of: 0 } }, replayed: { calls: 2 } });
-  const trials = [replay(1, "a"), replay(2, "b"), trial(3, { comparison: "a", request: { side: "head" } })];
+    trial(id, { comparison, contender: "head", request: { replay: { of: 0 } }, replayed: { calls: 2 } });
+  const trials = [replay(1, "a"), replay(2, "b"), trial(3, { comparison: "a", contender: "head" })];
   expect(ids(usableTrials(trials, TASKS, 50))).toEqual([2, 3]);
 });
 

@@ -5,6 +5,7 @@ import { startVerdaccio } from "../../demo/verdaccio.ts";
 import { createPublisher } from "../../src/registry/publisher.ts";
 import { registrySettingsFrom } from "../../src/registry/settings.ts";
 import { packFiles, readFolder } from "../../src/util/archive.ts";
+import { PermanentError } from "../../src/util/errors.ts";
 import { scratch } from "../support/scratch.ts";
 import { addPackage, builderFor, entriesOf, forward, inFrontOf, installed, npm, runBin, serve } from "./support.ts";
 
@@ -107,7 +108,9 @@ test.each([
       verdaccio,
       ({ method }, response) => method === "PUT" && response.writeHead(status).end(),
     );
-    await expect(publish("failing", {}, { BENCHGATE_NPM_REGISTRY: registry.url })).rejects.toMatchObject({ retryable });
+    await expect(publish("failing", {}, { BENCHGATE_NPM_REGISTRY: registry.url })).rejects.toSatisfy(
+      (error) => error instanceof PermanentError !== retryable,
+    );
     expect(registry.requests.filter(({ method }) => method === "PUT")).toHaveLength(1);
   },
 );
@@ -135,7 +138,9 @@ test.each([
     /without holding/,
   ],
 ])("%s is refused for good", async (_, attempt, cause) => {
-  await expect(attempt()).rejects.toMatchObject({ retryable: false, message: expect.stringMatching(cause) });
+  const attempted = attempt();
+  await expect(attempted).rejects.toThrow(PermanentError);
+  await expect(attempted).rejects.toThrow(cause);
   expect(await listing("refused")).toHaveProperty("error");
 });
 

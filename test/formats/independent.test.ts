@@ -13,7 +13,8 @@ const trial = (tokens, side, { request, replayed, stored = false, task = "t" } =
   side,
   task,
   stored,
-  request: { side, ...request },
+  contender: side,
+  request: { ...request },
   finished: { result: { outcome: "passed", ending: "exited", measures: { tokens }, replayed } },
 });
 const replay = { request: { replay: { of: 1 } }, replayed: { calls: 2 } };

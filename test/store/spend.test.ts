@@ -5,7 +5,7 @@ import { claimJob, dropJobs, finishJob, readJob, recordJob, renewJob } from "../
 import { roomUnder, spendOf } from "../../src/store/spend.ts";
 import { openStore } from "../../src/store/store.ts";
 import { startWorker } from "../../src/worker/worker.ts";
-import { HOST, log, order, passed, workbench } from "../assess/bench.ts";
+import { HOST, jobServer, log, order, passed } from "../assess/job-server.ts";
 import { scratch } from "../support/scratch.ts";
 
 const accountOf = (assessment) => ({ assessment, repository: "acme/agent", pull: 1 });
@@ -13,12 +13,12 @@ const SPEC = { ...order(), allowanceUsd: 10 };
 const [first, second] = ["first", "second"].map((token) => ({ job: "trial-1", token }));
 
 async function claimed() {
-  const bench = await workbench();
-  const { db } = bench.store;
+  const jobs = await jobServer();
+  const { db } = jobs.store;
   const send = (assessment = "a") => recordJob(db, "trial-1", accountOf(assessment), SPEC);
   await send();
   await claimJob(db, first);
-  return { ...bench, db, send, drop: () => dropJobs(db, { id: "trial-1" }) };
+  return { ...jobs, db, send, drop: () => dropJobs(db, { id: "trial-1" }) };
 }
 
 it("charges a late result only what its claim had not reported, and the claim that lost to it too", async () => {
@@ -52,7 +52,7 @@ it("charges a claim's last report once a full disk has room again", async () => 
 });
 
 it("charges a worker that is stopped while its result is being refused", async () => {
-  const { store, desk } = await workbench();
+  const { store, server } = await jobServer();
   await recordJob(store.db, "trial-1", accountOf("a"), SPEC);
   async function runTrial(_, { spent }) {
     spent({ usd: 2, tokens: 200 });
@@ -62,8 +62,8 @@ it("charges a worker that is stopped while its result is being refused", async (
     void worker.drain(0);
     throw new Error("The server is away");
   }
-  const workshop = { host: HOST, backoff: () => ({}), hold() {}, outages: () => [], runTrial };
-  const worker = await startWorker({ ...desk, finish }, workshop, 1, log);
+  const executor = { host: HOST, backoff: () => ({}), hold() {}, outages: () => [], runTrial };
+  const worker = await startWorker({ ...server, finish }, executor, 1, log);
   await worker.handle("trial-1");
   expect(await spendOf(store.db, "a")).toEqual({ usd: 2, tokens: 200 });
 });

@@ -1,7 +1,7 @@
 import { type Command, InvalidArgumentError } from "commander";
 import { type BacktestPlan, backtest, type SimulatedChange } from "../../gate/simulate/backtest.ts";
 import { backtestText, type WhatIf } from "../../report/commands/backtest.ts";
-import { wholeNumber } from "../options.ts";
+import { dollarAmount, wholeNumber } from "../options.ts";
 import { readRecorded, withReadingOptions } from "../recorded.ts";
 import { type JudgeOptions, rulesOf, withRuleOptions } from "./judge.ts";
 
@@ -31,7 +31,7 @@ export function register(program: Command): void {
     .option("--runs <n>", "assessments to simulate", between(1, MAX_RUNS), 200)
     .option("--seed <n>", "the same seed gives the same result", between(0, Number.MAX_SAFE_INTEGER), 1)
     .option("--budget-trials <n>", "trials for one assessment (default: no limit)", wholeNumber)
-    .option("--budget-usd <dollars>", "dollars for one assessment (default: no limit)", amount);
+    .option("--budget-usd <dollars>", "dollars for one assessment (default: no limit)", dollarAmount);
   withRuleOptions(withReadingOptions(command))
     .option("--json", "print one JSON object")
     .option("--what-if", "with --json, add base unchanged, lowered and with a task broken, as the table does")
@@ -43,11 +43,6 @@ function between(least: number, most: number): (text: string) => number {
     if (/^\d+$/.test(text) && Number(text) >= least && Number(text) <= most) return Number(text);
     throw new InvalidArgumentError(`Give a whole number from ${least} to ${most}.`);
   };
-}
-
-function amount(text: string): number {
-  if (Number(text) > 0) return Number(text);
-  throw new InvalidArgumentError("Give a number above 0.");
 }
 
 async function run(files: string[], options: Options): Promise<void> {

@@ -7,10 +7,11 @@ import { experimentProgress } from "../../report/commands/experiment.ts";
 import { baselineText } from "../../report/commands/setup.ts";
 import { runExperiment } from "../../trials/experiment.ts";
 import { EXIT } from "../exit.ts";
+import type { LocalOptions } from "../local-worker.ts";
+import { withLocalWorker } from "../local-worker.ts";
 import { concurrencyOption, sandboxOption, wholeNumber } from "../options.ts";
-import { openProgress } from "../progress.ts";
-import { commitOf, examAt, type LocalOptions, withWorkbench } from "../project.ts";
-import { interruptSignal } from "../signals.ts";
+import { commitOf, examOf } from "../project.ts";
+import { untilInterrupted } from "../signals.ts";
 
 interface Options extends LocalOptions {
   ref: string;
@@ -35,7 +36,7 @@ async function baseline(options: Options): Promise<void> {
   const checkout = await findCheckout(process.cwd());
   const git = openRepository(checkout.root);
   const commit = await commitOf(git, options.ref);
-  const { policy, ...rest } = await examAt(git, commit, options.ref);
+  const { policy, ...rest } = await examOf(checkout, options.ref);
   const exam = { ...rest, policy: { ...policy, gate: { ...policy.gate, storedDays: policy.gate.storedDays / 2 } } };
   const shares = exam.targets.length;
   const budget = {
@@ -43,25 +44,23 @@ async function baseline(options: Options): Promise<void> {
     trials: Math.ceil(policy.budget.trials / shares),
     minutes: policy.budget.minutes / shares,
   };
-  const [progress, signal] = [openProgress(), interruptSignal()];
   const targets: (Pick<Experiment, "trials" | "spend" | "stopped"> & { name: string })[] = [];
-
-  await withWorkbench(checkout, options, async (bench) => {
-    for (const target of exam.targets) {
-      const plan = {
-        exam,
-        budget,
-        tasks: tasksToRun(target, policy),
-        arms: [{ name: CONTROL, commit, subject: target.subject }],
-      };
-      const onProgress = (trials: Experiment["trials"]): void => progress.show(experimentProgress(trials), target.name);
-      const request = { ...plan, repository: checkout.repository, repeats: options.repeats, onProgress };
-      const { trials, spend, stopped } = await runExperiment(bench, request, signal);
-      targets.push({ name: target.name, trials, spend, stopped });
-    }
-  })
-    .catch((error) => (signal.aborted ? undefined : Promise.reject(error)))
-    .finally(progress.clear);
+  await untilInterrupted((signal, progress) =>
+    withLocalWorker(checkout.repository, options, async (local) => {
+      for (const target of exam.targets) {
+        const { trials, spend, stopped } = await runExperiment(local.scopeOf("experiment", signal), git, {
+          exam,
+          budget,
+          tasks: tasksToRun(target, policy),
+          arms: [{ name: CONTROL, commit, subject: target.subject }],
+          repeats: options.repeats,
+          allowsModel: local.allowsModel,
+          onProgress: (trials) => progress.show(experimentProgress(trials), target.name),
+        });
+        targets.push({ name: target.name, trials, spend, stopped });
+      }
+    }),
+  );
   console.log(options.json ? JSON.stringify({ commit, targets }, null, 2) : baselineText(targets));
   if (targets.some(({ stopped }) => stopped)) process.exitCode ??= EXIT.other;
 }

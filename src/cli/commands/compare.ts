@@ -1,5 +1,6 @@
 import { writeFile } from "node:fs/promises";
 import type { Command } from "commander";
+import type { AssessmentServices } from "../../assessment/assess.ts";
 import { createAssessor } from "../../assessment/assessor.ts";
 import type { Assessment, AssessmentRequest } from "../../domain/assessment.ts";
 import type { Exam } from "../../domain/exam.ts";
@@ -10,12 +11,13 @@ import { verdictJson } from "../../report/verdict/json.ts";
 import { outlookBlocks } from "../../report/verdict/progress.ts";
 import { progressLine, toText, verdictText } from "../../report/verdict/terminal.ts";
 import { isRunning } from "../../store/assessments.ts";
-import type { Workbench } from "../../trials/context.ts";
 import { InputError, messageOf } from "../../util/errors.ts";
 import { EXIT, exitCodeOf } from "../exit.ts";
+import type { LocalOptions } from "../local-worker.ts";
+import { SILENT, withLocalWorker } from "../local-worker.ts";
 import { concurrencyOption, sandboxOption, wholeNumber } from "../options.ts";
 import { openProgress } from "../progress.ts";
-import { commitsOf, examAt, examInFile, type LocalOptions, type Refs, withWorkbench } from "../project.ts";
+import { commitsOf, examOf, type Refs } from "../project.ts";
 import { interruptSignal } from "../signals.ts";
 
 interface Options extends LocalOptions, Refs {
@@ -44,15 +46,16 @@ async function compare(options: Options): Promise<void> {
   const checkout = await findCheckout(process.cwd());
   const git = openRepository(checkout.root);
   const { exam, base, head } = await commitsOf(git, options);
-  const given = options.policy ? await examInFile(checkout, options.policy) : undefined;
-  if (!given) await examAt(git, exam, options.base);
+  // Read here in either case, so that a mistake in it is reported as bad input.
+  const read = await examOf(checkout, options.base, options.policy);
+  const given = options.policy ? read : undefined;
   if (base === head)
     console.error(`${options.head} has no commit that ${options.base} lacks. Only committed changes are assessed.`);
   else if (options.head === "HEAD" && !given && (await hasUncommittedChanges(checkout.root)))
     console.error("The working tree has changes that are not committed. They are not assessed.");
 
   const request = { repository: checkout.repository, head, base, exam, repeats: options.repeats };
-  const assessment = await withWorkbench(checkout, options, (bench) => assessHere(bench, request, given));
+  const assessment = await withLocalWorker(checkout.repository, options, (local) => assessHere(local, request, given));
   const { verdict, id } = assessment;
   if (!verdict) return console.error("Stopped. The finished trials are stored; the same command goes on from them.");
 
@@ -65,8 +68,8 @@ async function compare(options: Options): Promise<void> {
     });
 }
 
-async function assessHere(bench: Workbench, request: AssessmentRequest, exam?: Exam): Promise<Assessment> {
-  const assessor = createAssessor({ ...bench, patienceMs: 0 });
+async function assessHere(services: AssessmentServices, request: AssessmentRequest, exam?: Exam): Promise<Assessment> {
+  const assessor = createAssessor({ ...services, log: SILENT, patienceMs: 0 });
   const progress = openProgress();
   let announced = 0;
   const show = (assessment: Assessment): void => {

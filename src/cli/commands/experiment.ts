@@ -2,6 +2,7 @@ import { basename } from "node:path";
 import { type Command, InvalidArgumentError, Option } from "commander";
 import { loadPolicy } from "../../assessment/exam.ts";
 import { type Exam, type Target, targetsOf, tasksToRun } from "../../domain/exam.ts";
+import type { Experiment } from "../../domain/experiment.ts";
 import { environmentSchema, modelSchema } from "../../domain/policy/agent.ts";
 import { type GitRepository, openRepository } from "../../git/repository.ts";
 import { findCheckout, hasUncommittedChanges } from "../../git/working-tree.ts";
@@ -10,11 +11,12 @@ import { runExperiment } from "../../trials/experiment.ts";
 import { type ArmCommit, armsOf } from "../../trials/experiment-arms.ts";
 import { InputError } from "../../util/errors.ts";
 import { EXIT } from "../exit.ts";
-import { concurrencyOption, sandboxOption, wholeNumber } from "../options.ts";
-import { openProgress } from "../progress.ts";
-import { commitOf, examAt, examInFile, type LocalOptions, withWorkbench } from "../project.ts";
+import type { LocalOptions } from "../local-worker.ts";
+import { withLocalWorker } from "../local-worker.ts";
+import { concurrencyOption, dollarAmount, sandboxOption, wholeNumber } from "../options.ts";
+import { commitOf, examOf } from "../project.ts";
 import { writePage } from "../report-file.ts";
-import { interruptSignal } from "../signals.ts";
+import { untilInterrupted } from "../signals.ts";
 
 interface Options extends LocalOptions, Partial<Record<"commits" | "models" | "efforts" | "prompts", string[]>> {
   control: string;
@@ -42,7 +44,7 @@ export function register(program: Command): void {
     .option("--policy <file>", "use this policy for the exam and every commit, with the working tree's suite")
     .option("--target <name>", "which of the policy's targets to vary")
     .option("--repeats <n>", "trials for each task and variant", wholeNumber, 5)
-    .option("--usd <dollars>", "the most to spend over all runs of this experiment (default: budget.usd)", dollars)
+    .option("--usd <dollars>", "the most to spend over all runs of this experiment (default: budget.usd)", dollarAmount)
     .addOption(concurrencyOption())
     .addOption(sandboxOption())
     .option("--out <file>", "also write the report, with its charts, as one HTML file")
@@ -54,9 +56,11 @@ async function experiment(options: Options): Promise<void> {
   const checkout = await findCheckout(process.cwd());
   const git = openRepository(checkout.root);
   const commit = await commitOf(git, options.control);
-  const exam = options.policy ? await examInFile(checkout, options.policy) : await examAt(git, commit, options.control);
+  const exam = await examOf(checkout, options.control, options.policy);
   const target = targetOf(exam, options.target);
-  const commits = await Promise.all((options.commits ?? []).map((ref) => sourceOf(git, ref, target, !options.policy)));
+  const commits = await Promise.all(
+    (options.commits ?? []).map((ref) => armCommitOf(git, ref, target, !options.policy)),
+  );
   const { models = [], efforts = [], prompts = [], effortVariable, promptVariable, repeats } = options;
   const control = { ref: options.control, commit, subject: target.subject };
   const arms = armsOf(control, { commits, models, efforts, prompts, effortVariable, promptVariable });
@@ -71,19 +75,21 @@ async function experiment(options: Options): Promise<void> {
   if (options.control === "HEAD" && !options.policy && (await hasUncommittedChanges(checkout.root)))
     console.error("The working tree has changes that are not committed. They are not part of the experiment.");
 
-  const progress = openProgress();
-  const signal = interruptSignal();
-  progress.show("Building");
-  const request = { repository: checkout.repository, exam, tasks, arms, repeats, budget };
-  const result = await withWorkbench(checkout, options, (bench) =>
-    runExperiment(
-      bench,
-      { ...request, onProgress: (trials) => progress.show(experimentProgress(trials), "trials") },
-      signal,
-    ),
-  )
-    .catch((error) => (signal.aborted ? undefined : Promise.reject(error)))
-    .finally(progress.clear);
+  const result = await untilInterrupted((signal, progress) => {
+    progress.show("Building");
+    const onProgress = (trials: Experiment["trials"]): void => progress.show(experimentProgress(trials), "trials");
+    return withLocalWorker(checkout.repository, options, ({ scopeOf, allowsModel }) =>
+      runExperiment(scopeOf("experiment", signal), git, {
+        exam,
+        tasks,
+        arms,
+        repeats,
+        budget,
+        allowsModel,
+        onProgress,
+      }),
+    );
+  });
   if (!result) return;
 
   console.log(options.json ? JSON.stringify(result, null, 2) : experimentText(result));
@@ -99,7 +105,7 @@ function targetOf({ targets }: Exam, name?: string): Target {
   return target;
 }
 
-async function sourceOf(git: GitRepository, ref: string, target: Target, ownPolicy: boolean): Promise<ArmCommit> {
+async function armCommitOf(git: GitRepository, ref: string, target: Target, ownPolicy: boolean): Promise<ArmCommit> {
   const commit = await commitOf(git, ref);
   const loaded = ownPolicy ? await loadPolicy(git.tree(commit)) : undefined;
   if (loaded?.kind === "unusable")
@@ -126,12 +132,6 @@ function model(text: string): string {
   if (!modelSchema.safeParse(text).success)
     throw new InvalidArgumentError(`Write "${text}" as provider/model, such as openai/gpt-5.5.`);
   return text;
-}
-
-function dollars(text: string): number {
-  if (!(Number(text) > 0 && Number.isFinite(Number(text))))
-    throw new InvalidArgumentError("Give a number of dollars above 0.");
-  return Number(text);
 }
 
 function variableOption(flags: string, what: string, name: string): Option {

@@ -1,9 +1,9 @@
 import { createWriteStream } from "node:fs";
 import { pipeline } from "node:stream/promises";
 import type { Command } from "commander";
-import type { TrialRequest } from "../../domain/evidence.ts";
 import type { TrialResult } from "../../domain/trial.ts";
 import { type ExportedTrial, trialsCsv, trialsJsonLines } from "../../results/write.ts";
+import type { TrialRecord } from "../../store/trials.ts";
 import { type TrialOfTarget, trialsOfAssessment } from "../../store/trials.ts";
 import { InputError, messageOf } from "../../util/errors.ts";
 import { withAssessment } from "../stored.ts";
@@ -31,19 +31,19 @@ export function rowsOf(trials: TrialOfTarget[]): ExportedTrial[] {
   const rerun = new Set(
     trials.flatMap(({ target, stored, request }) => (!stored && request.course?.storedAside ? target : [])),
   );
-  return trials.flatMap(({ id, target, side, task, stored, request, finished }) => {
+  return trials.flatMap(({ id, target, side, task, stored, contender, request, finished }) => {
     if (!finished) return [];
     const { outcome, measures, fault, ending } = finished.result;
     const failureMode = fault?.kind ?? (ending === "exited" ? undefined : ending);
     const agent = several ? `${target}/${side}` : side;
     const isSetAside = stored && side === "base" && rerun.has(target);
-    const excludedAs = exclusionOf(request, finished.result) ?? (isSetAside ? "set-aside" : undefined);
+    const excludedAs = exclusionOf(contender, request, finished.result) ?? (isSetAside ? "set-aside" : undefined);
     return [{ agent, task, trial: id, outcome, measures, failureMode, excludedAs }];
   });
 }
 
 /** A replay shares its start with another trial. A recheck or a confirmation was chosen for how other trials went. */
-function exclusionOf(request: TrialRequest, result: TrialResult): string | undefined {
-  if (result.replayed?.calls || (request.side === "base" && request.replay)) return "replay";
+function exclusionOf(contender: string, request: TrialRecord["request"], result: TrialResult): string | undefined {
+  if (result.replayed?.calls || (contender === "base" && request.replay)) return "replay";
   return request.purpose === "recording" ? undefined : request.purpose;
 }

@@ -1,13 +1,14 @@
-import { readFile } from "node:fs/promises";
 import { type Command, InvalidArgumentError } from "commander";
+import { verdictOf } from "../../assessment/findings.ts";
 import { type GateRules, gateSchema } from "../../domain/policy/gate-rules.ts";
 import type { ReadingOptions } from "../../domain/policy/reading.ts";
 import type { RecordedTrial } from "../../domain/trial.ts";
+import { NO_SPEND } from "../../domain/trial.ts";
 import { DEFAULT_TARGET, type Verdict } from "../../domain/verdict.ts";
 import { judgeTrials } from "../../gate/judge.ts";
 import { verdictJson } from "../../report/verdict/json.ts";
 import { verdictText } from "../../report/verdict/terminal.ts";
-import { InputError, messageOf } from "../../util/errors.ts";
+import { InputError } from "../../util/errors.ts";
 import { exitCodeOf } from "../exit.ts";
 import { readRecorded, withReadingOptions } from "../recorded.ts";
 
@@ -61,20 +62,11 @@ export function withRuleOptions(command: Command): Command {
 
 /** Flags win over the policy. */
 export async function rulesOf(options: JudgeOptions): Promise<GateRules> {
-  const rules = options.policy ? await rulesInFile(options.policy) : gateSchema.parse({});
+  // The YAML parser is loaded only when it is needed.
+  const policy = options.policy && (await (await import("../policy-file.ts")).readPolicyFile(options.policy));
+  const rules = policy ? policy.gate : gateSchema.parse({});
   for (const key of RULE_FLAGS) rules[key] = options[key] ?? rules[key];
   return rules;
-}
-
-async function rulesInFile(file: string): Promise<GateRules> {
-  const [{ readYaml }, { policySchema }] = await Promise.all([
-    import("../../util/yaml.ts"),
-    import("../../domain/policy/policy.ts"),
-  ]);
-  const bytes = await readFile(file).catch((error) => {
-    throw new InputError(`Cannot read ${file}: ${messageOf(error)}`);
-  });
-  return readYaml(file, bytes, policySchema).gate;
 }
 
 /** Each trial's `agent` is the name that chose it. */
@@ -90,11 +82,7 @@ export async function judgeFiles(
   const chosen = await readRecorded(files, [options.base, options.head], options);
   const [base = [], head = []] = chosen.values();
   const finding = judgeTrials({ base, head }, rules);
-  const verdict: Verdict = {
-    verdict: finding.verdict,
-    targets: [{ name: DEFAULT_TARGET, ...finding }],
-    trials: { run: 0, stored: base.length + head.length, errors: finding.errors.base + finding.errors.head },
-    spend: { tokens: 0, usd: 0 },
-  };
+  const trials = { run: 0, stored: base.length + head.length, errors: finding.errors.base + finding.errors.head };
+  const verdict = verdictOf([{ name: DEFAULT_TARGET, ...finding }], { trials, spend: NO_SPEND });
   return { verdict, trials: base.concat(head) };
 }

@@ -8,8 +8,10 @@ import { toText } from "../../report/verdict/terminal.ts";
 import { createCommits } from "../../server/pulls/commits.ts";
 import { InputError } from "../../util/errors.ts";
 import { EXIT } from "../exit.ts";
+import type { LocalOptions } from "../local-worker.ts";
+import { withLocalWorker } from "../local-worker.ts";
 import { sandboxOption } from "../options.ts";
-import { commitsOf, examAt, type LocalOptions, type Refs, withWorkbench } from "../project.ts";
+import { commitsOf, examOf, type Refs } from "../project.ts";
 import { interruptSignal } from "../signals.ts";
 
 interface Options extends LocalOptions, Refs {
@@ -37,14 +39,14 @@ async function sayIfNeeded(options: Options): Promise<void> {
   const commits = createCommits(() => git);
   const loaded = await commits.examAt(repository, exam);
   // This throws, in the words that the other local commands use.
-  if (loaded.kind !== "ok") await examAt(git, exam, options.base);
+  if (loaded.kind !== "ok") await examOf(checkout, options.base);
   const { gated, uncertain, edit } = await commits.changeOf(repository, loaded, base, head);
   if (edit?.problems.length) throw new InputError(edit.problems);
 
   let diff: BuildDiff | undefined;
   if (uncertain && options.build) {
     const request = { ...uncertain.inputs, repository, exam, base, head, owner: "needs-label" };
-    diff = await withWorkbench(checkout, options, (bench) => createBuildDiffer(bench)(request, interruptSignal()));
+    diff = await withLocalWorker(repository, options, (local) => createBuildDiffer(local)(request, interruptSignal()));
   }
   const built = uncertain && { paths: uncertain.paths, diff };
   const [needed, reason] = [needsLabel(gated, built), toText(labelBlocks(gated, built))];

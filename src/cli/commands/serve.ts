@@ -16,10 +16,9 @@ import { startServer } from "../../server/server.ts";
 import { serverSettingsFrom } from "../../server/settings.ts";
 import { tryLock } from "../../store/lock.ts";
 import { openStore } from "../../store/store.ts";
-import type { Workbench } from "../../trials/context.ts";
 import { InputError } from "../../util/errors.ts";
-import { createKeyedMutex } from "../../util/mutex.ts";
-import { employ, openExecutor } from "../../worker/executor.ts";
+import { openExecutor } from "../../worker/executor.ts";
+import { workOnQueue } from "../../worker/worker.ts";
 import { createLog } from "../logger.ts";
 import { withSettingsFile } from "../options.ts";
 import { keepPruned } from "../retention.ts";
@@ -40,7 +39,7 @@ export async function startService(env: NodeJS.ProcessEnv, sandbox?: Host["sandb
   const [settings, serverSettings, registry] = [settingsFrom(env), serverSettingsFrom(env), registrySettingsFrom(env)];
   const { REDIS_URL: redisUrl, BENCHGATE_DATA_DIR: dataDir } = settings;
   const token = redisUrl && required(settings, "BENCHGATE_WORKER_TOKEN", "a secret that the workers are given too");
-  const workshop = redisUrl ? undefined : await openExecutor(settings, sandbox, env);
+  const executor = redisUrl ? undefined : await openExecutor(settings, sandbox, env);
   const log = createLog(env);
   const store = await openStore(dataDir);
   const release = tryLock(dataDir, "serve");
@@ -48,34 +47,31 @@ export async function startService(env: NodeJS.ProcessEnv, sandbox?: Host["sandb
 
   const queue = redisUrl ? redisQueue(redisUrl, log) : inProcessQueue();
   const dispatcher = createDispatcher(store, queue, log);
-  const worker =
-    workshop && (await employ(workshop, dispatcher.desk, queue, settings.BENCHGATE_CONCURRENCY, log, dataDir));
+  const drain =
+    executor && (await workOnQueue(queue, dispatcher.server, executor, settings.BENCHGATE_CONCURRENCY, log, dataDir));
   const github = createGitHubAccess(serverSettings, store);
   const { apiUrl, publicUrl } = serverSettings;
-  const bench: Workbench = {
+  const { repositoryOf } = github;
+  const assessor = createAssessor({
     store,
     dispatcher,
     log,
-    repositoryOf: github.repositoryOf,
-    exclusive: createKeyedMutex(),
+    repositoryOf,
     caps: capsOf(settings),
     allowsModel: allowsModelOf(settings),
-  };
-  const assessor = createAssessor({
-    ...bench,
     publisher: registry && createPublisher(registry),
     dispatch: createDispatch(github, publicUrl),
     patienceMs: PATIENCE_MS,
   });
   const routes = [
-    ...(token ? [workerApi(dispatcher.desk, store.blobs, token)] : []),
+    ...(token ? [workerApi(dispatcher.server, store.blobs, token)] : []),
     ...(publicUrl ? [relayRoutes(store.db, github, { apiUrl, publicUrl })] : []),
   ];
   const server = await startServer({
     settings: serverSettings,
     store,
     assessor,
-    diffBuilds: createBuildDiffer(bench),
+    diffBuilds: createBuildDiffer({ store, dispatcher, repositoryOf }),
     github,
     log,
     routes,
@@ -92,7 +88,7 @@ export async function startService(env: NodeJS.ProcessEnv, sandbox?: Host["sandb
   // Workers elsewhere keep their results until a server takes them, so only our own trials are waited for.
   return async () => {
     log.info({}, "draining");
-    await worker?.drain(settings.BENCHGATE_DRAIN_SECONDS * 1000);
+    await drain?.(settings.BENCHGATE_DRAIN_SECONDS * 1000);
     await server.close();
     await assessor.close();
     stopPruning();
@@ -103,12 +99,11 @@ export async function startService(env: NodeJS.ProcessEnv, sandbox?: Host["sandb
   };
 }
 
-function gaugesOf({ load, fleet }: Dispatcher): Gauges {
-  const total = (key: "workers" | "slots") => (): number => fleet.lanes().reduce((sum, lane) => sum + lane[key], 0);
+function gaugesOf({ load, workers }: Dispatcher): Gauges {
   return {
     jobs_queued: { help: "Jobs that wait for a worker.", read: () => load().queued },
     jobs_running: { help: "Jobs that a worker has claimed.", read: () => load().running },
-    workers: { help: "Workers that are online.", read: total("workers") },
-    worker_slots: { help: "Jobs that the workers can run at once.", read: total("slots") },
+    workers: { help: "Workers that are online.", read: workers.count },
+    worker_slots: { help: "Jobs that the workers can run at once.", read: () => workers.slots() },
   };
 }

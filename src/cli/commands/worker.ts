@@ -4,7 +4,8 @@ import type { Host } from "../../domain/job.ts";
 import { openJobClient } from "../../jobs/client.ts";
 import { redisQueue } from "../../jobs/queue/redis.ts";
 import { PermanentError } from "../../util/errors.ts";
-import { employ, openExecutor } from "../../worker/executor.ts";
+import { openExecutor } from "../../worker/executor.ts";
+import { workOnQueue } from "../../worker/worker.ts";
 import { createLog } from "../logger.ts";
 import { withSettingsFile } from "../options.ts";
 import { keepPruned } from "../retention.ts";
@@ -30,21 +31,28 @@ export async function startRemoteWorker(
   const serverUrl = required(settings, "BENCHGATE_SERVER_URL", "where this machine reaches `benchgate serve`");
   const token = required(settings, "BENCHGATE_WORKER_TOKEN", "the same secret that the server has");
   const log = createLog(env);
-  const workshop = await openExecutor(settings, sandbox, env);
-  const desk = openJobClient(serverUrl, token, join(settings.BENCHGATE_DATA_DIR, "worker"));
+  const executor = await openExecutor(settings, sandbox, env);
+  const server = openJobClient(serverUrl, token, join(settings.BENCHGATE_DATA_DIR, "worker"));
   // A server that is away may come back; one that refuses this worker will go on refusing it.
-  await desk.greet().catch((error) => {
+  await server.greet().catch((error) => {
     if (error instanceof PermanentError) throw error;
   });
   const queue = redisQueue(redisUrl, log);
-  const worker = await employ(workshop, desk, queue, settings.BENCHGATE_CONCURRENCY, log, settings.BENCHGATE_DATA_DIR);
-  const stopPruning = keepPruned(desk.cache, CACHE_DAYS, log);
-  log.info({ slots: settings.BENCHGATE_CONCURRENCY, sandbox: workshop.host.sandbox }, "worker is ready");
+  const drain = await workOnQueue(
+    queue,
+    server,
+    executor,
+    settings.BENCHGATE_CONCURRENCY,
+    log,
+    settings.BENCHGATE_DATA_DIR,
+  );
+  const stopPruning = keepPruned(server.cache, CACHE_DAYS, log);
+  log.info({ slots: settings.BENCHGATE_CONCURRENCY, sandbox: executor.host.sandbox }, "worker is ready");
 
   return async () => {
     log.info({}, "draining");
-    await worker.drain(settings.BENCHGATE_DRAIN_SECONDS * 1000);
+    await drain(settings.BENCHGATE_DRAIN_SECONDS * 1000);
     stopPruning();
-    await Promise.all([queue.close(), desk.close()]);
+    await Promise.all([queue.close(), server.close()]);
   };
 }

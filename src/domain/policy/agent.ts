@@ -34,6 +34,10 @@ export const modelSchema = z
   .regex(/^[\w-]+\/\S+$/, "write it as provider/model, such as openai/gpt-5.5")
   .describe("provider/model");
 
+export function providerOf(model: string): string {
+  return model.slice(0, model.indexOf("/"));
+}
+
 export const agentSchema = z.strictObject({
   path: repositoryPathSchema.default(".").describe("The folder that is packed, after the build."),
   build: z.string().optional().describe("Run at the repository's root. Default: what the lockfile and scripts imply."),

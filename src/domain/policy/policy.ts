@@ -75,3 +75,8 @@ export const policySchema = z.strictObject({
 
 export type Policy = z.infer<typeof policySchema>;
 export type TaskSelection = z.infer<typeof selectionSchema>;
+
+/** Every model that a trial may reach. */
+export function modelsOf({ judge, access }: Policy, model: string | undefined): string[] {
+  return [model, judge, ...access.models].filter((name) => name !== undefined);
+}

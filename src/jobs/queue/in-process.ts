@@ -2,7 +2,7 @@ import PQueue from "p-queue";
 import type { Queue } from "./queue.ts";
 
 interface Lane {
-  line: PQueue;
+  jobs: PQueue;
   held: Set<string>;
   handle?: (job: string) => Promise<void>;
 }
@@ -11,7 +11,7 @@ export function inProcessQueue(): Queue {
   const lanes = new Map<string, Lane>();
 
   function laneNamed(name: string): Lane {
-    const lane = lanes.get(name) ?? { line: new PQueue({ autoStart: false }), held: new Set() };
+    const lane = lanes.get(name) ?? { jobs: new PQueue({ autoStart: false }), held: new Set() };
     lanes.set(name, lane);
     return lane;
   }
@@ -23,17 +23,17 @@ export function inProcessQueue(): Queue {
       if (lane.held.has(key)) return;
       lane.held.add(key);
       const release = (): boolean => lane.held.delete(key);
-      lane.line.add(async () => lane.handle?.(job)).then(release, release);
+      lane.jobs.add(async () => lane.handle?.(job)).then(release, release);
     },
     consume(name, concurrency, handle) {
       const lane = laneNamed(name);
       lane.handle = handle;
-      lane.line.concurrency = concurrency;
-      lane.line.start();
-      return { stop: async () => lane.line.pause() };
+      lane.jobs.concurrency = concurrency;
+      lane.jobs.start();
+      return { stop: async () => lane.jobs.pause() };
     },
     async close() {
-      for (const { line } of lanes.values()) line.clear();
+      for (const { jobs } of lanes.values()) jobs.clear();
     },
   };
 }

@@ -1,4 +1,4 @@
-/** Carries job ids to workers. It may lose or repeat them: the store is the record, and the desk settles who runs what. */
+/** Carries job ids to workers. It may lose or repeat them: the store is the record, and the dispatcher settles who runs what. */
 export interface Queue {
   /** Does nothing while the same attempt at the job is still in the queue. Rejects when the queue cannot be reached. */
   add(lane: string, job: string, attempt: number): Promise<void>;

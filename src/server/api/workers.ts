@@ -1,4 +1,4 @@
-/** The job desk over HTTP, for workers that hold the worker token. */
+/** The job server over HTTP, for workers that hold the worker token. */
 import { createReadStream } from "node:fs";
 import { Readable } from "node:stream";
 import { Hono } from "hono";
@@ -11,17 +11,17 @@ import { digestOf } from "../../util/digest.ts";
 const MAX_MESSAGE_BYTES = 8 * 1024 ** 2;
 const BLOB = "/blobs/:digest{[0-9a-f]{64}}";
 
-export function workerApi(desk: JobServer, blobs: BlobFolder, token: string): Hono {
+export function workerApi(server: JobServer, blobs: BlobFolder, token: string): Hono {
   const limited = bodyLimit({ maxSize: MAX_MESSAGE_BYTES });
   const api = new Hono()
     // Workers send the token's digest, so a token may hold any character.
     .use(bearerAuth({ token: digestOf(token) }))
-    .post("/heartbeat", limited, async (c) => c.json(await desk.heartbeat(await c.req.json())))
-    .post("/claim", limited, async (c) => c.json({ spec: await desk.claim(await c.req.json()) }))
+    .post("/heartbeat", limited, async (c) => c.json(await server.heartbeat(await c.req.json())))
+    .post("/claim", limited, async (c) => c.json({ spec: await server.claim(await c.req.json()) }))
     .post("/finish", limited, async (c) => {
       const { claim, result } = await c.req.json<{ claim: Claim; result: JobResult }>();
       const missing = await blobs.missing(blobsOf(result));
-      if (missing.length === 0) await desk.finish(claim, result);
+      if (missing.length === 0) await server.finish(claim, result);
       return c.json({ missing });
     })
     .get(BLOB, async (c) => {

@@ -11,7 +11,7 @@ import { examineServices } from "./services.ts";
 
 export function register(program: Command): void {
   withSettingsFile(program.command("doctor"))
-    .description("try each thing that a run needs, and say how to mend what fails")
+    .description("try each thing that a run needs, and say how to fix what fails")
     .option("--ref <ref>", "the commit whose policy and build are tried", "HEAD")
     .option("--policy <file>", "use this policy, with the working tree's suite")
     .option("--model <name>", "try this model, as provider/model (default: the policy's)")

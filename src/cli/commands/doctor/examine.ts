@@ -6,8 +6,8 @@ export type Examine = (name: string, trial: () => Promise<string>) => Promise<bo
 /** Thrown for what is not set up, and need not be. */
 export class Skipped extends Error {}
 
-/** For `catch`: the same failure, with how to mend it. */
-export function mend(how: string): (error: unknown) => never {
+/** For `catch`: the same failure, with how to fix it. */
+export function withAdvice(how: string): (error: unknown) => never {
   return (error) => {
     throw new Error(`${messageOf(error).replace(/\.$/, "")}. ${how}`);
   };

@@ -1,7 +1,7 @@
 import { createGitHubAccess, type GitHubAccess } from "../../../server/github/access.ts";
 import { readManifest } from "../../../server/github/manifest.ts";
 import { isAllowed, type ServerSettings, serverSettingsFrom } from "../../../server/settings.ts";
-import { type Examine, mend, Skipped } from "./examine.ts";
+import { type Examine, Skipped, withAdvice } from "./examine.ts";
 
 export async function examineApp(examine: Examine): Promise<void> {
   let app: { settings: ServerSettings; github: GitHubAccess } | undefined;
@@ -14,7 +14,9 @@ export async function examineApp(examine: Examine): Promise<void> {
     app = { settings, github: createGitHubAccess(settings, { dir: "" }) };
     const login = await app.github
       .login()
-      .catch(mend("Check that APP_ID and the private key are of one App, GITHUB_API_URL, and this machine's clock."));
+      .catch(
+        withAdvice("Check that APP_ID and the private key are of one App, GITHUB_API_URL, and this machine's clock."),
+      );
     return `${login} at ${settings.apiUrl}`;
   });
   if (!reached || !app) return;
@@ -51,7 +53,7 @@ async function installed(github: GitHubAccess, settings: ServerSettings): Promis
   const missing = settings.repositories.filter((wanted) => !covers(wanted));
   if (missing.length > 0)
     throw new Error(
-      `The App is not installed on ${missing.join(", ")}. Install it from its page, or mend BENCHGATE_REPOSITORIES.`,
+      `The App is not installed on ${missing.join(", ")}. Install it from its page, or fix BENCHGATE_REPOSITORIES.`,
     );
   return names.length > 5 ? `on ${names.length} allowed repositories` : `on ${names.join(", ")}`;
 }

@@ -1,28 +1,28 @@
-/** What builds and trials need: a sandbox, a policy, the model, and a build that comes out the same twice. */
-import { mkdtemp, rm } from "node:fs/promises";
-import { tmpdir } from "node:os";
-import { join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
 import { type Exam, tasksToRun } from "../../../domain/exam.ts";
 import type { Host } from "../../../domain/job.ts";
+import type { Agent } from "../../../domain/policy/agent.ts";
 import { recipeKeyOf } from "../../../domain/policy/agent.ts";
-import { POLICY_PATH } from "../../../domain/policy/policy.ts";
-import { type GitRepository, openRepository } from "../../../git/repository.ts";
-import { sourceOf } from "../../../git/source.ts";
+import { modelsOf, POLICY_PATH } from "../../../domain/policy/policy.ts";
+import { openRepository } from "../../../git/repository.ts";
 import { findCheckout } from "../../../git/working-tree.ts";
+import type { JobScope } from "../../../jobs/run-job.ts";
+import type { BuildListing } from "../../../project/build-files.ts";
+import { differingFiles, listBuild } from "../../../project/build-files.ts";
 import { count } from "../../../report/figures.ts";
-import { openBlobFolder } from "../../../store/blobs.ts";
-import { modelsOf } from "../../../trials/contender.ts";
-import { buildTwice } from "../../../worker/build/twice.ts";
+import { buildCommit } from "../../../trials/build.ts";
+import { preflight } from "../../../trials/preflight.ts";
+import type { Digest } from "../../../util/digest.ts";
 import { openExecutor } from "../../../worker/executor.ts";
 import { createGateway } from "../../../worker/gateway/gateway.ts";
 import { gatewaySettingsFrom } from "../../../worker/gateway/settings.ts";
-import type { Executor } from "../../../worker/worker.ts";
-import { commitOf, examAt, examInFile } from "../../project.ts";
+import { withLocalWorker } from "../../local-worker.ts";
+import { commitOf, examOf } from "../../project.ts";
 import { allowsModelOf, settingsFrom } from "../../settings.ts";
 import { interruptSignal } from "../../signals.ts";
-import { type Examine, mend, Skipped } from "./examine.ts";
+import { type Examine, Skipped, withAdvice } from "./examine.ts";
 
-const MODEL_MEND =
+const MODEL_ADVICE =
   "Check the model's name, and its provider's key and base URL, such as OPENAI_API_KEY and OPENAI_BASE_URL.";
 const LOG_LINES = 15;
 const LISTED_FILES = 20;
@@ -35,8 +35,7 @@ export interface RunOptions {
   sandbox?: Host["sandbox"];
 }
 
-interface Project {
-  git: GitRepository;
+interface Tried {
   repository: string;
   commit: string;
   exam: Exam;
@@ -49,28 +48,41 @@ export async function examineRuns(examine: Examine, options: RunOptions): Promis
       Promise.reject(new Skipped("With Redis, the workers run code and hold model keys. Run doctor on one too.")),
     ));
 
-  const found: { workshop?: Executor; project?: Project } = {};
-  await examine("Sandbox", async () => {
-    found.workshop = await openExecutor(settings, options.sandbox);
-    return found.workshop.host.sandbox;
+  const hasSandbox = await examine("Sandbox", async () => {
+    const executor = await openExecutor(settings, options.sandbox);
+    await executor.close();
+    return executor.host.sandbox;
   });
+  let project: Tried | undefined;
   await examine("Policy", async () => {
-    found.project = await projectHere(options);
-    return found.project.exam.targets.map(({ name, tasks }) => `${name}: ${count(tasks.length, "task")}`).join(", ");
+    project = await projectHere(options);
+    return project.exam.targets.map(({ name, tasks }) => `${name}: ${count(tasks.length, "task")}`).join(", ");
   });
-  const { workshop, project } = found;
-  const policyModels = project?.exam.targets.flatMap(({ subject }) => modelsOf(project.exam.policy, subject.model));
-  await examine("Model", () =>
-    models(options.model ? [options.model] : [...new Set(policyModels)], allowsModelOf(settings)),
-  );
-  if (workshop && project) {
-    await examine("Tasks", () => tasks(workshop, project.exam));
-    if (options.build) await examine("Build", () => builds(workshop, project));
-  }
-  await workshop?.close();
+  const policyModels = project ? modelsOfExam(project.exam) : [];
+  await examine("Model", () => models(options.model ? [options.model] : policyModels, allowsModelOf(settings)));
+  if (hasSandbox && project) await examineJobs(examine, options, project);
 }
 
-async function projectHere({ ref, policy }: RunOptions): Promise<Project> {
+function modelsOfExam({ policy, targets }: Exam): string[] {
+  return [...new Set(targets.flatMap(({ subject }) => modelsOf(policy, subject.model)))];
+}
+
+function examineJobs(examine: Examine, options: RunOptions, project: Tried): Promise<void> {
+  const { targets, policy } = project.exam;
+  return withLocalWorker(project.repository, { sandbox: options.sandbox, scratch: true }, async (local) => {
+    const scope = local.scopeOf("doctor", interruptSignal());
+    await examine("Tasks", async () => {
+      await preflight(
+        scope,
+        targets.flatMap((target) => tasksToRun(target, policy)),
+      );
+      return "this machine has what each needs";
+    });
+    if (options.build) await examine("Build", () => builds(scope, project));
+  });
+}
+
+async function projectHere({ ref, policy }: RunOptions): Promise<Tried> {
   const checkout = await findCheckout(process.cwd()).catch(() => {
     throw new Skipped("Run doctor in your agent's repository to try its policy and build.");
   });
@@ -79,8 +91,7 @@ async function projectHere({ ref, policy }: RunOptions): Promise<Project> {
   const committed = policy ? [] : await git.tree(commit).read((path) => path === POLICY_PATH);
   if (!policy && committed.length === 0)
     throw new Skipped(`${ref} has no ${POLICY_PATH}. Write one with \`benchgate init\`, or give --policy.`);
-  const exam = policy ? await examInFile(checkout, policy) : await examAt(git, commit, ref);
-  return { git, repository: checkout.repository, commit, exam };
+  return { repository: checkout.repository, commit, exam: await examOf(checkout, ref, policy) };
 }
 
 async function models(names: string[], allows: (model: string) => boolean): Promise<string> {
@@ -89,52 +100,35 @@ async function models(names: string[], allows: (model: string) => boolean): Prom
   if (refused) throw new Error(`${refused} is not in BENCHGATE_ALLOWED_MODELS. Add it, or name another.`);
   const gateway = createGateway({ ...gatewaySettingsFrom(process.env), retryMs: 0 });
   const answers = names.map(
-    async (name) => `${name} answers as ${(await gateway.probe(name).catch(mend(MODEL_MEND))) || name}`,
+    async (name) => `${name} answers as ${(await gateway.probe(name).catch(withAdvice(MODEL_ADVICE))) || name}`,
   );
   return (await Promise.all(answers).finally(() => gateway.close())).join("\n");
 }
 
-async function tasks(workshop: Executor, { targets, policy }: Exam): Promise<string> {
-  const unmet = await workshop.unmetNeeds(targets.flatMap((target) => tasksToRun(target, policy)));
-  if (unmet.length > 0)
-    throw new Error([...new Set(unmet), "Install what they need, or leave them out with `tasks.exclude`."].join("\n"));
-  return "this machine has what each needs";
-}
-
-async function builds(workshop: Executor, { git, repository, commit, exam }: Project): Promise<string> {
-  const dir = await mkdtemp(join(tmpdir(), "benchgate-doctor-"));
-  const context = { blobs: openBlobFolder(dir), signal: interruptSignal() };
+async function builds(scope: JobScope, { repository, commit, exam }: Tried): Promise<string> {
   const suites = exam.targets.map(({ suite }) => suite);
   const agents = new Map(exam.targets.map(({ subject: { agent } }) => [recipeKeyOf(agent), agent]));
-  const notes: string[] = [];
-  try {
-    for (const agent of agents.values()) {
-      const source = await context.blobs.put(await sourceOf(git, commit, suites, agent, commit));
-      const { result, differing } = await buildTwice(
-        workshop,
-        { kind: "build", repository, source, agent, limits: exam.policy.limits },
-        context,
-      );
-      if (result.deniedHosts.length > 0)
-        notes.push(`It was denied ${result.deniedHosts.join(", ")}; BENCHGATE_BUILD_HOSTS allows a host.`);
-      if (result.outcome === "error") throw new Error(result.message);
-      if (result.outcome === "failed")
-        throw new Error(
-          [
-            `${agent.path} does not build. Mend it, or agent.build:`,
-            ...result.log.trimEnd().split("\n").slice(-LOG_LINES),
-            ...notes,
-          ].join("\n"),
-        );
-      if (differing.length > 0) {
-        const why = `Two builds of ${commit.slice(0, 7)} differ in ${count(differing.length, "file")}, so equal code will not find its stored trials.`;
-        throw new Error(
-          [`${why} Take the time or random value out of:`, ...differing.slice(0, LISTED_FILES)].join("\n"),
-        );
-      }
-    }
-    return [`two builds of ${commit.slice(0, 7)} are the same, byte for byte`, ...notes].join("\n");
-  } finally {
-    await rm(dir, { recursive: true, force: true });
+  const notes = new Set<string>();
+
+  async function build(agent: Agent, after?: Digest): Promise<Digest> {
+    const request = { commit, exam: commit, agent, suites, limits: exam.policy.limits, after };
+    const { digest, log, deniedHosts } = await buildCommit(scope, openRepository(repository), request);
+    if (deniedHosts.length > 0)
+      notes.add(`It was denied ${deniedHosts.join(", ")}; BENCHGATE_BUILD_HOSTS allows a host.`);
+    if (digest) return digest;
+    const end = log.trimEnd().split("\n").slice(-LOG_LINES);
+    throw new Error([`${agent.path} does not build. Fix it, or agent.build:`, ...end, ...notes].join("\n"));
   }
+  const filesOf = async (digest: Digest): Promise<BuildListing> => listBuild(await scope.store.blobs.path(digest));
+
+  for (const agent of agents.values()) {
+    const first = await build(agent);
+    // A time in whole seconds would be the same in two quick builds.
+    await sleep(1000);
+    const differing = differingFiles(await filesOf(first), await filesOf(await build(agent, first)));
+    if (differing.length === 0) continue;
+    const why = `Two builds of ${commit.slice(0, 7)} differ in ${count(differing.length, "file")}, so equal code will not find its stored trials.`;
+    throw new Error([`${why} Take the time or random value out of:`, ...differing.slice(0, LISTED_FILES)].join("\n"));
+  }
+  return [`two builds of ${commit.slice(0, 7)} are the same, byte for byte`, ...notes].join("\n");
 }

@@ -5,7 +5,7 @@ import { openJobClient } from "../../../jobs/client.ts";
 import { registrySettingsFrom } from "../../../registry/settings.ts";
 import { openStore } from "../../../store/store.ts";
 import { required, type Settings, settingsFrom } from "../../settings.ts";
-import { type Examine, mend, Skipped } from "./examine.ts";
+import { type Examine, Skipped, withAdvice } from "./examine.ts";
 
 const TIMEOUT_MS = 5000;
 
@@ -31,7 +31,7 @@ async function redis(settings: Settings): Promise<string> {
   });
   const refused = new Promise<never>((_, reject) => client.on("error", reject));
   try {
-    const info = await Promise.race([refused, client.info()]).catch(mend("Start Redis, or mend REDIS_URL."));
+    const info = await Promise.race([refused, client.info()]).catch(withAdvice("Start Redis, or fix REDIS_URL."));
     const field = (name: string): string | undefined => new RegExp(`^${name}:(\\S+)`, "m").exec(info)?.[1];
     const policy = field("maxmemory_policy") ?? "noeviction";
     if (policy !== "noeviction")
@@ -45,8 +45,11 @@ async function redis(settings: Settings): Promise<string> {
 async function server(settings: Settings): Promise<string> {
   const url = required(settings, "BENCHGATE_SERVER_URL", "where this machine reaches `benchgate serve`");
   const token = required(settings, "BENCHGATE_WORKER_TOKEN", "the same secret that the server has");
-  const desk = openJobClient(url, token, join(settings.BENCHGATE_DATA_DIR, "worker"));
-  await desk.greet().catch(mend("A worker must reach the server at BENCHGATE_SERVER_URL.")).finally(desk.close);
+  const client = openJobClient(url, token, join(settings.BENCHGATE_DATA_DIR, "worker"));
+  await client
+    .greet()
+    .catch(withAdvice("A worker must reach the server at BENCHGATE_SERVER_URL."))
+    .finally(client.close);
   return `${url} takes this worker's token`;
 }
 
@@ -63,7 +66,7 @@ async function registry(): Promise<string> {
   const { username } = await registryFetch.json("/-/whoami", options).catch((error) => {
     if (error.statusCode === 404)
       throw new Skipped(`${settings.url} answers, but has no way to try a token without publishing.`);
-    return mend(how)(error);
+    return withAdvice(how)(error);
   });
   if (!username) throw new Error(`${settings.url} does not know the token. ${how}`);
   return `${settings.url} as ${username}, for ${settings.names.join(", ")}`;

@@ -1,11 +1,8 @@
 import type { Command } from "commander";
-import { proofsText, suiteText } from "../../../report/commands/suite.ts";
+import { suiteText } from "../../../report/commands/suite.ts";
 import { starterTask, TEST_PATTERNS } from "../../../suite/drafts.ts";
-import { EXIT } from "../../exit.ts";
 import { concurrencyOption, sandboxOption, wholeNumber } from "../../options.ts";
-import { interruption } from "../../signals.ts";
 import type { AddOptions } from "./add.ts";
-import type { CheckOptions } from "./check.ts";
 import { addTask, defaultSuite, type Selecting, tasksIn, tellOfIgnoredFiles } from "./folder.ts";
 
 interface Printing {
@@ -46,7 +43,8 @@ export function register(program: Command): void {
     .option("--repeats <n>", "how often each is verified, to find flaky verifiers", wholeNumber, 3)
     .addOption(concurrencyOption())
     .addOption(sandboxOption())
-    .action(check);
+    // Only this command runs code, so only it loads the worker.
+    .action(async (folder, options) => (await import("./check.ts")).checkSuite(folder, options));
 }
 
 async function create(name: string, options: Writing): Promise<void> {
@@ -75,25 +73,4 @@ async function list(folder: string | undefined, options: Selecting & Printing): 
   const tasks = (await tasksIn(folder, options)).map(({ task }) => task);
   const flat = tasks.map(({ name, digest, spec }) => ({ name, digest, ...spec }));
   console.log(options.json ? JSON.stringify({ tasks: flat }, null, 2) : suiteText(tasks));
-}
-
-async function check(folder: string | undefined, options: CheckOptions & Selecting & Printing): Promise<void> {
-  const tasks = await tasksIn(folder, options);
-  const { proveTasks } = await import("./check.ts");
-  const stop = new AbortController();
-  void interruption().then((code) => {
-    process.exitCode = code;
-    stop.abort();
-  });
-  const proofs = await proveTasks(tasks, options, stop.signal).catch((error) => {
-    if (!stop.signal.aborted) throw error;
-  });
-  if (!proofs) return console.error("Stopped.");
-
-  const statuses = new Set(proofs.map(({ status }) => status));
-  const faulty = statuses.has("broken") || statuses.has("flaky");
-  const ok = !faulty && !statuses.has("unproven");
-  console.log(options.json ? JSON.stringify({ ok, tasks: proofs }, null, 2) : proofsText(proofs));
-  for (const [at, { folder }] of tasks.entries()) if (proofs[at]?.status !== "proven") await tellOfIgnoredFiles(folder);
-  if (!ok) process.exitCode = faulty ? EXIT.regression : EXIT.other;
 }

@@ -1,10 +1,9 @@
 import { afterEach } from "vitest";
 import { laneOf } from "../../src/domain/job-protocol.ts";
 import { createDispatcher } from "../../src/jobs/dispatcher.ts";
+import { openLauncher } from "../../src/jobs/launcher.ts";
 import { inProcessQueue } from "../../src/jobs/queue/in-process.ts";
-import { openLauncher } from "../../src/jobs/spending.ts";
 import { openStore } from "../../src/store/store.ts";
-import { createKeyedMutex } from "../../src/util/mutex.ts";
 import { scratch } from "../support/scratch.ts";
 
 export const HOST = { sandbox: "none", platform: "test", nodeMajor: 20, providers: {} };
@@ -23,31 +22,30 @@ export const passed = (usd) => ({
 });
 
 /** A real store, queue and dispatcher. The test plays the worker, through `work`. */
-export async function workbench({ slots = 4, caps = {}, leaseMs, dir = scratch() } = {}) {
+export async function jobServer({ slots = 4, caps = {}, leaseMs, dir = scratch() } = {}) {
   const store = await openStore(dir);
   const queue = inProcessQueue();
   const dispatcher = createDispatcher(store, queue, log, leaseMs);
-  const { desk } = dispatcher;
-  const beat = (running = []) => desk.heartbeat({ worker: "w", host: HOST, slots, running, backoff: {} });
+  const { server } = dispatcher;
+  const beat = (running = []) => server.heartbeat({ worker: "w", host: HOST, slots, running, backoff: {} });
   await beat();
-  const bench = { store, dispatcher, log, caps, exclusive: createKeyedMutex() };
   closers.push(() => store.close(), dispatcher.close);
   return {
     store,
-    desk,
+    server,
+    load: dispatcher.load,
     beat,
     launcher: (assessment, { budget = {}, pull = 1, repository = "acme/agent", signal: own = signal } = {}) =>
       openLauncher(
-        { bench, host: HOST, signal: own, account: { assessment, repository, pull } },
-        { usd: 100, trials: 1000, minutes: 10, ...budget },
-        Date.now(),
-      ),
+        { store, dispatcher, host: HOST, signal: own, account: { assessment, repository, pull } },
+        { budget: { usd: 100, trials: 1000, minutes: 10, ...budget }, caps, startedAt: Date.now() },
+      ).then((launcher) => ({ ...launcher, assessment })),
     work: (perform) =>
       queue.consume(laneOf(HOST), slots, async (job) => {
         const claim = { job, token: crypto.randomUUID() };
-        const spec = await desk.claim(claim);
+        const spec = await server.claim(claim);
         const result = spec && (await perform(spec, claim));
-        if (result) await desk.finish(claim, result);
+        if (result) await server.finish(claim, result);
       }),
   };
 }

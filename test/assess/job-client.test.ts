@@ -1,7 +1,7 @@
 import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, it, vi } from "vitest";
-import { faultOf } from "../../src/domain/job-protocol.ts";
+import { faultResult } from "../../src/domain/job-protocol.ts";
 import { openJobClient } from "../../src/jobs/client.ts";
 import { workerApi } from "../../src/server/api/workers.ts";
 import { listen } from "../../src/server/listen.ts";
@@ -9,24 +9,24 @@ import { claimJob, readJob, recordJob } from "../../src/store/jobs.ts";
 import { spendOf } from "../../src/store/spend.ts";
 import { filesIn, flip } from "../support/damage.ts";
 import { scratch } from "../support/scratch.ts";
-import { closers, HOST, order, passed, signal, workbench } from "./bench.ts";
+import { closers, HOST, jobServer, order, passed, signal } from "./job-server.ts";
 
 const TOKEN = "a token with spaces & signs";
 const beat = (backoff = {}) => ({ worker: crypto.randomUUID(), host: HOST, slots: 1, running: [], backoff });
 
 async function served() {
-  const bench = await workbench();
-  const api = workerApi(bench.desk, bench.store.blobs, TOKEN);
+  const jobs = await jobServer();
+  const api = workerApi(jobs.server, jobs.store.blobs, TOKEN);
   const state = { down: false };
   const answer = (request) => (state.down ? new Response("down", { status: 503 }) : api.fetch(request));
   const { url, close } = await listen(answer, { host: "127.0.0.1", port: 0 });
   closers.push(close);
   const remote = (dir = scratch(), token = TOKEN) => {
-    const desk = openJobClient(url, token, dir);
-    closers.push(desk.close);
-    return desk;
+    const client = openJobClient(url, token, dir);
+    closers.push(client.close);
+    return client;
   };
-  return { ...bench, state, remote };
+  return { ...jobs, state, remote };
 }
 
 it("gives nothing to a worker with the wrong token", async () => {
@@ -72,8 +72,8 @@ it("passes one worker's backoff on to the others", async () => {
 const CLAIM = { job: "job-1", token: "t" };
 
 async function servedWithClaim() {
-  const bench = await served();
-  const { db } = bench.store;
+  const jobs = await served();
+  const { db } = jobs.store;
   await recordJob(
     db,
     CLAIM.job,
@@ -81,7 +81,7 @@ async function servedWithClaim() {
     { ...order(), allowanceUsd: 5 },
   );
   await claimJob(db, CLAIM);
-  return { ...bench, db };
+  return { ...jobs, db };
 }
 
 it("fetches a blob again when its own copy is damaged, and gives up at once when the server's is too", async () => {
@@ -103,10 +103,10 @@ it.each([
   ],
 ])("delivers %s when the blob was damaged before it could be sent", async (_, resultWith, delivered) => {
   const { remote, db } = await servedWithClaim();
-  const desk = remote();
-  const digest = await desk.blobs.put(Buffer.from("bytes"));
-  flip(await desk.blobs.path(digest));
-  await desk.finish(CLAIM, resultWith(digest));
+  const client = remote();
+  const digest = await client.blobs.put(Buffer.from("bytes"));
+  flip(await client.blobs.path(digest));
+  await client.finish(CLAIM, resultWith(digest));
   expect((await readJob(db, CLAIM.job)).result).toEqual(delivered);
 });
 
@@ -146,7 +146,7 @@ it("charges a trial whose build is gone, stores no error for it, and tells the a
   const { store, launcher, work } = await served();
   const [build, task] = [await store.blobs.put(Buffer.from("build")), await store.blobs.put(Buffer.from("task"))];
   flip(await store.blobs.path(build));
-  work(() => faultOf("trial", "No build.", { usd: 1, tokens: 100 }));
+  work(() => faultResult("trial", "No build.", { usd: 1, tokens: 100 }));
   const launched = (await launcher("a")).launch("trial-1", { ...order(), build, task: { digest: task } }, signal);
   await expect(launched).rejects.toThrow(build);
   expect(await readJob(store.db, "trial-1")).toMatchObject({ state: "dropped", result: undefined });

@@ -8,6 +8,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import PQueue from "p-queue";
 import type { Evidence } from "../domain/evidence.ts";
+import type { CheckSpec } from "../domain/job.ts";
 import { mostUsdOf, type TrialSpec } from "../domain/job.ts";
 import { type FinishedTrial, type JobResult, laneOf } from "../domain/job-protocol.ts";
 import type { Budget } from "../domain/policy/gate-rules.ts";
@@ -15,49 +16,61 @@ import type { Reason } from "../domain/verdict.ts";
 import { countFinishedTrials, dropJobs, recordJob } from "../store/jobs.ts";
 import { type Ceiling, type Ceilings, type Room, roomUnder } from "../store/spend.ts";
 import { wasCutShort } from "../store/trials.ts";
-import type { Run } from "../trials/context.ts";
-import { seeThrough } from "./run-job.ts";
+import type { JobScope } from "./run-job.ts";
 
+/** How soon a trial that waits for others' reservations to end looks again. */
 const RECHECK_MS = 100;
 
 /** Sums of dollars are not exact. */
 const ROUNDING_USD = 1e-9;
 
-export type TrialOrder = Omit<TrialSpec, "allowanceUsd" | "judgeUsd">;
+/** A trial's job, before its money has been reserved. */
+export type TrialJob = Omit<TrialSpec, "allowanceUsd" | "judgeUsd"> | CheckSpec;
+export type BudgetLeft = NonNullable<Evidence["left"]>;
+export type OperatorCaps = Omit<Ceilings, "assessment">;
+
+export interface LauncherOptions {
+  budget: Budget;
+  /** When the budget's minutes began. */
+  startedAt: number;
+  caps?: OperatorCaps;
+  /** Reserved besides `limits.usd` for each trial that has a judge. */
+  judgeUsd?: number;
+}
 
 export interface Launcher {
-  assessment: string;
   /** Trials start in the order of these calls. Nothing comes back for one that the budget has no room for. */
-  launch(job: string, order: TrialOrder, signal: AbortSignal): Promise<FinishedTrial | undefined>;
+  launch(job: string, trial: TrialJob, signal: AbortSignal): Promise<FinishedTrial | undefined>;
   /** What is left of the budget. Trials in flight have not been taken from it yet. */
-  left(): Promise<NonNullable<Evidence["left"]>>;
-  /** The operator's cap, if that is what ran out. */
+  left(): Promise<BudgetLeft>;
+  /** The operator's cap, if that is what ran inFlight. */
   capReached(): Reason | undefined;
 }
 
-/** `judgeUsd` is reserved besides `limits.usd` for each trial that has a judge. */
-export async function openLauncher(run: Run, budget: Budget, startedAt: number, judgeUsd?: number): Promise<Launcher> {
-  const { store, dispatcher, caps } = run.bench;
+export async function openLauncher(scope: JobScope, options: LauncherOptions): Promise<Launcher> {
+  const { store, dispatcher, account } = scope;
+  const { budget, startedAt, caps = {}, judgeUsd } = options;
   const ceilings: Ceilings = { ...caps, assessment: budget.usd };
-  const lane = laneOf(run.host);
-  const window = new PQueue({ concurrency: 1 });
+  const lane = laneOf(scope.host);
+  const slots = new PQueue({ concurrency: 1 });
   const admissions = new PQueue({ concurrency: 1 });
-  const out = new Set<string>();
-  let finished = await countFinishedTrials(store.db, run.account.assessment);
+  const inFlight = new Set<string>();
+  let finished = await countFinishedTrials(store.db, account.assessment);
   let exhausted: Ceiling | undefined;
 
   const tightest = (rooms: Room[], by: "free" | "unspent"): Room =>
     rooms.reduce((least, room) => (room[by] < least[by] ? room : least));
 
   /** The attempt's number, or why there is none. */
-  function reserve(job: string, order: TrialOrder): Promise<number | "wait" | "never"> {
-    const spec = { ...order, judgeUsd: order.judge ? judgeUsd : undefined };
+  function reserve(job: string, trial: TrialJob): Promise<number | "wait" | "never"> {
+    if (trial.kind === "check") return recordJob(store.db, job, account, trial);
+    const spec = { ...trial, judgeUsd: trial.judge ? judgeUsd : undefined };
     const most = mostUsdOf(spec);
     const record = (db: typeof store.db, allowanceUsd: number): Promise<number> =>
-      recordJob(db, job, run.account, { ...spec, allowanceUsd });
+      recordJob(db, job, account, { ...spec, allowanceUsd });
     if (most === 0) return record(store.db, 0);
     return store.db.transaction().execute(async (tx) => {
-      const rooms = await roomUnder(tx, run.account, ceilings);
+      const rooms = await roomUnder(tx, account, ceilings);
       const { free } = tightest(rooms, "free");
       if (free >= most) return record(tx, most);
       const { unspent, ceiling } = tightest(rooms, "unspent");
@@ -67,13 +80,13 @@ export async function openLauncher(run: Run, budget: Budget, startedAt: number, 
     });
   }
 
-  async function admit(job: string, order: TrialOrder, signal: AbortSignal): Promise<number | undefined> {
+  async function admit(job: string, trial: TrialJob, signal: AbortSignal): Promise<number | undefined> {
     while (!exhausted && finished < budget.trials) {
       signal.throwIfAborted();
-      const answer = finished + out.size < budget.trials ? await reserve(job, order) : "wait";
+      const answer = finished + inFlight.size < budget.trials ? await reserve(job, trial) : "wait";
       if (answer === "never") break;
       if (answer !== "wait") {
-        out.add(job);
+        inFlight.add(job);
         return answer;
       }
       await sleep(RECHECK_MS);
@@ -81,43 +94,42 @@ export async function openLauncher(run: Run, budget: Budget, startedAt: number, 
     return undefined;
   }
 
-  async function runTrial(job: string, order: TrialOrder, signal: AbortSignal): Promise<FinishedTrial | undefined> {
+  async function runTrial(job: string, trial: TrialJob, signal: AbortSignal): Promise<FinishedTrial | undefined> {
     const counts = (result: JobResult): boolean => result.kind === "trial" && !wasCutShort(result);
     const record = (): Promise<number | undefined> => {
-      out.delete(job);
-      return admissions.add(() => admit(job, order, signal));
+      inFlight.delete(job);
+      return admissions.add(() => admit(job, trial, signal));
     };
     try {
-      const result = await seeThrough({ ...run, signal }, { id: job, kind: "trial", reuses: counts, record });
+      const result = await dispatcher.run({ id: job, kind: "trial", lane, reuses: counts, record }, signal);
       if (result?.kind !== "trial") return undefined;
       if (counts(result)) {
         finished += 1;
         return result;
       }
-      exhausted ??= tightest(await roomUnder(store.db, run.account, ceilings), "unspent").ceiling;
+      exhausted ??= tightest(await roomUnder(store.db, account, ceilings), "unspent").ceiling;
       return undefined;
     } catch (error) {
       // When the whole run ends, whoever ended it says whether its jobs go on.
-      if (signal.aborted && !run.signal.aborted) await dropJobs(store.db, { id: job });
+      if (signal.aborted && !scope.signal.aborted) await dropJobs(store.db, { id: job });
       throw error;
     } finally {
-      out.delete(job);
+      inFlight.delete(job);
     }
   }
 
   function resize(): void {
-    window.concurrency = Math.max(1, dispatcher.fleet.slots(lane));
+    slots.concurrency = Math.max(1, dispatcher.workers.slots(lane));
   }
 
   return {
-    assessment: run.account.assessment,
-    launch(job, order, signal) {
+    launch(job, trial, signal) {
       resize();
-      return window.add(() => runTrial(job, order, signal));
+      return slots.add(() => runTrial(job, trial, signal));
     },
     async left() {
       resize();
-      const { unspent, ceiling } = tightest(await roomUnder(store.db, run.account, ceilings), "unspent");
+      const { unspent, ceiling } = tightest(await roomUnder(store.db, account, ceilings), "unspent");
       if (unspent <= ROUNDING_USD) exhausted ??= ceiling;
       return {
         usd: exhausted ? 0 : unspent,

@@ -1,0 +1,104 @@
+/** What a local command runs its jobs on: a store, a queue and a worker, all in its own process. */
+import { mkdtemp, rm } from "node:fs/promises";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
+import type { AssessmentServices } from "../assessment/assess.ts";
+import type { Host } from "../domain/job.ts";
+import type { Outage } from "../domain/trial.ts";
+import { openRepository } from "../git/repository.ts";
+import { createDispatcher } from "../jobs/dispatcher.ts";
+import { inProcessQueue } from "../jobs/queue/in-process.ts";
+import type { JobScope } from "../jobs/run-job.ts";
+import { outageBlocks } from "../report/verdict/progress.ts";
+import { toText } from "../report/verdict/terminal.ts";
+import { runningAssessments, saveAssessment } from "../store/assessments.ts";
+import { dropJobs } from "../store/jobs.ts";
+import { tryLock } from "../store/lock.ts";
+import type { Store } from "../store/store.ts";
+import { openStore } from "../store/store.ts";
+import type { Log } from "../util/log.ts";
+import { openExecutor } from "../worker/executor.ts";
+import { workOnQueue } from "../worker/worker.ts";
+import { openProgress } from "./progress.ts";
+import { allowsModelOf, settingsFrom } from "./settings.ts";
+
+export interface LocalOptions {
+  sandbox?: Host["sandbox"];
+  concurrency?: number;
+  /** Uses a store that is removed afterwards, so the command keeps nothing and waits for no other. */
+  scratch?: boolean;
+}
+
+export interface LocalServices extends AssessmentServices {
+  /** For jobs that belong to no assessment. `owner` names them in the store. */
+  scopeOf(owner: string, signal: AbortSignal): JobScope;
+}
+
+/** A local command's faults reach its user through its result. */
+export const SILENT: Log = { info() {}, warn() {}, error() {} };
+
+/** Runs `work` as the only process that uses this repository's trials, and leaves nothing running. */
+export async function withLocalWorker<T>(
+  repository: string,
+  options: LocalOptions,
+  work: (local: LocalServices) => Promise<T>,
+): Promise<T> {
+  const settings = settingsFrom(process.env);
+  const executor = await openExecutor(settings, options.sandbox);
+  const scratch = options.scratch ? await mkdtemp(join(tmpdir(), "benchgate-store-")) : undefined;
+  const store = await openStore(scratch ?? settings.BENCHGATE_DATA_DIR);
+  const release = await lockRepository(store, repository);
+  const queue = inProcessQueue();
+  const dispatcher = createDispatcher(store, queue, SILENT);
+  const slots = options.concurrency ?? settings.BENCHGATE_CONCURRENCY;
+  const drain = await workOnQueue(queue, dispatcher.server, executor, slots, SILENT);
+  const git = openRepository(repository);
+  const stopTelling = tellOfOutages(executor.outages);
+  try {
+    return await work({
+      store,
+      dispatcher,
+      repositoryOf: () => git,
+      allowsModel: allowsModelOf(settings),
+      scopeOf: (assessment, signal) => ({
+        store,
+        dispatcher,
+        host: executor.host,
+        signal,
+        account: { assessment, repository, pull: null },
+      }),
+    });
+  } finally {
+    stopTelling();
+    await drain(0);
+    dispatcher.close();
+    await queue.close();
+    await store.blobs.prune(settings.BENCHGATE_RETENTION_DAYS);
+    await store.close();
+    release();
+    if (scratch) await rm(scratch, { recursive: true, force: true });
+  }
+}
+
+/** Says once why a command is standing still, each time that it begins to wait for a model. */
+function tellOfOutages(outages: () => Outage[]): () => void {
+  let told: string[] = [];
+  const timer = setInterval(() => {
+    const now = outages();
+    for (const outage of now) if (!told.includes(outage.model)) openProgress().note(toText(outageBlocks(outage)));
+    told = now.map(({ model }) => model);
+  }, 500);
+  return () => clearInterval(timer);
+}
+
+/** Once the lock is had, whatever is still marked as running was left by a process that died. */
+async function lockRepository(store: Store, repository: string): Promise<() => void> {
+  let release = tryLock(store.dir, repository);
+  if (!release) console.error("Waiting for another Benchgate command in this repository to finish…");
+  for (; !release; release = tryLock(store.dir, repository)) await sleep(200);
+  await dropJobs(store.db, { repository });
+  for (const left of await runningAssessments(store.db))
+    if (left.repository === repository) await saveAssessment(store.db, { ...left, stage: "cancelled" });
+  return release;
+}

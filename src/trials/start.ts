@@ -1,0 +1,46 @@
+/** Whether a contender's agent starts and reaches its model. That is learnt before a budget is spent on it. */
+
+import { readDetail } from "../store/details.ts";
+import type { Store } from "../store/store.ts";
+import type { TrialRecord } from "../store/trials.ts";
+import { gradedTrialsOf, isGradedRecord } from "../store/trials.ts";
+import type { Contender } from "./contender.ts";
+
+/** One trial shows that an agent starts. It takes this many to show that it does not, as one may be bad luck. */
+const TRIES = 3;
+/** A silence this long is not waited out again, unless a change would be blamed for it. */
+const LONG_SILENCE_S = 60;
+/** What the shell exits with when it cannot run a command. */
+const NOT_RUN = [126, 127];
+
+export function hasStarted({ name, model, isChange }: Contender, trials: readonly TrialRecord[]): boolean {
+  return trials.some((trial) => {
+    if (trial.contender !== name || !isGradedRecord(trial)) return false;
+    const { outcome, measures, exitCode = 0 } = trial.finished.result;
+    if (!model) return outcome === "passed" || !NOT_RUN.includes(exitCode);
+    return Boolean(measures.modelCalls) || (isChange && outcome === "passed");
+  });
+}
+
+/** `isFinal` says that no more trials will come. */
+export function hasFailedToStart(contender: Contender, trials: readonly TrialRecord[], isFinal: boolean): boolean {
+  if (hasStarted(contender, trials)) return false;
+  const graded = gradedTrialsOf(contender.name, trials);
+  if (isFinal) return graded.length > 0;
+  // Trials with no model cost nothing, so there the whole suite gets its chance.
+  if (!contender.model) return false;
+  const fresh = graded.filter(({ stored }) => !stored);
+  const hung = fresh.some(({ finished }) => (finished.result.measures.durationS ?? 0) >= LONG_SILENCE_S);
+  return fresh.length >= TRIES || (hung && !contender.isChange);
+}
+
+/** What the contender's last trial printed, which usually shows why it did not start. */
+export async function lastOutputOf(
+  store: Store,
+  { name, model }: Contender,
+  trials: readonly TrialRecord[],
+): Promise<{ output: string; exitCode?: number; model?: string }> {
+  const last = gradedTrialsOf(name, trials).at(-1)?.finished;
+  const detail = await readDetail(store, last?.detail);
+  return { model, output: detail?.agentOutput ?? "", exitCode: last?.result.exitCode };
+}

@@ -1,4 +1,4 @@
-# A server, a worker, Redis and Verdaccio. `benchgate setup` writes the two settings files; see docs/operating.md.
+# A server, a worker, Redis and Verdaccio. `benchgate setup` writes the two settings files; see docs/install.md.
 name: benchgate
 
 x-benchgate: &benchgate

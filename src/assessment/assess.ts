@@ -79,7 +79,7 @@ export async function assess(services: AssessmentServices, attempt: AssessmentAt
     return [{ name: DEFAULT_TARGET, ...findingWithoutTrials("error", [reason], policy.gate) }];
   }
 
-  const models = plan.matches.flatMap(({ subjects }) => modelsOfSides(policy, subjects));
+  const models = plan.targets.flatMap(({ subjects }) => modelsOfSides(policy, subjects));
   checkModelsAllowed(models, services.allowsModel);
   const host = await chooseHost(dispatcher.workers, models, signal, assessment.lane);
   await attempt.update({ lane: laneOf(host) });
@@ -92,7 +92,7 @@ export async function assess(services: AssessmentServices, attempt: AssessmentAt
   };
 
   const built = await Promise.all(
-    plan.matches.map(async ({ target, subjects }): Promise<BuiltTarget> => {
+    plan.targets.map(async ({ target, subjects }): Promise<BuiltTarget> => {
       const build = (side: Side): Promise<CommitBuild> => {
         const request = { commit: assessment[side], agent: subjects[side].agent, suites: plan.suites[side] };
         return buildCommit(scope, git, { ...request, exam: assessment.exam, limits: policy.limits });

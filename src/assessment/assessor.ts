@@ -24,9 +24,6 @@ export interface Assessor {
    * `exam` takes the place of the one at `request.exam`, and then also describes both sides' agent.
    */
   start(request: AssessmentRequest, exam?: Exam): Promise<Assessment>;
-  get(id: string): Promise<Assessment | undefined>;
-  /** The newest assessment of this head and merge base. */
-  latest(of: Pick<AssessmentRequest, "repository" | "head" | "base">): Promise<Assessment | undefined>;
   /** Stops a running assessment and its trials. Does nothing to one that has ended. */
   cancel(id: string): Promise<void>;
   /** Continues an `inconclusive` assessment with the policy's budget added once more. False for any other. */
@@ -130,8 +127,6 @@ export function createAssessor(options: Omit<LifecycleOptions, "save" | "exclusi
 
   return {
     start,
-    get: (id) => readAssessment(db, id),
-    latest: (of) => latestAssessment(db, of),
     cancel: (id) => commands.add(() => cancel(id)),
     more: (id) => commands.add(() => more(id)),
     onChange(listener) {

@@ -9,7 +9,7 @@ import type { JobScope } from "../jobs/run-job.ts";
 import type { BlobFolder } from "../store/blobs.ts";
 import type { ComparisonRecord } from "../store/comparisons.ts";
 import { closeComparison, openComparison, saveTarget } from "../store/comparisons.ts";
-import type { Db } from "../store/store.ts";
+import type { Db } from "../store/schema.ts";
 import type { TrialRecord } from "../store/trials.ts";
 import { trialsOfComparison, trialsOfContender } from "../store/trials.ts";
 import type { Contender } from "../trials/contender.ts";
@@ -75,6 +75,7 @@ async function readEarlierTrials(db: Db, assessment: string, comparison: Compari
       ...trial,
       contender: side,
       stored: true,
+      ranAs: trial.contender,
     }));
   const stored = [...(await storedOf("base")), ...(await storedOf("head"))].sort((a, b) => a.id - b.id);
   return { record, trials: [...stored, ...(await trialsOfComparison(db, record.id))] };

@@ -74,13 +74,19 @@ export async function compareSides(
   }
 }
 
-function gateTrialOf(
-  { id, contender, task, request, stored, finished }: TrialRecord,
-  unreplayable: Set<number>,
-): Trial {
-  const side = contender === "base" ? "base" : "head";
+function gateTrialOf(trial: TrialRecord, unreplayable: Set<number>): Trial {
+  const { id, contender, ranAs = contender, task, stored, finished } = trial;
+  const sideOf = (name: string): Side => (name === "base" ? "base" : "head");
+  const request = { ...trial.request, side: sideOf(ranAs) };
   const recorded = finished?.recording !== undefined && !unreplayable.has(id);
-  return { id, side, task, [stored ? "origin" : "request"]: { ...request, side }, result: finished?.result, recorded };
+  return {
+    id,
+    side: sideOf(contender),
+    task,
+    ...(stored ? { origin: request } : { request }),
+    result: finished?.result,
+    recorded,
+  };
 }
 
 /** Whether a fresh trial was answered by another model version than a stored one was. */

@@ -10,7 +10,15 @@ import { bySide, SIDES } from "../domain/trial.ts";
 import type { Finding } from "../domain/verdict.ts";
 import { judgeTrials } from "../gate/judge.ts";
 import type { JobScope } from "../jobs/run-job.ts";
-import { addRelay, countTry, isAwaited, type Relay, type RelayResult, readRelay, relaysOf } from "../store/relays.ts";
+import {
+  addExternalRun,
+  countTry,
+  type ExternalResult,
+  type ExternalRun,
+  externalRunsOf,
+  isAwaited,
+  readExternalRun,
+} from "../store/external-runs.ts";
 import { digestOfValue } from "../util/digest.ts";
 import { PermanentError } from "../util/errors.ts";
 import type { KeyedMutex } from "../util/mutex.ts";
@@ -20,8 +28,8 @@ import type { PublishedVersions } from "./publish.ts";
 
 const POLL_MS = 500;
 
-/** Starts the relay's workflow, unless an earlier try already did. */
-export type Dispatch = (relay: Relay, inputs: Record<string, string>) => Promise<void>;
+/** Starts the workflow of an external run, unless an earlier try already did. */
+export type Dispatch = (run: ExternalRun, inputs: Record<string, string>) => Promise<void>;
 
 interface ExternalOptions {
   external: Policy["external"];
@@ -53,8 +61,8 @@ export async function compareExternally(
   const key = digestOfValue({ ...bySide((side) => contenders[side].key), workflow, reading });
 
   const compare = async (): Promise<Finding> => {
-    const relays = await relaysOf(db, key);
-    const batches = relays.flatMap(({ result }): Batch[] => {
+    const runs = await externalRunsOf(db, key);
+    const batches = runs.flatMap(({ result }): Batch[] => {
       const { trials } = JSON.parse(result ?? "{}");
       return trials && isUsable(trials, rules) ? [trials] : [];
     });
@@ -63,10 +71,10 @@ export async function compareExternally(
     const sofar = batches.length > 0 && judgeLook(batches, rules);
     if (sofar && sofar.verdict !== "inconclusive" && sofar.verdict !== "error") return sofar;
 
-    const relay = relays.find(isAwaited) ?? (await openRelay(scope, key, external));
-    await countTry(db, relay);
-    await dispatch(relay, inputsOf(target, subjects, { base, head }));
-    const batch = await resultOf(scope, relay, external);
+    const run = runs.find(isAwaited) ?? (await openExternalRun(scope, key, external));
+    await countTry(db, run);
+    await dispatch(run, inputsOf(target, subjects, { base, head }));
+    const batch = await resultOf(scope, run, external);
     const all = [...batch.base, ...batch.head];
     onProgress({
       trials: { run: all.length, stored, errors: all.filter(({ outcome }) => outcome === "error").length },
@@ -93,14 +101,14 @@ export function judgeLook(batches: Batch[], rules: GateRules): Finding {
   );
 }
 
-function openRelay(
+function openExternalRun(
   { store, account: { assessment, repository } }: JobScope,
   key: string,
   external: Policy["external"],
-): Promise<Relay> {
+): Promise<ExternalRun> {
   const expires_at = Math.round(Date.now() + external.minutes * 60_000);
   const ticket = randomBytes(16).toString("hex");
-  return addRelay(store.db, {
+  return addExternalRun(store.db, {
     ticket,
     assessment,
     key,
@@ -124,15 +132,19 @@ function inputsOf(target: string, subjects: BySide<Subject>, published: BySide<P
   };
 }
 
-async function resultOf({ store, signal }: JobScope, { ticket }: Relay, external: Policy["external"]): Promise<Batch> {
+async function resultOf(
+  { store, signal }: JobScope,
+  { ticket }: ExternalRun,
+  external: Policy["external"],
+): Promise<Batch> {
   for (;;) {
-    const relay = await readRelay(store.db, ticket);
-    if (relay?.result) {
-      const result: RelayResult = JSON.parse(relay.result);
+    const run = await readExternalRun(store.db, ticket);
+    if (run?.result) {
+      const result: ExternalResult = JSON.parse(run.result);
       if ("trials" in result) return result.trials;
       throw new PermanentError(`The workflow ${external.workflow} gave no usable result: ${result.problem}`);
     }
-    if (!relay || !isAwaited(relay))
+    if (!run || !isAwaited(run))
       throw new PermanentError(
         `The workflow ${external.workflow} sent no result within ${external.minutes} minutes. Look at its run, or raise external.minutes.`,
       );

@@ -1,6 +1,7 @@
 import type { AssessmentRequest } from "../domain/assessment.ts";
 import { type Exam, type Target, targetsOf } from "../domain/exam.ts";
 import type { Subject } from "../domain/policy/agent.ts";
+import type { Policy } from "../domain/policy/policy.ts";
 import { POLICY_PATH } from "../domain/policy/policy.ts";
 import type { BySide, Side } from "../domain/trial.ts";
 import { bySide } from "../domain/trial.ts";
@@ -9,6 +10,7 @@ import { type Effect, readEffects } from "../project/build-inputs.ts";
 import type { CommitBuild } from "../trials/build.ts";
 import { digestOfValue } from "../util/digest.ts";
 import type { Problem } from "../util/errors.ts";
+import type { Loaded } from "./exam.ts";
 import { loadPolicy, touchedTargets } from "./exam.ts";
 
 /** A target of the exam, with the agent and model that each side brings to it. */
@@ -25,7 +27,7 @@ export interface BuiltTarget extends PlannedTarget {
 export type Reach = Record<Exclude<Effect, "none">, string[]>;
 
 export interface Plan {
-  matches: (PlannedTarget & Reach)[];
+  targets: (PlannedTarget & Reach)[];
   /** The folders that are removed before a build. */
   suites: BySide<string[]>;
 }
@@ -41,7 +43,8 @@ export async function planOf(
   ownPolicies: boolean,
 ): Promise<Plan | { problems: Problem[] }> {
   const trees = bySide((side) => git.tree(request[side]));
-  const load = (side: Side) => (ownPolicies ? loadPolicy(trees[side]) : ({ kind: "absent" } as const));
+  const load = async (side: Side): Promise<Loaded<{ policy: Policy }>> =>
+    ownPolicies ? loadPolicy(trees[side]) : { kind: "absent" };
   const [base, head, changed] = await Promise.all([
     load("base"),
     load("head"),
@@ -66,7 +69,7 @@ export async function planOf(
     ({ target, certain, possible }) => touched.includes(target) || certain.length + possible.length > 0,
   );
   // Someone asked for this assessment, so a change that reaches no target is still measured.
-  return { matches: due.length > 0 ? due : all, suites };
+  return { targets: due.length > 0 ? due : all, suites };
 }
 
 interface CommitPair {

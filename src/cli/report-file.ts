@@ -3,7 +3,7 @@ import { mkdir, writeFile } from "node:fs/promises";
 import { basename, dirname } from "node:path";
 import { gzipSync } from "node:zlib";
 import type { Assessment } from "../domain/assessment.ts";
-import { type GridRow, gridRows, tellingPair } from "../report/page-data/grid.ts";
+import { type GridRow, gridRows, pairToCompare } from "../report/page-data/grid.ts";
 import { pageHtml } from "../report/page-data/html.ts";
 import { assessmentView, type Page, type PageTrial } from "../report/page-data/page.ts";
 import { readDetail } from "../store/details.ts";
@@ -61,7 +61,7 @@ export async function writeAssessment(
 /** The pair that each task opens on, worst task first, and then all the others. */
 function byInterest(rows: GridRow[], first?: string): PageTrial[] {
   const all = ({ trials }: GridRow): PageTrial[] => [...trials.head, ...trials.base];
-  const pair = (row: GridRow): PageTrial[] => Object.values(tellingPair(row)).filter((trial) => trial !== undefined);
+  const pair = (row: GridRow): PageTrial[] => Object.values(pairToCompare(row)).filter((trial) => trial !== undefined);
   const named = rows.filter(({ name }) => name === first);
   return [...new Set([...named.flatMap(pair), ...named.flatMap(all), ...rows.flatMap(pair), ...rows.flatMap(all)])];
 }

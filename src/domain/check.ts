@@ -38,7 +38,7 @@ export interface Uncertain {
 
 export interface CheckFacts {
   /** The default branch's. */
-  policy: { kind: "absent" | "ok" } | { kind: "unusable"; problems: Problem[]; mended: boolean };
+  policy: { kind: "absent" | "ok" } | { kind: "unusable"; problems: Problem[]; fixed: boolean };
   /** A merge group that the policy does not ask to assess. */
   wavedThrough: boolean;
   acceptance?: Acceptance;
@@ -59,7 +59,7 @@ export interface CheckFacts {
 }
 
 export type CheckState =
-  | { kind: "no-policy" | "waved-through" | "policy-mended" | "draft" | "needs-approval" }
+  | { kind: "no-policy" | "waved-through" | "policy-fixed" | "draft" | "needs-approval" }
   /** `built` says that it took the builds to tell. */
   | { kind: "not-needed"; built: boolean }
   | { kind: "accepted"; acceptance: Acceptance; assessment?: Decided }
@@ -91,6 +91,11 @@ export function mayRun({ labelled, draft, approved, cancelledBy }: CheckFacts): 
   return labelled && !draft && approved && !cancelledBy;
 }
 
+/** Whether a change may alter the agent, as far as its paths and its builds have shown. */
+export function needsLabel(gated: string[], uncertain?: Uncertain): boolean {
+  return gated.length > 0 || (uncertain !== undefined && uncertain.diff?.kind !== "same");
+}
+
 /** The first row that fits wins. */
 export function checkStateOf(facts: CheckFacts): CheckState {
   const { policy, acceptance, latest, earlier, cancelledBy, labelled, gated, uncertain, edit } = facts;
@@ -102,7 +107,7 @@ export function checkStateOf(facts: CheckFacts): CheckState {
   if (policy.kind === "absent") return { kind: "no-policy" };
   if (acceptance) return { kind: "accepted", acceptance, assessment: decided };
   if (policy.kind === "unusable")
-    return policy.mended ? { kind: "policy-mended" } : { kind: "policy-unusable", problems: policy.problems };
+    return policy.fixed ? { kind: "policy-fixed" } : { kind: "policy-unusable", problems: policy.problems };
   if (decided && !(live && mayRun(facts)))
     return held && decided.verdict.verdict === "pass"
       ? { kind: "held", edit: held, assessment: decided }
@@ -113,7 +118,7 @@ export function checkStateOf(facts: CheckFacts): CheckState {
   if (labelled) return { kind: "running", assessment: live };
   if (gated.length > 0) return { kind: "needs-label", gated };
   if (uncertain && !uncertain.diff && facts.approved) return { kind: "comparing-builds" };
-  if (uncertain && uncertain.diff?.kind !== "same") return { kind: "may-change-agent", uncertain };
+  if (uncertain && needsLabel(gated, uncertain)) return { kind: "may-change-agent", uncertain };
   return held ? { kind: "held", edit: held } : { kind: "not-needed", built: uncertain !== undefined };
 }
 
@@ -140,7 +145,7 @@ function blockingConclusionOf(state: CheckState): Conclusion | undefined {
     case "comparing-builds":
       return undefined;
     case "accepted":
-    case "policy-mended":
+    case "policy-fixed":
     case "waved-through":
     case "not-needed":
       return "success";

@@ -1,8 +1,8 @@
 import { setTimeout as sleep } from "node:timers/promises";
+import { createCommits } from "../assessment/commits.ts";
 import { WEBHOOK_PATH } from "./api/webhooks.ts";
 import { type AppOptions, createApp } from "./app.ts";
 import { listen } from "./listen.ts";
-import { createCommits } from "./pulls/commits.ts";
 
 /** Shutdown waits no longer for the App, since a first fetch of a large repository can outlast any supervisor. */
 const DRAIN_MS = 10_000;

@@ -1,11 +1,9 @@
-/** An experiment's figures: each variant against the control, the frontier, and where more effort stops paying. */
-import type { Trial } from "../domain/evidence.ts";
 import type { Arm, ArmFigures, ExperimentFigures, Plateau } from "../domain/experiment.ts";
 import type { ScorecardRow } from "../domain/scorecard.ts";
 import { contrastOf } from "./contrast.ts";
 import { criticalValue, Z_95 } from "./distributions.ts";
 import { meanOf } from "./numbers.ts";
-import { isGraded, type Observation, passesOf, valuesOf } from "./samples.ts";
+import { type Observation, passesOf, valuesOf } from "./samples.ts";
 import { markOf } from "./scorecard.ts";
 import { scorecardOf } from "./scorecard-trials.ts";
 
@@ -15,10 +13,10 @@ interface ArmTrials extends Omit<ArmFigures, "scorecard"> {
 
 /** The control comes first. All trials were interleaved. */
 export function experimentFigures(
-  results: { arm: Pick<Arm, "name" | "effort">; trials: Trial[] }[],
+  results: { arm: Pick<Arm, "name" | "effort">; trials: { task: string; result: Observation }[] }[],
 ): ExperimentFigures {
   const arms = results.map(({ arm: { name, effort }, trials }): ArmTrials => {
-    const graded = trials.filter(isGraded);
+    const graded = trials.filter(({ result }) => result.outcome !== "error");
     const byTask = new Map<string, Observation[]>();
     for (const { task, result } of graded) byTask.set(task, [...(byTask.get(task) ?? []), result]);
     return { name, effort, trials: graded.length, errors: trials.length - graded.length, byTask };

@@ -1,5 +1,5 @@
 import type { Assessment, AssessmentRequest, Stage } from "../domain/assessment.ts";
-import type { Db } from "./store.ts";
+import type { Db } from "./schema.ts";
 
 const UNFINISHED: Stage[] = ["building", "publishing", "benchmarking"];
 

@@ -1,7 +1,7 @@
 import type { Claim } from "../domain/job-protocol.ts";
 import type { Spend } from "../domain/trial.ts";
+import type { Db } from "./schema.ts";
 import { charge } from "./spend.ts";
-import type { Db } from "./store.ts";
 
 /** Does nothing for a claim that is already recorded, or whose job is unknown. */
 export async function recordClaim(db: Db, { job, token }: Claim): Promise<void> {

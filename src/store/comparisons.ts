@@ -1,6 +1,6 @@
 import type { BySide, Side } from "../domain/trial.ts";
 import type { Digest } from "../util/digest.ts";
-import type { Db } from "./store.ts";
+import type { Db } from "./schema.ts";
 
 export interface ComparisonRecord {
   id: number;

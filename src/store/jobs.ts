@@ -4,8 +4,7 @@ import type { JobSpec } from "../domain/job.ts";
 import { type Claim, type JobResult, spendIn } from "../domain/job-protocol.ts";
 import type { Spend } from "../domain/trial.ts";
 import { chargeClaim, countDelivery, recordClaim } from "./claims.ts";
-import type { Account } from "./schema.ts";
-import type { Db, Tables } from "./store.ts";
+import type { Account, Db, Tables } from "./schema.ts";
 import { wasCutShort } from "./trials.ts";
 
 type JobRow = Selectable<Tables["jobs"]>;

@@ -4,7 +4,7 @@ import type { Assessment } from "../domain/assessment.ts";
 import { type Decisions, historyOf, type RepositoryHistory } from "../report/page-data/history.ts";
 import type { PageTrial } from "../report/page-data/page.ts";
 import type { Digest } from "../util/digest.ts";
-import type { Db } from "./store.ts";
+import type { Db } from "./schema.ts";
 import { trialsOfAssessment } from "./trials.ts";
 
 const MAX_ASSESSMENTS = 500;

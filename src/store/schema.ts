@@ -1,9 +1,9 @@
 /** Times are milliseconds since 1970. Columns typed `Json` hold JSON text. libsql aborts on a boolean: bind 0 or 1. */
-import { type Generated, type Kysely, sql } from "kysely";
+import type { Generated, Kysely } from "kysely";
 import type { Claim } from "../domain/job-protocol.ts";
 import type { Spend } from "../domain/trial.ts";
 
-type Json = string;
+type JsonText = string;
 
 /** Who pays for a job. */
 export interface Account {
@@ -12,7 +12,7 @@ export interface Account {
   pull: number | null;
 }
 
-export interface AssessmentTables {
+export interface Tables {
   assessments: {
     id: string;
     repository: string;
@@ -21,7 +21,7 @@ export interface AssessmentTables {
     stage: string;
     started_at: number;
     /** The whole Assessment. */
-    record: Json;
+    record: JsonText;
   };
   /** One statistical test between two contenders, or one experiment. `base` and `head` are the contenders' keys. */
   comparisons: {
@@ -40,7 +40,7 @@ export interface AssessmentTables {
     name: string;
     comparison: number;
     /** The ids of the stored trials that were used, as `{base: number[], head: number[]}`. */
-    stored: Json;
+    stored: JsonText;
   };
   trials: {
     id: Generated<number>;
@@ -54,7 +54,7 @@ export interface AssessmentTables {
     task: string;
     task_digest: string;
     /** What its strategy asked for. */
-    request: Json;
+    request: JsonText;
     /** The trial that first made the recording it is to replay, and when that was launched. */
     origin: number | null;
     origin_at: number | null;
@@ -63,7 +63,7 @@ export interface AssessmentTables {
   jobs: Account & {
     id: string;
     state: "queued" | "running" | "done" | "dropped";
-    spec: Json;
+    spec: JsonText;
     token: string | null;
     /** How often it has been sent out. */
     attempts: number;
@@ -72,7 +72,7 @@ export interface AssessmentTables {
     charged_usd: number;
     charged_tokens: number;
     /** The JobResult. */
-    result: Json | null;
+    result: JsonText | null;
     finished_at: number | null;
   };
   /** All spend, that of trials which were cut short included. `day` is a UTC date. */
@@ -84,7 +84,7 @@ export interface AssessmentTables {
       /** How often its result has arrived. */
       deliveries: number;
     };
-  /** Requests to a team's own workflow. */
+  /** External runs: requests to a team's own workflow. */
   relays: {
     ticket: string;
     assessment: string;
@@ -98,11 +98,35 @@ export interface AssessmentTables {
     expires_at: number;
     /** How often a dispatch was begun. Past 0, GitHub may have taken one whose answer was lost. */
     tries: number;
-    /** A RelayResult as JSON. */
+    /** An ExternalResult as JSON. */
     result: string | null;
   };
+  /** `queue_branch` is empty except for a merge group. `record` is the whole PullRecord. */
+  pulls: { repository: string; number: number; queue_branch: string; head: string; open: number; record: string };
+  /** `record` is the whole PullCommand. `answer` is null until the reconciler has dealt with it. */
+  commands: {
+    id: Generated<number>;
+    source: string;
+    repository: string;
+    number: number;
+    head: string | null;
+    kind: string;
+    answer: string | null;
+    at: number;
+    record: string;
+  };
+  /** The assessment whose verdict stood when another was started in its place. */
+  earlier_verdicts: { repository: string; head: string; base: string; record: string };
+  /** The repositories that have ever had a policy, and so may have checks. */
+  gated: { repository: string };
+  /** The assessments whose base is not known to be on the default branch. */
+  off_branch: { assessment: string; repository: string };
+  /** The automatic anchor of each default branch, and when it became that. */
+  anchors: { repository: string; sha: string; at: number };
+  /** The assessments of pull requests that were merged into the default branch, and when. */
+  merges: { repository: string; assessment: string; at: number };
+  /** Each assessment of a default branch against its anchor. `record` is the whole WatchRecord. */
+  watches: { id: Generated<number>; repository: string; record: string };
 }
 
-export async function runStatements(db: Kysely<unknown>, statements: string[]): Promise<void> {
-  for (const statement of statements) await sql.raw(statement).execute(db);
-}
+export type Db = Kysely<Tables>;

@@ -1,7 +1,6 @@
 import { type SqlBool, sql } from "kysely";
 import type { Spend } from "../domain/trial.ts";
-import type { Account } from "./schema.ts";
-import type { Db } from "./store.ts";
+import type { Account, Db } from "./schema.ts";
 
 /** The most that may be spent, in dollars: by one assessment, one PR, one repository in a day, and all in a day. */
 export type Ceilings = Partial<Record<"assessment" | "pull" | "repository" | "day", number>>;

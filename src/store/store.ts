@@ -5,11 +5,7 @@ import Libsql from "libsql";
 import { InputError, messageOf } from "../util/errors.ts";
 import { type BlobFolder, openBlobFolder } from "./blobs.ts";
 import { MIGRATIONS } from "./migrations.ts";
-import type { PullTables } from "./pulls/schema.ts";
-import type { AssessmentTables } from "./schema.ts";
-
-export type Tables = AssessmentTables & PullTables;
-export type Db = Kysely<Tables>;
+import type { Db } from "./schema.ts";
 
 /** The record of everything: one SQLite file and a folder of blobs. */
 export interface Store {

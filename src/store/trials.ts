@@ -4,7 +4,7 @@ import type { TrialRequest } from "../domain/evidence.ts";
 import type { FinishedTrial } from "../domain/job-protocol.ts";
 import { SIDES, type Side } from "../domain/trial.ts";
 import type { Digest } from "../util/digest.ts";
-import type { Db } from "./store.ts";
+import type { Db } from "./schema.ts";
 
 export interface TrialRecord {
   id: number;
@@ -18,6 +18,8 @@ export interface TrialRecord {
   request: Omit<TrialRequest, "side">;
   /** Set where it is used by another comparison than the one that ran it. */
   stored?: boolean;
+  /** Of a stored trial, the `contender` that it had in the comparison that ran it. */
+  ranAs?: string;
   /** The identity and age of the model calls in it: those of the first trial to make them, where it was replayed. */
   origin: { id: number; at: number };
   /** The origin it takes on if it does replay anything. */

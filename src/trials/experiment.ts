@@ -16,8 +16,8 @@ import { armDidNotBuild } from "../report/commands/experiment.ts";
 import { experimentFigures } from "../stats/experiment.ts";
 import { openComparison } from "../store/comparisons.ts";
 import { dropJobs } from "../store/jobs.ts";
+import type { Db } from "../store/schema.ts";
 import { spendOf } from "../store/spend.ts";
-import type { Db } from "../store/store.ts";
 import type { TrialRecord } from "../store/trials.ts";
 import { isGradedRecord, trialsOfComparison } from "../store/trials.ts";
 import { digestOfValue } from "../util/digest.ts";
@@ -89,9 +89,9 @@ async function tryOnce(scope: JobScope, git: GitRepository, request: ExperimentR
 
   const results = arms.map((arm) => ({
     arm,
-    trials: finished
-      .filter(({ contender }) => contender === arm.name)
-      .map(({ id, task, finished }) => ({ id, side: "base" as const, task, result: finished?.result })),
+    trials: finished.flatMap(({ contender, task, finished }) =>
+      finished && contender === arm.name ? { task, result: finished.result } : [],
+    ),
   }));
   return {
     ...experimentFigures(results),

@@ -1,7 +1,7 @@
 /** The strategy that runs a list of trials which was fixed beforehand, by the gate's rules on errors. */
 
 import type { Experiment } from "../domain/experiment.ts";
-import { endsInOutage, mayRetry } from "../domain/retries.ts";
+import { endsInOutage, mayRetry } from "../gate/rules/errors.ts";
 import { armDidNotStart } from "../report/commands/experiment.ts";
 import type { Store } from "../store/store.ts";
 import type { TrialRecord } from "../store/trials.ts";
@@ -46,14 +46,7 @@ export function fixedPlan(
     const run = stillToRun(state);
     const isOver = run.length === 0 && trials.every(({ finished }) => finished);
     const stalled = contenders.find((contender) => contender.model && hasFailedToStart(contender, trials, isOver));
-    if (stalled)
-      throw new PermanentError(
-        armDidNotStart(stalled.name, {
-          kind: "agent-did-not-start",
-          side: "base",
-          ...(await lastOutputOf(store, stalled, trials)),
-        }),
-      );
+    if (stalled) throw new PermanentError(armDidNotStart(stalled.name, await lastOutputOf(store, stalled, trials)));
 
     if (trials.filter(isGradedRecord).length >= planned.length) return { result: undefined };
     const fault = results.findLast((trial) => !isGradedRecord(trial))?.finished?.result.fault;

@@ -8,7 +8,7 @@ import type { Gateway } from "./gateway/gateway.ts";
 import { createGateway } from "./gateway/gateway.ts";
 import { gatewaySettingsFrom, providerUrls } from "./gateway/settings.ts";
 import { probeModels } from "./probe.ts";
-import { createPackages } from "./proxy/proxy.ts";
+import { createPackageProxy } from "./proxy/proxy.ts";
 import { packageSettingsFrom } from "./proxy/settings.ts";
 import { openSandbox } from "./sandbox/open.ts";
 import { createTrialRunner, type TrialRunner } from "./trial/runner.ts";
@@ -34,7 +34,7 @@ export async function openExecutor(
   const [gatewaySettings, packageSettings] = [gatewaySettingsFrom(env), packageSettingsFrom(env)];
   const sandbox = await openSandbox(kind ?? settings.BENCHGATE_SANDBOX);
   const gateway = createGateway(gatewaySettings);
-  const packages = createPackages(packageSettings, cacheDir);
+  const packages = createPackageProxy(packageSettings, cacheDir);
   const builder = createBuilder({ sandbox, packages, cacheDir });
   const trials = createTrialRunner({ sandbox, gateway, packages, cacheDir });
   return {

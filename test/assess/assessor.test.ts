@@ -1,6 +1,7 @@
 import { sql } from "kysely";
 import { expect, it, vi } from "vitest";
 import { createAssessor } from "../../src/assessment/assessor.ts";
+import { readAssessment } from "../../src/store/assessments.ts";
 import { closers, jobServer, log } from "./job-server.ts";
 
 const REQUEST = { repository: "acme/agent", head: "head", base: "base", exam: "exam" };
@@ -16,10 +17,10 @@ async function stuck() {
 }
 
 it("cancels without waiting for an outside system that hangs", async () => {
-  const { fetch, assessor, id } = await stuck();
+  const { store, fetch, assessor, id } = await stuck();
   expect(fetch).toHaveBeenCalledWith(["head", "base", "exam"]);
   await assessor.cancel(id);
-  expect((await assessor.get(id)).stage).toBe("cancelled");
+  expect((await readAssessment(store.db, id)).stage).toBe("cancelled");
 });
 
 it("goes on when a cancel cannot be stored", async () => {

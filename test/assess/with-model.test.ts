@@ -15,6 +15,16 @@ describe("compare with a model", () => {
     expect(json).toMatchObject({ trials: { run: 16, errors: 0 }, spend: { tokens: input + output } });
   });
 
+  it("counts a merged head's replayed trials as the next comparison's base", async () => {
+    const repo = project(asking(), (await echoModel()).env);
+    const merged = repo.change({ "agent/notes.txt": "The model never sees this." });
+    expect((await repo.compare()).json).toMatchObject({ verdict: "pass", saved: { tokens: expect.any(Number) } });
+    repo.git("branch", "--force", "main", merged);
+    repo.change(askingAgent("Say the task again."));
+    const { json } = await repo.compare(["--repeats", "1"]);
+    expect(json.trials.run).toBe(4);
+  });
+
   it("measures a change of model alone", async () => {
     const model = await echoModel({
       script: ({ model, messages }) => ({ text: model === "echo" ? messages.at(-1).text : "hm" }),

@@ -3,18 +3,14 @@ import { join } from "node:path";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { startVerdaccio } from "../../demo/verdaccio.ts";
 import { limitsSchema } from "../../src/domain/policy/limits.ts";
-import { openBlobFolder } from "../../src/store/blobs.ts";
-import { packFiles, readFolder } from "../../src/util/archive.ts";
+import { readFolder } from "../../src/util/archive.ts";
 import { InputError } from "../../src/util/errors.ts";
 import { createBuilder } from "../../src/worker/build/builder.ts";
-import { buildTwice } from "../../src/worker/build/twice.ts";
-import { createPackages } from "../../src/worker/proxy/proxy.ts";
-import { packageSettingsFrom } from "../../src/worker/proxy/settings.ts";
 import { openSandbox } from "../../src/worker/sandbox/open.ts";
 import { filesIn, flip } from "../support/damage.ts";
 import { describeWith } from "../support/needs.ts";
 import { scratch } from "../support/scratch.ts";
-import { addPackage, asText, builderFor, entriesOf, inFrontOf, npm, runBin, SANDBOX, serve } from "./support.ts";
+import { addPackage, asText, builderFor, inFrontOf, npm, runBin, SANDBOX, serve } from "./support.ts";
 
 const pathsIn = async (dir) => (await readFolder(dir)).map(({ path }) => path);
 const manifestIn = (dir, folder = ".") => JSON.parse(readFileSync(join(dir, folder, "package.json"), "utf8"));
@@ -191,17 +187,6 @@ describe("a build fails, and says why,", () => {
     const result = await build({ a: "" }, { build: "sleep 600" }, { limits: { buildMinutes: 0.02 } });
     expect(result).toMatchObject({ outcome: "failed", log: expect.stringContaining("limits.buildMinutes") });
   });
-});
-
-test("building twice names the files that hold a time", async () => {
-  const blobs = openBlobFolder(scratch());
-  const packages = createPackages(packageSettingsFrom({ BENCHGATE_BUILD_REGISTRY: verdaccio.url }), scratch());
-  const builder = createBuilder({ sandbox: await openSandbox(SANDBOX), packages, cacheDir: scratch() });
-  const source = await blobs.put(packFiles(entriesOf({ steady: "same" })));
-  const agent = { path: ".", build: "date +%s > stamp; cp steady copy" };
-  const spec = { kind: "build", repository: "acme/agent", source, agent, limits: limitsSchema.parse({}) };
-  const twice = await buildTwice(builder, spec, { blobs, signal: new AbortController().signal });
-  expect(twice).toMatchObject({ result: { outcome: "built" }, differing: ["stamp"] });
 });
 
 test("a build that nobody wants any more rejects", async () => {

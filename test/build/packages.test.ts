@@ -7,7 +7,7 @@ import { promisify } from "node:util";
 import fc from "fast-check";
 import { expect, onTestFinished, test } from "vitest";
 import { copyBody } from "../../src/worker/proxy/cache.ts";
-import { createPackages } from "../../src/worker/proxy/proxy.ts";
+import { createPackageProxy } from "../../src/worker/proxy/proxy.ts";
 import { routeOf } from "../../src/worker/proxy/route.ts";
 import { packageSettingsFrom } from "../../src/worker/proxy/settings.ts";
 import { BYTE_DAMAGE } from "../support/damage.ts";
@@ -19,7 +19,7 @@ const echo = () => serve(({ url }, response) => response.end(url));
 
 /** Gives a function that opens sessions, each with `ask(path, options)`. */
 function packageProxy(env) {
-  const packages = createPackages(packageSettingsFrom(env), scratch());
+  const packages = createPackageProxy(packageSettingsFrom(env), scratch());
   return async (repository = "acme/agent", since = undefined) => {
     const session = await packages.open(repository, since);
     onTestFinished(() => session.close());

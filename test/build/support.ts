@@ -10,7 +10,7 @@ import { compress } from "../../src/registry/tarball.ts";
 import { openBlobFolder } from "../../src/store/blobs.ts";
 import { packFiles, readFolder, unpack } from "../../src/util/archive.ts";
 import { createBuilder } from "../../src/worker/build/builder.ts";
-import { createPackages } from "../../src/worker/proxy/proxy.ts";
+import { createPackageProxy } from "../../src/worker/proxy/proxy.ts";
 import { packageSettingsFrom } from "../../src/worker/proxy/settings.ts";
 import { openSandbox } from "../../src/worker/sandbox/open.ts";
 import { has } from "../support/needs.ts";
@@ -34,7 +34,7 @@ export const entriesOf = (files) =>
 /** Gives `build(files, agent, options)`, whose result has the tar's path and its unpacked folder. */
 export async function builderFor(env, kind = SANDBOX, cacheDir = scratch()) {
   const blobs = openBlobFolder(scratch());
-  const packages = createPackages(packageSettingsFrom(env), cacheDir);
+  const packages = createPackageProxy(packageSettingsFrom(env), cacheDir);
   const builder = createBuilder({ sandbox: await openSandbox(kind), packages, cacheDir });
   return async (files, agent = {}, { limits = {}, repository = "acme/agent", signal } = {}) => {
     const source = await blobs.put(

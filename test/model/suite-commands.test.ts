@@ -72,11 +72,11 @@ describe("suite check", () => {
 
       flaky: The solution both passed and failed. Look for timing, order or randomness in the verifier.
 
-      ignored: The solution fails. Mend solution/ or the verifier.
+      ignored: The solution fails. Fix solution/ or the verifier.
 
       too-easy: The untouched workspace passes, so an agent that does nothing passes. Make the verifier test what the prompt asks for.
 
-      too-hard: The solution fails. Mend solution/ or the verifier.
+      too-hard: The solution fails. Fix solution/ or the verifier.
 
         │ not yet
 

@@ -40,7 +40,7 @@ describe("reading a suite", () => {
     expect(read({ "a/task.yml": saved })[0].task.spec).toEqual(read({ "a/task.yml": text })[0].task.spec);
   });
 
-  it("reports every problem of every task together, with file, line and mend", () => {
+  it("reports every problem of every task together, with file, line and fix", () => {
     const files = {
       "a/task.yml": `${TASK}timout: 5\n`,
       "b/task.yml": "timeout: 5\n",

@@ -3,7 +3,7 @@ import { simulateAssessment } from "../../bench/report-data.ts";
 import { createWeb } from "../../src/server/web/app.ts";
 import { shownTrials } from "../../src/store/reports.ts";
 import { scratch } from "../support/scratch.ts";
-import { startSite } from "./site.ts";
+import { startPages } from "./page-server.ts";
 
 let site;
 let secret;
@@ -14,7 +14,7 @@ const assess = (repository) =>
   simulateAssessment(site.store, { tasks: 4, broken: 2, repeats: 3, assessment: { repository } });
 
 beforeAll(async () => {
-  site = await startSite(scratch());
+  site = await startPages(scratch());
   [secret, open] = [await assess("acme/secret"), await assess("acme/open")];
   secretTrial = (await shownTrials(site.store.db, secret)).trials[0].id;
 });

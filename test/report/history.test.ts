@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { gridRows, tellingPair } from "../../src/report/page-data/grid.ts";
+import { gridRows, pairToCompare } from "../../src/report/page-data/grid.ts";
 import { historyOf } from "../../src/report/page-data/history.ts";
 import { assessmentOf, regression, target, task, verdictOf } from "./samples.ts";
 
@@ -54,5 +54,5 @@ test("a task opens on a failing head trial and the passing base trial that it re
   const bases = [trial(1, "base", "passed"), trial(2, "base", "passed"), trial(3, "base", "failed")];
   const heads = [trial(4, "head", "failed", 1), trial(5, "head", "failed", 3), trial(6, "head", "passed", 2)];
   const [row] = gridRows({ targets: [], trials: [...bases, ...heads] });
-  expect(tellingPair(row)).toMatchObject({ base: { id: 1 }, head: { id: 4 } });
+  expect(pairToCompare(row)).toMatchObject({ base: { id: 1 }, head: { id: 4 } });
 });

@@ -14,7 +14,7 @@ import { saveAssessment } from "../../src/store/assessments.ts";
 import { echoModel } from "../assess/trying.ts";
 import { describeWith } from "../support/needs.ts";
 import { scratch } from "../support/scratch.ts";
-import { startSite } from "./site.ts";
+import { startPages } from "./page-server.ts";
 
 const MARKUP = '</script><img src=x onerror="document.title=1"><a href="/planted">x</a>';
 
@@ -26,7 +26,7 @@ describeWith(["chromium"], "the pages", () => {
   const complaints = [];
 
   beforeAll(async () => {
-    [browser, site] = await Promise.all([launchChromium(), startSite(scratch())]);
+    [browser, site] = await Promise.all([launchChromium(), startPages(scratch())]);
     const assess = (repository, more) =>
       simulateAssessment(site.store, { tasks: 12, broken: 3, assessment: { repository }, ...more });
     [secret, open] = [await assess("acme/secret"), await assess("acme/open", { complaint: MARKUP, steps: 60 })];

@@ -1,8 +1,8 @@
 import { sql } from "kysely";
 import { expect, test } from "vitest";
 import { createGitHub } from "../../demo/github/github.ts";
+import { createCommits } from "../../src/assessment/commits.ts";
 import { openRepository } from "../../src/git/repository.ts";
-import { createCommits } from "../../src/server/pulls/commits.ts";
 import { openStore } from "../../src/store/store.ts";
 import { digestOf } from "../../src/util/digest.ts";
 import { scratch } from "../support/scratch.ts";

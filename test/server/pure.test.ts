@@ -1,12 +1,12 @@
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
+import { policyWeakenings, taskWeakenings } from "../../src/assessment/weakening.ts";
 import { checkStateOf, conclusionOf, worstOf } from "../../src/domain/check.ts";
 import { targetsOf } from "../../src/domain/exam.ts";
 import { policySchema } from "../../src/domain/policy/policy.ts";
 import { VERDICT_KINDS } from "../../src/domain/verdict.ts";
 import { checkWords } from "../../src/report/check/check.ts";
 import { commandIn } from "../../src/server/pulls/parse-command.ts";
-import { policyWeakenings, taskWeakenings } from "../../src/server/pulls/weakening.ts";
 import { verdictOf } from "./scripted-assessor.ts";
 import { DIFFERENT, NO_WORKER, SAME } from "./scripted-builds.ts";
 
@@ -60,7 +60,7 @@ describe("the check table", () => {
   const facts = fc.record({
     policy: fc.oneof(
       { arbitrary: fc.constant({ kind: "ok" }), weight: 5 },
-      fc.record({ kind: fc.constant("unusable"), problems, mended: fc.constant(false) }),
+      fc.record({ kind: fc.constant("unusable"), problems, fixed: fc.constant(false) }),
     ),
     latest: maybe(
       fc.oneof(

@@ -52,7 +52,6 @@ export function scriptedAssessor({ db }) {
   const assessor = {
     started,
     get,
-    latest: (of) => latestAssessment(db, of),
     running: () => runningAssessments(db),
     async start(request) {
       const latest = await latestAssessment(db, request);

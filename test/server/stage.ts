@@ -1,9 +1,9 @@
 import { afterEach, onTestFailed, vi } from "vitest";
 import { startGitHub } from "../../demo/github/github.ts";
+import { createCommits } from "../../src/assessment/commits.ts";
 import { WEBHOOK_PATH } from "../../src/server/api/webhooks.ts";
 import { createApp } from "../../src/server/app.ts";
 import { createGitHubAccess } from "../../src/server/github/access.ts";
-import { createCommits } from "../../src/server/pulls/commits.ts";
 import { serverSettingsFrom } from "../../src/server/settings.ts";
 import { openStore } from "../../src/store/store.ts";
 import { scratch } from "../support/scratch.ts";

@@ -41,7 +41,7 @@ it("names a wrong key, a wrong token and the files that differ between builds", 
     exitCode: 3,
     Registry: expect.stringMatching(/^failed.*BENCHGATE_NPM_TOKEN/),
     Model: expect.stringMatching(/^failed.*OPENAI_API_KEY/),
-    Build: expect.stringMatching(/^failed.*\nbuilt-at$/s),
+    Build: expect.stringMatching(/^failed.*differ in 1 file.*\nbuilt-at$/s),
   });
 });
 

@@ -178,7 +178,7 @@ describeWith(["bubblewrap", "curl", "jq"], "an external runner", () => {
     expect(await post(await dispatched())).toBe(409);
   });
 
-  it("says how to mend a missing workflow", async () => {
+  it("says how to fix a missing workflow", async () => {
     const pull = await labelled({ workflow: {} });
     expect((await pull.until()).summary).toContain("Commit it to");
   });

@@ -11,7 +11,7 @@ import { packFiles } from "../../src/util/archive.ts";
 import { digestOf } from "../../src/util/digest.ts";
 import { createGateway } from "../../src/worker/gateway/gateway.ts";
 import { gatewaySettingsFrom } from "../../src/worker/gateway/settings.ts";
-import { createPackages } from "../../src/worker/proxy/proxy.ts";
+import { createPackageProxy } from "../../src/worker/proxy/proxy.ts";
 import { packageSettingsFrom } from "../../src/worker/proxy/settings.ts";
 import { openSandbox } from "../../src/worker/sandbox/open.ts";
 import { createTrialRunner } from "../../src/worker/trial/runner.ts";
@@ -102,7 +102,7 @@ export function useRunner(open, settings = () => ({})) {
     const env = { OPENAI_BASE_URL: `${provider.url}/v1`, OPENAI_API_KEY: PROVIDER_KEY, BENCHGATE_RETRY_SECONDS: "0" };
     const gateway = createGateway(gatewaySettingsFrom(env));
     const cacheDir = scratch();
-    const packages = createPackages(
+    const packages = createPackageProxy(
       packageSettingsFrom({ BENCHGATE_BUILD_REGISTRY: provider.url, ...settings() }),
       cacheDir,
     );

@@ -1,11 +1,12 @@
 import type { Command } from "commander";
 import { createBuildDiffer } from "../../assessment/build-diff.ts";
+import { createCommits } from "../../assessment/commits.ts";
 import type { BuildDiff } from "../../domain/build-diff.ts";
+import { needsLabel } from "../../domain/check.ts";
 import { openRepository } from "../../git/repository.ts";
 import { findCheckout } from "../../git/working-tree.ts";
-import { labelBlocks, needsLabel } from "../../report/check/label.ts";
+import { labelBlocks } from "../../report/check/label.ts";
 import { toText } from "../../report/verdict/terminal.ts";
-import { createCommits } from "../../server/pulls/commits.ts";
 import { InputError } from "../../util/errors.ts";
 import { EXIT } from "../exit.ts";
 import type { LocalOptions } from "../local-worker.ts";

@@ -7,7 +7,7 @@ import { inProcessQueue } from "../../jobs/queue/in-process.ts";
 import { redisQueue } from "../../jobs/queue/redis.ts";
 import { createPublisher } from "../../registry/publisher.ts";
 import { registrySettingsFrom } from "../../registry/settings.ts";
-import { relayRoutes } from "../../server/api/external-results.ts";
+import { externalResultRoutes } from "../../server/api/external-results.ts";
 import type { Gauges } from "../../server/api/metrics.ts";
 import { workerApi } from "../../server/api/workers.ts";
 import { createGitHubAccess } from "../../server/github/access.ts";
@@ -65,7 +65,7 @@ export async function startService(env: NodeJS.ProcessEnv, sandbox?: Host["sandb
   });
   const routes = [
     ...(token ? [workerApi(dispatcher.server, store.blobs, token)] : []),
-    ...(publicUrl ? [relayRoutes(store.db, github, { apiUrl, publicUrl })] : []),
+    ...(publicUrl ? [externalResultRoutes(store.db, github, { apiUrl, publicUrl })] : []),
   ];
   const server = await startServer({
     settings: serverSettings,

@@ -1,6 +1,7 @@
 /** Errors are retried. They say nothing about the agent, so too many of them leave nothing to conclude from. */
-import type { Trial } from "../../domain/evidence.ts";
+import type { Trial, TrialRequest } from "../../domain/evidence.ts";
 import type { Fault, Side, TrialResult } from "../../domain/trial.ts";
+import { sumOf } from "../../stats/numbers.ts";
 import { mapPair, type Observation, type Pair, type TaskRecord } from "../../stats/samples.ts";
 
 // These four are judgements. Higher values ride out a flakier provider, and pay for more trials during a real outage.
@@ -27,18 +28,26 @@ export function isBlameless({ fault }: TrialResult): boolean {
   return fault !== undefined && ["allowance", "replay", "outage"].includes(fault.kind);
 }
 
+/** This and `endsInOutage` hold for every strategy that retries, and not only for the gate. */
+export function mayRetry({ retries = 0 }: Pick<TrialRequest, "retries">): boolean {
+  return retries < MOST_RETRIES;
+}
+
+/** Whether the latest of these results are nothing but errors. */
+export function endsInOutage(results: readonly TrialResult[]): boolean {
+  const latest = results.filter((result) => !isBlameless(result)).slice(-ERRORS_IN_A_ROW);
+  return latest.length === ERRORS_IN_A_ROW && latest.every(({ outcome }) => outcome === "error");
+}
+
 export function hasTooManyErrors(trials: readonly Trial[]): boolean {
-  let [finished, errors, inARow] = [0, 0, 0];
+  const counted: TrialResult[] = [];
   for (const { request, result } of trials) {
     if (!request || !result) continue;
-    const isError = result.outcome === "error";
-    if (isError && (request.retries ?? 0) >= MOST_RETRIES) return true;
-    if (isBlameless(result)) continue;
-    finished++;
-    errors += Number(isError);
-    inARow = isError ? inARow + 1 : 0;
+    if (result.outcome === "error" && !mayRetry(request)) return true;
+    if (!isBlameless(result)) counted.push(result);
   }
-  return inARow >= ERRORS_IN_A_ROW || exceedsErrorShare(errors, finished);
+  const errors = sumOf(counted, ({ outcome }) => Number(outcome === "error"));
+  return errors > 0 && (endsInOutage(counted) || exceedsErrorShare(errors, counted.length));
 }
 
 export function lastFault(trials: readonly Trial[]): Fault | undefined {

@@ -132,7 +132,7 @@ function wordingOf(state: CheckState, { head, rules }: CheckContext): CheckWordi
         evidence: [problemLog(state.problems)],
         next: line`Fix it in a pull request that changes only the policy and its suite; that one passes. To merge this one meanwhile, a maintainer can comment ${ACCEPT}.`,
       };
-    case "policy-mended":
+    case "policy-fixed":
       return {
         title: "Fixes the policy",
         why: line`The default branch's policy is unusable. This pull request makes it usable and changes nothing else.`,

@@ -1,5 +1,6 @@
 /** Why a pull request does or does not need the label. */
 import type { Uncertain } from "../../domain/check.ts";
+import { needsLabel } from "../../domain/check.ts";
 import { LABEL } from "../../domain/pull.ts";
 import { type Block, code, type Line, line, log, names, paragraph } from "../document.ts";
 
@@ -32,10 +33,6 @@ export function uncertainReason({ paths, diff }: Uncertain): { why: Line; eviden
     default:
       return { why: doubt };
   }
-}
-
-export function needsLabel(gated: string[], uncertain?: Uncertain): boolean {
-  return gated.length > 0 || (uncertain !== undefined && uncertain.diff?.kind !== "same");
 }
 
 export function labelBlocks(gated: string[], uncertain?: Uncertain): Block[] {

@@ -1,7 +1,6 @@
 /** What is said of an offline experiment. */
 import { CONTROL, type Experiment, type Plateau } from "../../domain/experiment.ts";
 import type { ScorecardRow } from "../../domain/scorecard.ts";
-import type { Reason } from "../../domain/verdict.ts";
 import {
   type Block,
   blocksOf,
@@ -122,7 +121,7 @@ export function armDidNotBuild(name: string, output: string): string {
 
 export function armDidNotStart(
   name: string,
-  { output, exitCode, model }: Extract<Reason, { kind: "agent-did-not-start" }>,
+  { output, exitCode, model }: { output: string; exitCode?: number; model?: string },
 ): string {
   const cause = line`The agent of ${code(name)} never called the model, so the experiment was stopped. The end of its output:`;
   return toText([paragraph(cause), log(output), paragraph(likelyFix(output, exitCode, model))]);

@@ -16,7 +16,7 @@ const SUBJECTS: Record<Probe, string> = {
 
 const MISJUDGED: Record<Probe, string> = {
   untouched: "passes, so an agent that does nothing passes. Make the verifier test what the prompt asks for.",
-  solution: "fails. Mend solution/ or the verifier.",
+  solution: "fails. Fix solution/ or the verifier.",
   wrong: "passes. Add a test that catches its mistake.",
 };
 

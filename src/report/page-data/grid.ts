@@ -40,7 +40,7 @@ const noCounts = (): Counts => ({ passed: 0, failed: 0, error: 0 });
  * recording is preferred, since every difference in it follows from the change. Otherwise the newest is, because its
  * transcript is the most likely to be still stored.
  */
-export function tellingPair(row: GridRow): Partial<Record<Side, PageTrial>> {
+export function pairToCompare(row: GridRow): Partial<Record<Side, PageTrial>> {
   const better = (changeOf(row) ?? 0) > 0;
   const wanted = (side: Side): PageTrial[] => {
     const outcome = (side === "head") === better ? "passed" : "failed";

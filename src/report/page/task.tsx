@@ -5,7 +5,7 @@ import type { Ending } from "../../domain/ending.ts";
 import type { TrialDetail } from "../../domain/job.ts";
 import { SIDES, type Side } from "../../domain/trial.ts";
 import { count, dollars, passes, seconds, tokens } from "../figures.ts";
-import { type GridRow, tellingPair } from "../page-data/grid.ts";
+import { type GridRow, pairToCompare } from "../page-data/grid.ts";
 import type { AssessmentView, PageTrial } from "../page-data/page.ts";
 import { taskQuery } from "../verdict/tasks.ts";
 import { noteOf, trialClass, trialTitle } from "./grid.tsx";
@@ -36,7 +36,7 @@ const ENDINGS: Record<Ending, string | undefined> = {
 export function TaskPage({ view, rows, row, query, url }: TaskPageProps): JSX.Element {
   // The first choice is remembered, so that a trial that finishes later does not replace the one being read.
   const opened = useRef<Partial<Record<Side, number>>>({}).current;
-  for (const side of SIDES) opened[side] ??= tellingPair(row)[side]?.id;
+  for (const side of SIDES) opened[side] ??= pairToCompare(row)[side]?.id;
   const chosen = (side: Side): PageTrial | undefined =>
     row.trials[side].find(({ id, result }) => result && String(id) === query.get(side)) ??
     row.trials[side].find(({ id }) => id === opened[side]);

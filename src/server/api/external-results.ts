@@ -11,8 +11,14 @@ import { createRemoteJWKSet, jwtVerify } from "jose";
 import type { ReadingOptions } from "../../domain/policy/reading.ts";
 import { SIDES } from "../../domain/trial.ts";
 import { readTrials } from "../../results/read.ts";
-import { answerRelay, isAwaited, type Relay, type RelayResult, readRelay } from "../../store/relays.ts";
-import type { Db } from "../../store/store.ts";
+import {
+  type ExternalResult,
+  type ExternalRun,
+  isAwaited,
+  readExternalRun,
+  saveExternalResult,
+} from "../../store/external-runs.ts";
+import type { Db } from "../../store/schema.ts";
 import { readTar, unpack } from "../../util/archive.ts";
 import { InputError } from "../../util/errors.ts";
 import type { GitHubAccess } from "../github/access.ts";
@@ -29,11 +35,11 @@ export function resultsUrl(publicUrl: string, ticket: string): string {
   return `${publicUrl}${PATH}/${ticket}`;
 }
 
-export function relayRoutes(db: Db, github: GitHubAccess, urls: { apiUrl: string; publicUrl: string }): Hono {
+export function externalResultRoutes(db: Db, github: GitHubAccess, urls: { apiUrl: string; publicUrl: string }): Hono {
   const issuer = actionsIssuerOf(urls.apiUrl);
   const keys = createRemoteJWKSet(new URL(`${issuer}/.well-known/jwks`));
 
-  async function isFromItsRun({ ticket, repository, workflow }: Relay, token: string): Promise<boolean> {
+  async function isFromItsRun({ ticket, repository, workflow }: ExternalRun, token: string): Promise<boolean> {
     const checks = { issuer, audience: resultsUrl(urls.publicUrl, ticket), algorithms: ["RS256"] };
     const claims = (await jwtVerify(token, keys, checks).catch(() => undefined))?.payload;
     if (!claims) return false;
@@ -48,7 +54,7 @@ export function relayRoutes(db: Db, github: GitHubAccess, urls: { apiUrl: string
   return new Hono().post(
     `${PATH}/:ticket`,
     async (c, next) => {
-      const request = await readRelay(db, c.req.param("ticket"));
+      const request = await readExternalRun(db, c.req.param("ticket"));
       const token = c.req.header("authorization")?.replace(/^bearer /i, "") ?? "";
       if (!request || !(await isFromItsRun(request, token)))
         return c.text("The token is not that of this ticket's workflow run.", 401);
@@ -60,16 +66,16 @@ export function relayRoutes(db: Db, github: GitHubAccess, urls: { apiUrl: string
       onError: (c) => c.text(`The results are over the limit of ${MAX_MB} MB.`, 413),
     }),
     async (c) => {
-      const { reading = "{}" } = (await readRelay(db, c.req.param("ticket"))) ?? {};
+      const { reading = "{}" } = (await readExternalRun(db, c.req.param("ticket"))) ?? {};
       const result = await resultIn(Buffer.from(await c.req.arrayBuffer()), JSON.parse(reading));
-      if (!(await answerRelay(db, c.req.param("ticket"), result))) return c.text(TICKET_USED, 409);
+      if (!(await saveExternalResult(db, c.req.param("ticket"), result))) return c.text(TICKET_USED, 409);
       return "problem" in result ? c.text(result.problem, 422) : c.text("Taken.");
     },
   );
 }
 
 /** `tar` holds results in any format that `judge` reads, for the agents, files or folders named `base` and `head`. */
-async function resultIn(tar: Buffer, options: ReadingOptions): Promise<RelayResult> {
+async function resultIn(tar: Buffer, options: ReadingOptions): Promise<ExternalResult> {
   const dir = await mkdtemp(join(tmpdir(), "benchgate-results-"));
   const [archive, results] = [join(dir, "results.tar"), join(dir, "results")];
   try {

@@ -3,7 +3,7 @@ import { Hono } from "hono";
 import { Counter, Gauge, Registry } from "prom-client";
 import type { Assessor } from "../../assessment/assessor.ts";
 import { runningAssessments } from "../../store/assessments.ts";
-import type { Db } from "../../store/store.ts";
+import type { Db } from "../../store/schema.ts";
 import type { GitHubAccess } from "../github/access.ts";
 import { WEBHOOK_PATH } from "./webhooks.ts";
 

@@ -9,7 +9,7 @@ import { Probot, ProbotOctokit } from "probot";
 import { isLabel, type PullCommand } from "../../domain/pull.ts";
 import { addCommand } from "../../store/pulls/commands.ts";
 import { pullRecords } from "../../store/pulls/pulls.ts";
-import type { Db } from "../../store/store.ts";
+import type { Db } from "../../store/schema.ts";
 import { messageOf } from "../../util/errors.ts";
 import type { Log } from "../../util/log.ts";
 import type { GitHubAccess } from "../github/access.ts";

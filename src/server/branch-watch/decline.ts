@@ -5,7 +5,7 @@ import { confirmsDecline, looksDeclined } from "../../gate/decline.ts";
 import type { WatchOutcome } from "../../report/check/branch-watch.ts";
 import { readAssessment } from "../../store/assessments.ts";
 import { type Anchor, mergesSince, type Watch } from "../../store/pulls/watches.ts";
-import type { Db } from "../../store/store.ts";
+import type { Db } from "../../store/schema.ts";
 
 /** Bounds how many assessments are loaded. Only the first merges measure the anchor, and only the last the branch. */
 const MERGES_AT_EACH_END = 20;

@@ -3,6 +3,7 @@
  * suggest a decline, and only then is one assessment run to confirm it. This may be cut off at any line and run again.
  */
 import type { Assessor } from "../../assessment/assessor.ts";
+import type { Commits } from "../../assessment/commits.ts";
 import { isDecided, WATCH_CHECK_NAME } from "../../domain/check.ts";
 import { lostAnchorWords, watchedWords, watchingWords } from "../../report/check/branch-watch.ts";
 import { latestAssessment, readAssessment } from "../../store/assessments.ts";
@@ -16,13 +17,12 @@ import {
   type Watch,
   watchesOf,
 } from "../../store/pulls/watches.ts";
-import type { Db } from "../../store/store.ts";
+import type { Db } from "../../store/schema.ts";
 import type { Log } from "../../util/log.ts";
 import type { GitHubAccess } from "../github/access.ts";
 import { writeCheck } from "../github/check-run.ts";
 import { ifFound, type RepositoryApi } from "../github/client.ts";
 import { readCommit, readMergeTime, readTip } from "../github/reads.ts";
-import type { Commits } from "../pulls/commits.ts";
 import { plainCheckOf } from "../pulls/output.ts";
 import { createWorkQueue } from "../work-queue.ts";
 import { measuredTargets, movesAnchor, outcomeOf, suspectsDecline } from "./decline.ts";

@@ -6,7 +6,7 @@ import type { DiffBuilds } from "../../assessment/build-diff.ts";
 import { type BuildDiff, type BuildDiffRequest, isFinal } from "../../domain/build-diff.ts";
 import { idOf, nameOf, type PullId } from "../../domain/pull.ts";
 import { dropJobs } from "../../store/jobs.ts";
-import type { Db } from "../../store/store.ts";
+import type { Db } from "../../store/schema.ts";
 import type { Log } from "../../util/log.ts";
 import { createWorkQueue } from "../work-queue.ts";
 

@@ -2,6 +2,8 @@
  * Decides who may give which command, and carries it out. The answer is saved last, and each step is safe to repeat,
  * so a crash neither loses nor doubles a command.
  */
+
+import type { Commits } from "../../assessment/commits.ts";
 import { isOutdated } from "../../domain/assessment.ts";
 import { type Decided, isAcceptable, isDecided, mayRun } from "../../domain/check.ts";
 import { hasRole } from "../../domain/policy/pull-rules.ts";
@@ -10,7 +12,6 @@ import { answerCommand } from "../../store/pulls/commands.ts";
 import { saveEarlierVerdict } from "../../store/pulls/pulls.ts";
 import type { RepositoryApi } from "../github/client.ts";
 import { readRole } from "../github/reads.ts";
-import type { Commits } from "./commits.ts";
 import type { PullSnapshot } from "./facts.ts";
 import { addLabel, type StartOptions, startAssessment } from "./start-stop.ts";
 

@@ -1,15 +1,16 @@
 /** Gathers the facts that a pull request's check depends on. Nothing here writes, so the sweep can use it as well. */
+
+import type { Commits, PullChange } from "../../assessment/commits.ts";
 import { type CheckFacts, type CheckState, checkStateOf } from "../../domain/check.ts";
 import { DEFAULT_PULL_RULES, type PullRules } from "../../domain/policy/pull-rules.ts";
 import type { AnsweredCommand, CommandKind, Pull } from "../../domain/pull.ts";
 import { latestAssessment } from "../../store/assessments.ts";
 import { commandsOn } from "../../store/pulls/commands.ts";
 import { earlierVerdict, readPullRecord } from "../../store/pulls/pulls.ts";
-import type { Db } from "../../store/store.ts";
+import type { Db } from "../../store/schema.ts";
 import { digestOfValue } from "../../util/digest.ts";
 import type { Branches } from "../github/access.ts";
 import type { DiffQuery } from "./build-diffs.ts";
-import type { Commits, PullChange } from "./commits.ts";
 
 const APPROVING: CommandKind[] = ["label", "approve", "run", "more"];
 const STARTING_OR_STOPPING: CommandKind[] = ["label", "rerun", "run", "more", "cancel"];

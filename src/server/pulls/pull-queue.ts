@@ -4,7 +4,7 @@ import type { Assessor } from "../../assessment/assessor.ts";
 import { idOf, nameOf, type Pull, type PullId } from "../../domain/pull.ts";
 import { unansweredCommands } from "../../store/pulls/commands.ts";
 import { type PullRecord, pullRecords, readPullRecord, savePullRecord } from "../../store/pulls/pulls.ts";
-import type { Db } from "../../store/store.ts";
+import type { Db } from "../../store/schema.ts";
 import { messageOf } from "../../util/errors.ts";
 import type { Log } from "../../util/log.ts";
 import type { Watcher } from "../branch-watch/watch.ts";

@@ -3,7 +3,7 @@ import type { Assessor } from "../../assessment/assessor.ts";
 import { LABEL, nameOf, type Pull } from "../../domain/pull.ts";
 import { isRunning, latestAssessment } from "../../store/assessments.ts";
 import { markOffBranch, type PullRecord, pullRecords } from "../../store/pulls/pulls.ts";
-import type { Db } from "../../store/store.ts";
+import type { Db } from "../../store/schema.ts";
 import type { Log } from "../../util/log.ts";
 import type { RepositoryApi } from "../github/client.ts";
 import type { CommitFacts } from "./facts.ts";

@@ -5,7 +5,7 @@
 import { idOf, nameOf } from "../../domain/pull.ts";
 import { unansweredCommands } from "../../store/pulls/commands.ts";
 import { markGated, pullRecords, wasGated } from "../../store/pulls/pulls.ts";
-import type { Db } from "../../store/store.ts";
+import type { Db } from "../../store/schema.ts";
 import type { Log } from "../../util/log.ts";
 import type { Watcher } from "../branch-watch/watch.ts";
 import type { GitHubAccess } from "../github/access.ts";

@@ -3,7 +3,7 @@ import { latestAssessment } from "../../store/assessments.ts";
 import { acceptancesIn } from "../../store/pulls/commands.ts";
 import { offBranchAssessments } from "../../store/pulls/pulls.ts";
 import { watchesOf } from "../../store/pulls/watches.ts";
-import type { Db } from "../../store/store.ts";
+import type { Db } from "../../store/schema.ts";
 
 /** What a repository's history shows besides its assessments: the acceptances, and each assessment's branch. */
 export async function readDecisions(db: Db, repository: string): Promise<Decisions> {

@@ -1,6 +1,6 @@
 import { setImmediate as nextTurn } from "node:timers/promises";
 import type { Compilable } from "kysely";
-import type { Db } from "../store.ts";
+import type { Db } from "../schema.ts";
 
 const batches = new WeakMap<Db, { writes: Compilable[]; committed: Promise<void> }>();
 

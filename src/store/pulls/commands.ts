@@ -1,6 +1,6 @@
 /** Commands are only ever added and answered, so they are also the record of who approved and accepted what. */
 import type { AnsweredCommand, PullCommand, PullId } from "../../domain/pull.ts";
-import type { Db } from "../store.ts";
+import type { Db } from "../schema.ts";
 import { inBatch } from "./batch.ts";
 
 /** In the order that they were given, whatever the order in which they arrived. */

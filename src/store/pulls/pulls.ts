@@ -1,7 +1,7 @@
 import type { BuildDiff } from "../../domain/build-diff.ts";
 import type { Check, Decided } from "../../domain/check.ts";
 import type { PullId } from "../../domain/pull.ts";
-import type { Db } from "../store.ts";
+import type { Db } from "../schema.ts";
 import { inBatch } from "./batch.ts";
 
 /** What the reconciler remembers of a pull request. It is saved before the work that it describes is done. */

@@ -1,4 +1,4 @@
-import type { Db } from "../store.ts";
+import type { Db } from "../schema.ts";
 
 /** One assessment of the default branch's commit `head` against its anchor, `base`. */
 export interface WatchRecord {

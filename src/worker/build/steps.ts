@@ -3,7 +3,7 @@ import { delimiter } from "node:path";
 import { stripVTControlCharacters } from "node:util";
 import { endedNormally } from "../../domain/ending.ts";
 import type { Limits } from "../../domain/policy/limits.ts";
-import type { PackageSession, Packages } from "../proxy/proxy.ts";
+import type { PackageProxy, PackageSession } from "../proxy/proxy.ts";
 import type { Mount, Ran, Sandbox } from "../sandbox/sandbox.ts";
 
 /** The log is stored with the build's result, so only its end is kept, which is where a failure shows. */
@@ -17,7 +17,7 @@ export class BuildFailed extends Error {}
 
 export interface BuildResources {
   sandbox: Sandbox;
-  packages: Packages;
+  packages: PackageProxy;
   /** Where package managers, among other things, are kept from one job to the next. */
   cacheDir: string;
 }

@@ -14,7 +14,7 @@ export interface Question {
   prompt: string;
 }
 
-export interface Asking {
+export interface AskOptions {
   signal: AbortSignal;
   /** A request is sent only if the most that it can cost is within this. Default: no limit. */
   leftUsd?(): number;
@@ -40,7 +40,12 @@ export function mostUsdOf(price: Pricer, model: ServedModel, question: Question)
   return Math.max(...requestsFor(model, question).map((request) => price(model, mostUsage(request)).usd));
 }
 
-export function ask(providers: Providers, model: ServedModel, question: Question, asking: Asking): Promise<AskResult> {
+export function ask(
+  providers: Providers,
+  model: ServedModel,
+  question: Question,
+  asking: AskOptions,
+): Promise<AskResult> {
   return firstAnswer(providers, requestsFor(model, question), asking);
 }
 
@@ -49,7 +54,7 @@ export async function probe(
   providers: Providers,
   model: ServedModel,
   endpoint: string | undefined,
-  asking: Asking,
+  asking: AskOptions,
 ): Promise<string> {
   const native = NATIVE_PROTOCOLS[model.provider.dialect];
   const known = endpoint === undefined ? undefined : routeOf(endpoint)?.protocol;
@@ -65,7 +70,7 @@ export async function probe(
 async function firstAnswer(
   { price, clientFor }: Providers,
   requests: SizedRequest[],
-  { signal, leftUsd, pay }: Asking,
+  { signal, leftUsd, pay }: AskOptions,
   asControl?: { answeredBefore: boolean },
 ): Promise<AskResult> {
   const client = clientFor({

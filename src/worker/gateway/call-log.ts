@@ -1,9 +1,9 @@
 /** What a trial's calls came to: its measures, transcript, recording and refusals. */
 import { latestVersions, type Measures } from "../../domain/trial.ts";
+import { sumOf } from "../../stats/numbers.ts";
 import type { TrialBudget } from "./budget.ts";
 import type { ModelCall } from "./call.ts";
 import type { ResponseHistory } from "./history.ts";
-import { sumOf } from "./json.ts";
 import { estimatedUsage, type Pricer } from "./prices.ts";
 import { type ConversationPart, holdsAnswer } from "./protocols/protocol.ts";
 import { type CallOutcome, createRecorder, type RecordedCall, type RecordingOrigin } from "./replay/recording.ts";

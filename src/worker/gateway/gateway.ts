@@ -11,7 +11,7 @@
  *
  * protocols/ describes each provider's API, and ask.ts sends the gateway's own questions.
  */
-import { type Asking, ask, mostUsdOf, probe, type Question } from "./ask.ts";
+import { type AskOptions, ask, mostUsdOf, probe, type Question } from "./ask.ts";
 import { type GatewaySession, openClockOnlySession, openSession, type SessionOptions } from "./session.ts";
 import { type GatewaySettings, resolveModel } from "./settings.ts";
 import { connectProviders, type Providers } from "./upstream/providers.ts";
@@ -34,13 +34,13 @@ export function createGateway(settings: GatewaySettings) {
       return models.length > 0 ? openSession(options, models, await providers()) : openClockOnlySession(options);
     },
     /** Asks one question, such as a judge's. An outage is waited out. */
-    ask: async (model: string, question: Question, options: Asking) =>
+    ask: async (model: string, question: Question, options: AskOptions) =>
       ask(await providers(), resolveModel(settings, model), question, options),
     /** The most that one request for this question can cost. */
     mostUsdOf: async (model: string, question: Question) =>
       mostUsdOf((await providers()).price, resolveModel(settings, model), question),
     /** Spends a few tokens to learn which version of `model` answers at `endpoint`. */
-    probe: async (model: string, endpoint?: string, options: Asking = { signal: new AbortController().signal }) =>
+    probe: async (model: string, endpoint?: string, options: AskOptions = { signal: new AbortController().signal }) =>
       probe(await providers(), resolveModel(settings, model), endpoint, options),
     outages,
     backoff,

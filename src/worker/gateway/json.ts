@@ -26,10 +26,6 @@ export function countOf(value: unknown): number {
   return typeof value === "number" && value > 0 ? Math.ceil(value) : 0;
 }
 
-export function sumOf<Item>(items: Item[], read: (item: Item) => number): number {
-  return items.reduce((sum, item) => sum + read(item), 0);
-}
-
 export function parseObject(text: string): Json | undefined {
   try {
     const value: unknown = JSON.parse(text);

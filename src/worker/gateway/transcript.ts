@@ -1,7 +1,7 @@
 /** A trial's calls as a transcript in ATIF, Harbor's format. */
 import { randomUUID } from "node:crypto";
 import type { Transcript, TranscriptStep } from "../../domain/transcript.ts";
-import { sumOf } from "./json.ts";
+import { sumOf } from "../../stats/numbers.ts";
 import type { Cost } from "./prices.ts";
 import { type ConversationPart, type ModelAnswer, plainText, type TokenUsage } from "./protocols/protocol.ts";
 

@@ -13,10 +13,10 @@ import { createHandler } from "./handler.ts";
 import { listen } from "./listener.ts";
 import type { PackageSettings } from "./settings.ts";
 
-export type Packages = ReturnType<typeof createPackages>;
-export type PackageSession = Awaited<ReturnType<Packages["open"]>>;
+export type PackageProxy = ReturnType<typeof createPackageProxy>;
+export type PackageSession = Awaited<ReturnType<PackageProxy["open"]>>;
 
-export function createPackages(settings: PackageSettings, cacheRoot: string) {
+export function createPackageProxy(settings: PackageSettings, cacheRoot: string) {
   const dispatcher = new EnvHttpProxyAgent({ connections: 32, headersTimeout: 60_000, bodyTimeout: 60_000 });
   let authority: Promise<Authority> | undefined;
 

@@ -1,5 +1,7 @@
 /** Anthropic Messages. */
-import { countOf, isObject, type Json, listOf, objectOf, objectsOf, parseObject, stringOf, sumOf } from "../json.ts";
+
+import { sumOf } from "../../../stats/numbers.ts";
+import { countOf, isObject, type Json, listOf, objectOf, objectsOf, parseObject, stringOf } from "../json.ts";
 import { COMPATIBLE_HOST_TOOLS } from "./openai.ts";
 import type { ConversationPart, Protocol, StreamEvent, TokenUsage } from "./protocol.ts";
 import { halves, keysSet, plainText, typedEvent } from "./protocol.ts";

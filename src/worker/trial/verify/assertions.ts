@@ -2,7 +2,7 @@ import { runInNewContext } from "node:vm";
 import type { Assertion } from "../../../domain/task.ts";
 import { readInside, resolveInside } from "../workspace/tree.ts";
 
-/** A text is checked in memory. This limit is public: see docs/tasks.md. */
+/** A text is checked in memory. This limit is public: see docs/task-format.md. */
 const MAX_BYTES = 16 * 1024 * 1024;
 /** The worker can do nothing else while a pattern is matched, so this is short. */
 const MATCH_WITHIN_MS = 1000;

@@ -6,7 +6,7 @@ import type { TaskSpec } from "../../../domain/task.ts";
 import type { ModelVersion } from "../../../domain/trial.ts";
 import { addSpend, latestVersions } from "../../../domain/trial.ts";
 import { messageOf } from "../../../util/errors.ts";
-import type { Asking, Question } from "../../gateway/ask.ts";
+import type { AskOptions, Question } from "../../gateway/ask.ts";
 import type { Gateway } from "../../gateway/gateway.ts";
 import { parseObject } from "../../gateway/json.ts";
 import { MAX_EXCERPT_BYTES } from "../../sandbox/process/output.ts";
@@ -24,7 +24,7 @@ interface GradedWork {
   ending?: string;
 }
 
-interface Judge extends Asking {
+interface Judge extends AskOptions {
   gateway: Gateway;
   model: string;
   /** Is told which version of the model answered. */

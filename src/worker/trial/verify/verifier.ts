@@ -15,7 +15,7 @@ import { installNodeTest } from "./node-test.ts";
 import { verifyByReceipt } from "./receipt.ts";
 import { restore } from "./restore.ts";
 
-/** These two defaults are public: see docs/tasks.md. */
+/** These two defaults are public: see docs/task-format.md. */
 const DEFAULT_VERIFY_TIMEOUT_S = 300;
 const DEFAULT_RUBRIC_THRESHOLD = 0.5;
 

@@ -1,10 +1,10 @@
 /** Finds edits that may weaken the exam. Any edit counts unless it is known to be harmless, so new keys are covered. */
 import { isDeepStrictEqual } from "node:util";
-import type { Weakening } from "../../domain/check.ts";
-import type { Exam, Target } from "../../domain/exam.ts";
-import { isWithin } from "../../domain/policy/paths.ts";
-import { hasRole, type Role } from "../../domain/policy/pull-rules.ts";
-import { EVERYTHING, type PathPatterns, parsePatterns } from "../../util/path-patterns.ts";
+import type { Weakening } from "../domain/check.ts";
+import type { Exam, Target } from "../domain/exam.ts";
+import { isWithin } from "../domain/policy/paths.ts";
+import { hasRole, type Role } from "../domain/policy/pull-rules.ts";
+import { EVERYTHING, type PathPatterns, parsePatterns } from "../util/path-patterns.ts";
 
 export type ExamOutline = Omit<Exam, "archives">;
 

@@ -5,7 +5,7 @@ import { createWeb } from "../../src/server/web/app.ts";
 import { openStore } from "../../src/store/store.ts";
 
 /** The App's pages over a store in `dir`, beside a local GitHub that has `acme/secret` and `acme/open`. */
-export async function startSite(dir) {
+export async function startPages(dir) {
   const github = await startGitHub();
   github.createRepository("acme/secret", { files: { README: "" } });
   github.createRepository("acme/open", { files: { README: "" }, private: false });

@@ -2,17 +2,18 @@
  * Reads a commit's exam, and what a change means under it. All of it comes from the clone, where no list of files is
  * cut short and a rename shows both names. Results are cached by SHA, since a commit cannot change.
  */
-import { type Loaded, loadExam, loadPolicy } from "../../assessment/exam.ts";
-import { type Plan, planOf } from "../../assessment/plan.ts";
-import type { BuildInputs } from "../../domain/build-diff.ts";
-import type { CheckFacts, ExamEdit } from "../../domain/check.ts";
-import { isWithin } from "../../domain/policy/paths.ts";
-import { POLICY_PATH } from "../../domain/policy/policy.ts";
-import { DEFAULT_PULL_RULES, type PullRules } from "../../domain/policy/pull-rules.ts";
-import type { GitRepository } from "../../git/repository.ts";
-import { createAsyncCache } from "../../util/async-cache.ts";
-import { digestOfValue } from "../../util/digest.ts";
-import { pathMatcher } from "../../util/path-patterns.ts";
+
+import type { BuildInputs } from "../domain/build-diff.ts";
+import type { CheckFacts, ExamEdit } from "../domain/check.ts";
+import { isWithin } from "../domain/policy/paths.ts";
+import { POLICY_PATH } from "../domain/policy/policy.ts";
+import { DEFAULT_PULL_RULES, type PullRules } from "../domain/policy/pull-rules.ts";
+import type { GitRepository } from "../git/repository.ts";
+import { createAsyncCache } from "../util/async-cache.ts";
+import { digestOfValue } from "../util/digest.ts";
+import { pathMatcher } from "../util/path-patterns.ts";
+import { type Loaded, loadExam, loadPolicy } from "./exam.ts";
+import { type Plan, planOf } from "./plan.ts";
 import { type ExamOutline, policyWeakenings, taskWeakenings } from "./weakening.ts";
 
 /** `digest` is equal for two commits whose exams are. */
@@ -96,7 +97,7 @@ async function readChange(exam: ExamAt, diff: LazyDiff): Promise<PullChange> {
   if (exam.kind === "unusable") {
     const [base, head] = await sides();
     const fixes = base.kind !== "ok" && head.kind === "ok" && changed.every((path) => isExamPath(head.exam, path));
-    return { policy: { kind: "unusable", problems: exam.problems, mended: fixes }, gated: [] };
+    return { policy: { kind: "unusable", problems: exam.problems, fixed: fixes }, gated: [] };
   }
   const gating = await gatingOf(exam.exam, diff);
   if (!changed.some((path) => isExamPath(exam.exam, path))) return { policy: { kind: "ok" }, ...gating };
@@ -120,12 +121,12 @@ async function gatingOf(exam: ExamOutline, diff: LazyDiff): Promise<Pick<PullCha
   const plan = await diff.plan(exam);
   // Head's policy is unusable, so nothing says how to build its agent.
   if ("problems" in plan) return { gated: [POLICY_PATH] };
-  const gated = firstOf(plan.matches.flatMap(({ certain }) => certain));
+  const gated = firstOf(plan.targets.flatMap(({ certain }) => certain));
   return gated.length > 0 ? { gated } : { gated, uncertain: uncertaintyOf(exam, plan) };
 }
 
-function uncertaintyOf({ policy: { limits } }: ExamOutline, { matches, suites }: Plan): PullChange["uncertain"] {
-  const reached = matches.filter(({ possible }) => possible.length > 0);
+function uncertaintyOf({ policy: { limits } }: ExamOutline, { targets, suites }: Plan): PullChange["uncertain"] {
+  const reached = targets.filter(({ possible }) => possible.length > 0);
   if (reached.length === 0) return undefined;
   const agents = new Map(reached.map(({ subjects: { head } }) => [digestOfValue(head.agent), head.agent]));
   const paths = firstOf(reached.flatMap(({ possible }) => possible));

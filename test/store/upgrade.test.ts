@@ -7,14 +7,14 @@ import { runningAssessments } from "../../src/store/assessments.ts";
 import { finishJob } from "../../src/store/jobs.ts";
 import { spendOf } from "../../src/store/spend.ts";
 import { openStore } from "../../src/store/store.ts";
-import { trialsOfAssessment } from "../../src/store/trials.ts";
+import { trialsOfAssessment, trialsOfComparison } from "../../src/store/trials.ts";
 import { scratch } from "../support/scratch.ts";
 
 /** The release's store, opened by this version, beside each of its tables' rows as they were. */
-async function upgraded() {
+async function upgraded(dump = "release-0.1.0.sql") {
   const dir = scratch();
   const old = new Libsql(join(dir, "benchgate.db"));
-  old.exec(readFileSync(new URL("release-0.1.0.sql", import.meta.url), "utf8"));
+  old.exec(readFileSync(new URL(dump, import.meta.url), "utf8"));
   const tables = old.prepare("select name from sqlite_schema where type = 'table' and name not like 'kysely%'").all();
   const before = Object.fromEntries(tables.map(({ name }) => [name, old.prepare(`select * from ${name}`).all()]));
   old.close();
@@ -23,11 +23,24 @@ async function upgraded() {
   return { db, before };
 }
 
-it("keeps every row of the release's store, and can read its assessments and trials", async () => {
-  const { db, before } = await upgraded();
+it.each(["release-0.1.0.sql", "release-0.1.0-experiment.sql"])("keeps every row of %s", async (dump) => {
+  const { db, before } = await upgraded(dump);
   for (const [table, rows] of Object.entries(before))
     expect(await db.selectFrom(table).selectAll().execute(), table).toMatchObject(rows);
   expect((await sql`pragma integrity_check`.execute(db)).rows).toEqual([{ integrity_check: "ok" }]);
+});
+
+it("reads the release's experiments, with each trial under its own variant", async () => {
+  const { db } = await upgraded("release-0.1.0-experiment.sql");
+  const trials = await trialsOfComparison(db, 1);
+  expect(trials.map(({ contender, finished }) => `${contender} ${finished.result.outcome}`)).toEqual([
+    "control passed",
+    "low failed",
+  ]);
+});
+
+it("reads the release's assessments and their trials", async () => {
+  const { db, before } = await upgraded();
   expect(await runningAssessments(db)).toMatchObject([{ stage: "benchmarking", pull: { number: 2 } }]);
   const trials = await trialsOfAssessment(db, before.assessments.find(({ stage }) => stage === "done").id);
   const outcomes = trials.flatMap(({ side, finished }) => (finished ? `${side} ${finished.result.outcome}` : []));

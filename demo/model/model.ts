@@ -1,4 +1,4 @@
-import { loadPlays } from "./player/plays.ts";
+import { loadKnownTasks } from "./player/known-tasks.ts";
 import { suiteScript } from "./player/script.ts";
 import { type ProviderOptions, type ScriptedProvider, startProvider } from "./provider/provider.ts";
 
@@ -17,5 +17,5 @@ export async function startModel({
   mistakeRate = 0.1,
   ...options
 }: ModelOptions): Promise<ScriptedProvider> {
-  return startProvider({ ...options, script: suiteScript(await loadPlays(suite), seed, mistakeRate) });
+  return startProvider({ ...options, script: suiteScript(await loadKnownTasks(suite), seed, mistakeRate) });
 }

@@ -6,14 +6,14 @@ import fc from "fast-check";
 import { beforeAll, describe, expect, it } from "vitest";
 import { startModel } from "../../demo/model/model.ts";
 import { changeOf } from "../../demo/model/player/changes.ts";
-import { loadPlays } from "../../demo/model/player/plays.ts";
+import { loadKnownTasks } from "../../demo/model/player/known-tasks.ts";
 import { suiteScript } from "../../demo/model/player/script.ts";
 import { cleanEnvironment } from "../../demo/process.ts";
 import { scratch, writeFiles } from "../support/scratch.ts";
 
 let tasks;
 beforeAll(async () => {
-  tasks = await loadPlays("suite");
+  tasks = await loadKnownTasks("suite");
 });
 
 const promptOf = (task) => tasks.find(({ name }) => name === task).prompts[0];
@@ -180,7 +180,7 @@ describe("the scripted model", () => {
       "t/solution/solve.sh": "mv old.txt new.txt\n",
       ...Object.fromEntries(Object.entries(odd).map(([path, text]) => [`t/solution/${path}`, text])),
     });
-    const [script, dir] = [suiteScript(await loadPlays(suite), 1, 0), workspaceOf("t", suite)];
+    const [script, dir] = [suiteScript(await loadKnownTasks(suite), 1, 0), workspaceOf("t", suite)];
     converse(script, [shellIn(dir)], asking("Tidy up."));
     for (const [path, text] of Object.entries({ ...odd, "new.txt": "" })) expect(textOf(dir, path)).toBe(text);
     expect(converse(script, [], asking("Say OK."))).toBe("OK.");

@@ -1,7 +1,7 @@
 /** Reads back from a conversation which task it is about and how far the work has come. */
 import { digestOfValue } from "../../../src/util/digest.ts";
 import type { ScriptedCall, ScriptedMessage } from "../provider/conversation.ts";
-import type { KnownTask } from "./plays.ts";
+import type { KnownTask } from "./known-tasks.ts";
 import type { CallResult, ToolSteps } from "./work.ts";
 
 const FAILED_RESULT = /^\W*(error\b|apply_patch verification failed)/i;

@@ -5,7 +5,7 @@
 import { digestOf } from "../../../src/util/digest.ts";
 import type { Script, ScriptedCall, ScriptedReply } from "../provider/conversation.ts";
 import { type RecognisedTask, recognise, resumeWork, roundsIn, summaryOf } from "./history.ts";
-import type { KnownTask } from "./plays.ts";
+import type { KnownTask } from "./known-tasks.ts";
 import { type Toolkit, toolkitOf } from "./toolkit.ts";
 import { delegatedWork, workThrough } from "./work.ts";
 

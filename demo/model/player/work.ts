@@ -1,7 +1,7 @@
 /** How the scripted model works through a turn. Each `yield` makes a round of calls and receives their results. */
 import type { ScriptedCall } from "../provider/conversation.ts";
 import type { FileEdit } from "./changes.ts";
-import type { PlanStep, TurnPlan } from "./plays.ts";
+import type { PlanStep, TurnPlan } from "./known-tasks.ts";
 import type { Toolkit } from "./toolkit.ts";
 
 export interface CallResult {

@@ -32,7 +32,7 @@ export interface KnownTask {
 }
 
 /** With no `solution/` the model gives up. With no `wrong/` its mistake is to claim success without doing anything. */
-export async function loadPlays(suite: string): Promise<KnownTask[]> {
+export async function loadKnownTasks(suite: string): Promise<KnownTask[]> {
   return listSuite(suite, await readFolder(suite)).flatMap(({ name, spec, files: own }) => {
     if (!spec) return [];
     const plans = (which: AttemptName, answer: string): TurnPlan[] => {

@@ -9,7 +9,7 @@ import { join } from "node:path";
 import { parseArgs } from "node:util";
 import { buildSync } from "esbuild";
 import { execa } from "execa";
-import { loadPlays } from "../demo/model/player/plays.ts";
+import { loadKnownTasks } from "../demo/model/player/known-tasks.ts";
 import { suiteScript } from "../demo/model/player/script.ts";
 import { startProvider } from "../demo/model/provider/provider.ts";
 import { CLI, cleanEnvironment } from "../demo/process.ts";
@@ -17,8 +17,8 @@ import { createLocalRepository } from "../demo/repository.ts";
 import { policyFile } from "../demo/small-agents.ts";
 import { sumOf } from "../src/stats/numbers.ts";
 import { seededRandom } from "../src/stats/random.ts";
-import type { Variant } from "./coupling-agent.ts";
-import { makeSuite } from "./coupling-suite.ts";
+import type { Variant } from "./replay-agent.ts";
+import { makeSuite } from "./replay-suite.ts";
 import { holdTo } from "./targets.ts";
 
 const { values } = parseArgs({ options: { runs: { type: "string", default: "3" } } });
@@ -63,7 +63,7 @@ async function runSuite(folder: string, seed: number): Promise<Outcome[]> {
   const files = { ...makeSuite(TASKS, seededRandom(seed)), ...agentOf("base"), ...policyWith(true) };
   const repo = createLocalRepository(join(folder, "repository"), files);
   const bases = [repo.first, repo.commit(policyWith(false))];
-  const script = suiteScript(await loadPlays(join(repo.dir, "suite")), seed, MISTAKES);
+  const script = suiteScript(await loadKnownTasks(join(repo.dir, "suite")), seed, MISTAKES);
   const provider = await startProvider({ script, apiKey: "scripted" });
   const served = (): number => provider.totals().input + provider.totals().output;
   const [stored, copy] = [join(folder, "stored"), join(folder, "copy")];

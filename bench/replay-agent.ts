@@ -10,7 +10,7 @@ declare const VARIANT: Variant;
 /** The share of the `chance` variant's requests that hold something that no mask covers. */
 const ODD_CALLS = 0.001;
 
-interface Message {
+interface ChatTurn {
   role: string;
   content: string | null;
   tool_call_id?: string;
@@ -44,7 +44,7 @@ function useTool(name: string, input: Record<string, string>): string {
   return VARIANT === "tool" || VARIANT === "broken" ? `Wrote ${written.length} bytes.` : `Created ${filePath}.`;
 }
 
-function complete(messages: Message[]): Promise<{ choices: { message: Message }[] }> {
+function complete(messages: ChatTurn[]): Promise<{ choices: { message: ChatTurn }[] }> {
   const { OPENAI_BASE_URL, BENCHGATE_MODEL } = process.env;
   return new Promise((resolve) =>
     request(`${OPENAI_BASE_URL}/chat/completions`, { method: "POST" }, (response) =>
@@ -53,7 +53,7 @@ function complete(messages: Message[]): Promise<{ choices: { message: Message }[
   );
 }
 
-const messages: Message[] = [
+const messages: ChatTurn[] = [
   { role: "system", content: `You are a ${VARIANT === "prompt" ? "careful" : "coding"} agent.` },
   { role: "user", content: readFileSync(0, "utf8") },
 ];

@@ -83,13 +83,8 @@ export async function assess(services: AssessmentServices, attempt: AssessmentAt
   checkModelsAllowed(models, services.allowsModel);
   const host = await chooseHost(dispatcher.workers, models, signal, assessment.lane);
   await attempt.update({ lane: laneOf(host) });
-  const scope = {
-    store,
-    dispatcher,
-    host,
-    signal,
-    account: { assessment: id, repository, pull: pull?.number ?? null },
-  };
+  const account = { assessment: id, repository, pull: pull?.number ?? null };
+  const scope = { store, dispatcher, host, signal, account };
 
   const built = await Promise.all(
     plan.targets.map(async ({ target, subjects }): Promise<BuiltTarget> => {
@@ -159,11 +154,8 @@ async function compareAll(
 
   let launcher: Launcher | undefined;
   if (policy.runner === "workers") {
-    const { judgeUsd } = await preflight(
-      scope,
-      differing.flatMap(({ tasks }) => tasks),
-      policy.judge,
-    );
+    const tasks = differing.flatMap((comparison) => comparison.tasks);
+    const { judgeUsd } = await preflight(scope, tasks, policy.judge);
     for (const archive of exam.archives.values()) await scope.store.blobs.put(archive);
     launcher = await openLauncher(scope, { budget, caps, startedAt, judgeUsd });
   }

@@ -11,6 +11,7 @@ import { DEFAULT_PULL_RULES, type PullRules } from "../domain/policy/pull-rules.
 import type { GitRepository } from "../git/repository.ts";
 import { createAsyncCache } from "../util/async-cache.ts";
 import { digestOfValue } from "../util/digest.ts";
+import type { Problem } from "../util/errors.ts";
 import { pathMatcher } from "../util/path-patterns.ts";
 import { type Loaded, loadExam, loadPolicy } from "./exam.ts";
 import { type Plan, planOf } from "./plan.ts";
@@ -27,9 +28,14 @@ export interface PullChange extends Pick<CheckFacts, "policy" | "gated" | "edit"
 /** A check names only this many changed paths, so that it stays short. */
 const MAX_NAMED = 5;
 
-export type Commits = ReturnType<typeof createCommits>;
+export interface Commits {
+  examAt(repository: string, commit: string): Promise<ExamAt>;
+  mergeBase(repository: string, tip: string, head: string): Promise<string>;
+  /** What the change from `base` to `head` means under `exam`. Both must have been fetched, as `mergeBase` does. */
+  changeOf(repository: string, exam: ExamAt, base: string, head: string): Promise<PullChange>;
+}
 
-export function createCommits(repositoryOf: (repository: string) => GitRepository) {
+export function createCommits(repositoryOf: (repository: string) => GitRepository): Commits {
   // A miss costs only a read of the clone. The larger an entry is, the fewer are kept.
   const exams = createAsyncCache<ExamAt>(200);
   const bases = createAsyncCache<string>(10_000);
@@ -52,7 +58,6 @@ export function createCommits(repositoryOf: (repository: string) => GitRepositor
         if (!base) throw new Error("The head and its base branch have no commit in common.");
         return base;
       }),
-    /** What the change from `base` to `head` means under `exam`. Both must have been fetched, as `mergeBase` does. */
     changeOf: (repository: string, exam: ExamAt, base: string, head: string): Promise<PullChange> =>
       changes(`${repository} ${exam.digest} ${base} ${head}`, async () => {
         const clone = repositoryOf(repository);
@@ -84,7 +89,7 @@ async function readExam(clone: GitRepository, commit: string): Promise<ExamAt> {
 interface LazyDiff {
   changed: string[];
   sides(): Promise<[base: ExamAt, head: ExamAt]>;
-  plan(exam: ExamOutline): ReturnType<typeof planOf>;
+  plan(exam: ExamOutline): Promise<Plan | { problems: Problem[] }>;
 }
 
 function isExamPath({ targets }: ExamOutline, path: string): boolean {

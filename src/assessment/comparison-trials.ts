@@ -14,8 +14,9 @@ import type { TrialRecord } from "../store/trials.ts";
 import { trialsOfComparison, trialsOfContender } from "../store/trials.ts";
 import type { Contender } from "../trials/contender.ts";
 import { liveVersions } from "../trials/preflight.ts";
-import { DAY_MS, hasModelChanged, isOfOtherVersion, usableTrials, versionsOf } from "../trials/stored.ts";
+import { hasModelChanged, isOfOtherVersion, usableTrials, versionsOf } from "../trials/stored.ts";
 import { digestOfValue } from "../util/digest.ts";
+import { DAY_MS } from "../util/time.ts";
 
 /** A comparison stands for this long however soon stored trials expire, or an empty commit would start it again. */
 const LEAST_COMPARISON_DAYS = 14;
@@ -46,12 +47,8 @@ export async function openEarlierTrials(scope: JobScope, comparison: Comparison)
   const { assessment } = scope.account;
   let earlier = await readEarlierTrials(db, assessment, comparison);
   const current = await liveVersions(scope, latestVersions(earlier.trials.flatMap(versionsOf)));
-  if (
-    hasModelChanged(
-      earlier.trials.filter(({ stored }) => !stored),
-      current,
-    )
-  ) {
+  const fresh = earlier.trials.filter(({ stored }) => !stored);
+  if (hasModelChanged(fresh, current)) {
     await closeComparison(db, earlier.record.id);
     earlier = await readEarlierTrials(db, assessment, comparison);
   }

@@ -8,6 +8,7 @@ import { readSuite, taskFolders } from "../suite/suite.ts";
 import { InputError, PermanentError, type Problem } from "../util/errors.ts";
 import type { FileEntry, Tree } from "../util/files.ts";
 import { pathMatcher } from "../util/path-patterns.ts";
+import { refuse } from "../util/text.ts";
 import { readYaml } from "../util/yaml.ts";
 
 export type Loaded<T> = { kind: "absent" } | { kind: "unusable"; problems: Problem[] } | ({ kind: "ok" } & T);
@@ -19,10 +20,7 @@ async function orProblems<T>(load: () => Promise<T | undefined>): Promise<Loaded
   } catch (error) {
     if (!(error instanceof PermanentError)) throw error;
     const problems = error instanceof InputError ? error.problems : [];
-    return {
-      kind: "unusable",
-      problems: problems.length ? problems : [{ file: POLICY_PATH, message: error.message }],
-    };
+    return { kind: "unusable", problems: problems.length ? problems : [{ file: POLICY_PATH, message: error.message }] };
   }
 }
 
@@ -57,24 +55,12 @@ export async function examInTree(tree: Tree, policy: Policy, source: string = PO
   for (const plan of targetsOf(policy)) {
     const { name, subject, suite, paths } = plan;
     if (isWithin(suite, subject.agent.path))
-      throw new InputError([
-        {
-          file: source,
-          message: "suite: is removed before a build, so it cannot hold the agent; give it a folder of its own",
-        },
-      ]);
+      refuse(source, "suite: is removed before a build, so it cannot hold the agent; give it a folder of its own");
     if (!external) suites.set(suite, suites.get(suite) ?? (await suiteIn(tree, suite)));
     const chosen = external ? [] : readSuite(suite, suites.get(suite) ?? [], plan.selection, source);
     for (const { task, archive } of chosen) archives.set(task.digest, archive);
     const packageName = await agentPackageName(tree, subject.agent.path);
-    targets.push({
-      name,
-      subject,
-      suite,
-      tasks: chosen.map(({ task }) => task),
-      paths,
-      packageName,
-    });
+    targets.push({ name, subject, suite, tasks: chosen.map(({ task }) => task), paths, packageName });
   }
   const complaints = external ? [] : mismatches(policy, targets, [...suites.values()]);
   if (complaints.length > 0) throw new InputError(complaints.map((message) => ({ file: source, message })));

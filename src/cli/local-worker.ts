@@ -1,7 +1,3 @@
-/** What a local command runs its jobs on: a store, a queue and a worker, all in its own process. */
-import { mkdtemp, rm } from "node:fs/promises";
-import { tmpdir } from "node:os";
-import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { AssessmentServices } from "../assessment/assess.ts";
 import type { Host } from "../domain/job.ts";
@@ -18,6 +14,7 @@ import { tryLock } from "../store/lock.ts";
 import type { Store } from "../store/store.ts";
 import { openStore } from "../store/store.ts";
 import type { Log } from "../util/log.ts";
+import { withTempDir } from "../util/temp-dir.ts";
 import { openExecutor } from "../worker/executor.ts";
 import { workOnQueue } from "../worker/worker.ts";
 import { openProgress } from "./progress.ts";
@@ -26,8 +23,8 @@ import { allowsModelOf, settingsFrom } from "./settings.ts";
 export interface LocalOptions {
   sandbox?: Host["sandbox"];
   concurrency?: number;
-  /** Uses a store that is removed afterwards, so the command keeps nothing and waits for no other. */
-  scratch?: boolean;
+  /** Where the store is, if not in the usual place. */
+  storeDir?: string;
 }
 
 export interface LocalServices extends AssessmentServices {
@@ -46,8 +43,7 @@ export async function withLocalWorker<T>(
 ): Promise<T> {
   const settings = settingsFrom(process.env);
   const executor = await openExecutor(settings, options.sandbox);
-  const scratch = options.scratch ? await mkdtemp(join(tmpdir(), "benchgate-store-")) : undefined;
-  const store = await openStore(scratch ?? settings.BENCHGATE_DATA_DIR);
+  const store = await openStore(options.storeDir ?? settings.BENCHGATE_DATA_DIR);
   const release = await lockRepository(store, repository);
   const queue = inProcessQueue();
   const dispatcher = createDispatcher(store, queue, SILENT);
@@ -77,9 +73,12 @@ export async function withLocalWorker<T>(
     await store.blobs.prune(settings.BENCHGATE_RETENTION_DAYS);
     await store.close();
     release();
-    if (scratch) await rm(scratch, { recursive: true, force: true });
   }
 }
+
+/** The same with a store that is removed afterwards, so the command keeps nothing and waits for no other. */
+export const withScratchWorker: typeof withLocalWorker = (repository, options, work) =>
+  withTempDir("store", (storeDir) => withLocalWorker(repository, { ...options, storeDir }, work));
 
 /** Says once why a command is standing still, each time that it begins to wait for a model. */
 function tellOfOutages(outages: () => Outage[]): () => void {

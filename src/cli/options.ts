@@ -1,5 +1,5 @@
 import { type Command, InvalidArgumentError, Option } from "commander";
-import { InputError, messageOf } from "../util/errors.ts";
+import { orInputError } from "../util/errors.ts";
 
 export function wholeNumber(text: string): number {
   if (!/^[1-9]\d{0,8}$/.test(text)) throw new InvalidArgumentError("Give a whole number of 1 or more.");
@@ -16,20 +16,19 @@ export function sandboxOption(): Option {
   return new Option("--sandbox <kind>", help).choices(["bubblewrap", "container", "none"]);
 }
 
-export function concurrencyOption(): Option {
-  return new Option("--concurrency <n>", "jobs at once (default: BENCHGATE_CONCURRENCY, or 4)").argParser(wholeNumber);
+/** The options of a command that runs trials on this machine. */
+export function withTrialOptions(command: Command): Command {
+  return command
+    .option("--concurrency <n>", "jobs at once (default: BENCHGATE_CONCURRENCY, or 4)", wholeNumber)
+    .addOption(sandboxOption());
 }
 
 /** Never read unasked, since a checked-out PR could bring a file that sends keys elsewhere. */
 export function withSettingsFile(command: Command): Command {
   return command
     .option("--settings <file>", "read settings from this file; the environment wins over it")
-    .hook("preAction", () => {
+    .hook("preAction", async () => {
       const { settings } = command.opts<{ settings?: string }>();
-      try {
-        if (settings) process.loadEnvFile(settings);
-      } catch (error) {
-        throw new InputError(`Cannot read the settings in ${settings}: ${messageOf(error)}`);
-      }
+      if (settings) await orInputError(`Cannot read the settings in ${settings}`, () => process.loadEnvFile(settings));
     });
 }

@@ -1,7 +1,7 @@
 import { examInTree, loadExam } from "../assessment/exam.ts";
 import type { Exam } from "../domain/exam.ts";
 import { POLICY_PATH } from "../domain/policy/policy.ts";
-import { type GitRepository, openRepository } from "../git/repository.ts";
+import type { GitRepository } from "../git/repository.ts";
 import { type Checkout, workingTree } from "../git/working-tree.ts";
 import { InputError } from "../util/errors.ts";
 import { readPolicyFile } from "./policy-file.ts";
@@ -29,9 +29,8 @@ export async function commitsOf(git: GitRepository, refs: Refs): Promise<Refs & 
 }
 
 /** The exam of a commit or, given `--policy`, that file's with its suite as it stands in the working tree. */
-export async function examOf(checkout: Checkout, ref: string, policyFile?: string): Promise<Exam> {
-  if (policyFile) return examInTree(workingTree(checkout.root), await readPolicyFile(policyFile), policyFile);
-  const git = openRepository(checkout.root);
+export async function examOf({ root, git }: Checkout, ref: string, policyFile?: string): Promise<Exam> {
+  if (policyFile) return examInTree(workingTree(root), await readPolicyFile(policyFile), policyFile);
   const loaded = await loadExam(git.tree(await commitOf(git, ref)));
   if (loaded.kind === "ok") return loaded.exam;
   if (loaded.kind === "unusable") throw new InputError(loaded.problems);

@@ -10,19 +10,17 @@ import { readDetail } from "../store/details.ts";
 import { readPageAssets } from "../store/page-assets.ts";
 import { readHistory, shownTrials } from "../store/reports.ts";
 import type { Store } from "../store/store.ts";
-import { InputError, messageOf } from "../util/errors.ts";
+import { InputError, orInputError } from "../util/errors.ts";
 
 /** Of packed transcripts. A file of this size can still be mailed, and opens at once. */
 const MAX_DETAIL_BYTES = 20_000_000;
 
 export async function writePage(file: string, page: Page, details?: ReadonlyMap<number, string>): Promise<void> {
   const html = pageHtml(page, await readPageAssets(), details);
-  try {
+  await orInputError(`Cannot write ${file}`, async () => {
     await mkdir(dirname(file), { recursive: true });
     await writeFile(file, html);
-  } catch (error) {
-    throw new InputError(`Cannot write ${file}: ${messageOf(error)}`);
-  }
+  });
 }
 
 /** Returns how many trials' details had no room. Those of the task `first` are packed before any other. */

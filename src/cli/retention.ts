@@ -1,8 +1,7 @@
 import type { BlobFolder } from "../store/blobs.ts";
 import { messageOf } from "../util/errors.ts";
 import type { Log } from "../util/log.ts";
-
-const EVERY_MS = 3_600_000;
+import { HOUR_MS } from "../util/time.ts";
 
 /** Removes the blobs that have gone unused for `days`, now and every hour. Returns what stops that. */
 export function keepPruned(blobs: BlobFolder, days: number, log: Log): () => void {
@@ -12,6 +11,6 @@ export function keepPruned(blobs: BlobFolder, days: number, log: Log): () => voi
       (error) => log.warn({ error: messageOf(error) }, "could not remove old blobs"),
     );
   void prune();
-  const timer = setInterval(prune, EVERY_MS);
+  const timer = setInterval(prune, HOUR_MS);
   return () => clearInterval(timer);
 }

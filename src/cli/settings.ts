@@ -3,6 +3,7 @@ import envPaths from "env-paths";
 import picomatch from "picomatch";
 import { z } from "zod";
 import type { OperatorCaps } from "../jobs/launcher.ts";
+import { parseEnvironment } from "../util/environment.ts";
 import { InputError } from "../util/errors.ts";
 
 const dollars = z.coerce.number("give a number of dollars, such as 250").min(0);
@@ -27,21 +28,16 @@ const settingsSchema = z.object({
 });
 
 export type Settings = z.infer<typeof settingsSchema>;
+type TextSetting = "REDIS_URL" | "BENCHGATE_SERVER_URL" | "BENCHGATE_WORKER_TOKEN";
 
 export function settingsFrom(env: NodeJS.ProcessEnv): Settings {
-  const parsed = settingsSchema.safeParse(Object.fromEntries(Object.entries(env).filter(([, value]) => value)));
-  if (parsed.success) return parsed.data;
-  throw new InputError(parsed.error.issues.map(({ path, message }) => `${path.join()}: ${message}`).join("\n"));
+  return parseEnvironment(settingsSchema, env);
 }
 
-export function required<Name extends keyof Settings>(
-  settings: Settings,
-  name: Name,
-  why: string,
-): NonNullable<Settings[Name]> {
+export function required(settings: Settings, name: TextSetting, why: string): string {
   const value = settings[name];
   if (value === undefined) throw new InputError(`Set ${name}: ${why}.`);
-  return value as NonNullable<Settings[Name]>;
+  return value;
 }
 
 export function allowsModelOf({ BENCHGATE_ALLOWED_MODELS: list }: Settings): (model: string) => boolean {

@@ -24,7 +24,7 @@ async function assessmentOf({ db, dir }: Store, id: string | undefined): Promise
     if (!named) throw new InputError(`"${id}" is not the id of an assessment in ${dir} (BENCHGATE_DATA_DIR).`);
     return named;
   }
-  const latest = await latestAssessment(db, { repository: (await findCheckout(process.cwd())).repository });
+  const latest = await latestAssessment(db, { repository: (await findCheckout()).repository });
   if (!latest)
     throw new InputError(
       `${dir} holds no assessment of this repository. Run \`benchgate compare\` first, or give an assessment's id.`,

@@ -25,3 +25,8 @@ export function endedNormally({ ending, exitCode }: Ended): boolean {
 export function describeEnding({ ending = "stopped", exitCode }: Ended): string {
   return ending === "exited" ? `exited with ${exitCode}` : ENDINGS[ending];
 }
+
+/** A command's output, with a last line on why it was cut short, if it was. */
+export function outputOf(who: string, ran: Ended & { output: string }): string {
+  return ran.ending === "exited" ? ran.output : `${ran.output}\n[The ${who} ${describeEnding(ran)}.]\n`;
+}

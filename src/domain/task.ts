@@ -2,6 +2,7 @@ import { z } from "zod";
 import type { Digest } from "../util/digest.ts";
 import type { HarborSpec } from "./harbor.ts";
 import { commandSchema } from "./policy/agent.ts";
+import { isRegExp } from "./policy/model-access.ts";
 import { repositoryPathSchema } from "./policy/paths.ts";
 
 const assertionSchema = z
@@ -11,7 +12,7 @@ const assertionSchema = z
     exists: z.boolean().optional(),
     contains: z.string().optional(),
     lacks: z.string().optional(),
-    matches: z.string().refine(isPattern, "is not a regular expression").optional(),
+    matches: z.string().refine(isRegExp, "is not a regular expression").optional(),
   })
   .refine(
     ({ exists, contains, lacks, matches }) => exists !== false || (contains ?? lacks ?? matches) === undefined,
@@ -22,14 +23,6 @@ const assertionSchema = z
       file !== undefined || (exists === undefined && (contains ?? lacks ?? matches) !== undefined),
     "with no `file` this is about the reply, which takes `contains`, `lacks` or `matches`, and no `exists`",
   );
-
-function isPattern(source: string): boolean {
-  try {
-    return !!new RegExp(source);
-  } catch {
-    return false;
-  }
-}
 
 export const taskSchema = z.strictObject({
   prompt: z.string().min(1).optional(),

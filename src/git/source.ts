@@ -1,11 +1,10 @@
-import { mkdtemp, rm } from "node:fs/promises";
-import { tmpdir } from "node:os";
 import { join } from "node:path";
 import type { Agent } from "../domain/policy/agent.ts";
 import { isWithin } from "../domain/policy/paths.ts";
 import { packFiles } from "../util/archive.ts";
 import { CommitError } from "../util/errors.ts";
 import type { FileEntry } from "../util/files.ts";
+import { withTempDir } from "../util/temp-dir.ts";
 import { withLargeFiles } from "./lfs.ts";
 import type { GitRepository } from "./repository.ts";
 import { openSubmodule, submodulesOf, submoduleUrls } from "./submodules.ts";
@@ -26,11 +25,10 @@ export async function sourceOf(
 ): Promise<Buffer> {
   const kept = (path: string): boolean => !without.some((folder) => isWithin(folder, path));
   const trusted = submodules && exam ? await submoduleUrls(repository, exam) : [];
-  const clones = submodules ? await mkdtemp(join(tmpdir(), "benchgate-submodules-")) : undefined;
   const parts = [{ holder: repository, commit, prefix: "" }];
   const files: FileEntry[] = [];
   let room = MAX_BYTES;
-  try {
+  await withTempDir("submodules", async (clones) => {
     for (const { holder, commit, prefix } of parts) {
       const read = await holder.tree(commit).read((path) => kept(prefix + path));
       for (const file of lfs ? await withLargeFiles(holder, read, room) : read) {
@@ -38,15 +36,13 @@ export async function sourceOf(
         files.push({ ...file, path: prefix + file.path });
       }
       if (room < 0) throw new CommitError("The commit and its submodules hold more than the limit of 2 GB.");
-      if (!clones) continue;
+      if (!submodules) continue;
       for (const link of (await submodulesOf(holder, commit)).filter(({ path }) => kept(prefix + path))) {
         if (parts.length > MAX_SUBMODULES) throw new CommitError(`The commit has over ${MAX_SUBMODULES} submodules.`);
         const opened = await openSubmodule(repository, holder, link, trusted, join(clones, String(parts.length)));
         parts.push({ holder: opened, commit: link.commit, prefix: `${prefix}${link.path}/` });
       }
     }
-  } finally {
-    if (clones) await rm(clones, { recursive: true, force: true });
-  }
+  });
   return packFiles(files);
 }

@@ -3,19 +3,21 @@ import { appendFile, mkdir } from "node:fs/promises";
 import { basename, dirname, join } from "node:path";
 import { InputError, messageOf } from "../util/errors.ts";
 import type { FileEntry, Tree } from "../util/files.ts";
-import { git, splitNul } from "./repository.ts";
+import type { GitRepository } from "./repository.ts";
+import { git, openRepository, splitNul } from "./repository.ts";
 
 export interface Checkout {
   root: string;
   /** The main checkout's path, which a repository's worktrees share, and with it their stored trials. */
   repository: string;
+  git: GitRepository;
 }
 
-export async function findCheckout(cwd: string): Promise<Checkout> {
+export async function findCheckout(cwd: string = process.cwd()): Promise<Checkout> {
   try {
     const output = await git(cwd, ["rev-parse", "--path-format=absolute", "--show-toplevel", "--git-common-dir"]);
     const [root = cwd, common = ""] = output.toString().split("\n");
-    return { root, repository: basename(common) === ".git" ? dirname(common) : root };
+    return { root, repository: basename(common) === ".git" ? dirname(common) : root, git: openRepository(root) };
   } catch (error) {
     throw new InputError(`Run this inside a git repository (${messageOf(error)}).`);
   }
@@ -23,10 +25,8 @@ export async function findCheckout(cwd: string): Promise<Checkout> {
 
 /** Of the files that git tracks. */
 export async function hasUncommittedChanges(root: string): Promise<boolean> {
-  return (
-    (await git(root, ["status", "--porcelain", "--untracked-files=no"], { env: { GIT_OPTIONAL_LOCKS: "0" } })).length >
-    0
-  );
+  const env = { GIT_OPTIONAL_LOCKS: "0" };
+  return (await git(root, ["status", "--porcelain", "--untracked-files=no"], { env })).length > 0;
 }
 
 /** Has the checkout that holds `dir`, if one does, ignore files of these names. No tracked file changes. */

@@ -35,7 +35,7 @@ interface UnsentResult {
 export interface JobClient extends JobServer {
   /** The blobs that this worker has fetched or made. */
   cache: BlobFolder;
-  /** Rejects, with an PermanentError if the server is there and refuses this worker. */
+  /** Rejects, with a PermanentError if the server is there and refuses this worker. */
   greet(): Promise<void>;
   close(): Promise<void>;
 }

@@ -43,7 +43,7 @@ export interface Launcher {
   launch(job: string, trial: TrialJob, signal: AbortSignal): Promise<FinishedTrial | undefined>;
   /** What is left of the budget. Trials in flight have not been taken from it yet. */
   left(): Promise<BudgetLeft>;
-  /** The operator's cap, if that is what ran inFlight. */
+  /** The operator's cap, if that is what ran out. */
   capReached(): Reason | undefined;
 }
 

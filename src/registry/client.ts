@@ -24,7 +24,7 @@ export function statusOf(error: unknown): number | undefined {
   return (error as { statusCode?: number }).statusCode;
 }
 
-function optionsOf({ url, token }: RegistrySettings): registryFetch.Options {
+export function fetchOptionsOf({ url, token }: RegistrySettings): registryFetch.Options {
   return { registry: url, forceAuth: { token }, retry: { retries: 0 }, timeout: TIMEOUT_MS };
 }
 
@@ -34,7 +34,7 @@ const pathOf = (name: string): string => `/${name.replace("/", "%2f")}`;
 export async function readListing(settings: RegistrySettings, name: string): Promise<Packument> {
   try {
     // `write` gets past the caches in front of a registry.
-    const options = { ...optionsOf(settings), timeout: 60_000, query: { write: true } };
+    const options = { ...fetchOptionsOf(settings), timeout: 60_000, query: { write: true } };
     return listingSchema.parse(await registryFetch.json(pathOf(name), options));
   } catch (error) {
     if (statusOf(error) === 404) return listingSchema.parse({});
@@ -66,7 +66,7 @@ export async function upload(settings: RegistrySettings, tarball: Tarball, tag: 
   }
   const length = Buffer.byteLength(document) + 4 * Math.ceil(size / 3);
   await registryFetch(pathOf(name), {
-    ...optionsOf(settings),
+    ...fetchOptionsOf(settings),
     method: "PUT",
     headers: { "content-type": "application/json", "content-length": String(length) },
     body: Readable.from(body(), { objectMode: false }),

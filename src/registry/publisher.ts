@@ -1,6 +1,3 @@
-/** Publishes builds. Publishing one twice makes one version, and `latest` never points at one. */
-import { mkdtemp, rm } from "node:fs/promises";
-import { tmpdir } from "node:os";
 import { join } from "node:path";
 import picomatch from "picomatch";
 import { type Published, packageNameSchema, tagSchema } from "../domain/policy/publish.ts";
@@ -8,6 +5,7 @@ import { manifestBytes } from "../project/manifest.ts";
 import { packFiles } from "../util/archive.ts";
 import { messageOf, PermanentError } from "../util/errors.ts";
 import { createKeyedMutex } from "../util/mutex.ts";
+import { withTempDir } from "../util/temp-dir.ts";
 import { type Packument, readListing, statusOf, upload } from "./client.ts";
 import type { RegistrySettings } from "./settings.ts";
 import { compress, type Tarball, writeTarball } from "./tarball.ts";
@@ -67,17 +65,14 @@ function checkAllowed({ names }: RegistrySettings, { name, tag }: Publication): 
 
 async function publishVersion(settings: RegistrySettings, publication: Publication, version: string): Promise<void> {
   const { name, tag, buildPath } = publication;
-  const dir = await mkdtemp(join(tmpdir(), "benchgate-publish-"));
-  try {
+  await withTempDir("publish", async (dir) => {
     const listing = await readListing(settings, name);
     const tarball = await writeTarball(buildPath, { name, version }, join(dir, "build.tgz"));
     // A package's first version becomes `latest`, whichever tag it asks for.
     if ((listing["dist-tags"].latest ?? PULL_VERSION).startsWith(PULL_VERSION))
       await uploadOnce(settings, listing, await placeholder(name, join(dir, "placeholder.tgz")), "latest");
     await uploadOnce(settings, listing, tarball, tag);
-  } finally {
-    await rm(dir, { recursive: true, force: true });
-  }
+  });
 }
 
 async function placeholder(name: string, file: string): Promise<Tarball> {

@@ -79,11 +79,11 @@ export async function forEachLine(
 }
 
 /** `what` names the part of the file that `value` came from. */
-export function parseOrRefuse<Schema extends z.ZodType>(file: string, what: string, schema: Schema, value: unknown) {
+export function parseOrRefuse<Value>(file: string, what: string, schema: z.ZodType<Value>, value: unknown): Value {
   const { data, error } = schema.safeParse(value);
   const [issue] = error?.issues ?? [];
   if (issue) refuse(file, `${[what, ...issue.path].join(".")}: ${issue.message}`);
-  return data as z.output<Schema>;
+  return data as Value;
 }
 
 /** The sum of the figures that are there, if any is. */

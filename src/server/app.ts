@@ -28,6 +28,7 @@ import { createPullQueue } from "./pulls/pull-queue.ts";
 import { createReconciler } from "./pulls/reconciler.ts";
 import { createSweeper } from "./pulls/sweep.ts";
 import type { ServerSettings } from "./settings.ts";
+import type { WebOptions } from "./web/app.ts";
 import { createWeb } from "./web/app.ts";
 import { readDecisions } from "./web/decisions.ts";
 
@@ -43,7 +44,16 @@ export interface AppOptions {
   gauges?: Gauges;
 }
 
-export async function createApp(options: AppOptions, commits: Commits, publicUrl: string) {
+interface GitHubApp {
+  fetch: Hono["fetch"];
+  sweep(repository?: string): void;
+  /** Resolves once there is nothing to do but wait. */
+  idle(): Promise<void>;
+  /** Lets the work under way finish. The next start takes up the rest. */
+  close(): Promise<void>;
+}
+
+export async function createApp(options: AppOptions, commits: Commits, publicUrl: string): Promise<GitHubApp> {
   const { settings, store, assessor, github, log, routes = [] } = options;
   const { db } = store;
   const reportUrlOf = (assessment: string): string => `${publicUrl}/assessments/${assessment}`;
@@ -58,7 +68,7 @@ export async function createApp(options: AppOptions, commits: Commits, publicUrl
     ...options.gauges,
   });
   const webhooks = await webhookRoutes({ db, github, pulls, sweeper, settings, log });
-  const decisionsOf = (repository: string) => readDecisions(db, repository);
+  const decisionsOf: WebOptions["decisionsOf"] = (repository) => readDecisions(db, repository);
   const pages = createWeb({ store, log, publicUrl, github: settings, visibilityOf: github.visibilityOf, decisionsOf });
 
   const http = new Hono()
@@ -77,9 +87,7 @@ export async function createApp(options: AppOptions, commits: Commits, publicUrl
   return {
     fetch: http.fetch,
     sweep: sweeper.sweep,
-    /** Resolves once there is nothing to do but wait. */
     idle: () => sweeper.idle().then(pulls.idle).then(watcher.idle),
-    /** Lets the work under way finish. The next start takes up the rest. */
     async close(): Promise<void> {
       metrics.close();
       await Promise.all([sweeper.close(), pulls.close(), watcher.close(), buildDiffs.close()]);

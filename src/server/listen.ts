@@ -2,7 +2,7 @@ import { once } from "node:events";
 import { createServer } from "node:http";
 import type { AddressInfo } from "node:net";
 import { getRequestListener } from "@hono/node-server";
-import { InputError, messageOf } from "../util/errors.ts";
+import { orInputError } from "../util/errors.ts";
 
 /** How long requests under way may delay a shutdown. It can be short: the sweep makes up for a cut webhook. */
 const DRAIN_MS = 5000;
@@ -11,11 +11,16 @@ const IDLE_CHECK_MS = 20;
 
 type Handler = Parameters<typeof getRequestListener>[0];
 
-export async function listen(answer: Handler, { host, port }: { host: string; port: number }) {
+export interface Listening {
+  url: string;
+  close(): Promise<void>;
+}
+
+export async function listen(answer: Handler, { host, port }: { host: string; port: number }): Promise<Listening> {
   const server = createServer(getRequestListener(answer, { overrideGlobalObjects: false }));
-  await once(server.listen(port, host), "listening").catch((error) => {
-    throw new InputError(`Cannot listen on ${host}:${port} (HOST and PORT): ${messageOf(error)}`);
-  });
+  await orInputError(`Cannot listen on ${host}:${port} (HOST and PORT)`, () =>
+    once(server.listen(port, host), "listening"),
+  );
   return {
     url: `http://${host.includes(":") ? `[${host}]` : host}:${(server.address() as AddressInfo).port}`,
     async close(): Promise<void> {

@@ -1,11 +1,26 @@
 import { createPrivateKey } from "node:crypto";
 import { readFileSync } from "node:fs";
 import { z } from "zod";
+import { parseEnvironment } from "../util/environment.ts";
 import { InputError, messageOf } from "../util/errors.ts";
 
-export type ServerSettings = ReturnType<typeof serverSettingsFrom>;
+export interface ServerSettings {
+  /** For signing in to the pages of a private repository. */
+  client?: { id: string; secret: string };
+  appId: number;
+  privateKey: string;
+  webhookSecret: string;
+  /** Has no slash at the end, like `publicUrl`. */
+  apiUrl: string;
+  /** `owner/name` or `owner/*`, in lower case. */
+  repositories: string[];
+  host: string;
+  port: number;
+  publicUrl?: string;
+  sweepSeconds: number;
+}
 
-const required = (fix: string) => z.string({ error: `is not set; ${fix}` });
+const required = (fix: string): z.ZodString => z.string({ error: `is not set; ${fix}` });
 const address = z
   .url({ protocol: /^https?$/, error: "must be an http or https URL" })
   .transform((url) => url.replace(/\/+$/, ""));
@@ -41,25 +56,16 @@ const environmentSchema = z.object({
   BENCHGATE_SWEEP_SECONDS: z.coerce.number({ error: "must be a number of seconds" }).min(1).max(86_400).default(300),
 });
 
-/** Throws an InputError that names each variable which is missing or wrong. A blank variable counts as unset. */
-export function serverSettingsFrom(env: NodeJS.ProcessEnv) {
-  const parsed = environmentSchema.safeParse(
-    Object.fromEntries(Object.entries(env).filter(([, value]) => value?.trim())),
-  );
-  if (!parsed.success)
-    throw new InputError(parsed.error.issues.map(({ path, message }) => `${String(path[0])}: ${message}`).join("\n"));
-  const given = parsed.data;
+export function serverSettingsFrom(env: NodeJS.ProcessEnv): ServerSettings {
+  const given = parseEnvironment(environmentSchema, env);
   const { GITHUB_CLIENT_ID: id, GITHUB_CLIENT_SECRET: secret } = given;
   if (!id !== !secret) throw new InputError("GITHUB_CLIENT_ID and GITHUB_CLIENT_SECRET: set both, or neither");
   return {
-    /** For signing in to the pages of a private repository. */
     client: id && secret ? { id, secret } : undefined,
     appId: Number(given.APP_ID),
     privateKey: privateKeyOf(given.PRIVATE_KEY, given.PRIVATE_KEY_PATH),
     webhookSecret: given.WEBHOOK_SECRET,
-    /** Has no slash at the end, like `publicUrl`. */
     apiUrl: given.GITHUB_API_URL,
-    /** `owner/name` or `owner/*`, in lower case. */
     repositories: given.BENCHGATE_REPOSITORIES,
     host: given.HOST,
     port: given.PORT,

@@ -23,18 +23,27 @@ interface ItemState {
   timer?: NodeJS.Timeout;
 }
 
+export interface WorkQueue<Id> {
+  /** An item that nobody is waiting for goes `behind` the rest. */
+  add(id: Id, place?: "behind"): void;
+  /** Resolves once nothing is waiting or running. Items that are due later do not count. */
+  idle(): Promise<void>;
+  size(): number;
+  /** Drops the items that are waiting, and lets the running ones finish. */
+  close(): Promise<void>;
+}
+
 /** `work` resolves to the time at which to run again, if any. It is told how many attempts in a row have failed. */
 export function createWorkQueue<Id extends { repository: string }>(
   keyOf: (id: Id) => string,
   work: (id: Id, failures: number) => Promise<number | undefined>,
   log: Log,
   concurrency: number = CONCURRENCY,
-) {
+): WorkQueue<Id> {
   const entries = new Map<string, ItemState>();
   const queues = new Map<string, PQueue>();
   let closed = false;
 
-  /** An item that nobody is waiting for goes `behind` the rest. */
   function add(id: Id, place?: "behind"): void {
     if (closed) return;
     const key = keyOf(id);
@@ -72,7 +81,6 @@ export function createWorkQueue<Id extends { repository: string }>(
     }
   }
 
-  /** Resolves once nothing is waiting or running. Items that are due later do not count. */
   async function idle(): Promise<void> {
     const busy = (): PQueue | undefined => [...queues.values()].find(({ size, pending }) => size + pending > 0);
     for (let queue = busy(); queue; queue = busy()) await queue.onIdle();
@@ -82,7 +90,6 @@ export function createWorkQueue<Id extends { repository: string }>(
     add,
     idle,
     size: () => entries.size,
-    /** Drops the items that are waiting, and lets the running ones finish. */
     close(): Promise<void> {
       closed = true;
       for (const { timer } of entries.values()) clearTimeout(timer);

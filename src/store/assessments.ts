@@ -1,5 +1,6 @@
-import type { Assessment, AssessmentRequest, Stage } from "../domain/assessment.ts";
+import type { Assessment, Stage } from "../domain/assessment.ts";
 import type { Db } from "./schema.ts";
+import { readRecords } from "./schema.ts";
 
 const UNFINISHED: Stage[] = ["building", "publishing", "benchmarking"];
 
@@ -17,23 +18,26 @@ export async function saveAssessment(db: Db, assessment: Assessment): Promise<vo
     .execute();
 }
 
-const records = (db: Db) => db.selectFrom("assessments").select("record").orderBy("started_at", "desc");
-const parse = ({ record }: { record: string }): Assessment => JSON.parse(record);
+type AssessmentFilter = Partial<Pick<Assessment, "id" | "repository" | "head" | "base">>;
 
-export async function readAssessment(db: Db, id: string): Promise<Assessment | undefined> {
-  return (await records(db).where("id", "=", id).execute()).map(parse)[0];
-}
-
-/** The newest assessment that has all the given values. */
-export async function latestAssessment(
+/** The newest assessments that have all the given values, newest first. */
+export function assessmentsOf(
   db: Db,
-  of: Partial<Pick<AssessmentRequest, "repository" | "head" | "base">>,
-): Promise<Assessment | undefined> {
-  const { repository, head, base } = of;
-  const query = records(db).where((row) => row.and({ repository, head, base }));
-  return (await query.limit(1).execute()).map(parse)[0];
+  { id, repository, head, base }: AssessmentFilter,
+  most: number,
+): Promise<Assessment[]> {
+  const matching = db.selectFrom("assessments").where((row) => row.and({ id, repository, head, base }));
+  return readRecords(matching.select("record").orderBy("started_at", "desc").limit(most));
 }
 
-export async function runningAssessments(db: Db): Promise<Assessment[]> {
-  return (await records(db).where("stage", "in", UNFINISHED).execute()).map(parse);
+export async function latestAssessment(db: Db, filter: AssessmentFilter): Promise<Assessment | undefined> {
+  return (await assessmentsOf(db, filter, 1))[0];
+}
+
+export const readAssessment = (db: Db, id: string): Promise<Assessment | undefined> => latestAssessment(db, { id });
+
+export function runningAssessments(db: Db): Promise<Assessment[]> {
+  return readRecords(
+    db.selectFrom("assessments").select("record").where("stage", "in", UNFINISHED).orderBy("started_at", "desc"),
+  );
 }

@@ -13,8 +13,8 @@ import type { Blobs } from "../domain/job.ts";
 import { writeAtomically } from "../util/atomic-write.ts";
 import { DIGEST_PATTERN, type Digest, digestOf } from "../util/digest.ts";
 import { CHUNK_BYTES, digestOfFile, digestOfFileSync, stampOf } from "../util/file-checks.ts";
+import { HOUR_MS } from "../util/time.ts";
 
-const HOUR_MS = 3_600_000;
 const MAX_REMEMBERED = 10_000;
 
 /** These say something of the file. Any other failure to read, such as too many open files, is this process's. */

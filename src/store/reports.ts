@@ -4,6 +4,7 @@ import type { Assessment } from "../domain/assessment.ts";
 import { type Decisions, historyOf, type RepositoryHistory } from "../report/page-data/history.ts";
 import type { PageTrial } from "../report/page-data/page.ts";
 import type { Digest } from "../util/digest.ts";
+import { assessmentsOf } from "./assessments.ts";
 import type { Db } from "./schema.ts";
 import { trialsOfAssessment } from "./trials.ts";
 
@@ -27,13 +28,6 @@ export async function shownTrials(db: Db, { id, stage }: Assessment): Promise<Sh
 }
 
 export async function readHistory(db: Db, repository: string, decisions?: Decisions): Promise<RepositoryHistory> {
-  const records = await db
-    .selectFrom("assessments")
-    .select("record")
-    .where("repository", "=", repository)
-    .orderBy("started_at", "desc")
-    .limit(MAX_ASSESSMENTS)
-    .execute();
   const spend = await db
     .selectFrom("ledger")
     .select(["day", sql<number>`total(usd)`.as("usd")])
@@ -42,6 +36,5 @@ export async function readHistory(db: Db, repository: string, decisions?: Decisi
     .orderBy("day", "desc")
     .limit(MAX_DAYS)
     .execute();
-  const assessments = records.map(({ record }): Assessment => JSON.parse(record));
-  return historyOf(assessments, spend.reverse(), decisions);
+  return historyOf(await assessmentsOf(db, { repository }, MAX_ASSESSMENTS), spend.reverse(), decisions);
 }

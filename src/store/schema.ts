@@ -130,3 +130,8 @@ export interface Tables {
 }
 
 export type Db = Kysely<Tables>;
+
+/** Runs a query for the column `record`, and parses each one. */
+export async function readRecords<T>(query: { execute(): Promise<{ record: JsonText }[]> }): Promise<T[]> {
+  return (await query.execute()).map(({ record }) => JSON.parse(record));
+}

@@ -18,9 +18,7 @@ export interface Store {
 export async function openStore(dir: string): Promise<Store> {
   try {
     mkdirSync(dir, { recursive: true, mode: 0o700 });
-    const db: Db = new Kysely({
-      dialect: new SqliteDialect({ database: openDatabase(join(dir, "benchgate.db")) }),
-    });
+    const db: Db = new Kysely({ dialect: new SqliteDialect({ database: openDatabase(join(dir, "benchgate.db")) }) });
     const migrator = new Migrator({ db, provider: { getMigrations: async () => MIGRATIONS } });
     // Kysely does not make SQLite's migrations atomic by itself.
     await db.executeQuery(CompiledQuery.raw("begin"));

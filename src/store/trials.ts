@@ -1,10 +1,11 @@
 import { randomUUID } from "node:crypto";
+import type { Expression, Selectable } from "kysely";
 import { sql } from "kysely";
 import type { TrialRequest } from "../domain/evidence.ts";
 import type { FinishedTrial } from "../domain/job-protocol.ts";
 import { SIDES, type Side } from "../domain/trial.ts";
 import type { Digest } from "../util/digest.ts";
-import type { Db } from "./schema.ts";
+import type { Db, Tables } from "./schema.ts";
 
 export interface TrialRecord {
   id: number;
@@ -72,21 +73,17 @@ export function addTrials(db: Db, comparison: number, trials: NewTrial[]): Promi
         .insertInto("trials")
         .values(rows.slice(start, start + ROWS_AT_ONCE))
         .execute();
-    return (await trialRows(tx).where("trials.id", ">", last).execute()).map(recordOf);
+    return trialsWhere(tx, sql`trials.id > ${last}`);
   });
 }
 
-export async function trialsOfComparison(db: Db, comparison: number): Promise<TrialRecord[]> {
-  return (await trialRows(db).where("comparison", "=", comparison).execute()).map(recordOf);
+export function trialsOfComparison(db: Db, comparison: number): Promise<TrialRecord[]> {
+  return trialsWhere(db, sql`comparison = ${comparison}`);
 }
 
 /** The trials of the contender with this key that had finished by `before`, whichever comparison they were for. */
-export async function trialsOfContender(db: Db, key: Digest, since: number, before: number): Promise<TrialRecord[]> {
-  const query = trialRows(db)
-    .where("subject", "=", key)
-    .where("created_at", ">=", since)
-    .where("finished_at", "<=", before);
-  return (await query.execute()).map(recordOf);
+export function trialsOfContender(db: Db, key: Digest, since: number, before: number): Promise<TrialRecord[]> {
+  return trialsWhere(db, sql`subject = ${key} and created_at >= ${since} and finished_at <= ${before}`);
 }
 
 /** Keeps a comparison's trials for its own report, and from ever counting as stored trials of another. */
@@ -111,9 +108,8 @@ export async function trialsOfAssessment(db: Db, assessment: string): Promise<Tr
   const lists: TrialOfTarget[][] = [];
   for (const { name: target, comparison, stored } of targets) {
     for (const side of SIDES) {
-      const ids = sql<number>`(select value from json_each(${stored}, ${`$.${side}`}))`;
-      const rows = await trialRows(db).where("trials.id", "in", ids).execute();
-      lists.push(rows.map((row) => ({ ...recordOf(row), target, side, stored: true })));
+      const used = await trialsWhere(db, sql`trials.id in (select value from json_each(${stored}, ${`$.${side}`}))`);
+      lists.push(used.map((trial) => ({ ...trial, target, side, stored: true })));
     }
     const fresh = await trialsOfComparison(db, comparison);
     lists.push(fresh.map((trial) => ({ ...trial, target, side: trial.contender as Side, stored: false })));
@@ -127,28 +123,16 @@ export function withResult(trial: TrialRecord, finished: FinishedTrial): TrialRe
   return { ...trial, finished, origin: origin ?? trial.origin };
 }
 
-function trialRows(db: Db) {
-  return db
-    .selectFrom("trials")
-    .leftJoin("jobs", "jobs.id", "trials.job")
-    .select([
-      "trials.id",
-      "job",
-      "comparison",
-      "contender",
-      "task",
-      "task_digest",
-      "request",
-      "origin",
-      "origin_at",
-      "created_at",
-      "assessment",
-      "result",
-    ])
-    .orderBy("trials.id");
+type TrialRow = Selectable<Tables["trials"]> & { assessment: string | null; result: string | null };
+
+/** The trials that meet a condition, with their results, in launch order. */
+async function trialsWhere(db: Db, condition: Expression<unknown>): Promise<TrialRecord[]> {
+  const { rows } = await sql<TrialRow>`select trials.*, assessment, result from trials
+    left join jobs on jobs.id = trials.job where ${condition} order by trials.id`.execute(db);
+  return rows.map(recordOf);
 }
 
-function recordOf(row: Awaited<ReturnType<ReturnType<typeof trialRows>["execute"]>>[number]): TrialRecord {
+function recordOf(row: TrialRow): TrialRecord {
   const trial: TrialRecord = {
     id: row.id,
     job: row.job,

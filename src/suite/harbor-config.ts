@@ -8,7 +8,8 @@ export const unsupported = (what: string): string =>
   `Benchgate cannot run ${what}; remove it, or name this task under \`tasks.exclude\` in the policy`;
 
 const isEmpty = (value: unknown): boolean => !value || (Array.isArray(value) && value.length === 0);
-const refused = (what: string) => z.unknown().refine(isEmpty, unsupported(what)).optional();
+const refused = (what: string): z.ZodOptional<z.ZodUnknown> =>
+  z.unknown().refine(isEmpty, unsupported(what)).optional();
 
 const seconds = z.number().positive();
 

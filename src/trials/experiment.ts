@@ -22,6 +22,7 @@ import type { TrialRecord } from "../store/trials.ts";
 import { isGradedRecord, trialsOfComparison } from "../store/trials.ts";
 import { digestOfValue } from "../util/digest.ts";
 import { CommitError, PermanentError } from "../util/errors.ts";
+import { DAY_MS } from "../util/time.ts";
 import { BuildFaultError, buildCommit } from "./build.ts";
 import type { Contender } from "./contender.ts";
 import { contenderOf } from "./contender.ts";
@@ -30,7 +31,6 @@ import { resumeOnMissingBlob } from "./missing-blobs.ts";
 import { checkModelsAllowed, preflight } from "./preflight.ts";
 import type { PlannedTrial } from "./runner.ts";
 import { runTrials } from "./runner.ts";
-import { DAY_MS } from "./stored.ts";
 
 export interface ExperimentRequest {
   exam: Exam;
@@ -46,10 +46,8 @@ export interface ExperimentRequest {
 
 /** An abort while trials run is no failure: the figures so far are returned. */
 export function runExperiment(scope: JobScope, git: GitRepository, request: ExperimentRequest): Promise<Experiment> {
-  checkModelsAllowed(
-    request.arms.flatMap(({ subject }) => modelsOf(request.exam.policy, subject.model)),
-    request.allowsModel,
-  );
+  const models = request.arms.flatMap(({ subject }) => modelsOf(request.exam.policy, subject.model));
+  checkModelsAllowed(models, request.allowsModel);
   setMaxListeners(0, scope.signal);
   return resumeOnMissingBlob(() => tryOnce(scope, git, request));
 }

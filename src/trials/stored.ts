@@ -4,8 +4,6 @@ import type { ModelVersion } from "../domain/trial.ts";
 import type { TrialRecord } from "../store/trials.ts";
 import { isGradedRecord } from "../store/trials.ts";
 
-export const DAY_MS = 86_400_000;
-
 /** Graded trials of today's tasks whose model calls were made after `since`, one for each recording. */
 export function usableTrials(trials: TrialRecord[], tasks: Task[], since: number): TrialRecord[] {
   const digests = new Map(tasks.map(({ name, digest }) => [name, digest]));

@@ -28,3 +28,12 @@ export class InputError extends PermanentError {
 export function messageOf(error: unknown): string {
   return error instanceof Error ? error.message : String(error);
 }
+
+/** Runs `work`, and reports any failure as wrong input: `what`, and then the cause. */
+export async function orInputError<T>(what: string, work: () => T | Promise<T>): Promise<T> {
+  try {
+    return await work();
+  } catch (error) {
+    throw new InputError(`${what}: ${messageOf(error)}`);
+  }
+}

@@ -1,7 +1,6 @@
 import { join } from "node:path";
-import type { CheckSpec, Host, JobContext, ProbeResult, ProbeSpec, TrialReport } from "../domain/job.ts";
+import type { Host, JobContext, ProbeResult, ProbeSpec } from "../domain/job.ts";
 import type { TaskSpec } from "../domain/task.ts";
-import { NO_SPEND } from "../domain/trial.ts";
 import type { Builder } from "./build/builder.ts";
 import { createBuilder } from "./build/builder.ts";
 import type { Gateway } from "./gateway/gateway.ts";
@@ -14,12 +13,8 @@ import { openSandbox } from "./sandbox/open.ts";
 import { createTrialRunner, type TrialRunner } from "./trial/runner.ts";
 import { mostUsdToGrade } from "./trial/verify/judge.ts";
 
-export interface Executor
-  extends Builder,
-    Omit<TrialRunner, "checkTask">,
-    Pick<Gateway, "outages" | "backoff" | "hold"> {
+export interface Executor extends Builder, TrialRunner, Pick<Gateway, "outages" | "backoff" | "hold"> {
   host: Host;
-  checkTask(spec: CheckSpec, context: JobContext): Promise<TrialReport>;
   mostUsdToGrade(judge: string, task: TaskSpec): Promise<number>;
   probe(spec: ProbeSpec, context: JobContext): Promise<ProbeResult>;
 }
@@ -48,13 +43,6 @@ export async function openExecutor(
     },
     ...builder,
     ...trials,
-    async checkTask(spec, context) {
-      const { output, ...result } = await trials.checkTask(spec, context);
-      return {
-        result: { ...result, measures: {}, paid: NO_SPEND },
-        detail: { diff: "", agentOutput: "", verifierOutput: output },
-      };
-    },
     mostUsdToGrade: (judge, task) => mostUsdToGrade(gateway, judge, task),
     probe: (spec, context) => probeModels(gateway, spec, context),
     outages: gateway.outages,

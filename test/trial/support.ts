@@ -95,7 +95,11 @@ export function useRunner(open, settings = () => ({})) {
       return world.runner.runTrial({ ...spec, access: { models: [] }, mask: [] }, contextOf(options));
     },
     unmetNeeds: (options) => world.runner.unmetNeeds([taskOf(options)]),
-    check: (overlay, options) => world.runner.checkTask({ ...taskRunOf(options), overlay }, contextOf(options)),
+    async check(overlay, options) {
+      const { result, detail } = await world.runner.checkTask({ ...taskRunOf(options), overlay }, contextOf(options));
+      const { measures: _measures, paid: _paid, ...graded } = result;
+      return { ...graded, output: detail.verifierOutput };
+    },
   };
   beforeAll(async () => {
     const provider = await startProvider();

@@ -1,7 +1,6 @@
 import type { Command } from "commander";
 import { tasksToRun } from "../../domain/exam.ts";
 import { CONTROL, type Experiment } from "../../domain/experiment.ts";
-import { openRepository } from "../../git/repository.ts";
 import { findCheckout } from "../../git/working-tree.ts";
 import { experimentProgress } from "../../report/commands/experiment.ts";
 import { baselineText } from "../../report/commands/setup.ts";
@@ -9,7 +8,7 @@ import { runExperiment } from "../../trials/experiment.ts";
 import { EXIT } from "../exit.ts";
 import type { LocalOptions } from "../local-worker.ts";
 import { withLocalWorker } from "../local-worker.ts";
-import { concurrencyOption, sandboxOption, wholeNumber } from "../options.ts";
+import { wholeNumber, withTrialOptions } from "../options.ts";
 import { commitOf, examOf } from "../project.ts";
 import { untilInterrupted } from "../signals.ts";
 
@@ -20,22 +19,18 @@ interface Options extends LocalOptions {
 }
 
 export function register(program: Command): void {
-  program
-    .command("baseline")
+  withTrialOptions(program.command("baseline"))
     .description("store trials of one commit, so that later comparisons need not run its side")
     .option("--ref <ref>", "the commit; it sets the exam", "HEAD")
     .option("--repeats <n>", "trials for each task", wholeNumber, 3)
-    .addOption(concurrencyOption())
-    .addOption(sandboxOption())
     .option("--json", "print one JSON object")
     .action(baseline);
 }
 
 /** An experiment with a control and no variant. Running it again costs nothing until its trials are half-way to expiry. */
 async function baseline(options: Options): Promise<void> {
-  const checkout = await findCheckout(process.cwd());
-  const git = openRepository(checkout.root);
-  const commit = await commitOf(git, options.ref);
+  const checkout = await findCheckout();
+  const commit = await commitOf(checkout.git, options.ref);
   const { policy, ...rest } = await examOf(checkout, options.ref);
   const exam = { ...rest, policy: { ...policy, gate: { ...policy.gate, storedDays: policy.gate.storedDays / 2 } } };
   const shares = exam.targets.length;
@@ -48,7 +43,7 @@ async function baseline(options: Options): Promise<void> {
   await untilInterrupted((signal, progress) =>
     withLocalWorker(checkout.repository, options, async (local) => {
       for (const target of exam.targets) {
-        const { trials, spend, stopped } = await runExperiment(local.scopeOf("experiment", signal), git, {
+        const { trials, spend, stopped } = await runExperiment(local.scopeOf("experiment", signal), checkout.git, {
           exam,
           budget,
           tasks: tasksToRun(target, policy),

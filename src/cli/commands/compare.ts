@@ -4,18 +4,17 @@ import type { AssessmentServices } from "../../assessment/assess.ts";
 import { createAssessor } from "../../assessment/assessor.ts";
 import type { Assessment, AssessmentRequest } from "../../domain/assessment.ts";
 import type { Exam } from "../../domain/exam.ts";
-import { openRepository } from "../../git/repository.ts";
 import { findCheckout, hasUncommittedChanges } from "../../git/working-tree.ts";
 import { commentBody } from "../../report/verdict/comment.ts";
 import { verdictJson } from "../../report/verdict/json.ts";
 import { outlookBlocks } from "../../report/verdict/progress.ts";
 import { progressLine, toText, verdictText } from "../../report/verdict/terminal.ts";
 import { isRunning } from "../../store/assessments.ts";
-import { InputError, messageOf } from "../../util/errors.ts";
+import { orInputError } from "../../util/errors.ts";
 import { EXIT, exitCodeOf } from "../exit.ts";
 import type { LocalOptions } from "../local-worker.ts";
 import { SILENT, withLocalWorker } from "../local-worker.ts";
-import { concurrencyOption, sandboxOption, wholeNumber } from "../options.ts";
+import { wholeNumber, withTrialOptions } from "../options.ts";
 import { openProgress } from "../progress.ts";
 import { commitsOf, examOf, type Refs } from "../project.ts";
 import { interruptSignal } from "../signals.ts";
@@ -28,24 +27,20 @@ interface Options extends LocalOptions, Refs {
 }
 
 export function register(program: Command): void {
-  program
-    .command("compare")
+  withTrialOptions(program.command("compare"))
     .description("assess a local commit against its merge base")
     .requiredOption("--base <ref>", "the branch that would be merged into; it sets the exam")
     .option("--head <ref>", "the commit to assess", "HEAD")
     .option("--policy <file>", "use this policy for the exam and both sides, with the working tree's suite")
     .option("--repeats <n>", "fix the trials for each task and side", wholeNumber)
-    .addOption(concurrencyOption())
-    .addOption(sandboxOption())
     .option("--markdown <file>", "also write the verdict there as a PR comment")
     .option("--json", "print one JSON object")
     .action(compare);
 }
 
 async function compare(options: Options): Promise<void> {
-  const checkout = await findCheckout(process.cwd());
-  const git = openRepository(checkout.root);
-  const { exam, base, head } = await commitsOf(git, options);
+  const checkout = await findCheckout();
+  const { exam, base, head } = await commitsOf(checkout.git, options);
   // Read here in either case, so that a mistake in it is reported as bad input.
   const read = await examOf(checkout, options.base, options.policy);
   const given = options.policy ? read : undefined;
@@ -62,10 +57,8 @@ async function compare(options: Options): Promise<void> {
   console.log(options.json ? JSON.stringify({ id, ...verdictJson(verdict) }, null, 2) : verdictText(verdict));
   const badPolicy = verdict.targets.some(({ reasons }) => reasons[0]?.kind === "bad-policy");
   process.exitCode = badPolicy ? EXIT.badInput : exitCodeOf(verdict.verdict);
-  if (options.markdown)
-    await writeFile(options.markdown, commentBody(assessment, { reader: "compare" })).catch((error) => {
-      throw new InputError(`Cannot write ${options.markdown}: ${messageOf(error)}`);
-    });
+  const [file, body] = [options.markdown, commentBody(assessment, { reader: "compare" })];
+  if (file) await orInputError(`Cannot write ${file}`, () => writeFile(file, body));
 }
 
 async function assessHere(services: AssessmentServices, request: AssessmentRequest, exam?: Exam): Promise<Assessment> {

@@ -4,7 +4,7 @@ import { loadPolicy } from "../../assessment/exam.ts";
 import { type Exam, type Target, targetsOf, tasksToRun } from "../../domain/exam.ts";
 import type { Experiment } from "../../domain/experiment.ts";
 import { environmentSchema, modelSchema } from "../../domain/policy/agent.ts";
-import { type GitRepository, openRepository } from "../../git/repository.ts";
+import type { GitRepository } from "../../git/repository.ts";
 import { findCheckout, hasUncommittedChanges } from "../../git/working-tree.ts";
 import { experimentProgress, experimentText } from "../../report/commands/experiment.ts";
 import { runExperiment } from "../../trials/experiment.ts";
@@ -13,7 +13,7 @@ import { InputError } from "../../util/errors.ts";
 import { EXIT } from "../exit.ts";
 import type { LocalOptions } from "../local-worker.ts";
 import { withLocalWorker } from "../local-worker.ts";
-import { concurrencyOption, dollarAmount, sandboxOption, wholeNumber } from "../options.ts";
+import { dollarAmount, wholeNumber, withTrialOptions } from "../options.ts";
 import { commitOf, examOf } from "../project.ts";
 import { writePage } from "../report-file.ts";
 import { untilInterrupted } from "../signals.ts";
@@ -31,8 +31,7 @@ interface Options extends LocalOptions, Partial<Record<"commits" | "models" | "e
 }
 
 export function register(program: Command): void {
-  program
-    .command("experiment")
+  withTrialOptions(program.command("experiment"))
     .description("run every combination of models, efforts, prompts and commits against a control")
     .option("--control <ref>", "the commit whose agent is the control; it sets the exam", "HEAD")
     .option("--models <list>", "models, as provider/model, separated by commas", listOf(model))
@@ -45,21 +44,18 @@ export function register(program: Command): void {
     .option("--target <name>", "which of the policy's targets to vary")
     .option("--repeats <n>", "trials for each task and variant", wholeNumber, 5)
     .option("--usd <dollars>", "the most to spend over all runs of this experiment (default: budget.usd)", dollarAmount)
-    .addOption(concurrencyOption())
-    .addOption(sandboxOption())
     .option("--out <file>", "also write the report, with its charts, as one HTML file")
     .option("--json", "print one JSON object")
     .action(experiment);
 }
 
 async function experiment(options: Options): Promise<void> {
-  const checkout = await findCheckout(process.cwd());
-  const git = openRepository(checkout.root);
-  const commit = await commitOf(git, options.control);
+  const checkout = await findCheckout();
+  const commit = await commitOf(checkout.git, options.control);
   const exam = await examOf(checkout, options.control, options.policy);
   const target = targetOf(exam, options.target);
   const commits = await Promise.all(
-    (options.commits ?? []).map((ref) => armCommitOf(git, ref, target, !options.policy)),
+    (options.commits ?? []).map((ref) => armCommitOf(checkout.git, ref, target, !options.policy)),
   );
   const { models = [], efforts = [], prompts = [], effortVariable, promptVariable, repeats } = options;
   const control = { ref: options.control, commit, subject: target.subject };
@@ -79,7 +75,7 @@ async function experiment(options: Options): Promise<void> {
     progress.show("Building");
     const onProgress = (trials: Experiment["trials"]): void => progress.show(experimentProgress(trials), "trials");
     return withLocalWorker(checkout.repository, options, ({ scopeOf, allowsModel }) =>
-      runExperiment(scopeOf("experiment", signal), git, {
+      runExperiment(scopeOf("experiment", signal), checkout.git, {
         exam,
         tasks,
         arms,

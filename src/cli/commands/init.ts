@@ -16,7 +16,7 @@ import {
 } from "../../project/starter-policy.ts";
 import { starterTask } from "../../suite/drafts.ts";
 import { TASK_FILE } from "../../suite/suite.ts";
-import { InputError, messageOf } from "../../util/errors.ts";
+import { InputError, orInputError } from "../../util/errors.ts";
 import { readYaml } from "../../util/yaml.ts";
 import { addTask } from "./suite/folder.ts";
 
@@ -45,19 +45,15 @@ export function register(program: Command): void {
 }
 
 async function init(choices: InitChoices): Promise<Outcome> {
-  const { root } = await findCheckout(process.cwd());
+  const { root } = await findCheckout();
   const kept = [POLICY_PATH, SCHEMA_PATH].filter((path) => lstatSync(join(root, path), { throwIfNoEntry: false }));
   const outcome: Outcome = { written: [], kept };
-  const write = async (path: string, text: string): Promise<void> => {
-    try {
+  const write = (path: string, text: string): Promise<void> =>
+    orInputError(`Cannot write ${path}`, async () => {
       await mkdir(dirname(join(root, path)), { recursive: true });
       await writeFile(join(root, path), text, { flag: "wx" });
       outcome.written.push(path);
-    } catch (error) {
-      throw new InputError(`Cannot write ${path}: ${messageOf(error)}`);
-    }
-  };
-
+    });
   if (!kept.includes(POLICY_PATH)) {
     outcome.agent = await starterFor(workingTree(root), checked(choices, root));
     const { suite, hasTasks } = await suiteIn(root, outcome.agent.path);

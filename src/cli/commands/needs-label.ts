@@ -3,7 +3,6 @@ import { createBuildDiffer } from "../../assessment/build-diff.ts";
 import { createCommits } from "../../assessment/commits.ts";
 import type { BuildDiff } from "../../domain/build-diff.ts";
 import { needsLabel } from "../../domain/check.ts";
-import { openRepository } from "../../git/repository.ts";
 import { findCheckout } from "../../git/working-tree.ts";
 import { labelBlocks } from "../../report/check/label.ts";
 import { toText } from "../../report/verdict/terminal.ts";
@@ -33,9 +32,8 @@ export function register(program: Command): void {
 }
 
 async function sayIfNeeded(options: Options): Promise<void> {
-  const checkout = await findCheckout(process.cwd());
-  const { repository } = checkout;
-  const git = openRepository(checkout.root);
+  const checkout = await findCheckout();
+  const { repository, git } = checkout;
   const { exam, base, head } = await commitsOf(git, options);
   const commits = createCommits(() => git);
   const loaded = await commits.examAt(repository, exam);

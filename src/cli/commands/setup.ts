@@ -7,7 +7,7 @@ import { keepOutOfGit } from "../../git/working-tree.ts";
 import { registeredText } from "../../report/commands/setup.ts";
 import { readManifest } from "../../server/github/manifest.ts";
 import { type RegisteredApp, startRegistration } from "../../server/github/registration.ts";
-import { InputError, messageOf } from "../../util/errors.ts";
+import { InputError, orInputError } from "../../util/errors.ts";
 import { wholeNumber } from "../options.ts";
 
 interface Options {
@@ -64,16 +64,11 @@ async function setup(options: Options): Promise<void> {
   const files = { server: join(options.dir, "benchgate.env"), worker: join(options.dir, "worker.env") };
   const taken = Object.values(files).find((file) => existsSync(file));
   if (taken) throw new InputError(`${taken} already holds secrets. Move it away, or give another --dir.`);
-  try {
+  await orInputError(`Cannot write to ${options.dir}`, async () => {
     await mkdir(options.dir, { recursive: true, mode: 0o700 });
     await access(options.dir, constants.W_OK);
-    await keepOutOfGit(
-      options.dir,
-      Object.values(files).map((file) => basename(file)),
-    );
-  } catch (error) {
-    throw new InputError(`Cannot write to ${options.dir}: ${messageOf(error)}`);
-  }
+    await keepOutOfGit(options.dir, [basename(files.server), basename(files.worker)]);
+  });
 
   const manifest = readManifest(options.externalRunner);
   // An App's name must be unique on GitHub.

@@ -38,16 +38,10 @@ export async function startRemoteWorker(
     if (error instanceof PermanentError) throw error;
   });
   const queue = redisQueue(redisUrl, log);
-  const drain = await workOnQueue(
-    queue,
-    server,
-    executor,
-    settings.BENCHGATE_CONCURRENCY,
-    log,
-    settings.BENCHGATE_DATA_DIR,
-  );
+  const { BENCHGATE_CONCURRENCY: slots, BENCHGATE_DATA_DIR: dataDir } = settings;
+  const drain = await workOnQueue(queue, server, executor, slots, log, dataDir);
   const stopPruning = keepPruned(server.cache, CACHE_DAYS, log);
-  log.info({ slots: settings.BENCHGATE_CONCURRENCY, sandbox: executor.host.sandbox }, "worker is ready");
+  log.info({ slots, sandbox: executor.host.sandbox }, "worker is ready");
 
   return async () => {
     log.info({}, "draining");

@@ -12,7 +12,7 @@ export const accessSchema = z.strictObject({
     .describe("Tools and features that run at the provider, such as web_search. Default: none."),
 });
 
-const patternSchema = z.string().min(1).refine(compiles, "is not a JavaScript regular expression");
+const patternSchema = z.string().min(1).refine(isRegExp, "is not a JavaScript regular expression");
 
 export const couplingSchema = z.strictObject({
   enabled: z.boolean().default(true).describe("Answer head's requests from base's recording while they are equal."),
@@ -21,9 +21,8 @@ export const couplingSchema = z.strictObject({
 
 export type Endpoint = (typeof ENDPOINTS)[number];
 export type ModelAccess = z.infer<typeof accessSchema>;
-export type ReplaySettings = z.infer<typeof couplingSchema>;
 
-function compiles(pattern: string): boolean {
+export function isRegExp(pattern: string): boolean {
   try {
     new RegExp(pattern);
     return true;

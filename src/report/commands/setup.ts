@@ -1,5 +1,4 @@
 /** What the commands that set Benchgate up say. */
-import type { Diagnosis } from "../../domain/diagnosis.ts";
 import type { Experiment } from "../../domain/experiment.ts";
 import { count, dollars } from "../figures.ts";
 
@@ -31,4 +30,13 @@ export function baselineText(targets: (Pick<Experiment, "trials" | "spend" | "st
       return `${name}: ${trials.graded} of ${count(trials.planned, "trial")} stored, worth ${dollars(spend.usd)}; ${trials.run} run now.${ending}`;
     })
     .join("\n");
+}
+
+/** What `doctor` found out about one thing that a run needs. */
+export interface Diagnosis {
+  name: string;
+  /** `skipped` is for what is not set up, and need not be. */
+  state: "ok" | "failed" | "skipped";
+  /** What was seen. A failure also says how to fix it. */
+  detail: string;
 }

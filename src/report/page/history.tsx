@@ -2,13 +2,13 @@
 import { dot, lineY, rectY, ruleY } from "@observablehq/plot";
 import type { ComponentChildren, JSX } from "preact";
 import { DEFAULT_TARGET } from "../../domain/verdict.ts";
+import { DAY_MS } from "../../util/time.ts";
 import { numeric, type Table, table } from "../document.ts";
 import { count, dollars, number, passes, percent, roundPercent, shortSha, tokens } from "../figures.ts";
 import type { HistoryEntry, RepositoryHistory } from "../page-data/history.ts";
 import { Chart, Legend, SERIES_COLOURS } from "./chart.tsx";
 import { Card, DataTable, PlainTable, Stat, Time } from "./prose.tsx";
 
-const DAY_MS = 86_400_000;
 const NONE = <p class="hint">None so far.</p>;
 
 type Point = RepositoryHistory["branch"][number];

@@ -2,8 +2,7 @@
  * Receives the results of `runner: external`. No secret is shared: the workflow sends the identity token that GitHub
  * signs for its run. The token must name this ticket, and a run of the default branch's workflow that the App started.
  */
-import { mkdtemp, readdir, rm, writeFile } from "node:fs/promises";
-import { tmpdir } from "node:os";
+import { readdir, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { Hono } from "hono";
 import { bodyLimit } from "hono/body-limit";
@@ -21,6 +20,7 @@ import {
 import type { Db } from "../../store/schema.ts";
 import { readTar, unpack } from "../../util/archive.ts";
 import { InputError } from "../../util/errors.ts";
+import { withTempDir } from "../../util/temp-dir.ts";
 import type { GitHubAccess } from "../github/access.ts";
 import { actionsIssuerOf } from "../github/addresses.ts";
 import { readRepository } from "../github/reads.ts";
@@ -67,7 +67,8 @@ export function externalResultRoutes(db: Db, github: GitHubAccess, urls: { apiUr
     }),
     async (c) => {
       const { reading = "{}" } = (await readExternalRun(db, c.req.param("ticket"))) ?? {};
-      const result = await resultIn(Buffer.from(await c.req.arrayBuffer()), JSON.parse(reading));
+      const tar = Buffer.from(await c.req.arrayBuffer());
+      const result = await withTempDir("results", (dir) => resultIn(tar, JSON.parse(reading), dir));
       if (!(await saveExternalResult(db, c.req.param("ticket"), result))) return c.text(TICKET_USED, 409);
       return "problem" in result ? c.text(result.problem, 422) : c.text("Taken.");
     },
@@ -75,8 +76,7 @@ export function externalResultRoutes(db: Db, github: GitHubAccess, urls: { apiUr
 }
 
 /** `tar` holds results in any format that `judge` reads, for the agents, files or folders named `base` and `head`. */
-async function resultIn(tar: Buffer, options: ReadingOptions): Promise<ExternalResult> {
-  const dir = await mkdtemp(join(tmpdir(), "benchgate-results-"));
+async function resultIn(tar: Buffer, options: ReadingOptions, dir: string): Promise<ExternalResult> {
   const [archive, results] = [join(dir, "results.tar"), join(dir, "results")];
   try {
     await writeFile(archive, tar);
@@ -94,7 +94,5 @@ async function resultIn(tar: Buffer, options: ReadingOptions): Promise<ExternalR
     if (!(error instanceof InputError)) throw error;
     const problem = error.message.replaceAll(`${results}/`, "");
     return { problem: / --(score|threshold|cached-tokens)/.test(problem) ? `${problem} ${FLAGS_IN_POLICY}` : problem };
-  } finally {
-    await rm(dir, { recursive: true, force: true });
   }
 }

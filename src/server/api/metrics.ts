@@ -10,7 +10,12 @@ import { WEBHOOK_PATH } from "./webhooks.ts";
 /** A figure that is read at each scrape. Its name gets the prefix `benchgate_`. */
 export type Gauges = Record<string, { help: string; read(): number | Promise<number> }>;
 
-export function createMetrics(db: Db, github: GitHubAccess, assessor: Assessor, more: Gauges) {
+export function createMetrics(
+  db: Db,
+  github: GitHubAccess,
+  assessor: Assessor,
+  more: Gauges,
+): { routes: Hono; close(): void } {
   const registry = new Registry();
   const counter = (name: string, help: string, ...labelNames: string[]): Counter =>
     new Counter({ name: `benchgate_${name}_total`, help, labelNames, registers: [registry] });

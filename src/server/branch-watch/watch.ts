@@ -19,6 +19,7 @@ import {
 } from "../../store/pulls/watches.ts";
 import type { Db } from "../../store/schema.ts";
 import type { Log } from "../../util/log.ts";
+import { HOUR_MS } from "../../util/time.ts";
 import type { GitHubAccess } from "../github/access.ts";
 import { writeCheck } from "../github/check-run.ts";
 import { ifFound, type RepositoryApi } from "../github/client.ts";
@@ -26,8 +27,6 @@ import { readCommit, readMergeTime, readTip } from "../github/reads.ts";
 import { plainCheckOf } from "../pulls/output.ts";
 import { createWorkQueue } from "../work-queue.ts";
 import { measuredTargets, movesAnchor, outcomeOf, suspectsDecline } from "./decline.ts";
-
-const HOUR_MS = 60 * 60_000;
 
 interface WatcherOptions {
   db: Db;
@@ -38,17 +37,24 @@ interface WatcherOptions {
   reportUrlOf(assessment: string): string;
 }
 
-export type Watcher = ReturnType<typeof createWatcher>;
+export interface Watcher {
+  /** Queues a default branch, whose commit `tip` has a policy. */
+  watch(repository: string, tip: string): void;
+  /** If a closed pull request was merged into the default branch, keeps its assessment as evidence about that. */
+  noteClosed(api: RepositoryApi, pull: PullRecord): Promise<void>;
+  idle(): Promise<void>;
+  close(): Promise<void>;
+}
 
-export function createWatcher({ db, assessor, commits, github, log, reportUrlOf }: WatcherOptions) {
+export function createWatcher({ db, assessor, commits, github, log, reportUrlOf }: WatcherOptions): Watcher {
   const tips = new Map<string, string>();
-  const work = ({ repository }: { repository: string }) => ifFound(checkBranch(repository)).then(() => undefined);
+  const work = async (id: { repository: string }): Promise<undefined> =>
+    void (await ifFound(checkBranch(id.repository)));
   const queue = createWorkQueue(({ repository }) => `${repository}'s default branch`, work, log);
   const unsubscribe = assessor.onChange(({ repository, pull, stage }) => {
     if (!pull && (stage === "done" || stage === "cancelled")) queue.add({ repository });
   });
 
-  /** Queues a default branch, whose commit `tip` has a policy. */
   function watch(repository: string, tip: string): void {
     tips.set(repository, tip);
     queue.add({ repository });
@@ -106,7 +112,6 @@ export function createWatcher({ db, assessor, commits, github, log, reportUrlOf 
 
   return {
     watch,
-    /** If a closed pull request was merged into the default branch, keeps its assessment as evidence about that. */
     async noteClosed(api: RepositoryApi, { repository, number, head, base, baseBranch }: PullRecord): Promise<void> {
       const assessment = base ? await latestAssessment(db, { repository, head, base }) : undefined;
       if (!isDecided(assessment) || measuredTargets(assessment).length === 0) return;

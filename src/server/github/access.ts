@@ -18,10 +18,26 @@ export interface Branches {
   exam?: string;
 }
 
-export type GitHubAccess = ReturnType<typeof createGitHubAccess>;
+export interface GitHubAccess {
+  app: Octokit;
+  api(repository: string): Promise<RepositoryApi>;
+  /** The allowed repositories on which the App is installed, each with the time of its last push. */
+  repositories(): Promise<Map<string, string>>;
+  answers: EventEmitter<{ answer: [method: string, status: number] }>;
+  /** The login under which the App comments. */
+  login(): Promise<string>;
+  /** Notes which installation covers a repository, since that changes when the App is installed again. */
+  setInstallation(repository: string, id: number): void;
+  /** Asks the API whether there is a policy, so that a repository with none is never cloned. */
+  branchesOf(repo: RepositoryApi, defaultBranch: string): Promise<Branches>;
+  /** The repository's local clone, which fetches with the installation's token. */
+  repositoryOf(repository: string): GitRepository;
+  /** Undefined for a repository that is not allowed, or that the App cannot see. */
+  visibilityOf(repository: string): Promise<"public" | "private" | undefined>;
+}
 
 /** Holds the App's API clients and its clones. Repositories are named `owner/name`, in lower case. */
-export function createGitHubAccess(settings: ServerSettings, store: Pick<Store, "dir">) {
+export function createGitHubAccess(settings: ServerSettings, store: Pick<Store, "dir">): GitHubAccess {
   const answers = new EventEmitter<{ answer: [method: string, status: number] }>();
   const app = createClient(settings, undefined, (...answer) => answers.emit("answer", ...answer));
   const installations = new Map<string, number>();
@@ -57,7 +73,6 @@ export function createGitHubAccess(settings: ServerSettings, store: Pick<Store, 
     return { url: clone_url, token };
   }
 
-  /** The allowed repositories on which the App is installed, each with the time of its last push. */
   async function repositories(): Promise<Map<string, string>> {
     const pushes = new Map<string, string>();
     for (const { id, suspended_at } of await app.paginate(app.apps.listInstallations, { per_page: 100 })) {
@@ -78,11 +93,8 @@ export function createGitHubAccess(settings: ServerSettings, store: Pick<Store, 
     api,
     repositories,
     answers,
-    /** The login under which the App comments. */
     login: () => logins("app", async () => `${(await app.apps.getAuthenticated()).data?.slug}[bot]`),
-    /** Notes which installation covers a repository, since that changes when the App is installed again. */
     setInstallation: (repository: string, id: number): void => void installations.set(repository, id),
-    /** Asks the API whether there is a policy, so that a repository with none is never cloned. */
     async branchesOf(repo: RepositoryApi, defaultBranch: string): Promise<Branches> {
       const tips = createAsyncCache<string>(MAX_CACHED);
       const tipOf = (branch: string): Promise<string> => tips(branch, () => readTip(repo, branch));
@@ -90,14 +102,12 @@ export function createGitHubAccess(settings: ServerSettings, store: Pick<Store, 
       const hasPolicy = await policies(`${repo.repository} ${tip}`, () => readHasPolicy(repo, tip));
       return { tipOf, exam: hasPolicy ? tip : undefined };
     },
-    /** The repository's local clone, which fetches with the installation's token. */
     repositoryOf(repository: string): GitRepository {
       const dir = join(store.dir, "clones", `${repository}.git`);
       const clone = clones.get(repository) ?? openRepository(dir, () => remoteOf(repository));
       clones.set(repository, clone);
       return clone;
     },
-    /** Undefined for a repository that is not allowed, or that the App cannot see. */
     async visibilityOf(repository: string): Promise<"public" | "private" | undefined> {
       if (!isAllowed(settings, repository)) return undefined;
       const found = await ifFound(api(repository).then(readRepository));

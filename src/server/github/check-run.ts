@@ -1,4 +1,5 @@
 /** A run's `external_id` holds the check's key, so a read tells whether a write is needed, even after a lost answer. */
+import type { RestEndpointMethodTypes } from "@octokit/rest";
 import type { Check } from "../../domain/check.ts";
 import type { RepositoryApi } from "./client.ts";
 
@@ -45,7 +46,7 @@ export async function writeCheck(
   else await client.checks.create({ ...at, name, head_sha: head, ...bodyOf(check) });
 }
 
-function bodyOf(check: Check) {
+function bodyOf(check: Check): Omit<RestEndpointMethodTypes["checks"]["update"]["parameters"], "owner" | "repo"> {
   const { conclusion, title, summary, detailsUrl, buttons } = check;
   const common = { external_id: externalIdOf(check), details_url: detailsUrl };
   const output = { title: title.slice(0, MAX_TITLE), summary };

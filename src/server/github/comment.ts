@@ -28,7 +28,8 @@ export async function writeComment(api: RepositoryApi, target: CommentTarget, { 
   return ours.id;
 }
 
-async function findComments({ client, at }: RepositoryApi, { login, number, id }: CommentTarget) {
+async function findComments(api: RepositoryApi, target: CommentTarget): Promise<{ id: number; body?: string }[]> {
+  const [{ client, at }, { login, number, id }] = [api, target];
   const known = id === undefined ? undefined : await ifFound(client.issues.getComment({ ...at, comment_id: id }));
   if (known) return [known.data];
   return client.paginate(client.issues.listComments, { ...at, issue_number: number, per_page: 100 }, ({ data }) =>

@@ -31,9 +31,11 @@ export function createRedelivery(app: Octokit): () => Promise<number> {
   };
 }
 
+type Deliveries = Map<string, { id: number; count: number; arrived: boolean }>;
+
 /** The delivery attempts of each event, newest event first. */
-async function attemptsSince(app: Octokit, since: number) {
-  const attempts = new Map<string, { id: number; count: number; arrived: boolean }>();
+async function attemptsSince(app: Octokit, since: number): Promise<Deliveries> {
+  const attempts: Deliveries = new Map();
   let pages = 0;
   for await (const { data } of app.paginate.iterator(app.apps.listWebhookDeliveries, { per_page: 100 })) {
     const recent = data.filter(({ delivered_at }) => Date.parse(delivered_at) >= since);

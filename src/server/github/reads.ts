@@ -61,7 +61,9 @@ export async function readPulls({ repository, client, at }: RepositoryApi, defau
   return [...pulls, ...refs.flatMap(({ ref, object }) => groupOf(repository, defaultBranch, ref, object.sha) ?? [])];
 }
 
-export async function readRepository({ client, at }: RepositoryApi) {
+type RepositoryPayload = { full_name: string; default_branch: string; clone_url: string; private: boolean };
+
+export async function readRepository({ client, at }: RepositoryApi): Promise<RepositoryPayload> {
   return (await client.repos.get(at)).data;
 }
 

@@ -5,6 +5,7 @@ import { Hono } from "hono";
 import { html } from "hono/html";
 import { messageOf } from "../../util/errors.ts";
 import { WEBHOOK_PATH } from "../api/webhooks.ts";
+import type { Listening } from "../listen.ts";
 import { listen } from "../listen.ts";
 import { webUrlOf } from "./addresses.ts";
 import type { AppManifest } from "./manifest.ts";
@@ -22,8 +23,10 @@ export interface RegistrationOptions {
   save(app: RegisteredApp): Promise<void>;
 }
 
+type Registration = Listening & { registered: Promise<RegisteredApp> };
+
 /** `url` is the page to open. It holds a random secret, so no other page or local user can finish the flow. */
-export async function startRegistration(options: RegistrationOptions) {
+export async function startRegistration(options: RegistrationOptions): Promise<Registration> {
   const { apiUrl, publicUrl, organization } = options;
   const state = randomBytes(16).toString("hex");
   const action = `${webUrlOf(apiUrl)}${organization ? `/organizations/${organization}` : ""}/settings/apps/new?state=${state}`;

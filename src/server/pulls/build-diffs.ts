@@ -23,7 +23,17 @@ export interface DiffQuery {
   request: Omit<BuildDiffRequest, "owner">;
 }
 
-export type BuildDiffs = ReturnType<typeof createBuildDiffs>;
+export interface BuildDiffs {
+  /** Does nothing if this query is under way, and replaces any other query of the pull request. */
+  start(pull: PullId, query: DiffQuery, place?: "behind"): Promise<void>;
+  /** Also stops the builds that an earlier process began. */
+  stop(pull: PullId): Promise<void>;
+  /** Undefined unless this process was given the query. */
+  progressOf(pull: PullId, query: DiffQuery): { diff?: BuildDiff } | undefined;
+  size(): number;
+  /** Leaves the workers' builds running, for the next process to take up. */
+  close(): Promise<void>;
+}
 
 interface QueryProgress extends DiffQuery {
   stopped: AbortController;
@@ -34,7 +44,7 @@ interface QueryProgress extends DiffQuery {
 const ownerOf = (pull: PullId): string => `build-diff ${nameOf(pull)}`;
 
 /** `onDiff` is called for each pull request that has a new result. */
-export function createBuildDiffs(diffBuilds: DiffBuilds, db: Db, log: Log, onDiff: (pull: PullId) => void) {
+export function createBuildDiffs(diffBuilds: DiffBuilds, db: Db, log: Log, onDiff: (pull: PullId) => void): BuildDiffs {
   const entries = new Map<string, QueryProgress>();
   const queue = createWorkQueue(nameOf, attempt, log, CONCURRENCY);
 
@@ -57,7 +67,6 @@ export function createBuildDiffs(diffBuilds: DiffBuilds, db: Db, log: Log, onDif
     return Date.now() + Math.min(RETRY.longestMs, RETRY.firstMs * 2 ** entry.errors++);
   }
 
-  /** Also stops the builds that an earlier process began. */
   async function stop(pull: PullId): Promise<void> {
     entries.get(nameOf(pull))?.stopped.abort();
     entries.delete(nameOf(pull));
@@ -65,7 +74,6 @@ export function createBuildDiffs(diffBuilds: DiffBuilds, db: Db, log: Log, onDif
   }
 
   return {
-    /** Does nothing if this query is under way, and replaces any other query of the pull request. */
     async start(pull: PullId, query: DiffQuery, place?: "behind"): Promise<void> {
       const known = entries.get(nameOf(pull));
       if (known?.key === query.key) return;
@@ -74,13 +82,11 @@ export function createBuildDiffs(diffBuilds: DiffBuilds, db: Db, log: Log, onDif
       queue.add(idOf(pull), place);
     },
     stop,
-    /** Undefined unless this process was given the query. */
     progressOf(pull: PullId, { key }: DiffQuery): { diff?: BuildDiff } | undefined {
       const entry = entries.get(nameOf(pull));
       return entry?.key === key ? entry : undefined;
     },
     size: queue.size,
-    /** Leaves the workers' builds running, for the next process to take up. */
     close(): Promise<void> {
       for (const { stopped } of entries.values()) stopped.abort();
       return queue.close();

@@ -20,8 +20,10 @@ export type CommandOptions = StartOptions & { commits: Commits };
 /** `since` is when the pull request was first known to have this head, by GitHub's clock. */
 type OpenPull = PullSnapshot & { since: number };
 
-/** The returned function answers one command. It gets no `open` if the pull request has been closed. */
-export function createCommandHandler({ db, assessor, commits, log }: CommandOptions) {
+/** Answers one command. It gets no `open` if the pull request has been closed. */
+export type CommandHandler = (api: RepositoryApi, command: PullCommand, open?: OpenPull) => Promise<void>;
+
+export function createCommandHandler({ db, assessor, commits, log }: CommandOptions): CommandHandler {
   async function answerTo(api: RepositoryApi, command: PullCommand, open?: OpenPull): Promise<CommandAnswer> {
     const { kind } = command;
     const role = await readRole(api, command.by);

@@ -12,6 +12,7 @@ import type { GitHubAccess } from "../github/access.ts";
 import { ifFound } from "../github/client.ts";
 import { readPull } from "../github/reads.ts";
 import { isAllowed, type ServerSettings } from "../settings.ts";
+import type { WorkQueue } from "../work-queue.ts";
 import { createWorkQueue } from "../work-queue.ts";
 import { progressKeyOf } from "./output.ts";
 import type { Reconciler } from "./reconciler.ts";
@@ -39,9 +40,20 @@ interface PullQueueOptions {
   log: Log;
 }
 
-export type PullQueue = ReturnType<typeof createPullQueue>;
+export interface PullQueue extends WorkQueue<PullId> {
+  /** Queues a pull request that a webhook showed. */
+  hint(hint: Hint): Promise<void>;
+}
 
-export function createPullQueue({ db, assessor, github, reconciler, watcher, settings, log }: PullQueueOptions) {
+export function createPullQueue({
+  db,
+  assessor,
+  github,
+  reconciler,
+  watcher,
+  settings,
+  log,
+}: PullQueueOptions): PullQueue {
   const hints = new LRUCache<string, Hint & { heardAt: number }>({ max: MAX_REMEMBERED });
   const progressKeys = new LRUCache<string, string>({ max: MAX_REMEMBERED });
   const queue = createWorkQueue(nameOf, readAndReconcile, log);
@@ -95,7 +107,6 @@ export function createPullQueue({ db, assessor, github, reconciler, watcher, set
 
   return {
     ...queue,
-    /** Queues a pull request that a webhook showed. */
     async hint(hint: Hint): Promise<void> {
       const { pull, open } = hint;
       const name = nameOf(pull);

@@ -17,6 +17,7 @@ import { type CheckTarget, writeCheck } from "../github/check-run.ts";
 import { ifFound, isRefusal, RateLimited, type RepositoryApi } from "../github/client.ts";
 import { type Comment, writeComment } from "../github/comment.ts";
 import type { BuildDiffs } from "./build-diffs.ts";
+import type { CommandHandler } from "./commands.ts";
 import { type CommandOptions, createCommandHandler } from "./commands.ts";
 import { type CommitFacts, type PullSnapshot, readCommitFacts, readSnapshot } from "./facts.ts";
 import { bareCheckOf, outputOf } from "./output.ts";
@@ -53,14 +54,30 @@ interface CommitCheckOptions {
   sparing?: boolean;
 }
 
-export type Reconciler = ReturnType<typeof createReconciler>;
+export interface Reconciler {
+  /** Resolves to the time at which to reconcile again, if any. `failures` counts the failed attempts in a row. */
+  reconcile(attempt: PullAttempt, pull: Pull, failures: number): Promise<number | undefined>;
+  /** After a push or a close, stops the work on the record's head and ends its unfinished check. */
+  abandonHead(record: PullRecord, closed: boolean): Promise<void>;
+  /** Whether `reconcile` would find nothing to do. This writes nothing, and asks GitHub only for branch tips. */
+  isSettled(pull: Pull, record: PullRecord, branches: Branches): Promise<boolean>;
+  handleCommand: CommandHandler;
+}
 
-export function createReconciler({ db, assessor, commits, buildDiffs, github, log, reportUrlOf }: ReconcilerOptions) {
+export function createReconciler({
+  db,
+  assessor,
+  commits,
+  buildDiffs,
+  github,
+  log,
+  reportUrlOf,
+}: ReconcilerOptions): Reconciler {
   const handleCommand = createCommandHandler({ db, assessor, commits, log });
   const lockCommit = createKeyedMutex();
-  const save = (record: PullRecord, changes: Partial<PullRecord>) => savePullRecord(db, Object.assign(record, changes));
+  const save = (record: PullRecord, changes: Partial<PullRecord>): Promise<void> =>
+    savePullRecord(db, Object.assign(record, changes));
 
-  /** Resolves to the time at which to reconcile again, if any. `failures` counts the failed attempts in a row. */
   async function reconcile(attempt: PullAttempt, pull: Pull, failures: number): Promise<number | undefined> {
     const { api, record } = attempt;
     const commitFacts = await readCommits(attempt, pull, failures);
@@ -179,7 +196,6 @@ export function createReconciler({ db, assessor, commits, buildDiffs, github, lo
     if (id !== record.comment?.id) await save(record, { comment: { id } });
   }
 
-  /** After a push or a close, stops the work on the record's head and ends its unfinished check. */
   async function abandonHead(record: PullRecord, closed: boolean): Promise<void> {
     await save(record, { state: "leaving", waiting: false, settled: undefined });
     await stopAssessment(db, assessor, record);
@@ -199,7 +215,6 @@ export function createReconciler({ db, assessor, commits, buildDiffs, github, lo
       await writePullComment(attempt, { key: check.key, body: check.summary });
   }
 
-  /** Whether `reconcile` would find nothing to do. This writes nothing, and asks GitHub only for branch tips. */
   async function isSettled(pull: Pull, record: PullRecord, branches: Branches): Promise<boolean> {
     if (!record.settled || record.head !== pull.head || record.baseBranch !== pull.baseBranch) return false;
     const snapshot = await readSnapshot(db, await readCommitFacts(commits, pull, branches, record.base));

@@ -30,12 +30,18 @@ interface SweepOptions {
   log: Log;
 }
 
-export function createSweeper({ db, github, pulls, reconciler, watcher, settings, log }: SweepOptions) {
+export interface Sweeper {
+  /** Queues one repository, or else all of them, which then repeats every `sweepSeconds`. */
+  sweep(repository?: string): void;
+  idle(): Promise<void>;
+  close(): Promise<void>;
+}
+
+export function createSweeper({ db, github, pulls, reconciler, watcher, settings, log }: SweepOptions): Sweeper {
   const redeliver = createRedelivery(github.app);
   // An account can have hundreds of repositories that never had a policy. Only a push can change that.
   const lastPushes = new Map<string, string>();
   const { add, idle, close } = createWorkQueue(({ repository }) => repository, work, log);
-  /** Queues one repository, or else all of them, which then repeats every `sweepSeconds`. */
   const sweep = (repository: string = EVERYTHING): void => add({ repository });
 
   async function work({ repository }: { repository: string }): Promise<number | undefined> {

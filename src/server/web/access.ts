@@ -18,8 +18,10 @@ export interface AccessOptions {
   visibilityOf(repository: string): Promise<"public" | "private" | undefined>;
 }
 
-/** The returned function takes the token of the signed-in user, if there is one. */
-export function createAccessCheck({ log, github, visibilityOf }: AccessOptions) {
+/** It takes the token of the signed-in user, if there is one. */
+type AccessCheck = (repository: string, token?: string) => Promise<boolean>;
+
+export function createAccessCheck({ log, github, visibilityOf }: AccessOptions): AccessCheck {
   const answers = createAsyncCache<boolean>(ANSWERS.max, ANSWERS.ttlMs);
   const cached = (key: string, ask: () => Promise<boolean>): Promise<boolean> =>
     answers(key, ask).catch((error) => {
@@ -39,10 +41,11 @@ export function createAccessCheck({ log, github, visibilityOf }: AccessOptions) 
 
   // On an Enterprise Server in private mode, a public repository is public only to those who have signed in.
   const openToAll = new URL(github.apiUrl).host === "api.github.com";
-  return async (repository: string, token?: string): Promise<boolean> => {
-    const isPublic = async () => (await visibilityOf(repository)) === "public" && (openToAll || shows(repository));
-    const isShownToUser = async () => (await visibilityOf(repository)) !== undefined && shows(repository, token);
+  return async (repository, token) => {
+    const isPublic = async (): Promise<boolean> =>
+      (await visibilityOf(repository)) === "public" && (openToAll || shows(repository));
+    const isShown = async (): Promise<boolean> => !!(await visibilityOf(repository)) && shows(repository, token);
     if (await cached(repository, isPublic)) return true;
-    return token ? cached(`${repository} ${token}`, isShownToUser) : false;
+    return token ? cached(`${repository} ${token}`, isShown) : false;
   };
 }

@@ -30,7 +30,16 @@ export interface SignInOptions {
 
 const secret = (): string => randomBytes(32).toString("base64url");
 
-export function createSignIn({ publicUrl, webUrl, client }: SignInOptions) {
+interface SignIn {
+  tokenOf(c: Context): string | undefined;
+  /** Sends the browser to GitHub, to come back to the page that it asked for. */
+  begin(c: Context): Response;
+  /** Undefined if the sign-in failed. */
+  finish(c: Context): Promise<Response | undefined>;
+  end(c: Context): void;
+}
+
+export function createSignIn({ publicUrl, webUrl, client }: SignInOptions): SignIn {
   const tokens = new LRUCache<string, string>({ max: MAX_SESSIONS, ttl: SESSION_S * 1000 });
   const secure = publicUrl.startsWith("https:");
   const prefix = secure ? "host" : undefined;
@@ -55,7 +64,6 @@ export function createSignIn({ publicUrl, webUrl, client }: SignInOptions) {
 
   return {
     tokenOf: (c: Context): string | undefined => tokens.get(getCookie(c, SESSION, prefix) ?? ""),
-    /** Sends the browser to GitHub, to come back to the page that it asked for. */
     begin(c: Context): Response {
       const [state, verifier] = [secret(), secret()];
       const { pathname, search } = new URL(c.req.url);
@@ -71,7 +79,6 @@ export function createSignIn({ publicUrl, webUrl, client }: SignInOptions) {
       });
       return c.redirect(`${webUrl}/login/oauth/authorize?${query}`);
     },
-    /** Undefined if the sign-in failed. */
     async finish(c: Context): Promise<Response | undefined> {
       const { code, state } = c.req.query();
       const saved = new URLSearchParams(getCookie(c, ATTEMPT + state, prefix));

@@ -2,6 +2,7 @@ import type { BuildDiff } from "../../domain/build-diff.ts";
 import type { Check, Decided } from "../../domain/check.ts";
 import type { PullId } from "../../domain/pull.ts";
 import type { Db } from "../schema.ts";
+import { readRecords } from "../schema.ts";
 import { inBatch } from "./batch.ts";
 
 /** What the reconciler remembers of a pull request. It is saved before the work that it describes is done. */
@@ -32,15 +33,12 @@ export interface PullRecord extends PullId {
 
 type CommitPair = Pick<Decided, "repository" | "head" | "base">;
 
-const parse = <T>({ record }: { record: string }): T => JSON.parse(record);
-const pulls = (db: Db) => db.selectFrom("pulls").select("record");
-
-export async function readPullRecord(db: Db, id: PullId): Promise<PullRecord | undefined> {
-  const { repository, number, group = "" } = id;
-  const row = await pulls(db)
-    .where((where) => where.and({ repository, number, queue_branch: group }))
-    .executeTakeFirst();
-  return row && parse(row);
+export async function readPullRecord(
+  db: Db,
+  { repository, number, group = "" }: PullId,
+): Promise<PullRecord | undefined> {
+  const query = db.selectFrom("pulls").where((row) => row.and({ repository, number, queue_branch: group }));
+  return (await readRecords<PullRecord>(query.select("record")))[0];
 }
 
 export async function savePullRecord(db: Db, record: PullRecord): Promise<void> {
@@ -54,12 +52,9 @@ export async function savePullRecord(db: Db, record: PullRecord): Promise<void> 
 }
 
 /** The pull requests that are open or still being cleaned up, oldest first. */
-export async function pullRecords(db: Db, of: { repository?: string; head?: string } = {}): Promise<PullRecord[]> {
-  const rows = await pulls(db)
-    .where((where) => where.and({ ...of, open: 1 }))
-    .orderBy("number")
-    .execute();
-  return rows.map(parse<PullRecord>);
+export function pullRecords(db: Db, of: { repository?: string; head?: string } = {}): Promise<PullRecord[]> {
+  const query = db.selectFrom("pulls").where((row) => row.and({ ...of, open: 1 }));
+  return readRecords(query.select("record").orderBy("number"));
 }
 
 export async function saveEarlierVerdict(db: Db, assessment: Decided): Promise<void> {
@@ -69,12 +64,8 @@ export async function saveEarlierVerdict(db: Db, assessment: Decided): Promise<v
 }
 
 export async function earlierVerdict(db: Db, { repository, head, base }: CommitPair): Promise<Decided | undefined> {
-  const row = await db
-    .selectFrom("earlier_verdicts")
-    .select("record")
-    .where((where) => where.and({ repository, head, base }))
-    .executeTakeFirst();
-  return row && parse(row);
+  const query = db.selectFrom("earlier_verdicts").where((row) => row.and({ repository, head, base }));
+  return (await readRecords<Decided>(query.select("record")))[0];
 }
 
 export async function markOffBranch(db: Db, repository: string, assessment: string): Promise<void> {

@@ -68,7 +68,7 @@ async function runBuild(resources: BuildResources, spec: BuildSpec, context: Job
     await mkdir(packer.host);
     await copyFile(PACKER, join(packer.host, "packer.mjs"));
     const input: PackerInput = { agent: spec.agent, scopes: resources.packages.scopes };
-    await writeFile(join(packer.host, "order.json"), JSON.stringify(input));
+    await writeFile(join(packer.host, "input.json"), JSON.stringify(input));
     const plan: BuildPlan = JSON.parse(await readFile(await runPacker(state, packer, "plan"), "utf8"));
     if (plan.command.trim()) await runCommand(resources, state, plan);
     const tar = await runPacker(state, packer, "pack");

@@ -7,6 +7,7 @@ import { createBlame } from "./upstream/blame.ts";
 import { controlQuestion } from "./upstream/control.ts";
 import { describeFailure, lacksEndpoint } from "./upstream/failures.ts";
 import type { Providers } from "./upstream/providers.ts";
+import type { RetryOptions } from "./upstream/retry.ts";
 import { mostUsage, type SizedRequest, withSize } from "./upstream/usage.ts";
 
 export interface Question {
@@ -23,7 +24,7 @@ export interface AskOptions {
 }
 
 /** `refused` means that the question itself is at fault, since another as large was answered. */
-type AskResult = { text: string; version: ModelVersion } | { fault: Fault } | { refused: string };
+export type AskResult = { text: string; version: ModelVersion } | { fault: Fault } | { refused: string };
 
 /** Room for a reasoning model's thoughts, and within what every chat model allows. */
 const ANSWER_TOKENS = 8192;
@@ -85,7 +86,7 @@ async function firstAnswer(
     for (const request of requests) {
       const { model, protocol } = request;
       const controls = asControl ?? blame.controlsFor(request);
-      const send = () => client.send(request, signal);
+      const send: RetryOptions["send"] = () => client.send(request, signal);
       const { reply, failure, fault } = await client.retry({ ...controls, model, send, signal });
       signal.throwIfAborted();
       if (!failure) {

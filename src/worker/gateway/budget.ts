@@ -9,15 +9,22 @@ import { addSpend, NO_SPEND, type Spend } from "../../domain/trial.ts";
  * which also pays for controls and for calls that were cut off.
  */
 export type Overrun = "limit" | "allowance";
-export type TrialBudget = ReturnType<typeof createBudget>;
+export interface TrialBudget {
+  readonly paid: Spend;
+  /** What spending this much more would overrun. A replayed call is free, so it counts only against the limits. */
+  overrunBy(more: Spend, live: boolean): Overrun | undefined;
+  /** Waits for room for a live call. Returns the function that frees the room, or why there is none. */
+  reserve(least: Spend, most: Spend): Promise<Overrun | (() => void)>;
+  measure(used: Spend): void;
+  pay(charged: Spend): void;
+}
 
-export function createBudget(limits: Spend, allowanceUsd: number) {
+export function createBudget(limits: Spend, allowanceUsd: number): TrialBudget {
   let measured = NO_SPEND;
   let paid = NO_SPEND;
   const reserved = new Set<Spend>();
   const waiting: (() => void)[] = [];
 
-  /** What spending this much more would overrun. A replayed call is free, so it counts only against the limits. */
   function overrunBy(more: Spend, live: boolean): Overrun | undefined {
     if (measured.tokens + more.tokens > limits.tokens || measured.usd + more.usd > limits.usd) return "limit";
     return live && paid.usd + more.usd > allowanceUsd ? "allowance" : undefined;
@@ -28,7 +35,6 @@ export function createBudget(limits: Spend, allowanceUsd: number) {
       return paid;
     },
     overrunBy,
-    /** Waits for room for a live call. Returns the function that frees the room, or why there is none. */
     async reserve(least: Spend, most: Spend): Promise<Overrun | (() => void)> {
       while (reserved.size > 0 && overrunBy([...reserved].reduce(addSpend, most), true))
         await new Promise<void>((wake) => waiting.push(wake));

@@ -1,4 +1,7 @@
 /** What a trial's calls came to: its measures, transcript, recording and refusals. */
+
+import type { Transcript } from "../../domain/transcript.ts";
+import type { ModelVersion } from "../../domain/trial.ts";
 import { latestVersions, type Measures } from "../../domain/trial.ts";
 import { sumOf } from "../../stats/numbers.ts";
 import type { TrialBudget } from "./budget.ts";
@@ -12,7 +15,33 @@ import { recordedRequestOf } from "./replay/request.ts";
 import type { ServedModel } from "./settings.ts";
 import { type AnsweredCall, createTranscript } from "./transcript.ts";
 
-export type CallLog = ReturnType<typeof createCallLog>;
+export interface LoggedCalls {
+  measures: Omit<Measures, "durationS" | "firstEditS">;
+  modelVersion?: string;
+  versions: ModelVersion[];
+  /** Set if the last call to end did not give the agent a whole answer. */
+  unanswered?: boolean;
+  /** Requests that the gateway or the provider turned down, each with why: the likely cause of a failed trial. */
+  refusals: string[];
+  /** This and `recording` are absent when the agent called no model. */
+  transcript?: Transcript;
+  recording?: Uint8Array;
+}
+
+export interface CallLog {
+  /** Notes a request, so that the transcript ends with it if no answer follows. */
+  noteRequest(call: ModelCall): void;
+  /** Notes whether the call that has just ended gave the agent a whole answer. */
+  noteEnd(whole: boolean): void;
+  noteRefusal(message: string): void;
+  addLive(call: ModelCall, outcome: CallOutcome): void;
+  addReplayed(call: ModelCall, replayed: ReplayedCall): void;
+  /** Counts a call without recording it, which is all that is done for one that the trial's end cut off. */
+  count(call: ModelCall, outcome: CallOutcome, replayed?: boolean): void;
+  isFull(): boolean;
+  /** `mainModel` is the policy's `model`, and `models` are all that the trial may call. */
+  report(mainModel: string | undefined, models: ServedModel[], origin: RecordingOrigin): Promise<LoggedCalls>;
+}
 
 /** Characters of requests in memory. A rejected request costs no tokens, so the token limit does not bound them. */
 const MAX_RECORDED = 64 * 2 ** 20;
@@ -20,7 +49,7 @@ const MAX_RECORDED = 64 * 2 ** 20;
 const MAX_REFUSALS = 20;
 const NO_USAGE = estimatedUsage(0, 0);
 
-export function createCallLog(price: Pricer, budget: TrialBudget, history: ResponseHistory) {
+export function createCallLog(price: Pricer, budget: TrialBudget, history: ResponseHistory): CallLog {
   const calls: AnsweredCall[] = [];
   const firstTokensMs: number[] = [];
   const transcript = createTranscript();
@@ -29,7 +58,6 @@ export function createCallLog(price: Pricer, budget: TrialBudget, history: Respo
   let unansweredParts: ConversationPart[] = [];
   let lastWasWhole = true;
 
-  /** Counts a call without recording it, which is all that is done for one that the trial's end cut off. */
   function count({ model, protocol, prompt }: ModelCall, outcome: CallOutcome, replayed = false): void {
     if (protocol.work === "counts") return;
     const { usage } = outcome;
@@ -68,11 +96,9 @@ export function createCallLog(price: Pricer, budget: TrialBudget, history: Respo
   }
 
   return {
-    /** Notes a request, so that the transcript ends with it if no answer follows. */
     noteRequest({ protocol, prompt }: ModelCall): void {
       if (protocol.work === "generates") unansweredParts = prompt.parts;
     },
-    /** Notes whether the call that has just ended gave the agent a whole answer. */
     noteEnd(whole: boolean): void {
       lastWasWhole = whole;
     },
@@ -87,7 +113,6 @@ export function createCallLog(price: Pricer, budget: TrialBudget, history: Respo
     addReplayed: (call: ModelCall, { forAgent, toRecord }: ReplayedCall): void => add(call, forAgent, toRecord, true),
     count,
     isFull: (): boolean => recorder.size() > MAX_RECORDED,
-    /** `mainModel` is the policy's `model`, and `models` are all that the trial may call. */
     async report(mainModel: string | undefined, models: ServedModel[], origin: RecordingOrigin) {
       transcript.addRequest(unansweredParts);
       const measured = measures(models);

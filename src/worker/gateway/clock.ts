@@ -1,10 +1,19 @@
 /** The time that an agent would have taken with no backoff. Its timeout runs on this clock too. */
-export type Clock = ReturnType<typeof createClock>;
+export interface Clock {
+  start(timeoutS: number): void;
+  elapsedS(atMs?: number): number;
+  /** Stands still until the function that it returns is called. */
+  pause(): () => void;
+  /** Moves ahead, or back by a negative time. */
+  jump(ms: number): void;
+  /** No timeout comes after this. */
+  end(): void;
+}
 
 /** `setTimeout` fires at once for a longer delay. */
 const LONGEST_TIMER_MS = 2 ** 31 - 1;
 
-export function createClock(onTimeout: () => void) {
+export function createClock(onTimeout: () => void): Clock {
   /** What the clock showed each time that it was started, paused, resumed or moved. */
   let marks = [{ atMs: Date.now(), shownMs: 0, running: true }];
   let timeoutMs: number | undefined;
@@ -16,7 +25,6 @@ export function createClock(onTimeout: () => void) {
     return mark ? mark.shownMs + (mark.running ? atMs - mark.atMs : 0) : 0;
   }
 
-  /** Moves ahead, or back by a negative time. */
   function jump(ms: number): void {
     const atMs = Date.now();
     const shownMs = Math.max(0, shownAt(atMs) + ms);
@@ -34,7 +42,6 @@ export function createClock(onTimeout: () => void) {
       jump(0);
     },
     elapsedS: (atMs = Date.now()): number => shownAt(atMs) / 1000,
-    /** Stands still until the function that it returns is called. */
     pause(): () => void {
       pauses++;
       jump(0);
@@ -44,7 +51,6 @@ export function createClock(onTimeout: () => void) {
       };
     },
     jump,
-    /** No timeout comes after this. */
     end(): void {
       timeoutMs = undefined;
       clearTimeout(timer);

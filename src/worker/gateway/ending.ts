@@ -5,9 +5,17 @@ import { Refusal } from "./refusal.ts";
 
 /** Why the agent must be stopped: its time or tokens ran out, or the report will hold a fault. */
 export type Stop = "timeout" | "tokens" | "fault";
-export type TrialEnding = ReturnType<typeof createEnding>;
+export interface TrialEnding {
+  stopped: Promise<Stop>;
+  timeOut(): void;
+  /** Ends the trial, and returns the refusal to throw to the agent. */
+  end(cause: Overrun | Fault, limitMessage?: string): Refusal;
+  throwIfEnded(): void;
+  hasEnded(): boolean;
+  fault(): Fault | undefined;
+}
 
-export function createEnding(limits: Spend, allowanceUsd: number) {
+export function createEnding(limits: Spend, allowanceUsd: number): TrialEnding {
   const overLimit = `It would take this trial past a limit: limits.tokens is ${limits.tokens} and limits.usd is ${limits.usd}.`;
   // With a full allowance the agent's own calls reach `limits.usd` first, so then the money went on failed calls.
   const outOfMoney: Fault =
@@ -23,7 +31,6 @@ export function createEnding(limits: Spend, allowanceUsd: number) {
       stop = resolve;
     }),
     timeOut: (): void => stop("timeout"),
-    /** Ends the trial, and returns the refusal to throw to the agent. */
     end(cause: Overrun | Fault, limitMessage = overLimit): Refusal {
       if (cause === "limit") first ??= { message: limitMessage };
       else first ??= { message: "Benchgate has ended this trial.", fault: cause === "allowance" ? outOfMoney : cause };

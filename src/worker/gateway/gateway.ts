@@ -11,19 +11,31 @@
  *
  * protocols/ describes each provider's API, and ask.ts sends the gateway's own questions.
  */
+
+import type { AskResult } from "./ask.ts";
 import { type AskOptions, ask, mostUsdOf, probe, type Question } from "./ask.ts";
 import { type GatewaySession, openClockOnlySession, openSession, type SessionOptions } from "./session.ts";
 import { type GatewaySettings, resolveModel } from "./settings.ts";
 import { connectProviders, type Providers } from "./upstream/providers.ts";
+import type { Retrier } from "./upstream/retry.ts";
 import { createRetrier } from "./upstream/retry.ts";
 
 export type { Stop } from "./ending.ts";
 export type { GatewaySession, SessionOptions, SessionReport } from "./session.ts";
-export type Gateway = ReturnType<typeof createGateway>;
+export interface Gateway extends Omit<Retrier, "retry"> {
+  open(options: SessionOptions): Promise<GatewaySession>;
+  /** Asks one question, such as a judge's. An outage is waited out. */
+  ask(model: string, question: Question, options: AskOptions): Promise<AskResult>;
+  /** The most that one request for this question can cost. */
+  mostUsdOf(model: string, question: Question): Promise<number>;
+  /** Spends a few tokens to learn which version of `model` answers at `endpoint`. */
+  probe(model: string, endpoint?: string, options?: AskOptions): Promise<string>;
+  close(): Promise<void>;
+}
 
 /** A method that is given a model whose provider has no key rejects, and names the variable to set. */
-export function createGateway(settings: GatewaySettings) {
-  const { retry, outages, backoff, hold } = createRetrier(settings.retryMs);
+export function createGateway(settings: GatewaySettings): Gateway {
+  const { retry, ...waits } = createRetrier(settings.retryMs);
   let connecting: Promise<Providers> | undefined;
   const providers = (): Promise<Providers> => (connecting ??= connectProviders(settings.prices, retry));
 
@@ -33,18 +45,13 @@ export function createGateway(settings: GatewaySettings) {
       const models = names.map((name) => resolveModel(settings, name));
       return models.length > 0 ? openSession(options, models, await providers()) : openClockOnlySession(options);
     },
-    /** Asks one question, such as a judge's. An outage is waited out. */
     ask: async (model: string, question: Question, options: AskOptions) =>
       ask(await providers(), resolveModel(settings, model), question, options),
-    /** The most that one request for this question can cost. */
     mostUsdOf: async (model: string, question: Question) =>
       mostUsdOf((await providers()).price, resolveModel(settings, model), question),
-    /** Spends a few tokens to learn which version of `model` answers at `endpoint`. */
     probe: async (model: string, endpoint?: string, options: AskOptions = { signal: new AbortController().signal }) =>
       probe(await providers(), resolveModel(settings, model), endpoint, options),
-    outages,
-    backoff,
-    hold,
+    ...waits,
     close: async (): Promise<void> => (await connecting)?.close(),
   };
 }

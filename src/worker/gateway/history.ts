@@ -6,9 +6,16 @@ import { isObject, type Json, listOf, objectsOf, stringOf } from "./json.ts";
 import { itemsOf } from "./protocols/responses.ts";
 import { Refusal } from "./refusal.ts";
 
-export type ResponseHistory = ReturnType<typeof createHistory>;
+export interface ResponseHistory {
+  /** The request with all that it refers to written out. */
+  expand(body: Json): Json;
+  /** The request as it is, unless it refers to something that the provider cannot recall. */
+  providerBody(body: Json, expanded: Json): Json;
+  /** `held` says whether the provider can recall this answer by its id. */
+  remember(expanded: Json, reply: Json, held: boolean): void;
+}
 
-export function createHistory() {
+export function createHistory(): ResponseHistory {
   const conversations = new Map<unknown, { items: string[]; held: boolean }>();
   const outputs = new Map<unknown, { item: Json; held: boolean }>();
   const interned = new Map<string, string>();
@@ -28,21 +35,18 @@ export function createHistory() {
   }
 
   return {
-    /** The request with all that it refers to written out. */
     expand({ previous_response_id: previous, ...body }: Json): Json {
       const earlier = previous == null ? [] : conversations.get(previous)?.items;
       const unknown = "This trial has no response with that previous_response_id.";
       if (!earlier) throw new Refusal(400, unknown, "previous_response_not_found");
       return { ...body, input: [...earlier.map((item) => JSON.parse(item)), ...itemsOf(body.input).map(resolve)] };
     },
-    /** The request as it is, unless it refers to something that the provider cannot recall. */
     providerBody(body: Json, expanded: Json): Json {
       const needsExpanding =
         conversations.get(body.previous_response_id)?.held === false ||
         listOf(body.input).some((item) => isReference(item) && outputs.get(item.id)?.held === false);
       return needsExpanding ? expanded : body;
     },
-    /** `held` says whether the provider can recall this answer by its id. */
     remember(expanded: Json, reply: Json, held: boolean): void {
       const output = objectsOf(reply.output);
       for (const item of output) if (item.id) outputs.set(item.id, { item, held });

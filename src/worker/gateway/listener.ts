@@ -13,7 +13,9 @@ import { createProviderWebSocket } from "./upstream/websocket.ts";
 
 /** Never rejects: whatever goes wrong, in `read` too, is sent to the agent as that request's failure. */
 export type ServeRequest = (read: () => AgentRequest | Promise<AgentRequest>, response: AgentResponse) => Promise<void>;
-type ByteLimit = ReturnType<typeof createByteLimit>;
+/** Starts one request's count. Its bytes count against the trial's until `release`. */
+type ByteLimit = () => { add(bytes: number): void; release(): void };
+type Listener = { url?: string; close(): void };
 
 /** For all of a trial's open requests together. It is also the largest request that Anthropic takes. */
 const MAX_BYTES = 32 * 2 ** 20;
@@ -25,7 +27,7 @@ const MESSAGE_OVERHEAD_BYTES = 1024;
 /** The only headers of the agent's that reach the provider. */
 const FEATURE_HEADERS = ["anthropic-beta", "anthropic-version", "openai-beta"];
 
-export async function listen(serve: ServeRequest, models: ServedModel[], socketPath: string | undefined) {
+export async function listen(serve: ServeRequest, models: ServedModel[], socketPath?: string): Promise<Listener> {
   const countBytes = createByteLimit();
   const server = createServer({ keepAliveTimeout: 0 }, (request, response) => {
     if (request.method === "GET" && pathOf(request).endsWith("/models")) return listModels(models, response);
@@ -50,8 +52,7 @@ export async function listen(serve: ServeRequest, models: ServedModel[], socketP
   };
 }
 
-/** Returns a function that starts one request's count. Its bytes count against the trial's until `release`. */
-function createByteLimit() {
+function createByteLimit(): ByteLimit {
   let total = 0;
   return () => {
     let own = 0;

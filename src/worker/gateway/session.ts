@@ -2,13 +2,13 @@
 import { setMaxListeners } from "node:events";
 import type { Limits } from "../../domain/policy/limits.ts";
 import type { ModelAccess } from "../../domain/policy/model-access.ts";
-import type { Transcript } from "../../domain/transcript.ts";
-import type { Fault, Measures, ModelVersion, Replayed, Spend } from "../../domain/trial.ts";
+import type { Fault, Replayed, Spend } from "../../domain/trial.ts";
 import { NO_SPEND } from "../../domain/trial.ts";
 import { messageOf } from "../../util/errors.ts";
 import { createAnswerer } from "./answer.ts";
 import { createBudget } from "./budget.ts";
 import { type AgentRequest, type AgentResponse, parseCall } from "./call.ts";
+import type { LoggedCalls } from "./call-log.ts";
 import { createCallLog } from "./call-log.ts";
 import { createClock } from "./clock.ts";
 import { createEnding, type Stop } from "./ending.ts";
@@ -57,20 +57,10 @@ export interface GatewaySession {
   close(): Promise<SessionReport>;
 }
 
-export interface SessionReport {
-  measures: Omit<Measures, "durationS" | "firstEditS">;
+export interface SessionReport extends LoggedCalls {
   paid: Spend;
-  modelVersion?: string;
-  versions: ModelVersion[];
   fault?: Fault;
   replayed?: Replayed;
-  /** Set if the last call to end did not give the agent a whole answer. */
-  unanswered?: boolean;
-  /** Requests that the gateway or the provider turned down, each with why: the likely cause of a failed trial. */
-  refusals: string[];
-  /** This and `recording` are absent when the agent called no model. */
-  transcript?: Transcript;
-  recording?: Uint8Array;
 }
 
 /** Rejected requests cost no tokens, so the token limit alone would not stop an agent that loops on them. */

@@ -16,14 +16,20 @@ export interface AnsweredCall {
   replayed: boolean;
 }
 
-export function createTranscript() {
+interface TranscriptWriter {
+  /** Each request repeats the conversation so far, so only its new parts are added. */
+  addRequest(parts: ConversationPart[]): void;
+  addAnswer(call: AnsweredCall): void;
+  finish(model: string | undefined, calls: AnsweredCall[], costUsd?: number): Transcript | undefined;
+}
+
+export function createTranscript(): TranscriptWriter {
   const steps: TranscriptStep[] = [];
   /** Each distinct text gets a number, so that the keys of `timesAdded` need not hold a copy of it. */
   const textNumbers = new Map<string, number>();
   const timesAdded = new Map<string, number>();
   const awaitingResult: { step: TranscriptStep; id: string; hasOwnId: boolean }[] = [];
 
-  /** Each request repeats the conversation so far, so only its new parts are added. */
   function addRequest(parts: ConversationPart[]): void {
     const counts = new Map<string, number>();
     for (const { role, value, callId } of parts) {

@@ -2,23 +2,26 @@
  * The certificate authority that sandboxes trust. The proxy has to end TLS itself to see that a request only reads, so
  * it issues a certificate for each host that is asked for. The keys never leave this process's memory.
  */
-import { generateKeyPair, type KeyObject, randomBytes, sign } from "node:crypto";
+import { generateKeyPair, type KeyObject, type KeyPairKeyObjectResult, randomBytes, sign } from "node:crypto";
 import { createSecureContext, type SecureContext } from "node:tls";
 import { promisify } from "node:util";
 import { LRUCache } from "lru-cache";
 import forge from "node-forge";
+import { DAY_MS } from "../../util/time.ts";
 
-export type Authority = Awaited<ReturnType<typeof createAuthority>>;
+export interface Authority {
+  certificate: string;
+  contextFor(host: string): Promise<SecureContext>;
+}
 
 const { asn1, md, pki } = forge;
-const DAY_MS = 24 * 60 * 60 * 1000;
 const AUTHORITY_NAME = "Benchgate gateway";
 /** A sandbox can ask for any number of hosts. A certificate that was dropped is simply issued again. */
 const MAX_CACHED_HOSTS = 200;
 
-export async function createAuthority() {
+export async function createAuthority(): Promise<Authority> {
   // node-forge writes certificates only for RSA keys. Those are slow to make, so all hosts share one.
-  const newKeys = () => promisify(generateKeyPair)("rsa", { modulusLength: 2048 });
+  const newKeys = (): Promise<KeyPairKeyObjectResult> => promisify(generateKeyPair)("rsa", { modulusLength: 2048 });
   const [rootKeys, hostKeys] = await Promise.all([newKeys(), newKeys()]);
 
   /** Strict clients, such as Python 3.13, insist on the key usage and on the key identifiers. */

@@ -21,7 +21,17 @@ const HUNG_UP = new Set(["ERR_STREAM_PREMATURE_CLOSE", "ERR_STREAM_UNABLE_TO_PIP
 const ANYTHING = "*/*";
 const SHORT_METADATA = "application/vnd.npm.install-v1+json";
 
-export type ProxyHandler = ReturnType<typeof createHandler>;
+export interface ProxyHandler {
+  serve(url: URL, request: IncomingMessage, response: ServerResponse): Promise<void>;
+  /** The proxy's own copy, if it has one, for `copyBody`. No sandbox may write to it. */
+  cachedTarball(url: string): string | undefined;
+  /** A client that does not trust the proxy's certificate sends no request, but it did name the host that it wanted. */
+  noteFailedHandshake(url: URL): void;
+  deniedHosts(): string[];
+  /** Why a download failed, if one did. Even a command that exits with 0 may then have left something out. */
+  outage(): string | undefined;
+  downloadedBytes(): number;
+}
 
 interface HandlerOptions {
   settings: PackageSettings;
@@ -36,7 +46,7 @@ type RegistryRoute = Extract<ProxyRoute, { to: "registry" }>;
 /** The sandbox is to blame for this, so it is not reported as an outage. */
 class OverLimit extends Error {}
 
-export function createHandler({ settings, dispatcher, cacheDir, since, signal }: HandlerOptions) {
+export function createHandler({ settings, dispatcher, cacheDir, since, signal }: HandlerOptions): ProxyHandler {
   const denied = new Set<string>();
   /** By URL, why it could not be read. A later success removes the entry. */
   const outages = new Map<string, string>();
@@ -48,7 +58,6 @@ export function createHandler({ settings, dispatcher, cacheDir, since, signal }:
 
   const fileOf = ({ url }: RegistryRoute, accept: string): string => join(cacheDir, digestOf(`${accept} ${url}`));
 
-  /** The proxy's own copy, if it has one, for `copyBody`. No sandbox may write to it. */
   function cachedTarball(url: string): string | undefined {
     const route = URL.canParse(url) ? routeOf(new URL(url), settings) : undefined;
     const file = route?.to === "registry" && route.tarball ? fileOf(route, ANYTHING) : undefined;
@@ -142,10 +151,8 @@ export function createHandler({ settings, dispatcher, cacheDir, since, signal }:
   return {
     serve,
     cachedTarball,
-    /** A client that does not trust the proxy's certificate sends no request, but it did name the host that it wanted. */
     noteFailedHandshake: (url: URL) => routeOf(url, settings).to === "denied" && deny(url),
     deniedHosts: () => [...denied].sort(),
-    /** Why a download failed, if one did. Even a command that exits with 0 may then have left something out. */
     outage: () => [...outages].map(describeOutage)[0],
     downloadedBytes: () => downloaded,
   };

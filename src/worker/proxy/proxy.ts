@@ -9,19 +9,31 @@ import type { SandboxInstance } from "../sandbox/sandbox.ts";
 import type { Authority } from "./authority.ts";
 import { prune } from "./cache.ts";
 import { environmentFor, writeSupportFiles } from "./environment.ts";
-import { createHandler } from "./handler.ts";
+import { createHandler, type ProxyHandler } from "./handler.ts";
 import { listen } from "./listener.ts";
 import type { PackageSettings } from "./settings.ts";
 
-export type PackageProxy = ReturnType<typeof createPackageProxy>;
-export type PackageSession = Awaited<ReturnType<PackageProxy["open"]>>;
+export interface PackageProxy {
+  scopes: string[];
+  /** Cached lists of versions are used only if they were fetched after `since`, in milliseconds. */
+  open(repository: string, since?: number): Promise<PackageSession>;
+}
 
-export function createPackageProxy(settings: PackageSettings, cacheRoot: string) {
+export interface PackageSession extends Pick<ProxyHandler, "cachedTarball" | "deniedHosts" | "outage"> {
+  /** The unix socket to give a sandbox's plan as its `gatewaySocket`. */
+  socket: string;
+  /** The files that the sandbox's tools need. Add it to the plan's mounts. */
+  mount: { host: string; at: string };
+  /** Points package managers, and other tools that download, at the proxy. */
+  env(sandbox: SandboxInstance): Record<string, string>;
+  close(): Promise<void>;
+}
+
+export function createPackageProxy(settings: PackageSettings, cacheRoot: string): PackageProxy {
   const dispatcher = new EnvHttpProxyAgent({ connections: 32, headersTimeout: 60_000, bodyTimeout: 60_000 });
   let authority: Promise<Authority> | undefined;
 
-  /** Cached lists of versions are used only if they were fetched after `since`, in milliseconds. */
-  async function open(repository: string, since = Date.now()) {
+  async function open(repository: string, since = Date.now()): Promise<PackageSession> {
     // It is loaded late, because node-forge and the keys take time and most runs build nothing.
     authority ??= import("./authority.ts").then(({ createAuthority }) => createAuthority());
     // A bad registry setting should throw here, and not in the middle of a request.
@@ -38,11 +50,8 @@ export function createPackageProxy(settings: PackageSettings, cacheRoot: string)
     const handler = createHandler({ settings, dispatcher, cacheDir, since, signal: closing.signal });
     const stop = await listen(socket, await authority, handler);
     return {
-      /** The unix socket to give a sandbox's plan as its `gatewaySocket`. */
       socket,
-      /** The files that the sandbox's tools need. Add it to the plan's mounts. */
       mount,
-      /** Points package managers, and other tools that download, at the proxy. */
       env: (sandbox: SandboxInstance) => environmentFor(sandbox.gatewayUrl ?? "", sandbox.pathOf(mount), settings),
       cachedTarball: handler.cachedTarball,
       deniedHosts: handler.deniedHosts,

@@ -5,12 +5,11 @@ import { join } from "node:path";
 import type { JobContext } from "../../domain/job.ts";
 import { unpackBlob } from "../../util/archive.ts";
 import type { Digest } from "../../util/digest.ts";
+import { HOUR_MS } from "../../util/time.ts";
 import { cachedTree } from "../cache/cached-tree.ts";
 import { handOver, removeTree } from "../sandbox/folders.ts";
 import { createSharing } from "./sharing.ts";
 import { listTree } from "./workspace/tree.ts";
-
-const HOUR_MS = 60 * 60 * 1000;
 
 /** Long enough to last over a weekend. Keeping trees for longer costs disk, and for less time costs set-ups. */
 const KEEP_UNUSED_MS = 72 * HOUR_MS;

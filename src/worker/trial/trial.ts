@@ -14,14 +14,15 @@ import type { Task } from "../../domain/task.ts";
 import type { Fault } from "../../domain/trial.ts";
 import { messageOf } from "../../util/errors.ts";
 import { assertUndamaged } from "../cache/cached-tree.ts";
-import type { Gateway, GatewaySession, SessionOptions, SessionReport } from "../gateway/gateway.ts";
+import type { Gateway } from "../gateway/gateway.ts";
+import type { GatewaySession, SessionOptions, SessionReport } from "../gateway/session.ts";
 import { excerptOf } from "../sandbox/process/output.ts";
 import { scratchPath } from "../sandbox/scratch.ts";
 import { type AgentRun, runAgent } from "./agent/agent.ts";
 import { type Cache, cachedBuild, cachedTask } from "./cache.ts";
+import type { OpenTaskEnvironment, TaskEnvironment, TrialResources } from "./environment.ts";
 import { FaultError, faultOf } from "./fault.ts";
-import { openHarborScene } from "./harbor/scene.ts";
-import type { OpenTaskEnvironment, TaskEnvironment, TrialResources } from "./scene.ts";
+import { openHarborEnvironment } from "./harbor/environment.ts";
 import { applyRubric } from "./verify/judge.ts";
 import { applyThreshold, promptsOnlyTranscript } from "./verify/verifier.ts";
 import { openWorkspaceEnvironment } from "./workspace/environment.ts";
@@ -62,7 +63,7 @@ export async function runTrial(
 }
 
 export function environmentOpenerFor({ spec }: Task): OpenTaskEnvironment {
-  return spec.harbor ? openHarborScene : openWorkspaceEnvironment;
+  return spec.harbor ? openHarborEnvironment : openWorkspaceEnvironment;
 }
 
 async function runSteps(resources: TrialResources, trial: TrialState): Promise<void> {
@@ -83,7 +84,7 @@ async function runSteps(resources: TrialResources, trial: TrialState): Promise<v
     const openEnvironment = environmentOpenerFor(task);
     environment = await openEnvironment(resources, spec, taskFolder, { mounts: [build], gatewaySocket }, context);
 
-    const reply = await runMeasuredAgent(trial, environment, environment.cell.pathOf(build), gatewaySocket);
+    const reply = await runMeasuredAgent(trial, environment, environment.instance.pathOf(build), gatewaySocket);
     const transcript = report.detail.transcript ?? promptsOnlyTranscript(task);
     const verified = await environment.verify({ transcript, reply });
     report.detail.verifierOutput = verified.output;
@@ -106,9 +107,9 @@ async function runMeasuredAgent(
   socketPath: string | undefined,
 ): Promise<Buffer> {
   const { spec, context, report } = trial;
-  const { HOME, TMPDIR = "/tmp" } = environment.cell.env;
+  const { HOME, TMPDIR = "/tmp" } = environment.instance.env;
   // With no sandbox the agent sees the host's own paths. They differ in each trial, so replay must translate them.
-  const seesHostPaths = HOME === environment.cell.home;
+  const seesHostPaths = HOME === environment.instance.home;
   const places = seesHostPaths ? { workspace: environment.cwd, home: HOME, tmp: TMPDIR, agent: agentDir } : undefined;
   const session = await openSession(trial, { socketPath, places });
   let calls: SessionReport;

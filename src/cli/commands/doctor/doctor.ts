@@ -1,5 +1,5 @@
 import type { Command } from "commander";
-import type { Diagnosis } from "../../../domain/diagnosis.ts";
+import type { Diagnosis } from "../../../report/commands/setup.ts";
 import { diagnosisLine } from "../../../report/commands/setup.ts";
 import { messageOf } from "../../../util/errors.ts";
 import { EXIT } from "../../exit.ts";

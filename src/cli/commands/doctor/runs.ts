@@ -16,7 +16,7 @@ import type { Digest } from "../../../util/digest.ts";
 import { openExecutor } from "../../../worker/executor.ts";
 import { createGateway } from "../../../worker/gateway/gateway.ts";
 import { gatewaySettingsFrom } from "../../../worker/gateway/settings.ts";
-import { withLocalWorker } from "../../local-worker.ts";
+import { withScratchWorker } from "../../local-worker.ts";
 import { commitOf, examOf } from "../../project.ts";
 import { allowsModelOf, settingsFrom } from "../../settings.ts";
 import { interruptSignal } from "../../signals.ts";
@@ -68,14 +68,11 @@ function modelsOfExam({ policy, targets }: Exam): string[] {
 }
 
 function examineJobs(examine: Examine, options: RunOptions, project: Tried): Promise<void> {
-  const { targets, policy } = project.exam;
-  return withLocalWorker(project.repository, { sandbox: options.sandbox, scratch: true }, async (local) => {
+  const tasks = project.exam.targets.flatMap((target) => tasksToRun(target, project.exam.policy));
+  return withScratchWorker(project.repository, options, async (local) => {
     const scope = local.scopeOf("doctor", interruptSignal());
     await examine("Tasks", async () => {
-      await preflight(
-        scope,
-        targets.flatMap((target) => tasksToRun(target, policy)),
-      );
+      await preflight(scope, tasks);
       return "this machine has what each needs";
     });
     if (options.build) await examine("Build", () => builds(scope, project));
@@ -83,12 +80,11 @@ function examineJobs(examine: Examine, options: RunOptions, project: Tried): Pro
 }
 
 async function projectHere({ ref, policy }: RunOptions): Promise<Tried> {
-  const checkout = await findCheckout(process.cwd()).catch(() => {
+  const checkout = await findCheckout().catch(() => {
     throw new Skipped("Run doctor in your agent's repository to try its policy and build.");
   });
-  const git = openRepository(checkout.root);
-  const commit = await commitOf(git, ref);
-  const committed = policy ? [] : await git.tree(commit).read((path) => path === POLICY_PATH);
+  const commit = await commitOf(checkout.git, ref);
+  const committed = policy ? [] : await checkout.git.tree(commit).read((path) => path === POLICY_PATH);
   if (!policy && committed.length === 0)
     throw new Skipped(`${ref} has no ${POLICY_PATH}. Write one with \`benchgate init\`, or give --policy.`);
   return { repository: checkout.repository, commit, exam: await examOf(checkout, ref, policy) };

@@ -2,6 +2,7 @@ import { join } from "node:path";
 import { Redis } from "ioredis";
 import registryFetch from "npm-registry-fetch";
 import { openJobClient } from "../../../jobs/client.ts";
+import { fetchOptionsOf } from "../../../registry/client.ts";
 import { registrySettingsFrom } from "../../../registry/settings.ts";
 import { openStore } from "../../../store/store.ts";
 import { required, type Settings, settingsFrom } from "../../settings.ts";
@@ -56,12 +57,7 @@ async function server(settings: Settings): Promise<string> {
 async function registry(): Promise<string> {
   const settings = registrySettingsFrom(process.env);
   if (!settings) throw new Skipped("BENCHGATE_NPM_REGISTRY is not set, so builds are not published.");
-  const options = {
-    registry: settings.url,
-    forceAuth: { token: settings.token },
-    retry: { retries: 0 },
-    timeout: TIMEOUT_MS,
-  };
+  const options = { ...fetchOptionsOf(settings), timeout: TIMEOUT_MS };
   const how = "Check BENCHGATE_NPM_REGISTRY and BENCHGATE_NPM_TOKEN.";
   const { username } = await registryFetch.json("/-/whoami", options).catch((error) => {
     if (error.statusCode === 404)

@@ -1,6 +1,6 @@
 import { relative, resolve } from "node:path";
 import { isWithin } from "../../../domain/policy/paths.ts";
-import { git, openRepository } from "../../../git/repository.ts";
+import { git } from "../../../git/repository.ts";
 import { findCheckout } from "../../../git/working-tree.ts";
 import { filesUnder } from "../../../suite/attempt.ts";
 import { taskFromFix } from "../../../suite/drafts.ts";
@@ -22,8 +22,7 @@ export interface AddOptions {
 /** Returns the new task's folder. A merge is taken as all that it brought to its first parent. */
 export async function addFromCommit(suite: string, name: string | undefined, options: AddOptions): Promise<string> {
   const from = resolve(options.repository ?? ".");
-  const { root } = await findCheckout(from);
-  const repository = openRepository(root);
+  const { root, git: repository } = await findCheckout(from);
   const commit = await commitOf(repository, options.fromCommit);
   const parent = await repository.resolve(`${commit}^`);
   if (!parent)

@@ -4,7 +4,7 @@ import { withTranscripts } from "../../../suite/attempt.ts";
 import { proveTasks } from "../../../trials/task-proof.ts";
 import { EXIT } from "../../exit.ts";
 import type { LocalOptions } from "../../local-worker.ts";
-import { withLocalWorker } from "../../local-worker.ts";
+import { withScratchWorker } from "../../local-worker.ts";
 import { untilInterrupted } from "../../signals.ts";
 import type { Selecting } from "./folder.ts";
 import { surroundings, tasksIn, tellOfIgnoredFiles } from "./folder.ts";
@@ -24,7 +24,7 @@ export async function checkSuite(folder: string | undefined, options: Options): 
   const request = { tasks, limits: policy?.limits ?? limitsSchema.parse({}), repeats: options.repeats };
   const proofs = await untilInterrupted((signal, progress) => {
     const onProgress = (done: number): void => progress.show(`Checking tasks: ${done} of ${tasks.length} done`);
-    return withLocalWorker(repository, { ...options, scratch: true }, ({ scopeOf }) =>
+    return withScratchWorker(repository, options, ({ scopeOf }) =>
       proveTasks(scopeOf("suite-check", signal), { ...request, onProgress }),
     );
   });

@@ -1,7 +1,6 @@
 /** Finds and reads a suite in the working tree, and adds tasks to it. */
 import { existsSync, statSync } from "node:fs";
-import { mkdtemp, readFile, rm, writeFile } from "node:fs/promises";
-import { tmpdir } from "node:os";
+import { readFile, writeFile } from "node:fs/promises";
 import { basename, dirname, join, relative, resolve } from "node:path";
 import { POLICY_PATH, type Policy, policySchema, type TaskSelection } from "../../../domain/policy/policy.ts";
 import { git, splitNul } from "../../../git/repository.ts";
@@ -9,8 +8,9 @@ import { type Checkout, findCheckout, workingTree } from "../../../git/working-t
 import { movedInto } from "../../../suite/attempt.ts";
 import { isTask, readSuite, type SuiteTask, taskFolders } from "../../../suite/suite.ts";
 import { packFiles, readFolder, unpack } from "../../../util/archive.ts";
-import { InputError, messageOf } from "../../../util/errors.ts";
+import { InputError, orInputError } from "../../../util/errors.ts";
 import type { FileEntry } from "../../../util/files.ts";
+import { withTempDir } from "../../../util/temp-dir.ts";
 import { readYaml } from "../../../util/yaml.ts";
 
 const NAMED_FILES = 5;
@@ -26,14 +26,12 @@ export interface LocalTask extends SuiteTask {
 }
 
 /** Tasks can be written before there is a policy, or even a repository. */
-export async function surroundings(): Promise<Checkout & { policy?: Policy }> {
+export async function surroundings(): Promise<Omit<Checkout, "git"> & { policy?: Policy }> {
   const here = process.cwd();
   const checkout = await findCheckout(here).catch(() => ({ root: here, repository: here }));
   const file = join(checkout.root, POLICY_PATH);
-  return {
-    ...checkout,
-    policy: existsSync(file) ? readYaml(POLICY_PATH, await readFile(file), policySchema) : undefined,
-  };
+  const policy = existsSync(file) ? readYaml(POLICY_PATH, await readFile(file), policySchema) : undefined;
+  return { ...checkout, policy };
 }
 
 export async function defaultSuite(): Promise<string> {
@@ -100,15 +98,10 @@ export async function addTask(suite: string, name: string, files: FileEntry[]): 
     );
   const folder = join(suite, name);
   if (existsSync(folder)) throw new InputError(`${folder} already exists. Choose another name.`);
-  const scratch = await mkdtemp(join(tmpdir(), "benchgate-task-"));
-  try {
-    readSuite(suite, movedInto(name, files));
+  readSuite(suite, movedInto(name, files));
+  await withTempDir("task", async (scratch) => {
     await writeFile(join(scratch, "task.tar"), packFiles(files));
-    await unpack(join(scratch, "task.tar"), folder).catch((error) => {
-      throw new InputError(`Cannot write ${folder}: ${messageOf(error)}`);
-    });
-    return folder;
-  } finally {
-    await rm(scratch, { recursive: true });
-  }
+    await orInputError(`Cannot write ${folder}`, () => unpack(join(scratch, "task.tar"), folder));
+  });
+  return folder;
 }

@@ -1,7 +1,7 @@
 import type { Command } from "commander";
 import { suiteText } from "../../../report/commands/suite.ts";
 import { starterTask, TEST_PATTERNS } from "../../../suite/drafts.ts";
-import { concurrencyOption, sandboxOption, wholeNumber } from "../../options.ts";
+import { wholeNumber, withTrialOptions } from "../../options.ts";
 import type { AddOptions } from "./add.ts";
 import { addTask, defaultSuite, type Selecting, tasksIn, tellOfIgnoredFiles } from "./folder.ts";
 
@@ -38,11 +38,9 @@ export function register(program: Command): void {
     .option("--setup <command>", "how dependencies are installed (default: with npm, if there are any)")
     .action(add);
   reading("list").description("list the tasks").action(list);
-  reading("check")
+  withTrialOptions(reading("check"))
     .description("prove that each task fails untouched, passes with solution/ and fails with wrong/")
     .option("--repeats <n>", "how often each is verified, to find flaky verifiers", wholeNumber, 3)
-    .addOption(concurrencyOption())
-    .addOption(sandboxOption())
     // Only this command runs code, so only it loads the worker.
     .action(async (folder, options) => (await import("./check.ts")).checkSuite(folder, options));
 }

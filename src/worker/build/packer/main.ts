@@ -9,14 +9,14 @@ import { messageOf } from "../../../util/errors.ts";
 import { writeBuild } from "./pack.ts";
 import { writePlan } from "./plan.ts";
 
-/** In `order.json`, beside this script. */
+/** In `input.json`, beside this script. */
 export interface PackerInput {
   agent: BuildSpec["agent"];
   scopes: string[];
 }
 
 const [, script = "", verb = ""] = process.argv;
-const { agent, scopes }: PackerInput = JSON.parse(readFileSync(join(script, "../order.json"), "utf8"));
+const { agent, scopes }: PackerInput = JSON.parse(readFileSync(join(script, "../input.json"), "utf8"));
 const output = join(script, "..", verb);
 try {
   await (verb === "plan" ? writePlan(output, agent, scopes) : writeBuild(output, agent.path));

@@ -2,6 +2,7 @@
  * Dates and times in a request. One is noise only if it is what the recorded agent would write now: in the same
  * format, and as far from the time of its call as the recorded one was.
  */
+import { DAY_MS } from "../../../util/time.ts";
 
 /** A text and the time at which it was sent. */
 export interface TimedText {
@@ -9,7 +10,6 @@ export interface TimedText {
   atMs: number;
 }
 
-const DAY_MS = 86_400_000;
 /** A day, plus the 14 hours by which a time zone can lead UTC. A date that is further from its call is content. */
 const NEAR_MS = 38 * 3_600_000;
 /** A time may be given to the minute, and is read a moment before or after its call on each run. */

@@ -144,7 +144,8 @@ function changeInText(recorded: string, live: string, path: string[], context: P
   let differsAt = 0;
   while (differsAt < compared.recorded.length && compared.recorded[differsAt] === compared.live[differsAt]) differsAt++;
   const from = Math.max(0, differsAt - LEAD_IN);
-  const excerpt = (text: string) => JSON.stringify(`${from > 0 ? "…" : ""}${text.slice(from, from + MAX_SHOWN)}`);
+  const excerpt = (text: string): string =>
+    JSON.stringify(`${from > 0 ? "…" : ""}${text.slice(from, from + MAX_SHOWN)}`);
   return { path, what: wasAndIs(excerpt(compared.recorded), excerpt(compared.live)) };
 }
 

@@ -23,7 +23,13 @@ export const NO_EVENTS: PackedEvents = { length: 0, packed: [] };
 const BATCH_BYTES = 16_384;
 const QUICKLY = { level: 1, windowBits: 11, memLevel: 4, chunkSize: 1024 };
 
-export function createEventPacker() {
+interface EventPacker {
+  isEmpty(): boolean;
+  add(event: TimedEvent): void;
+  finish(): PackedEvents;
+}
+
+export function createEventPacker(): EventPacker {
   const batch = Buffer.allocUnsafe(BATCH_BYTES);
   const packed: string[] = [];
   let [length, used] = [0, 0];

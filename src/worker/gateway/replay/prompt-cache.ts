@@ -4,7 +4,12 @@ import type { RecordedCall } from "./recording.ts";
 import { piecesOf, type RecordedRequest, readingOrderOf } from "./request.ts";
 
 /** `last` is the latest replayed call to the same model, and `next` what the recorded trial used on its next one. */
-export function usageWithWarmCache(request: RecordedRequest, usage: TokenUsage, last: RecordedCall, next?: TokenUsage) {
+export function usageWithWarmCache(
+  request: RecordedRequest,
+  usage: TokenUsage,
+  last: RecordedCall,
+  next?: TokenUsage,
+): TokenUsage | undefined {
   const share = sharedPrefix(last.request, request);
   if (share === 0) return undefined;
   const caches = last.usage.cached + last.usage.written > 0;

@@ -59,7 +59,14 @@ function compress(text: string): Promise<Buffer> {
   return compressing.add(async () => Buffer.from(await promisify(gzip)(text, { level: 1 })));
 }
 
-export function createRecorder() {
+interface Recorder {
+  add(call: RecordedCall): void;
+  /** Characters of requests held in memory. */
+  size(): number;
+  finish(origin: RecordingOrigin): Promise<Uint8Array>;
+}
+
+export function createRecorder(): Recorder {
   const numbers = new Map<string, number>();
   const batches: Promise<Buffer>[] = [];
   let lines = "";
@@ -79,7 +86,6 @@ export function createRecorder() {
       batches.push(compress(lines));
       lines = "";
     },
-    /** Characters of requests held in memory. */
     size: (): number => size,
     finish: async (origin: RecordingOrigin): Promise<Uint8Array> =>
       Buffer.concat(await Promise.all([...batches, compress(lines + JSON.stringify(origin))])),

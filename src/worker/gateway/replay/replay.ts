@@ -18,7 +18,19 @@ import { type RecordedRequest, recordedRequestOf } from "./request.ts";
 import { createSubstitutions } from "./substitutions.ts";
 import { createTranslations } from "./translations.ts";
 
-export type Replay = ReturnType<typeof createReplay>;
+export interface Replay {
+  /** The recorded answer to this request. After the first request with none, there is none for any. */
+  take(call: ModelCall): ReplayedCall | undefined;
+  /** The call as the provider must get it, or why it cannot be made after the replayed ones. */
+  goLive(call: ModelCall): ModelCall | string;
+  /** If so, replay could be why a provider refuses the request. */
+  mayHoldReplayedAnswers(call: ModelCall): boolean;
+  /** What a live call would have used, had the replayed ones warmed the provider's cache. */
+  withWarmCache(call: ModelCall, usage: TokenUsage): TokenUsage;
+  /** The origin for this trial's own recording. Signed answers stay tied to the trial that they were made for. */
+  origin(): RecordingOrigin;
+  report(): Replayed;
+}
 
 export interface ReplayedCall {
   forAgent: RecordedCall;
@@ -31,7 +43,7 @@ const SEARCHED_CALLS = 64;
 const SIGNED = /"signature":"[^"]|"redacted_thinking"/;
 
 /** `origin` is this trial's, `mask` is the policy's, and after `maxCalls` replayed calls the trial goes live. */
-export function createReplay(recording: Recording, origin: RecordingOrigin, mask: string[], maxCalls?: number) {
+export function createReplay(recording: Recording, origin: RecordingOrigin, mask: string[], maxCalls?: number): Replay {
   const unused = [...recording.calls];
   const replayed: ReplayedAt[] = [];
   const isSigned = recording.calls.some(({ reply }) => SIGNED.test(JSON.stringify(reply)));
@@ -79,11 +91,9 @@ export function createReplay(recording: Recording, origin: RecordingOrigin, mask
     return { ...recorded, reply, events: spreadOver(recorded, events) };
   }
 
-  /** If so, replay could be why a provider refuses the request. */
   const mayHoldReplayedAnswers = ({ prompt }: ModelCall): boolean => replayed.length > 0 && holdsAnswer(prompt);
 
   return {
-    /** The recorded answer to this request. After the first request with none, there is none for any. */
     take(call: ModelCall): ReplayedCall | undefined {
       if (difference) return undefined;
       const request = recordedRequestOf(call);
@@ -104,7 +114,6 @@ export function createReplay(recording: Recording, origin: RecordingOrigin, mask
       if (!recorded.failure) uncached.set(request.model, toRecord);
       return { forAgent, toRecord };
     },
-    /** The call as the provider must get it, or why it cannot be made after the replayed ones. */
     goLive(call: ModelCall): ModelCall | string {
       if (!isSigned || !mayHoldReplayedAnswers(call)) return call;
       if (recording.account !== origin.account) return "The replayed answers were signed for another account.";
@@ -113,7 +122,6 @@ export function createReplay(recording: Recording, origin: RecordingOrigin, mask
       return { ...call, body: expanded, expanded };
     },
     mayHoldReplayedAnswers,
-    /** What a live call would have used, had the replayed ones warmed the provider's cache. */
     withWarmCache(call: ModelCall, usage: TokenUsage): TokenUsage {
       const last = uncached.get(call.model.name);
       const next = unused.find(({ request }) => request.model === call.model.name);
@@ -121,7 +129,6 @@ export function createReplay(recording: Recording, origin: RecordingOrigin, mask
       if (warm) uncached.delete(call.model.name);
       return warm ?? usage;
     },
-    /** The origin for this trial's own recording. Signed answers stay tied to the trial that they were made for. */
     origin(): RecordingOrigin {
       const { places, account } = isSigned && replayed.length > 0 ? recording : origin;
       return { places, account };

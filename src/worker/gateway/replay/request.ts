@@ -4,7 +4,7 @@
  */
 import type { ModelCall } from "../call.ts";
 import { type Json, listOf } from "../json.ts";
-import type { Protocol } from "../protocols/protocol.ts";
+import type { ConversationPart, Protocol } from "../protocols/protocol.ts";
 
 export interface RecordedRequest<Piece = string> {
   /** The protocol's path. */
@@ -27,6 +27,7 @@ export interface RequestDelivery {
 
 /** A field's name, and for an element of a list its index. */
 export type PiecePath = [key: string] | [key: string, index: string];
+type Role = ConversationPart["role"];
 
 /** A second copy of the request, so it is made when it is needed and not held while an answer streams. */
 export function recordedRequestOf(call: ModelCall): RecordedRequest {
@@ -80,7 +81,7 @@ export function readingOrderOf(key: string): number {
 }
 
 /** Who speaks in a piece, if it is a part of the conversation. A message with any tool result in it counts as one. */
-export function roleOf(protocol: Protocol, [key, index]: PiecePath, value: unknown) {
+export function roleOf(protocol: Protocol, [key, index]: PiecePath, value: unknown): Role | undefined {
   if (readingOrderOf(key) < 1) return undefined;
   const roles = protocol.prompt({ [key]: index === undefined ? value : [value] }).parts.map(({ role }) => role);
   return roles.includes("tool") ? "tool" : roles[0];

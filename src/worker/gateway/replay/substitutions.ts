@@ -14,18 +14,23 @@ export interface Substitution {
   hidden?: boolean;
 }
 
-export type Substitutions = ReturnType<typeof createSubstitutions>;
+export interface Substitutions {
+  /** Whether it agrees with those that were made before. */
+  fits(substitution: Substitution): boolean;
+  add(substitution: Substitution): void;
+  /** The request with the recorded texts put back, as the provider saw it when it gave the replayed answers. */
+  undo(body: Json): Json;
+}
 
 function keyOf({ path, hidden }: Pick<Substitution, "path" | "hidden">, text: string): string {
   // An agent wraps a message's text in a block while it has a cache breakpoint, and unwraps it afterwards.
   return `${hidden ? "" : path.join(".").replace(/\.0\.text$/, "")}\n${text}`;
 }
 
-export function createSubstitutions() {
+export function createSubstitutions(): Substitutions {
   const liveTexts = new Map<string, string>();
   const recordedTexts = new Map<string, string>();
   return {
-    /** Whether it agrees with those that were made before. */
     fits(substitution: Substitution): boolean {
       const { recorded, live, hidden } = substitution;
       const isSteady = (liveTexts.get(keyOf(substitution, recorded)) ?? live) === live;
@@ -35,7 +40,6 @@ export function createSubstitutions() {
       liveTexts.set(keyOf(substitution, substitution.recorded), substitution.live);
       recordedTexts.set(keyOf(substitution, substitution.live), substitution.recorded);
     },
-    /** The request with the recorded texts put back, as the provider saw it when it gave the replayed answers. */
     undo(body: Json): Json {
       if (recordedTexts.size === 0) return body;
       return mapStrings(body, (text, path) => recordedTexts.get(keyOf({ path }, text)) ?? text);

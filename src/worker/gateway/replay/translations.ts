@@ -1,7 +1,11 @@
 /** Puts this trial's paths, ids and dates in the place of the recorded trial's. */
 import { isObject, type Json, mapStrings, stringOf } from "../json.ts";
 
-export type Translations = ReturnType<typeof createTranslations>;
+export interface Translations {
+  learn(pairs: [recorded: string, live: string][]): void;
+  translate(text: string): string;
+  translateReply(reply: Json): Json;
+}
 
 /** They all go into one regular expression, which an agent must not be able to make slow. */
 const MAX_TRANSLATIONS = 1000;
@@ -12,7 +16,7 @@ const REASONING_KEY = /^reasoning|signature$|^encrypted_/i;
 const isReasoning = (value: unknown, key: string): boolean =>
   REASONING_KEY.test(key) || (isObject(value) && (value.thought === true || REASONING_TYPE.test(stringOf(value.type))));
 
-export function createTranslations() {
+export function createTranslations(): Translations {
   const liveByRecorded = new Map<string, string>();
   let pattern: RegExp | undefined;
 

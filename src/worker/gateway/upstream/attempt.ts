@@ -110,8 +110,21 @@ export function headersOf({ model, protocol, headers }: ProviderRequest): Record
   return { ...version, ...headers, authorization: `Bearer ${key}` };
 }
 
+interface StreamReader {
+  /** Resolves with the last event, so that a call is on record before the agent can send its next. */
+  done: Promise<UpstreamAttempt>;
+  read(event: StreamEvent): void;
+  /** The stream has ended, in order or with this error. */
+  end(error?: unknown): void;
+}
+
 /** Folds a stream's events into a reply, whether they come over HTTP or a WebSocket. */
-export function createStreamReader(provider: Provider, streaming: Streaming, startedAt: number, onEvent: OnEvent) {
+export function createStreamReader(
+  provider: Provider,
+  streaming: Streaming,
+  startedAt: number,
+  onEvent: OnEvent,
+): StreamReader {
   const reply = {};
   const events = createEventPacker();
   let generated = 0;
@@ -122,7 +135,6 @@ export function createStreamReader(provider: Provider, streaming: Streaming, sta
     resolve = undefined;
   };
   return {
-    /** Resolves with the last event, so that a call is on record before the agent can send its next. */
     done: new Promise<UpstreamAttempt>((settle) => {
       resolve = settle;
     }),
@@ -138,7 +150,6 @@ export function createStreamReader(provider: Provider, streaming: Streaming, sta
       onEvent?.(event, generated);
       if (failure || streaming.isLast(event, parsed)) finish(failure);
     },
-    /** The stream has ended, in order or with this error. */
     end(error?: unknown): void {
       const cause = error ? clean(messageOf(error)) : "it ended early";
       finish(!error && streaming.isWhole?.(reply) ? undefined : failureOf(0, `the stream broke off: ${cause}`));
@@ -146,7 +157,7 @@ export function createStreamReader(provider: Provider, streaming: Streaming, sta
   };
 }
 
-function readStream(body: Readable, reader: ReturnType<typeof createStreamReader>): Promise<UpstreamAttempt> {
+function readStream(body: Readable, reader: StreamReader): Promise<UpstreamAttempt> {
   let comments: string[] | undefined;
   const parser = createParser({
     onComment(text) {

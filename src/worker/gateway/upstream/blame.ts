@@ -9,7 +9,16 @@ import type { ProviderClient } from "./providers.ts";
 import type { RetryOptions } from "./retry.ts";
 import { type SizedRequest, wasCutOff } from "./usage.ts";
 
-export type Blame = ReturnType<typeof createBlame>;
+export interface Blame {
+  /** What `retry` needs to tell whether a failure is this request's fault. */
+  controlsFor(request: SizedRequest): Pick<RetryOptions, "sendControl" | "isRequestsFault">;
+  /** An answer clears the provider of each unanswered request to that model that was no larger. */
+  noteAnswered(answered: SizedRequest): void;
+  noteUnanswered(latest: UnansweredRequest): void;
+  noteRequestsFault(request: SizedRequest, failure: Failure): void;
+  /** Once the agent has ended, gives the provider's fault, if there is one. An outage is waited out first. */
+  conclude(): Promise<Fault | undefined>;
+}
 
 /** A request that got no whole answer, and for which nobody has been blamed yet. */
 interface UnansweredRequest {
@@ -33,7 +42,11 @@ const isAsLarge = (one: SizedRequest, other: SizedRequest): boolean =>
 const refusalKey = ({ model, protocol }: SizedRequest, { status, body }: Failure): string =>
   [model.name, protocol.path(""), status, body.replace(/\w*\d\w*/g, "")].join();
 
-export function createBlame(client: ProviderClient, signal: AbortSignal, baseRecording?: () => Promise<Uint8Array>) {
+export function createBlame(
+  client: ProviderClient,
+  signal: AbortSignal,
+  baseRecording?: () => Promise<Uint8Array>,
+): Blame {
   /** A control costs tokens, so each refusal is looked into only once. */
   const requestsFaults = new Set<string>();
   /** The largest comes first. */
@@ -44,7 +57,8 @@ export function createBlame(client: ProviderClient, signal: AbortSignal, baseRec
 
   const send = (request: SizedRequest, timeout: AbortSignal = signal): Promise<UpstreamAttempt> =>
     client.send(request, AbortSignal.any([signal, timeout]));
-  const readBaseCalls = async () => (baseRecording ? (await readRecording(await baseRecording())).calls : []);
+  const readBaseCalls = async (): Promise<RecordedCall[]> =>
+    baseRecording ? (await readRecording(await baseRecording())).calls : [];
 
   async function chooseControl(request: SizedRequest, wasSilent = false): Promise<Control> {
     baseCalls ??= readBaseCalls().catch(() => []);
@@ -64,7 +78,6 @@ export function createBlame(client: ProviderClient, signal: AbortSignal, baseRec
     return { ...attempt, events: NO_EVENTS };
   }
 
-  /** What `retry` needs to tell whether a failure is this request's fault. */
   function controlsFor(request: SizedRequest): Pick<RetryOptions, "sendControl" | "isRequestsFault"> {
     return {
       async sendControl() {
@@ -106,7 +119,6 @@ export function createBlame(client: ProviderClient, signal: AbortSignal, baseRec
 
   return {
     controlsFor,
-    /** An answer clears the provider of each unanswered request to that model that was no larger. */
     noteAnswered(answered: SizedRequest): void {
       largestAnswered = Math.max(largestAnswered, answered.size.characters);
       unanswered = unanswered.filter(
@@ -120,7 +132,6 @@ export function createBlame(client: ProviderClient, signal: AbortSignal, baseRec
     noteRequestsFault(request: SizedRequest, failure: Failure): void {
       if (!isTransient(failure)) requestsFaults.add(refusalKey(request, failure));
     },
-    /** Once the agent has ended, gives the provider's fault, if there is one. An outage is waited out first. */
     conclude: async () => (unanswered[0] && !signal.aborted ? faultFor(unanswered[0]) : undefined),
   };
 }

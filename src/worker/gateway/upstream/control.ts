@@ -97,7 +97,7 @@ export function controlQuestion(
   like?: SizedRequest,
   filler = "",
   maxOutput = 0,
-) {
+): SizedRequest {
   const text = `${filler}\nSay OK.`.trimStart();
   const body = protocol.question("Answer in one word.", text, Math.max(maxOutput, SMALL_ANSWER_TOKENS), like?.body);
   return withSize({ model, protocol, body, stream: Boolean(like?.stream && protocol.streaming), headers: {} });

@@ -6,7 +6,7 @@ import type { StreamEvent } from "../protocols/protocol.ts";
 import type { UpstreamAttempt } from "./attempt.ts";
 import type { Blame } from "./blame.ts";
 import { type Failure, isOverload } from "./failures.ts";
-import type { ProviderClient } from "./providers.ts";
+import type { ProviderClient, SendOptions } from "./providers.ts";
 import type { FinalAttempt } from "./retry.ts";
 
 /** An answer is read to its end even if the agent hangs up, since it is paid for. */
@@ -64,7 +64,8 @@ export function createLiveSender(
     function send(): Promise<UpstreamAttempt> {
       [startedAt, heardAt] = [performance.now(), performance.now()];
       const request = { ...call, body };
-      const overWebSocket = () => call.webSocket?.send(request, call.body, cutOff, onEvent);
+      const overWebSocket: SendOptions["overWebSocket"] = () =>
+        call.webSocket?.send(request, call.body, cutOff, onEvent);
       return client.send(request, cutOff, { onHeaders, onEvent, overWebSocket });
     }
 

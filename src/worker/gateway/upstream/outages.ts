@@ -6,12 +6,20 @@ const FORGOTTEN_AFTER_MS = 120_000;
 /** A shorter outage would be over before anybody had read about it. */
 const LISTED_AFTER_MS = 2000;
 
-export function createOutages(retryMs: number) {
+interface Outages {
+  /** Notes a failure, and returns the time since which the model has been failing. */
+  note(model: string, cause: string): number;
+  end(model: string): void;
+  /** A model's outage is listed only while some call is waiting for it. */
+  listDuring<Result>(model: string, wait: Promise<Result>): Promise<Result>;
+  list(): Outage[];
+}
+
+export function createOutages(retryMs: number): Outages {
   const outages = new Map<string, { sinceMs: number; lastMs: number; cause: string }>();
   const waits = new Set<{ model: string }>();
   const isAwaited = (model: string): boolean => [...waits].some((wait) => wait.model === model);
   return {
-    /** Notes a failure, and returns the time since which the model has been failing. */
     note(model: string, cause: string): number {
       const [known, now] = [outages.get(model), Date.now()];
       const sinceMs = known && now - known.lastMs < FORGOTTEN_AFTER_MS ? known.sinceMs : now;
@@ -19,7 +27,6 @@ export function createOutages(retryMs: number) {
       return sinceMs;
     },
     end: (model: string): void => void outages.delete(model),
-    /** A model's outage is listed only while some call is waiting for it. */
     listDuring<Result>(model: string, wait: Promise<Result>): Promise<Result> {
       const entry = { model };
       waits.add(entry);

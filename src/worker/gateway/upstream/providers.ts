@@ -1,13 +1,23 @@
 /** The worker's connections to providers. Every request is sent and paid for here: an agent's, a judge's or a control. */
 import type { Spend } from "../../../domain/trial.ts";
+import type { Pricer } from "../prices.ts";
 import { loadPricer } from "../prices.ts";
 import type { GatewaySettings } from "../settings.ts";
 import { type AttemptListener, attemptOverHttp, type UpstreamAttempt } from "./attempt.ts";
 import type { Retry } from "./retry.ts";
 import { chargedUsage, type SizedRequest } from "./usage.ts";
 
-export type Providers = Awaited<ReturnType<typeof connectProviders>>;
-export type ProviderClient = ReturnType<Providers["clientFor"]>;
+export interface Providers {
+  price: Pricer;
+  clientFor(spender: Spender): ProviderClient;
+  close(): Promise<void>;
+}
+
+export interface ProviderClient {
+  /** Makes one attempt, and pays for it. */
+  send(request: SizedRequest, signal: AbortSignal, options?: SendOptions): Promise<UpstreamAttempt>;
+  retry: Retry;
+}
 
 /** Whoever pays: a trial, a judge or a probe. */
 interface Spender {
@@ -16,19 +26,19 @@ interface Spender {
   pay(charged: Spend): void;
 }
 
-interface SendOptions extends AttemptListener {
+export interface SendOptions extends AttemptListener {
   /** Tried first. If it resolves to nothing, the request goes over HTTP. */
   overWebSocket?(): Promise<UpstreamAttempt | undefined> | undefined;
 }
 
-export async function connectProviders(prices: GatewaySettings["prices"], retry: Retry) {
+export async function connectProviders(prices: GatewaySettings["prices"], retry: Retry): Promise<Providers> {
   const { Agent, EnvHttpProxyAgent } = await import("undici");
   const [direct, proxied] = [new Agent(), new EnvHttpProxyAgent()];
   const price = await loadPricer(prices);
 
-  function clientFor(spender: Spender) {
-    /** Makes one attempt, and pays for it. */
-    async function send(request: SizedRequest, signal: AbortSignal, options: SendOptions = {}) {
+  const clientFor = (spender: Spender): ProviderClient => ({
+    retry,
+    async send(request, signal, options = {}) {
       spender.checkFunds(request);
       const dispatcher = request.model.provider.url.startsWith("https:") ? proxied : direct;
       const attempt =
@@ -39,9 +49,8 @@ export async function connectProviders(prices: GatewaySettings["prices"], retry:
         spender.pay({ tokens, usd });
       }
       return attempt;
-    }
-    return { send, retry };
-  }
+    },
+  });
 
   return { price, clientFor, close: async () => void (await Promise.all([direct.destroy(), proxied.destroy()])) };
 }

@@ -3,17 +3,21 @@
  * answered and the request then fails again. While the control fails too, the provider is down and is waited for.
  */
 import { setTimeout as sleep } from "node:timers/promises";
+import type { Backoff } from "../../../domain/backoff.ts";
 import { createBackoffTable } from "../../../domain/backoff.ts";
+import type { Outage } from "../../../domain/trial.ts";
 import type { ServedModel } from "../settings.ts";
 import { type UpstreamAttempt, unstreamed } from "./attempt.ts";
 import { describeFailure, type Failure, isOverload, isTransient } from "./failures.ts";
 import { createOutages } from "./outages.ts";
 
+type ControlResult = { failure?: Failure; answeredBefore?: boolean };
+
 export interface RetryOptions {
   model: ServedModel;
   send(): Promise<UpstreamAttempt>;
   /** Without this, the request is its own control. */
-  sendControl?(): Promise<{ failure?: Failure; answeredBefore?: boolean }>;
+  sendControl?(): Promise<ControlResult>;
   /** Whether the request has been answered before. It matters only if the request is its own control. */
   answeredBefore?: boolean;
   /** Whether a failure is already known to be the request's. */
@@ -48,8 +52,18 @@ const CONTROLS_FOR_TRANSIENT = 3;
 /** The wait doubles from try to try. Its cap bounds how long a provider's recovery can go unnoticed. */
 const BACKOFF = { firstMs: 250, mostMs: 8000 };
 
+export interface Retrier {
+  retry: Retry;
+  /** The models that calls are waiting for. */
+  outages(): Outage[];
+  /** The pauses that providers have asked of this worker. */
+  backoff(): Backoff;
+  /** Makes this worker keep the pauses that were asked of other workers too. */
+  hold(backoff: Backoff): void;
+}
+
 /** `retryMs` is how long an outage is waited out. */
-export function createRetrier(retryMs: number) {
+export function createRetrier(retryMs: number): Retrier {
   const outages = createOutages(retryMs);
   // Only this worker's own pauses are reported, or each trip to the server and back would make a pause longer.
   const [ownPauses, allPauses] = [createBackoffTable(), createBackoffTable()];
@@ -120,16 +134,16 @@ export function createRetrier(retryMs: number) {
 
   return {
     retry: (options: RetryOptions) => outages.listDuring(options.model.name, retry(options)),
-    /** The models that calls are waiting for. */
     outages: outages.list,
-    /** The pauses that providers have asked of this worker. */
     backoff: ownPauses.remaining,
-    /** Makes this worker keep the pauses that were asked of other workers too. */
     hold: allPauses.add,
   };
 }
 
-async function controlResult({ sendControl, answeredBefore, onWait }: RetryOptions, failure: Failure) {
+async function controlResult(
+  { sendControl, answeredBefore, onWait }: RetryOptions,
+  failure: Failure,
+): Promise<ControlResult> {
   // The account's balance is never a request's fault, however much it asks for.
   if (!sendControl || failure.status === PAYMENT_REQUIRED) return { failure, answeredBefore };
   const resume = onWait?.(0);

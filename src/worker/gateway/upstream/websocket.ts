@@ -2,15 +2,25 @@
 import { once } from "node:events";
 import { WebSocket } from "ws";
 import type { Json } from "../json.ts";
+import type { UpstreamAttempt } from "./attempt.ts";
 import { createStreamReader, headersOf, type OnEvent, type ProviderRequest, urlOf } from "./attempt.ts";
 
-export type ProviderWebSocket = ReturnType<typeof createProviderWebSocket>;
+export interface ProviderWebSocket {
+  /** Resolves to nothing if the call must go over HTTP. `agentBody` is the request as the agent sent it. */
+  send(
+    request: ProviderRequest,
+    agentBody: Json,
+    signal: AbortSignal,
+    onEvent: OnEvent,
+  ): Promise<UpstreamAttempt | undefined>;
+  close(): void;
+}
 
 const PROXY_VARIABLES = ["HTTPS_PROXY", "https_proxy", "HTTP_PROXY", "http_proxy"];
 /** After this long the call goes over HTTP instead, so a short wait loses little. */
 const HANDSHAKE_TIMEOUT_MS = 5000;
 
-export function createProviderWebSocket() {
+export function createProviderWebSocket(): ProviderWebSocket {
   let socket: WebSocket | undefined;
   let refused = false;
   /** The one response that a connection remembers, even if it is stored nowhere. */
@@ -30,7 +40,6 @@ export function createProviderWebSocket() {
   }
 
   return {
-    /** Resolves to nothing if the call must go over HTTP. `agentBody` is the request as the agent sent it. */
     async send(request: ProviderRequest, agentBody: Json, signal: AbortSignal, onEvent: OnEvent) {
       const { model, protocol } = request;
       const open = !refused && (await connect(request, signal));

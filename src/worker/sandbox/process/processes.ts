@@ -1,5 +1,6 @@
 /** What Linux's /proc says of processes. On other systems it says nothing. */
 import { readdirSync, readFileSync, readlinkSync, statSync } from "node:fs";
+import { sumOf } from "../../../stats/numbers.ts";
 
 /** Linux's O_CLOEXEC, which Node's constants lack. */
 const CLOSE_ON_EXEC = 0o2000000;
@@ -25,7 +26,6 @@ export const procFile = (path: string): string => ifAlive(() => readFileSync(`/p
 const numbersIn = (folder: string): number[] =>
   (ifAlive(() => readdirSync(folder)) ?? []).map(Number).filter(Number.isInteger);
 const field = (text: string, name: string): number => Number(new RegExp(`^${name}:\\s+(\\d+)`, "m").exec(text)?.[1]);
-const sum = (values: number[]): number => values.reduce((total, value) => total + value, 0);
 
 /** Gives a function that measures `root` and its descendants. An unrelated process is read once and never again. */
 export function followProcessTree(root: number): () => ProcessUsage {
@@ -42,7 +42,7 @@ export function followProcessTree(root: number): () => ProcessUsage {
     const pids = [...statuses.keys()].filter(isInTree);
     tree = new Set(pids);
     unrelated = new Set(alive.filter((pid) => !tree.has(pid) && !isOrphaned(pid)));
-    const total = (name: string): number => sum(pids.map((pid) => statusField(pid, name) || 0));
+    const total = (name: string): number => sumOf(pids, (pid) => statusField(pid, name) || 0);
     const residentBytes = 1024 * (total("RssAnon") + total("RssShmem") + total("VmSwap"));
     return { processes: total("Threads"), residentBytes, pids };
   };
@@ -55,7 +55,7 @@ export function proportionalBytes(pids: number[]): number {
     const shares = field(rollup, "Pss_Anon") + field(rollup, "Pss_Shmem") + field(rollup, "SwapPss");
     return shares || field(procFile(`${pid}/status`), "VmRSS") || 0;
   });
-  return 1024 * sum(kilobytes);
+  return 1024 * sumOf(kilobytes, Number);
 }
 
 /** The size of files that are deleted but still open, which no walk of a folder finds. */
@@ -65,7 +65,7 @@ export function deletedFileBytes(pids: number[]): number {
     const stats = ifAlive(() => (readlinkSync(path).endsWith(" (deleted)") ? statSync(path) : undefined));
     if (stats) sizes.set(`${stats.dev}:${stats.ino}`, stats.blocks * 512);
   }
-  return sum([...sizes.values()]);
+  return sumOf([...sizes.values()], Number);
 }
 
 /** The processes started after `first` that have `variable`, written as NAME=value. Process ids can wrap around. */

@@ -1,11 +1,13 @@
 /** Gives the agent its variables and files, and runs it until it ends or the gateway stops it. */
+
 import { mkdirSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import type { Ending } from "../../../domain/ending.ts";
+import { outputOf } from "../../../domain/ending.ts";
 import type { TrialSpec } from "../../../domain/job.ts";
-import type { GatewaySession, Stop } from "../../gateway/gateway.ts";
-import { outputOf } from "../endings.ts";
-import type { TaskEnvironment } from "../scene.ts";
+import type { Stop } from "../../gateway/ending.ts";
+import type { GatewaySession } from "../../gateway/session.ts";
+import type { TaskEnvironment } from "../environment.ts";
 import { converseByCommand } from "./turns.ts";
 
 export interface AgentRun {
@@ -26,7 +28,7 @@ export async function runAgent(
   session: GatewaySession,
   signal: AbortSignal,
 ): Promise<AgentRun> {
-  const { cell: instance, cwd } = environment;
+  const { instance, cwd } = environment;
   const given = { ...environment.env, ...spec.agent.env };
   // Benchgate's own variables come last, so that nothing in a policy or task points an agent away from the gateway.
   const env = {
@@ -44,7 +46,7 @@ export async function runAgent(
   session.startClock(spec.task.spec.timeout);
   const command = { script: spec.agent.run, cwd, env, stop: stop.signal, signal };
   let durationS = 0;
-  const ran = await environment.play(async (prompts, timeoutS) => {
+  const ran = await environment.runAgent(async (prompts, timeoutS) => {
     const conversation = await converse(instance, { ...command, timeoutS }, prompts);
     durationS = session.elapsedS(conversation.endedAtMs);
     return conversation;

@@ -14,14 +14,14 @@ export function converseByCommand(instance: SandboxInstance, command: SandboxCom
       stdin: promptOf(prompts[index] ?? "", prompts.slice(0, index)),
     });
   };
-  return inTurn(prompts.length, turn, ({ ending }) => ending === "exited");
+  return runTurns(prompts.length, turn, ({ ending }) => ending === "exited");
 }
 
 /**
  * Runs `count` commands, for as long as `goOn` says, and reports them as one. A turn that ends normally does not
  * hide an earlier one that did not. The reply is the last turn's, so there is none if that turn was not reached.
  */
-export async function inTurn(
+export async function runTurns(
   count: number,
   run: (index: number) => Promise<Ran>,
   goOn: (ran: Ran) => boolean,

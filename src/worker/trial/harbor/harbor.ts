@@ -13,7 +13,7 @@ const OFFLINE_HINT = "\nImages are built offline unless BENCHGATE_CONTAINER_NETW
 
 export interface Harbor {
   /** Rejects with an UnmetNeed if this worker cannot run the task. */
-  imagesFor(spec: HarborSpec): Promise<RootlessEngine>;
+  engineFor(spec: HarborSpec): Promise<RootlessEngine>;
   /** Pulls or builds an image, once for all the trials that wait for it. `folder` is the unpacked task. */
   imageOf(engine: RootlessEngine, task: Task, folder: string, source: ImageSource, signal: AbortSignal): Promise<Image>;
 }
@@ -22,7 +22,7 @@ export function createHarbor(): Harbor {
   const share = createSharing<Image>();
   let opened: RootlessEngine | undefined;
   return {
-    async imagesFor({ downloader }) {
+    async engineFor({ downloader }) {
       opened ??= await openRootlessEngine();
       if (!downloader || opened.network === "tasks") return opened;
       throw new UnmetNeed(

@@ -1,16 +1,17 @@
 /** Runs a Harbor verifier. Its /logs/verifier is a new, empty folder, so no reward can have been left there. */
+
 import { accessSync, constants, unlinkSync } from "node:fs";
 import { posix } from "node:path";
 import { z } from "zod";
+import { outputOf } from "../../../domain/ending.ts";
 import type { HarborVerifier } from "../../../domain/harbor.ts";
 import { quote } from "../../../util/shell.ts";
 import type { Image } from "../../sandbox/containers/engine.ts";
 import { type Layers, layersOn } from "../../sandbox/containers/images.ts";
 import { execute } from "../../sandbox/folders.ts";
-import { outputOf } from "../endings.ts";
+import type { AgentOutput } from "../environment.ts";
 import { FaultError } from "../fault.ts";
-import type { AgentOutput } from "../scene.ts";
-import { NOTES, readNumber, writeAccount } from "../verify/verifier.ts";
+import { NOTES, readNumber, writeAgentOutput } from "../verify/verifier.ts";
 import { scriptCall } from "../workspace/overlay.ts";
 import { listTree, readInside, resolveInside } from "../workspace/tree.ts";
 import { type HarborContext, runOnLayers, tempMount } from "./commands.ts";
@@ -60,7 +61,7 @@ async function runVerifier(context: HarborContext, verifier: StepVerifier, work:
   }
   const script = scriptCall("/tests/test.sh");
   const cwd = image ? (separate?.workdir ?? image.workdir) : context.workdir;
-  const env = { ...verifier.env, ...writeAccount(work, notes) };
+  const env = { ...verifier.env, ...writeAgentOutput(work, notes) };
   const ran = await runOnLayers(context, { layers, user, network, timeoutS, mounts, script, cwd, env });
   return { rewards: ran.ending === "exited" ? rewardsIn(logs.host) : undefined, output: outputOf("verifier", ran) };
 }

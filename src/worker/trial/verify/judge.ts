@@ -10,8 +10,8 @@ import type { AskOptions, Question } from "../../gateway/ask.ts";
 import type { Gateway } from "../../gateway/gateway.ts";
 import { parseObject } from "../../gateway/json.ts";
 import { MAX_EXCERPT_BYTES } from "../../sandbox/process/output.ts";
+import type { Verification } from "../environment.ts";
 import { FaultError } from "../fault.ts";
-import type { Verification } from "../scene.ts";
 
 /** More would show the judge more of a large change, but raise the dollars that are reserved for each trial. */
 const MAX_DIFF_CHARACTERS = 100_000;

@@ -3,11 +3,12 @@
  * ran. A task with `receipt` passes only if its verifier hands back a secret. The test runner takes that secret and
  * removes its file before it loads the code, and writes it to the receipt once every test has passed.
  */
+
 import { createHmac, randomBytes } from "node:crypto";
 import { writeFileSync } from "node:fs";
+import { outputOf } from "../../../domain/ending.ts";
 import type { SandboxCommand, SandboxInstance } from "../../sandbox/sandbox.ts";
-import { outputOf } from "../endings.ts";
-import type { Verification } from "../scene.ts";
+import type { Verification } from "../environment.ts";
 import { readInside } from "../workspace/tree.ts";
 
 /** Far more than a secret or a signed score takes. It only bounds what is read into memory. */

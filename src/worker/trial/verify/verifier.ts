@@ -1,13 +1,14 @@
 /** Decides whether the work in a workspace passes, by the task's assertions, verifier and threshold. */
+
 import { existsSync, writeFileSync } from "node:fs";
+import { outputOf } from "../../../domain/ending.ts";
 import type { Task, TaskSpec } from "../../../domain/task.ts";
 import type { Transcript } from "../../../domain/transcript.ts";
 import { copyTree } from "../../cache/trees.ts";
 import { removeTree } from "../../sandbox/folders.ts";
 import type { Mount, SandboxCommand, SandboxInstance } from "../../sandbox/sandbox.ts";
 import { scratchFolder } from "../../sandbox/scratch.ts";
-import { outputOf } from "../endings.ts";
-import type { AgentOutput, TaskRun, TrialResources, Verification } from "../scene.ts";
+import type { AgentOutput, TaskRun, TrialResources, Verification } from "../environment.ts";
 import { workspaceMount } from "../workspace/setup.ts";
 import { readInside } from "../workspace/tree.ts";
 import { failedAssertions } from "./assertions.ts";
@@ -70,7 +71,7 @@ async function runVerifier(
     instance = await sandbox.open({ mounts: notes ? [mount, notes] : [mount], limits, needs: spec.needs });
     const { HOME, PATH } = instance.env;
     const given = notes ? { host: notes.host, at: instance.pathOf(notes) } : { host: instance.home, at: HOME };
-    const env = writeAccount(agentOutput, given);
+    const env = writeAgentOutput(agentOutput, given);
     const timeoutS = spec.verifyTimeout ?? DEFAULT_VERIFY_TIMEOUT_S;
     const verifier = { ...command, cwd: instance.pathOf(mount), timeoutS };
     if (notes) {
@@ -105,7 +106,7 @@ export function promptsOnlyTranscript({ name, spec }: Task): Transcript {
 }
 
 /** Writes the transcript and the reply into a folder of the verifier's, and gives the variables that name them. */
-export function writeAccount({ transcript, reply }: AgentOutput, { host, at }: Mount): Record<string, string> {
+export function writeAgentOutput({ transcript, reply }: AgentOutput, { host, at }: Mount): Record<string, string> {
   writeFileSync(`${host}/transcript.json`, JSON.stringify(transcript));
   writeFileSync(`${host}/reply.txt`, reply);
   return { BENCHGATE_TRANSCRIPT: `${at}/transcript.json`, BENCHGATE_REPLY: `${at}/reply.txt` };

@@ -1,6 +1,6 @@
 /** A task in Benchgate's own format: the agent gets a copy of the workspace, and nothing else of the task. */
 import { quote } from "../../../util/shell.ts";
-import type { OpenTaskEnvironment } from "../scene.ts";
+import type { OpenTaskEnvironment } from "../environment.ts";
 import { repairFolder } from "../verify/restore.ts";
 import { verify } from "../verify/verifier.ts";
 import { watchChanges } from "./changes.ts";
@@ -20,12 +20,12 @@ export const openWorkspaceEnvironment: OpenTaskEnvironment = async (resources, r
   });
   const watcher = await watchChanges(original, workspace);
   return {
-    cell: instance,
+    instance,
     cwd: instance.pathOf(mount),
     env: {},
     // The gateway's clock ends the agent, so the command needs no time limit of its own.
-    play: (converse) => converse(task.spec.prompts, Infinity),
-    async solve(overlay) {
+    runAgent: (converse) => converse(task.spec.prompts, Infinity),
+    async applyOverlay(overlay) {
       const from = overlayMount(task, folder, overlay);
       const solver = await sandbox.open({ ...plan, mounts: [mount, from] });
       const script = overlayScript(quote(solver.pathOf(from)));

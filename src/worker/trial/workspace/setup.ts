@@ -11,8 +11,8 @@ import { BuildFailed, createSteps, runStep } from "../../build/steps.ts";
 import { assertUndamaged } from "../../cache/cached-tree.ts";
 import { copyTree } from "../../cache/trees.ts";
 import type { Mount, Ran } from "../../sandbox/sandbox.ts";
+import type { TaskRun, TrialResources } from "../environment.ts";
 import { FaultError } from "../fault.ts";
-import type { TaskRun, TrialResources } from "../scene.ts";
 
 /** How much of the end of a failed set-up's output goes into the message: about a screenful. */
 const SHOWN_CHARACTERS = 2000;

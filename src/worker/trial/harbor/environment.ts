@@ -7,13 +7,14 @@ import { posix } from "node:path";
 import { describeEnding } from "../../../domain/ending.ts";
 import type { HarborSpec, HarborStep, ImageSource } from "../../../domain/harbor.ts";
 import type { Transcript } from "../../../domain/transcript.ts";
+import { meanOf } from "../../../stats/numbers.ts";
 import { quote } from "../../../util/shell.ts";
 import type { Image } from "../../sandbox/containers/engine.ts";
 import { discardLayers, type Layers, layersOn, openOnLayers } from "../../sandbox/containers/images.ts";
 import type { Ran } from "../../sandbox/sandbox.ts";
-import { inTurn } from "../agent/turns.ts";
+import { runTurns } from "../agent/turns.ts";
+import type { OpenTaskEnvironment, Verification } from "../environment.ts";
 import { FaultError } from "../fault.ts";
-import type { OpenTaskEnvironment, Verification } from "../scene.ts";
 import { overlayMount, scriptCall } from "../workspace/overlay.ts";
 import { blamingAgent, diffLayers, type HarborContext, runOnLayers, upload } from "./commands.ts";
 import { rewardFor } from "./reward.ts";
@@ -28,12 +29,18 @@ interface HarborRun extends HarborContext {
   verifierImages: (Image | undefined)[];
 }
 
-export const openHarborScene: OpenTaskEnvironment = async (resources, taskRun, taskFolder, agentPlan, { signal }) => {
+export const openHarborEnvironment: OpenTaskEnvironment = async (
+  resources,
+  taskRun,
+  taskFolder,
+  agentPlan,
+  { signal },
+) => {
   const { harbor, copies } = resources;
   const { task, limits: given } = taskRun;
   const spec = task.spec.harbor as HarborSpec;
   const limits = { ...given, memoryMb: spec.memoryMb ?? given.memoryMb, diskMb: spec.diskMb ?? given.diskMb };
-  const engine = await harbor.imagesFor(spec);
+  const engine = await harbor.engineFor(spec);
   const imageOf = (source: ImageSource): Promise<Image> => harbor.imageOf(engine, task, taskFolder, source, signal);
   const layers = layersOn(await imageOf(spec.image));
   const verifierImages = await Promise.all(
@@ -53,14 +60,14 @@ export const openHarborScene: OpenTaskEnvironment = async (resources, taskRun, t
     throw error;
   });
   return {
-    cell: { ...instance, run: (command) => blamingAgent(run, layers, () => instance.run(command)) },
+    instance: { ...instance, run: (command) => blamingAgent(run, layers, () => instance.run(command)) },
     cwd: workdir,
     env: spec.agent.env,
-    play(converse) {
+    runAgent(converse) {
       const runStep: RunStep = ({ timeoutS }, index) => converse(task.spec.prompts.slice(index, index + 1), timeoutS);
       return eachStep(run, runStep, ({ ending }) => ending !== "stopped");
     },
-    solve(overlay) {
+    applyOverlay(overlay) {
       const [script, env] = [scriptCall("/solution/solve.sh"), { ...spec.agent.env, ...spec.solutionEnv }];
       const command = { ...spec.agent, layers, keep: true, keepReply: true, script, cwd: workdir, env };
       const runStep: RunStep = ({ folder, timeoutS }) =>
@@ -111,25 +118,23 @@ function eachStep(run: HarborRun, runStep: RunStep, goOn: (ran: Ran) => boolean)
     run.stepEnds.push({ layers: { ...run.layers }, reply: ran.reply });
     return ran;
   };
-  return inTurn(run.spec.steps.length, setUpAndRun, goOn);
+  return runTurns(run.spec.steps.length, setUpAndRun, goOn);
 }
 
 /** Verifying stops at the first step that gets no reward, or less than one of its `minRewards`. */
 async function verifySteps(run: HarborRun, untouched: Layers, transcript: Transcript): Promise<Verification> {
   const { spec, stepEnds, verifierImages } = run;
   const scores: number[] = [];
-  const score = (): number => mean(spec.scoring === "final" ? scores.slice(-1) : scores);
+  const score = (): number => meanOf(spec.scoring === "final" ? scores.slice(-1) : scores, Number);
   let output = "";
   for (const [index, step] of spec.steps.entries()) {
     const { layers = run.layers, reply = Buffer.alloc(0) } = stepEnds[index] ?? {};
     const verifier = { ...step.verifier, image: verifierImages[index] };
     const { rewards, output: printed } = await rewardFor(run, verifier, { layers, transcript, reply }, untouched);
     output += printed;
-    scores.push(rewards ? (rewards.reward ?? mean(Object.values(rewards))) : 0);
+    scores.push(rewards ? (rewards.reward ?? meanOf(Object.values(rewards), Number)) : 0);
     const isShort = Object.entries(step.minRewards).some(([name, least]) => (rewards?.[name] ?? -Infinity) < least);
     if (!rewards || isShort) return { passed: false, score: score(), output };
   }
   return { passed: true, score: score(), output };
 }
-
-const mean = (values: number[]): number => values.reduce((sum, value) => sum + value, 0) / values.length;

@@ -30,14 +30,14 @@ export interface AgentOutput {
 
 export interface TaskEnvironment {
   /** Where the agent runs. */
-  cell: SandboxInstance;
+  instance: SandboxInstance;
   cwd: string;
   /** The task's own variables. */
   env: Record<string, string>;
   /** Has the agent do the task. Each call of `converse` is one conversation. */
-  play(converse: (prompts: string[], timeoutS: number) => Promise<Ran>): Promise<Ran>;
+  runAgent(converse: (prompts: string[], timeoutS: number) => Promise<Ran>): Promise<Ran>;
   /** Applies a folder of the task, such as `solution`, in place of an agent. */
-  solve(overlay: string): Promise<Ran>;
+  applyOverlay(overlay: string): Promise<Ran>;
   /** Call it once the agent has ended. */
   changes(): Promise<{ diff: string; firstEditMs?: number }>;
   verify(agentOutput: AgentOutput): Promise<Verification>;

@@ -2,15 +2,10 @@ import { randomBytes } from "node:crypto";
 import { isAbsolute } from "node:path";
 import PQueue from "p-queue";
 import type { Assessment, AssessmentRequest } from "../domain/assessment.ts";
+import { isRunning } from "../domain/assessment.ts";
 import type { Exam } from "../domain/exam.ts";
 import { TRIAL_FORMAT } from "../domain/job.ts";
-import {
-  isRunning,
-  latestAssessment,
-  readAssessment,
-  runningAssessments,
-  saveAssessment,
-} from "../store/assessments.ts";
+import { latestAssessment, readAssessment, runningAssessments, saveAssessment } from "../store/assessments.ts";
 import { dropJobs } from "../store/jobs.ts";
 import { createKeyedMutex } from "../util/mutex.ts";
 import { requireExam } from "./exam.ts";
@@ -36,7 +31,7 @@ export interface Assessor {
   close(): Promise<void>;
 }
 
-export function createAssessor(options: Omit<LifecycleOptions, "save" | "exclusive">): Assessor {
+export function createAssessor(options: Omit<LifecycleOptions, "save" | "exclusive" | "given">): Assessor {
   const { db } = options.store;
   const exclusive = createKeyedMutex();
   const examOfRequest = ({ repository, exam }: AssessmentRequest): Promise<Exam> =>
@@ -58,7 +53,7 @@ export function createAssessor(options: Omit<LifecycleOptions, "save" | "exclusi
     const stop = new AbortController();
     // One that is resumed after an upgrade goes on with trials of the present format alone.
     const current = { ...structuredClone(assessment), trialFormat: TRIAL_FORMAT };
-    const ended = runToVerdict({ ...options, exclusive, save }, current, stop.signal, exam);
+    const ended = runToVerdict({ ...options, exclusive, save, given: exam }, current, stop.signal);
     active.set(assessment.id, { stop, ended: ended.finally(() => active.delete(assessment.id)) });
   }
 
@@ -112,13 +107,8 @@ export function createAssessor(options: Omit<LifecycleOptions, "save" | "exclusi
     const { usd, trials, minutes } = (await examOfRequest(ended)).policy.budget;
     const elapsed = (Date.now() - ended.startedAt) / 60_000;
     const budget = { usd: ended.budget.usd + usd, trials: ended.budget.trials + trials, minutes: elapsed + minutes };
-    const assessment: Assessment = {
-      ...ended,
-      budget,
-      stage: "benchmarking",
-      verdict: undefined,
-      finishedAt: undefined,
-    };
+    const { verdict: _verdict, finishedAt: _finishedAt, ...kept } = ended;
+    const assessment: Assessment = { ...kept, budget, stage: "benchmarking" };
     await stopWork(id);
     await save(assessment);
     begin(assessment);

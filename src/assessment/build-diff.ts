@@ -3,7 +3,6 @@ import { setTimeout as sleep } from "node:timers/promises";
 import type { BuildDiff, BuildDiffRequest } from "../domain/build-diff.ts";
 import type { Host } from "../domain/job.ts";
 import { laneOf } from "../domain/job-protocol.ts";
-import type { Agent } from "../domain/policy/agent.ts";
 import type { Side } from "../domain/trial.ts";
 import type { GitRepository } from "../git/repository.ts";
 import type { JobScope } from "../jobs/run-job.ts";
@@ -28,11 +27,9 @@ const MAX_LOG = 3000;
 /** Makes one attempt, from the builds that are stored where it can. Rejects only when `signal` is aborted. */
 export type DiffBuilds = (request: BuildDiffRequest, signal: AbortSignal) => Promise<BuildDiff>;
 
-export function createBuildDiffer({
-  store,
-  dispatcher,
-  repositoryOf,
-}: Pick<AssessmentServices, "store" | "dispatcher" | "repositoryOf">): DiffBuilds {
+type Services = Pick<AssessmentServices, "store" | "dispatcher" | "repositoryOf">;
+
+export function createBuildDiffer({ store, dispatcher, repositoryOf }: Services): DiffBuilds {
   const startedAt = Date.now();
   const anyHost = (): Host | undefined => dispatcher.workers.hosts()[0];
   return async (request, outer) => {
@@ -68,41 +65,31 @@ async function giveUp(
   return { kind: "error", message: "No worker finished the builds in time." };
 }
 
+/** One build at a time, so that head's is made between base's two and the clock cannot stand still for base alone. */
 async function diffAll(scope: JobScope, git: GitRepository, request: BuildDiffRequest): Promise<BuildDiff> {
+  const { exam, limits, suites } = request;
+  const { blobs } = scope.store;
   for (const agent of request.agents) {
-    const diff = await diffOne(scope, git, request, agent);
-    if (diff.kind !== "same") return diff;
+    const build = (side: Side, after?: Digest): Promise<CommitBuild> =>
+      buildCommit(scope, git, { commit: request[side], exam, agent, suites: suites[side], limits, after });
+
+    const base = await build("base");
+    if (!base.digest) return { kind: "failed", side: "base", log: base.log.slice(-MAX_LOG) };
+    const head = await build("head");
+    if (!head.digest) return { kind: "failed", side: "head", log: head.log.slice(-MAX_LOG) };
+    if (base.digest === head.digest) continue;
+
+    const files = await filesThatMatter({
+      agent,
+      project: await readProject(git.tree(request.head), agent.path),
+      base: await blobs.path(base.digest),
+      head: await blobs.path(head.digest),
+      async rebuildBase() {
+        const { digest } = await build("base", head.digest);
+        return digest && blobs.path(digest);
+      },
+    });
+    if (files.length > 0) return { kind: "different", files: files.slice(0, MAX_FILES) };
   }
   return { kind: "same" };
-}
-
-/** One build at a time, so that head's is made between base's two and the clock cannot stand still for base alone. */
-async function diffOne(
-  scope: JobScope,
-  git: GitRepository,
-  request: BuildDiffRequest,
-  agent: Agent,
-): Promise<BuildDiff> {
-  const { exam, limits, suites } = request;
-  const build = (side: Side, after?: Digest): Promise<CommitBuild> =>
-    buildCommit(scope, git, { commit: request[side], exam, agent, suites: suites[side], limits, after });
-
-  const base = await build("base");
-  if (!base.digest) return { kind: "failed", side: "base", log: base.log.slice(-MAX_LOG) };
-  const head = await build("head");
-  if (!head.digest) return { kind: "failed", side: "head", log: head.log.slice(-MAX_LOG) };
-  if (base.digest === head.digest) return { kind: "same" };
-
-  const { blobs } = scope.store;
-  const files = await filesThatMatter({
-    agent,
-    project: await readProject(git.tree(request.head), agent.path),
-    base: await blobs.path(base.digest),
-    head: await blobs.path(head.digest),
-    async rebuildBase() {
-      const { digest } = await build("base", head.digest);
-      return digest && blobs.path(digest);
-    },
-  });
-  return files.length > 0 ? { kind: "different", files: files.slice(0, MAX_FILES) } : { kind: "same" };
 }

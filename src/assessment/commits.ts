@@ -147,8 +147,6 @@ function editOf(current: ExamOutline, changed: string[], base: ExamAt, head: Exa
   if (head.kind === "unusable") return { problems: head.problems, weakenings };
   if (!changed.includes(POLICY_PATH)) return { problems: [], weakenings };
   if (head.kind === "absent") return { problems: [], weakenings: [{ kind: "policy-removed" }] };
-  return {
-    problems: [],
-    weakenings: [...policyWeakenings(base.kind === "ok" ? base.exam : current, head.exam), ...weakenings],
-  };
+  const before = base.kind === "ok" ? base.exam : current;
+  return { problems: [], weakenings: [...policyWeakenings(before, head.exam), ...weakenings] };
 }

@@ -79,14 +79,8 @@ function gateTrialOf(trial: TrialRecord, unreplayable: Set<number>): Trial {
   const sideOf = (name: string): Side => (name === "base" ? "base" : "head");
   const request = { ...trial.request, side: sideOf(ranAs) };
   const recorded = finished?.recording !== undefined && !unreplayable.has(id);
-  return {
-    id,
-    side: sideOf(contender),
-    task,
-    ...(stored ? { origin: request } : { request }),
-    result: finished?.result,
-    recorded,
-  };
+  const asked = stored ? { origin: request } : { request };
+  return { id, side: sideOf(contender), task, ...asked, result: finished?.result, recorded };
 }
 
 /** Whether a fresh trial was answered by another model version than a stored one was. */

@@ -2,7 +2,7 @@ import { type Exam, type Target, type TargetPlan, targetsOf, tasksToRun } from "
 import { isWithin } from "../domain/policy/paths.ts";
 import { POLICY_PATH, type Policy, policySchema } from "../domain/policy/policy.ts";
 import type { GitRepository } from "../git/repository.ts";
-import { agentPackageName } from "../project/workspaces.ts";
+import { readProject } from "../project/workspaces.ts";
 import { filesUnder } from "../suite/attempt.ts";
 import { readSuite, taskFolders } from "../suite/suite.ts";
 import { InputError, PermanentError, type Problem } from "../util/errors.ts";
@@ -59,7 +59,7 @@ export async function examInTree(tree: Tree, policy: Policy, source: string = PO
     if (!external) suites.set(suite, suites.get(suite) ?? (await suiteIn(tree, suite)));
     const chosen = external ? [] : readSuite(suite, suites.get(suite) ?? [], plan.selection, source);
     for (const { task, archive } of chosen) archives.set(task.digest, archive);
-    const packageName = await agentPackageName(tree, subject.agent.path);
+    const packageName = (await readProject(tree, subject.agent.path))?.agent.manifest.name;
     targets.push({ name, subject, suite, tasks: chosen.map(({ task }) => task), paths, packageName });
   }
   const complaints = external ? [] : mismatches(policy, targets, [...suites.values()]);

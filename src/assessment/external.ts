@@ -1,5 +1,3 @@
-/** Compares one target's sides where a team's own workflow runs the trials, and sends their results back. */
-import { randomBytes } from "node:crypto";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Subject } from "../domain/policy/agent.ts";
 import type { GateRules } from "../domain/policy/gate-rules.ts";
@@ -71,14 +69,13 @@ export async function compareExternally(
     const sofar = batches.length > 0 && judgeLook(batches, rules);
     if (sofar && sofar.verdict !== "inconclusive" && sofar.verdict !== "error") return sofar;
 
-    const run = runs.find(isAwaited) ?? (await openExternalRun(scope, key, external));
+    const run = runs.find(isAwaited) ?? (await addExternalRun(db, scope.account, key, external));
     await countTry(db, run);
     await dispatch(run, inputsOf(target, subjects, { base, head }));
-    const batch = await resultOf(scope, run, external);
+    const batch = await resultOf(scope, run.ticket, external);
     const all = [...batch.base, ...batch.head];
-    onProgress({
-      trials: { run: all.length, stored, errors: all.filter(({ outcome }) => outcome === "error").length },
-    });
+    const errors = all.filter(({ outcome }) => outcome === "error").length;
+    onProgress({ trials: { run: all.length, stored, errors } });
     // Results that later looks leave out must not get a look of their own, which nothing would count.
     return isUsable(batch, rules) ? judgeLook([...batches, batch], rules) : judgeTrials(batch, rules);
   };
@@ -95,30 +92,8 @@ function isUsable(batch: Batch, rules: GateRules): boolean {
  */
 export function judgeLook(batches: Batch[], rules: GateRules): Finding {
   const falseBlockRate = rules.falseBlockRate / 2 ** batches.length;
-  return judgeTrials(
-    bySide((side) => batches.flatMap((batch) => batch[side])),
-    { ...rules, falseBlockRate },
-  );
-}
-
-function openExternalRun(
-  { store, account: { assessment, repository } }: JobScope,
-  key: string,
-  external: Policy["external"],
-): Promise<ExternalRun> {
-  const expires_at = Math.round(Date.now() + external.minutes * 60_000);
-  const ticket = randomBytes(16).toString("hex");
-  return addExternalRun(store.db, {
-    ticket,
-    assessment,
-    key,
-    repository,
-    workflow: external.workflow,
-    reading: JSON.stringify(external.reading),
-    expires_at,
-    tries: 0,
-    result: null,
-  });
+  const trials = bySide((side) => batches.flatMap((batch) => batch[side]));
+  return judgeTrials(trials, { ...rules, falseBlockRate });
 }
 
 function inputsOf(target: string, subjects: BySide<Subject>, published: BySide<Published>): Record<string, string> {
@@ -132,11 +107,7 @@ function inputsOf(target: string, subjects: BySide<Subject>, published: BySide<P
   };
 }
 
-async function resultOf(
-  { store, signal }: JobScope,
-  { ticket }: ExternalRun,
-  external: Policy["external"],
-): Promise<Batch> {
+async function resultOf({ store, signal }: JobScope, ticket: string, external: Policy["external"]): Promise<Batch> {
   for (;;) {
     const run = await readExternalRun(store.db, ticket);
     if (run?.result) {

@@ -33,6 +33,8 @@ export interface LifecycleOptions extends AssessmentServices, Pick<AssessmentAtt
   patienceMs: number;
   /** Writes the record and tells the listeners. */
   save(assessment: Assessment): Promise<void>;
+  /** An exam that takes the place of the assessment's own. */
+  given?: Exam;
 }
 
 /** Resolves once the verdict is stored, or `signal` is aborted. It never rejects. */
@@ -40,14 +42,13 @@ export async function runToVerdict(
   options: LifecycleOptions,
   assessment: Assessment,
   signal: AbortSignal,
-  given?: Exam,
 ): Promise<void> {
   let verdict: Verdict | undefined;
   let failingSince = 0;
   for (let pauseMs = 1000; !signal.aborted; pauseMs = Math.min(2 * pauseMs, LONGEST_PAUSE_MS)) {
     const trialsBefore = assessment.progress.trials.run;
     try {
-      verdict ??= await resumeOnMissingBlob(() => tryOnce(options, assessment, signal, given));
+      verdict ??= await resumeOnMissingBlob(() => tryOnce(options, assessment, signal));
       await dropJobs(options.store.db, { assessment: assessment.id });
       await options.save({ ...assessment, stage: "done", finishedAt: Date.now(), verdict });
       return;
@@ -67,13 +68,8 @@ function faultVerdict({ progress: { trials, spend, judgeSpend, saved } }: Assess
   return verdictOf([{ name: DEFAULT_TARGET, ...finding }], { trials, spend, judgeSpend, saved });
 }
 
-async function tryOnce(
-  options: LifecycleOptions,
-  assessment: Assessment,
-  outer: AbortSignal,
-  given?: Exam,
-): Promise<Verdict> {
-  const { store, dispatcher, log, exclusive, save } = options;
+async function tryOnce(options: LifecycleOptions, assessment: Assessment, outer: AbortSignal): Promise<Verdict> {
+  const { store, dispatcher, log, exclusive, save, given } = options;
   const ended = new AbortController();
   const signal = AbortSignal.any([outer, ended.signal]);
   const git = options.repositoryOf(assessment.repository);

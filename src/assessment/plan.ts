@@ -45,12 +45,8 @@ export async function planOf(
   const trees = bySide((side) => git.tree(request[side]));
   const load = async (side: Side): Promise<Loaded<{ policy: Policy }>> =>
     ownPolicies ? loadPolicy(trees[side]) : { kind: "absent" };
-  const [base, head, changed] = await Promise.all([
-    load("base"),
-    load("head"),
-    git.changedPaths(request.base, request.head),
-  ]);
-  const loaded = { base, head };
+  const loaded = { base: await load("base"), head: await load("head") };
+  const changed = await git.changedPaths(request.base, request.head);
   if (loaded.head.kind === "unusable" && changed.includes(POLICY_PATH)) return loaded.head;
   const own = bySide((side) => {
     const policy = loaded[side];

@@ -46,13 +46,8 @@ export async function publishBuilds(
     const earlier = done.get(nameOf(target));
     // The PR itself may make two targets build differently.
     const name = earlier && earlier.digest !== digest ? ownName(target) : nameOf(target);
-    const publication = {
-      name,
-      tag: publish.tag,
-      pull: pull.number,
-      sha: commits[side],
-      buildPath: await store.blobs.path(digest),
-    };
+    const buildPath = await store.blobs.path(digest);
+    const publication = { name, tag: publish.tag, pull: pull.number, sha: commits[side], buildPath };
     const version = done.get(name)?.version ?? (await publisher.publish(publication));
     done.set(name, { digest, version });
     versions.set(target.name, version);

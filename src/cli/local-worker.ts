@@ -50,20 +50,14 @@ export async function withLocalWorker<T>(
   const slots = options.concurrency ?? settings.BENCHGATE_CONCURRENCY;
   const drain = await workOnQueue(queue, dispatcher.server, executor, slots, SILENT);
   const git = openRepository(repository);
+  const shared = { store, dispatcher, host: executor.host };
   const stopTelling = tellOfOutages(executor.outages);
   try {
     return await work({
-      store,
-      dispatcher,
+      ...shared,
       repositoryOf: () => git,
       allowsModel: allowsModelOf(settings),
-      scopeOf: (assessment, signal) => ({
-        store,
-        dispatcher,
-        host: executor.host,
-        signal,
-        account: { assessment, repository, pull: null },
-      }),
+      scopeOf: (assessment, signal) => ({ ...shared, signal, account: { assessment, repository, pull: null } }),
     });
   } finally {
     stopTelling();

@@ -44,3 +44,7 @@ export interface Assessment extends AssessmentRequest {
 export function isOutdated({ trialFormat = 1 }: Assessment): boolean {
   return trialFormat < TRIAL_FORMAT;
 }
+
+export const UNFINISHED: Stage[] = ["building", "publishing", "benchmarking"];
+
+export const isRunning = ({ stage }: Assessment): boolean => UNFINISHED.includes(stage);

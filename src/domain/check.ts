@@ -2,6 +2,7 @@
 
 import type { Problem } from "../util/errors.ts";
 import type { Assessment } from "./assessment.ts";
+import { isRunning } from "./assessment.ts";
 import { type BuildDiff, isFinal } from "./build-diff.ts";
 import type { Verdict } from "./verdict.ts";
 
@@ -99,7 +100,7 @@ export function needsLabel(gated: string[], uncertain?: Uncertain): boolean {
 /** The first row that fits wins. */
 export function checkStateOf(facts: CheckFacts): CheckState {
   const { policy, acceptance, latest, earlier, cancelledBy, labelled, gated, uncertain, edit } = facts;
-  const live = latest?.stage === "done" || latest?.stage === "cancelled" ? undefined : latest;
+  const live = latest && isRunning(latest) ? latest : undefined;
   const decided = isDecided(latest) ? latest : earlier;
   const held = edit && edit.problems.length + edit.weakenings.length > 0 ? edit : undefined;
 

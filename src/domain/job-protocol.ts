@@ -2,7 +2,7 @@
 import type { Digest } from "../util/digest.ts";
 import { digestOfValue } from "../util/digest.ts";
 import type { Backoff } from "./backoff.ts";
-import type { Blobs, BuildResult, Host, JobSpec, ProbeResult } from "./job.ts";
+import type { Blobs, BuildResult, Host, JobSpec, PreflightResult } from "./job.ts";
 import { addSpend, NO_SPEND, type Outage, type Spend, type TrialResult } from "./trial.ts";
 
 /** One run of a job. `token` tells it from an earlier run whose worker went silent. */
@@ -22,11 +22,7 @@ export interface FinishedTrial {
 }
 
 export type JobResult =
-  | ({ kind: "build" } & BuildResult)
-  /** Each line names a task and what it lacks. */
-  | { kind: "preflight"; unmet: string[]; judgeUsd?: number }
-  | ({ kind: "probe" } & ProbeResult)
-  | ({ kind: "trial" } & FinishedTrial);
+  ({ kind: "build" } & BuildResult) | ({ kind: "preflight" } & PreflightResult) | ({ kind: "trial" } & FinishedTrial);
 
 export interface Heartbeat {
   worker: string;
@@ -59,8 +55,7 @@ export function laneOf(host: Host): string {
 
 /** The result of a job that Benchgate itself failed to run. */
 export function faultResult(kind: JobSpec["kind"], message: string, paid: Spend = NO_SPEND): JobResult {
-  if (kind === "preflight") return { kind, unmet: [message] };
-  if (kind === "probe") return { kind, versions: [], paid, problem: message };
+  if (kind === "preflight") return { kind, unmet: [message], versions: [], paid };
   return kind === "build"
     ? { kind, outcome: "error", message, log: "", deniedHosts: [] }
     : { kind: "trial", result: { outcome: "error", fault: { kind: "worker", message }, measures: {}, paid } };
@@ -71,12 +66,12 @@ export const WORKER_API_PATH = "/api/worker/v2";
 
 export function spendIn(result: JobResult): Spend {
   if (result.kind === "trial") return addSpend(result.result.paid, result.result.judgePaid);
-  return result.kind === "probe" ? result.paid : NO_SPEND;
+  return result.kind === "preflight" ? result.paid : NO_SPEND;
 }
 
 /** The blobs that a result names, which the server must have before it takes the result. */
 export function blobsOf(result: JobResult): Digest[] {
-  if (result.kind === "preflight" || result.kind === "probe") return [];
+  if (result.kind === "preflight") return [];
   if (result.kind === "build") return result.outcome === "built" ? [result.build.digest] : [];
   return [result.detail, result.recording].filter((digest) => digest !== undefined);
 }

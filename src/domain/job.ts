@@ -98,27 +98,26 @@ export interface TrialReport {
   recording?: Digest;
 }
 
-/** Asks which of these tasks a worker cannot run, and what `grading` can cost at most. */
+/** What a worker is asked before any trial is paid for. */
 export interface PreflightSpec {
   kind: "preflight";
+  /** Which of these can it not run? */
   tasks: Task[];
+  /** What can one call to this judge cost at most? */
   grading?: { judge: string; task: TaskSpec };
+  /** Which version of each of these answers now? */
+  models?: Omit<ModelVersion, "version">[];
 }
 
-/** Asks which version of each of these models answers now. */
-export interface ProbeSpec {
-  kind: "probe";
-  models: Omit<ModelVersion, "version">[];
-}
-
-export interface ProbeResult {
+export interface PreflightResult {
+  /** Each line names a task and what it lacks, or says why the questions could not be answered. */
+  unmet: string[];
+  judgeUsd?: number;
   versions: ModelVersion[];
   paid: Spend;
-  /** Why a model did not answer. */
-  problem?: string;
 }
 
-export type JobSpec = BuildSpec | CheckSpec | PreflightSpec | ProbeSpec | TrialSpec;
+export type JobSpec = BuildSpec | CheckSpec | PreflightSpec | TrialSpec;
 
 /** A worker's access to blobs: the store's own folder in one process, the server's API between machines. */
 export interface Blobs {

@@ -37,11 +37,8 @@ export function proofOf(task: string, runs: ProbeRun[], hasRubric: boolean): Tas
     if (of(probe, expected).length > 0) return [{ kind: "flaky", probe, output: of(probe, "failed")[0]?.output }];
     return hasRubric && probe !== "solution" ? [] : [{ kind: "misjudged", probe, output: surprise.output }];
   });
-  const status = findings.some(({ kind }) => kind === "misjudged")
-    ? "broken"
-    : findings.length > 0
-      ? "flaky"
-      : undefined;
+  const isBroken = findings.some(({ kind }) => kind === "misjudged");
+  const fault = findings.length > 0 && (isBroken ? "broken" : "flaky");
 
   const error = runs.find(({ outcome }) => outcome === "error");
   if (error) findings.push({ kind: "error", probe: error.probe, output: error.output });
@@ -49,14 +46,11 @@ export function proofOf(task: string, runs: ProbeRun[], hasRubric: boolean): Tas
   else if (hasRubric && runs.some(({ probe, outcome }) => probe !== "solution" && outcome === "passed"))
     findings.push({ kind: "rubric" });
 
-  const counts = PROBES.map((probe) => [
-    probe,
-    { passed: of(probe, "passed").length, failed: of(probe, "failed").length },
-  ]);
-  return {
-    task,
-    status: status ?? (findings.length > 0 ? "unproven" : "proven"),
-    runs: Object.fromEntries(counts),
-    findings,
-  };
+  const status = fault || (findings.length > 0 ? "unproven" : "proven");
+  const countsOf = (probe: Probe): object => ({
+    passed: of(probe, "passed").length,
+    failed: of(probe, "failed").length,
+  });
+  const counts = Object.fromEntries(PROBES.map((probe) => [probe, countsOf(probe)])) as TaskProof["runs"];
+  return { task, status, runs: counts, findings };
 }

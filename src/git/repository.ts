@@ -36,7 +36,7 @@ export interface GitRepository {
 export function git(
   dir: string,
   args: string[],
-  options: { input?: string; env?: Record<string, string> } = {},
+  options: { input?: string; env?: NodeJS.ProcessEnv } = {},
 ): Promise<Buffer> {
   const env = { ...process.env, GIT_TERMINAL_PROMPT: "0", GIT_NO_REPLACE_OBJECTS: "1", ...options.env };
   const limits = { maxBuffer: 2 * MAX_TREE_BYTES, timeout: GIT_TIMEOUT_MS };

@@ -50,7 +50,7 @@ export function openJobClient(serverUrl: string, token: string, dir: string): Jo
   const downloads = new Map<Digest, Promise<unknown>>();
 
   async function call(
-    method: "GET" | "POST" | "PUT",
+    method: string,
     path: string,
     body?: string | Readable,
   ): Promise<Dispatcher.ResponseData["body"]> {
@@ -136,11 +136,8 @@ export function openJobClient(serverUrl: string, token: string, dir: string): Jo
             maxRetryTime: DOWNLOAD_PATIENCE_MS,
             shouldRetry: ({ error }) => !(error instanceof PermanentError || error instanceof MissingBlobError),
             unref: true,
-          });
-          downloads.set(
-            digest,
-            retried.finally(() => downloads.delete(digest)),
-          );
+          }).finally(() => downloads.delete(digest));
+          downloads.set(digest, retried);
         }
         await downloads.get(digest);
         return cache.path(digest);

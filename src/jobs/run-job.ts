@@ -1,5 +1,5 @@
 import { randomUUID } from "node:crypto";
-import type { BuildSpec, Host, PreflightSpec, ProbeSpec } from "../domain/job.ts";
+import type { BuildSpec, Host, PreflightSpec } from "../domain/job.ts";
 import type { JobResult } from "../domain/job-protocol.ts";
 import { blobsOf, laneOf } from "../domain/job-protocol.ts";
 import { recordJob } from "../store/jobs.ts";
@@ -20,7 +20,7 @@ export interface JobScope {
 type ResultOf<Kind> = Extract<JobResult, { kind: Kind }>;
 
 /** Runs a job that needs no money reserved. Trials do, so they go through launcher.ts. */
-export async function runJob<Spec extends BuildSpec | PreflightSpec | ProbeSpec>(
+export async function runJob<Spec extends BuildSpec | PreflightSpec>(
   { store, dispatcher, host, account, signal }: JobScope,
   spec: Spec,
   id: string = `${spec.kind}-${randomUUID()}`,

@@ -119,7 +119,3 @@ function siblingsOf(agent: Package, members: Package[], packages: Package[]): Pa
   };
   return visit(agent);
 }
-
-export async function agentPackageName(tree: Tree, agentPath: string): Promise<string | undefined> {
-  return (await readProject(tree, agentPath))?.agent.manifest.name;
-}

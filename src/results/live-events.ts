@@ -1,7 +1,7 @@
 /** Reads a live experiment's event files as a stream, keeping only numbers, so memory grows with turns and not bytes. */
 import { z } from "zod";
 import { CHECKPOINTS, type LiveExperiment, type LiveUser } from "../domain/live-experiment.ts";
-import { InputError } from "../util/errors.ts";
+import { InputError, unlessThrown } from "../util/errors.ts";
 import { refuse } from "../util/text.ts";
 import { decoded, forEachLine } from "./source.ts";
 
@@ -77,12 +77,9 @@ export async function readEvents(files: EventFile[], wanted?: string): Promise<L
 }
 
 function eventOf(text: string, file: string, line: number): LiveEvent {
-  let value: unknown;
-  try {
-    value = JSON.parse(text);
-  } catch {
+  const value: unknown = unlessThrown(() => JSON.parse(text));
+  if (value === undefined)
     refuse(file, "the line is not JSON; write one whole event a line, in UTF-8, with LF or CRLF line ends", line);
-  }
   const { data, error } = eventSchema.safeParse(value);
   return data ?? refuse(file, error.issues.map(({ path, message }) => [...path, message].join(": ")).join("; "), line);
 }

@@ -1,12 +1,7 @@
-import type { Assessment, Stage } from "../domain/assessment.ts";
+import type { Assessment } from "../domain/assessment.ts";
+import { UNFINISHED } from "../domain/assessment.ts";
 import type { Db } from "./schema.ts";
 import { readRecords } from "./schema.ts";
-
-const UNFINISHED: Stage[] = ["building", "publishing", "benchmarking"];
-
-export function isRunning({ stage }: Assessment): boolean {
-  return UNFINISHED.includes(stage);
-}
 
 export async function saveAssessment(db: Db, assessment: Assessment): Promise<void> {
   const { id, repository, head, base, stage, startedAt } = assessment;
@@ -21,11 +16,8 @@ export async function saveAssessment(db: Db, assessment: Assessment): Promise<vo
 type AssessmentFilter = Partial<Pick<Assessment, "id" | "repository" | "head" | "base">>;
 
 /** The newest assessments that have all the given values, newest first. */
-export function assessmentsOf(
-  db: Db,
-  { id, repository, head, base }: AssessmentFilter,
-  most: number,
-): Promise<Assessment[]> {
+export function assessmentsOf(db: Db, filter: AssessmentFilter, most: number): Promise<Assessment[]> {
+  const { id, repository, head, base } = filter;
   const matching = db.selectFrom("assessments").where((row) => row.and({ id, repository, head, base }));
   return readRecords(matching.select("record").orderBy("started_at", "desc").limit(most));
 }

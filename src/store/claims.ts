@@ -24,24 +24,14 @@ export async function chargeClaim(tx: Db, { job, token }: Claim, total: Spend): 
   if (total.usd <= 0 && total.tokens <= 0) return;
   // A store that was restored from a backup does not know the claims that were made since.
   await recordClaim(tx, { job, token });
-  const claim = await tx
-    .selectFrom("claims")
-    .selectAll()
-    .where((row) => row.and({ job, token }))
-    .executeTakeFirst();
+  const ofJob = tx.selectFrom("claims").selectAll().where("job", "=", job);
+  const claim = await ofJob.where("token", "=", token).executeTakeFirst();
   if (!claim || (total.usd <= claim.usd && total.tokens <= claim.tokens)) return;
   const [usd, tokens] = [Math.max(claim.usd, total.usd), Math.max(claim.tokens, total.tokens)];
   await charge(tx, claim, { usd: usd - claim.usd, tokens: tokens - claim.tokens });
-  await tx
-    .updateTable("claims")
-    .set({ usd, tokens })
-    .where((row) => row.and({ job, token }))
-    .execute();
-  await tx
-    .updateTable("jobs")
-    .set({ charged_usd: usd, charged_tokens: tokens })
-    .where((row) => row.and({ id: job, token }))
-    .execute();
+  await tx.updateTable("claims").set({ usd, tokens }).where("job", "=", job).where("token", "=", token).execute();
+  const charged = { charged_usd: usd, charged_tokens: tokens };
+  await tx.updateTable("jobs").set(charged).where("id", "=", job).where("token", "=", token).execute();
 }
 
 /** Counts an arrival of the claim's result, and returns whether it is a repeat. */

@@ -41,8 +41,6 @@ export async function saveTarget(
   db: Db,
   target: { assessment: string; name: string; comparison: number; stored: Record<Side, number[]> },
 ): Promise<void> {
-  await db
-    .replaceInto("targets")
-    .values({ ...target, stored: JSON.stringify(target.stored) })
-    .execute();
+  const row = { ...target, stored: JSON.stringify(target.stored) };
+  await db.replaceInto("targets").values(row).execute();
 }

@@ -1,15 +1,25 @@
 /** An external run is one request to a team's own workflow. It takes one result, and only until it expires. */
+import { randomBytes } from "node:crypto";
 import type { Selectable } from "kysely";
+import type { Policy } from "../domain/policy/policy.ts";
 import type { RecordedTrial, Side } from "../domain/trial.ts";
-import type { Db, Tables } from "./schema.ts";
+import type { Account, Db, Tables } from "./schema.ts";
 
 export type ExternalRun = Selectable<Tables["relays"]>;
 
 export type ExternalResult = { trials: Record<Side, RecordedTrial[]> } | { problem: string };
 
-export async function addExternalRun(db: Db, run: ExternalRun): Promise<ExternalRun> {
-  await db.insertInto("relays").values(run).execute();
-  return run;
+export function addExternalRun(
+  db: Db,
+  owner: Account,
+  key: string,
+  settings: Policy["external"],
+): Promise<ExternalRun> {
+  const { assessment, repository } = owner;
+  const run = { ticket: randomBytes(16).toString("hex"), assessment, repository, key, tries: 0 };
+  const expires_at = Math.round(Date.now() + settings.minutes * 60_000);
+  const row = { ...run, workflow: settings.workflow, reading: JSON.stringify(settings.reading), expires_at };
+  return db.insertInto("relays").values(row).returningAll().executeTakeFirstOrThrow();
 }
 
 export function readExternalRun(db: Db, ticket: string): Promise<ExternalRun | undefined> {
@@ -22,11 +32,8 @@ export function externalRunsOf(db: Db, key: string): Promise<ExternalRun[]> {
 }
 
 export async function countTry(db: Db, { ticket, tries }: ExternalRun): Promise<void> {
-  await db
-    .updateTable("relays")
-    .set({ tries: tries + 1 })
-    .where("ticket", "=", ticket)
-    .execute();
+  const run = db.updateTable("relays").where("ticket", "=", ticket);
+  await run.set("tries", tries + 1).execute();
 }
 
 export function isAwaited({ result, expires_at }: ExternalRun): boolean {

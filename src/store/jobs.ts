@@ -9,6 +9,7 @@ import { wasCutShort } from "./trials.ts";
 
 type JobRow = Selectable<Tables["jobs"]>;
 
+type JobFilter = { id: string } | { assessment: string } | { repository: string };
 const OPEN: JobRow["state"][] = ["queued", "running"];
 
 export interface JobStatus {
@@ -18,11 +19,8 @@ export interface JobStatus {
 }
 
 export async function readJob(db: Db, id: string): Promise<JobStatus | undefined> {
-  const row = await db
-    .selectFrom("jobs")
-    .select(["state", "attempts", "result"])
-    .where("id", "=", id)
-    .executeTakeFirst();
+  const job = db.selectFrom("jobs").where("id", "=", id);
+  const row = await job.select(["state", "attempts", "result"]).executeTakeFirst();
   return row && { ...row, result: row.result ? JSON.parse(row.result) : undefined };
 }
 
@@ -120,10 +118,7 @@ async function receive(tx: Db, claim: Claim, result: JobResult): Promise<boolean
 }
 
 /** Gives up on unfinished jobs, which frees what they had reserved. */
-export async function dropJobs(
-  db: Db,
-  which: { id: string } | { assessment: string } | { repository: string },
-): Promise<void> {
+export async function dropJobs(db: Db, which: JobFilter): Promise<void> {
   await db
     .updateTable("jobs")
     .set({ state: "dropped" })

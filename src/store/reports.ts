@@ -1,6 +1,7 @@
 /** What the pages read from the store. */
 import { sql } from "kysely";
 import type { Assessment } from "../domain/assessment.ts";
+import { isRunning } from "../domain/assessment.ts";
 import { type Decisions, historyOf, type RepositoryHistory } from "../report/page-data/history.ts";
 import type { PageTrial } from "../report/page-data/page.ts";
 import type { Digest } from "../util/digest.ts";
@@ -17,9 +18,10 @@ export interface ShownTrials {
   details: Map<number, Digest | undefined>;
 }
 
-export async function shownTrials(db: Db, { id, stage }: Assessment): Promise<ShownTrials> {
-  const ended = stage === "done" || stage === "cancelled";
-  const records = (await trialsOfAssessment(db, id)).filter(({ finished }) => finished || !ended);
+export async function shownTrials(db: Db, assessment: Assessment): Promise<ShownTrials> {
+  const records = (await trialsOfAssessment(db, assessment.id)).filter(
+    ({ finished }) => finished || isRunning(assessment),
+  );
   const trials = records.map(({ id, target, side, task, stored, request, finished }): PageTrial => {
     const replays = !stored && finished?.result.replayed?.calls ? request.replay?.of : undefined;
     return { id, target, side, task, stored, replays, result: finished?.result };

@@ -1,7 +1,7 @@
 /** Harbor's `task.toml`, schema 1.4. As in Harbor, a key that is not known is ignored. */
 import { parse, TomlError } from "smol-toml";
 import { z } from "zod";
-import { InputError } from "../util/errors.ts";
+import { InputError, unlessThrown } from "../util/errors.ts";
 import { decodeConfig, refuse } from "../util/text.ts";
 
 export const unsupported = (what: string): string =>
@@ -124,11 +124,7 @@ export function readHarborConfig(file: string, bytes: Uint8Array): HarborConfig 
 
 /** The metadata alone, which a task has even if it cannot be run. */
 export function readHarborMetadata(bytes: Uint8Array): HarborConfig["metadata"] | undefined {
-  try {
-    return harborConfigSchema.pick({ metadata: true }).parse(tomlOf("", bytes)).metadata;
-  } catch {
-    return undefined;
-  }
+  return unlessThrown(() => harborConfigSchema.pick({ metadata: true }).parse(tomlOf("", bytes)).metadata);
 }
 
 function tomlOf(file: string, bytes: Uint8Array): unknown {

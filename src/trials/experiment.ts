@@ -33,6 +33,7 @@ import type { PlannedTrial } from "./runner.ts";
 import { runTrials } from "./runner.ts";
 
 export interface ExperimentRequest {
+  git: GitRepository;
   exam: Exam;
   /** The tasks to run, which leaves out those in quarantine. */
   tasks: Task[];
@@ -45,24 +46,25 @@ export interface ExperimentRequest {
 }
 
 /** An abort while trials run is no failure: the figures so far are returned. */
-export function runExperiment(scope: JobScope, git: GitRepository, request: ExperimentRequest): Promise<Experiment> {
+export function runExperiment(scope: JobScope, request: ExperimentRequest): Promise<Experiment> {
   const models = request.arms.flatMap(({ subject }) => modelsOf(request.exam.policy, subject.model));
   checkModelsAllowed(models, request.allowsModel);
   setMaxListeners(0, scope.signal);
-  return resumeOnMissingBlob(() => tryOnce(scope, git, request));
+  return resumeOnMissingBlob(() => tryOnce(scope, request));
 }
 
-async function tryOnce(scope: JobScope, git: GitRepository, request: ExperimentRequest): Promise<Experiment> {
+async function tryOnce(scope: JobScope, request: ExperimentRequest): Promise<Experiment> {
   const { db, blobs } = scope.store;
   const { exam, tasks, arms, repeats, budget } = request;
   const { judgeUsd } = await preflight(scope, tasks, exam.policy.judge);
-  const contenders = await Promise.all(arms.map((arm) => buildArm(scope, git, request, arm)));
+  const contenders = await Promise.all(arms.map((arm) => buildArm(scope, request, arm)));
   for (const archive of exam.archives.values()) await blobs.put(archive);
 
   const comparison = await comparisonOf(db, request, contenders);
   // All runs of one experiment share an account, and so a budget.
   const account = { ...scope.account, assessment: `experiment-${comparison}` };
-  const launcher = await openLauncher({ ...scope, account }, { budget, startedAt: Date.now(), judgeUsd });
+  const paying = { ...scope, account };
+  const launcher = await openLauncher(paying, { budget, startedAt: Date.now(), judgeUsd });
   const earlier = (await trialsOfComparison(db, comparison)).filter(({ request }) => request.round < repeats);
   const planned = interleaved(arms, tasks, repeats);
 
@@ -78,10 +80,7 @@ async function tryOnce(scope: JobScope, git: GitRepository, request: ExperimentR
     request.onProgress(counts());
   };
   const strategy = fixedPlan(scope.store, contenders, planned);
-  const stopped = await runTrials(
-    { ...scope, account },
-    { comparison, contenders, tasks, earlier, launcher, strategy, onProgress },
-  )
+  const stopped = await runTrials(paying, { comparison, contenders, tasks, earlier, launcher, strategy, onProgress })
     .catch((error) => (scope.signal.aborted ? ({ by: "interruption" } as const) : Promise.reject(error)))
     .finally(() => dropJobs(db, { assessment: account.assessment }));
 
@@ -91,21 +90,11 @@ async function tryOnce(scope: JobScope, git: GitRepository, request: ExperimentR
       finished && contender === arm.name ? { task, result: finished.result } : [],
     ),
   }));
-  return {
-    ...experimentFigures(results),
-    repeats,
-    trials: counts(),
-    stopped,
-    spend: await spendOf(db, account.assessment),
-  };
+  const spend = await spendOf(db, account.assessment);
+  return { ...experimentFigures(results), repeats, trials: counts(), stopped, spend };
 }
 
-async function buildArm(
-  scope: JobScope,
-  git: GitRepository,
-  { exam, arms }: ExperimentRequest,
-  arm: Arm,
-): Promise<Contender> {
+async function buildArm(scope: JobScope, { git, exam, arms }: ExperimentRequest, arm: Arm): Promise<Contender> {
   const { name, commit, subject } = arm;
   const suites = [...new Set([...exam.targets.map(({ suite }) => suite), ...(arm.suites ?? [])])];
   const request = { commit, exam: arms[0]?.commit, agent: subject.agent, suites, limits: exam.policy.limits };

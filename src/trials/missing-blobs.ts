@@ -6,9 +6,6 @@ const MAX_RETRIES = 3;
 
 /** Runs resumable work again when a blob is lost under it. Its first steps put the tasks and make the builds again. */
 export function resumeOnMissingBlob<T>(work: () => Promise<T>): Promise<T> {
-  return pRetry(work, {
-    retries: MAX_RETRIES,
-    minTimeout: 0,
-    shouldRetry: ({ error }) => error instanceof MissingBlobError,
-  });
+  const retrying = { retries: MAX_RETRIES, minTimeout: 0 };
+  return pRetry(work, { ...retrying, shouldRetry: ({ error }) => error instanceof MissingBlobError });
 }

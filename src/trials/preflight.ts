@@ -33,8 +33,8 @@ export async function preflight(scope: JobScope, all: Task[], judge?: string): P
 /** Which versions answer now, where `earlier` ones did. It costs a few tokens for each. */
 export async function liveVersions(scope: JobScope, earlier: ModelVersion[]): Promise<ModelVersion[]> {
   if (earlier.length === 0) return [];
-  const { versions, problem } = await runJob(scope, { kind: "probe", models: earlier });
-  if (problem)
-    throw new PermanentError(`Stored trials cannot be used until their model's version is known. ${problem}`);
+  const { versions, unmet } = await runJob(scope, { kind: "preflight", tasks: [], models: earlier });
+  if (unmet.length > 0)
+    throw new PermanentError(`Stored trials cannot be used until their model's version is known. ${unmet}`);
   return versions;
 }

@@ -32,11 +32,8 @@ export async function proveTasks(scope: JobScope, request: ProofRequest): Promis
   const { limits, repeats } = request;
   const contenders = PROBES.map((name): Contender => {
     const overlay = name === "untouched" ? undefined : name;
-    return {
-      name,
-      key: "",
-      jobFor: (task) => ({ kind: "check", repository: account.repository, task, limits, overlay }),
-    };
+    const job = { kind: "check", repository: account.repository, limits, overlay } as const;
+    return { name, key: "", jobFor: (task) => ({ ...job, task }) };
   });
   const tasks: Task[] = [];
   for (const { task, files } of request.tasks) tasks.push({ ...task, digest: await store.blobs.put(packFiles(files)) });

@@ -61,11 +61,8 @@ function headerOf(fields: HeaderData): { block: Buffer; needPax: boolean } {
 
 function longName(type: HeaderData["type"], name: string): Buffer[] {
   const text = Buffer.from(`${name}\0`);
-  return [
-    headerOf({ path: "././@LongLink", type, mode: 0o644, size: text.length }).block,
-    text,
-    tarPadding(text.length),
-  ];
+  const { block } = headerOf({ path: "././@LongLink", type, mode: 0o644, size: text.length });
+  return [block, text, tarPadding(text.length)];
 }
 
 /** What comes after them. */
@@ -191,12 +188,10 @@ export async function unpack(tarPath: string, dir: string): Promise<void> {
   }
 }
 
+type BlobPaths = { path(digest: Digest): Promise<string> };
+
 /** Unpacks a blob. It throws an ArchiveError only for what the blob rightly holds, never because it is lost or damaged. */
-export async function unpackBlob(
-  blobs: { path(digest: Digest): Promise<string> },
-  digest: Digest,
-  dir: string,
-): Promise<void> {
+export async function unpackBlob(blobs: BlobPaths, digest: Digest, dir: string): Promise<void> {
   const tarPath = await blobs.path(digest).catch((error) => {
     throw new Error(messageOf(error));
   });

@@ -37,3 +37,12 @@ export async function orInputError<T>(what: string, work: () => T | Promise<T>):
     throw new InputError(`${what}: ${messageOf(error)}`);
   }
 }
+
+/** What `read` returns, or nothing if it throws. */
+export function unlessThrown<T>(read: () => T): T | undefined {
+  try {
+    return read();
+  } catch {
+    return undefined;
+  }
+}

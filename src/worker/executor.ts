@@ -1,12 +1,12 @@
 import { join } from "node:path";
-import type { Host, JobContext, ProbeResult, ProbeSpec } from "../domain/job.ts";
-import type { TaskSpec } from "../domain/task.ts";
+import type { Host, JobContext, PreflightResult, PreflightSpec } from "../domain/job.ts";
+import type { Spend } from "../domain/trial.ts";
+import { addSpend, latestVersions, NO_SPEND } from "../domain/trial.ts";
 import type { Builder } from "./build/builder.ts";
 import { createBuilder } from "./build/builder.ts";
 import type { Gateway } from "./gateway/gateway.ts";
 import { createGateway } from "./gateway/gateway.ts";
 import { gatewaySettingsFrom, providerUrls } from "./gateway/settings.ts";
-import { probeModels } from "./probe.ts";
 import { createPackageProxy } from "./proxy/proxy.ts";
 import { packageSettingsFrom } from "./proxy/settings.ts";
 import { openSandbox } from "./sandbox/open.ts";
@@ -15,8 +15,8 @@ import { mostUsdToGrade } from "./trial/verify/judge.ts";
 
 export interface Executor extends Builder, TrialRunner, Pick<Gateway, "outages" | "backoff" | "hold"> {
   host: Host;
-  mostUsdToGrade(judge: string, task: TaskSpec): Promise<number>;
-  probe(spec: ProbeSpec, context: JobContext): Promise<ProbeResult>;
+  /** Rejects with the cause if a model does not answer. */
+  preflight(spec: PreflightSpec, context: JobContext): Promise<PreflightResult>;
 }
 
 /** `kind` is for local commands: no setting can name the sandbox `none`. */
@@ -43,8 +43,18 @@ export async function openExecutor(
     },
     ...builder,
     ...trials,
-    mostUsdToGrade: (judge, task) => mostUsdToGrade(gateway, judge, task),
-    probe: (spec, context) => probeModels(gateway, spec, context),
+    async preflight({ tasks, grading, models = [] }, { signal, spent }) {
+      let paid = NO_SPEND;
+      const pay = (charged: Spend): void => {
+        paid = addSpend(paid, charged);
+        spent?.(paid);
+      };
+      const versions = [];
+      for (const { model, endpoint } of models)
+        versions.push({ model, endpoint, version: await gateway.probe(model, endpoint, { signal, pay }) });
+      const judgeUsd = grading && (await mostUsdToGrade(gateway, grading.judge, grading.task));
+      return { unmet: await trials.unmetNeeds(tasks), judgeUsd, versions: latestVersions(versions), paid };
+    },
     outages: gateway.outages,
     backoff: gateway.backoff,
     hold: gateway.hold,

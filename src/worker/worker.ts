@@ -48,14 +48,8 @@ export async function startWorker(
 
   async function beat(): Promise<void> {
     const claims = [...running.values()].map(({ job, token, spent }) => ({ job, token, spent }));
-    const state = {
-      worker,
-      host: executor.host,
-      slots: isTakingJobs() ? slots : 0,
-      running: claims,
-      backoff: executor.backoff(),
-      outages: executor.outages(),
-    };
+    const waits = { backoff: executor.backoff(), outages: executor.outages() };
+    const state = { worker, host: executor.host, slots: isTakingJobs() ? slots : 0, running: claims, ...waits };
     try {
       const reply = await server.heartbeat(state);
       for (const token of reply.stop) running.get(token)?.stop.abort();
@@ -69,11 +63,7 @@ export async function startWorker(
 
   async function perform(spec: JobSpec, context: JobContext): Promise<JobResult> {
     if (spec.kind === "build") return { kind: "build", ...(await executor.runBuild(spec, context)) };
-    if (spec.kind === "probe") return { kind: "probe", ...(await executor.probe(spec, context)) };
-    if (spec.kind === "preflight") {
-      const judgeUsd = spec.grading && (await executor.mostUsdToGrade(spec.grading.judge, spec.grading.task));
-      return { kind: "preflight", unmet: await executor.unmetNeeds(spec.tasks), judgeUsd };
-    }
+    if (spec.kind === "preflight") return { kind: "preflight", ...(await executor.preflight(spec, context)) };
     const { result, detail, recording } = await (spec.kind === "check"
       ? executor.checkTask(spec, context)
       : executor.runTrial(spec, context));

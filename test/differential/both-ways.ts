@@ -23,7 +23,7 @@ async function team(base, enabled) {
   return repo;
 }
 
-/** Assesses each change with coupling on and off. A change is its verdict, its name, a text and what replaces it. */
+/** Assesses each change with replay on and off. A change is its verdict, its name, a text and what replaces it. */
 export function assessBothWays(base, changes) {
   let teams;
   beforeAll(async () => {
@@ -31,13 +31,13 @@ export function assessBothWays(base, changes) {
   });
 
   it.each(changes)("%s for an agent that %s", async (verdict, _, ...edit) => {
-    const [coupled, live] = await Promise.all(
+    const [replayed, live] = await Promise.all(
       teams.map(async (repo) => {
         repo.change(agentWith(...base, edit));
         return (await repo.compare(FLAGS)).json;
       }),
     );
-    const reasons = JSON.stringify([coupled, live].map(({ targets }) => targets[0].reasons));
-    expect([coupled.verdict, live.verdict], reasons).toEqual([verdict, verdict]);
+    const reasons = JSON.stringify([replayed, live].map(({ targets }) => targets[0].reasons));
+    expect([replayed.verdict, live.verdict], reasons).toEqual([verdict, verdict]);
   });
 }

@@ -1,14 +1,9 @@
 import { randomUUID } from "node:crypto";
 import PQueue from "p-queue";
+import { isRunning } from "../../src/domain/assessment.ts";
 import { TRIAL_FORMAT } from "../../src/domain/job.ts";
 import { budgetSchema } from "../../src/domain/policy/gate-rules.ts";
-import {
-  isRunning,
-  latestAssessment,
-  readAssessment,
-  runningAssessments,
-  saveAssessment,
-} from "../../src/store/assessments.ts";
+import { latestAssessment, readAssessment, runningAssessments, saveAssessment } from "../../src/store/assessments.ts";
 
 const REASONS = {
   pass: { kind: "within-tolerance" },

@@ -43,7 +43,8 @@ async function baseline(options: Options): Promise<void> {
   await untilInterrupted((signal, progress) =>
     withLocalWorker(checkout.repository, options, async (local) => {
       for (const target of exam.targets) {
-        const { trials, spend, stopped } = await runExperiment(local.scopeOf("experiment", signal), checkout.git, {
+        const { trials, spend, stopped } = await runExperiment(local.scopeOf("experiment", signal), {
+          git: checkout.git,
           exam,
           budget,
           tasks: tasksToRun(target, policy),

@@ -74,16 +74,9 @@ async function experiment(options: Options): Promise<void> {
   const result = await untilInterrupted((signal, progress) => {
     progress.show("Building");
     const onProgress = (trials: Experiment["trials"]): void => progress.show(experimentProgress(trials), "trials");
+    const request = { git: checkout.git, exam, tasks, arms, repeats, budget, onProgress };
     return withLocalWorker(checkout.repository, options, ({ scopeOf, allowsModel }) =>
-      runExperiment(scopeOf("experiment", signal), checkout.git, {
-        exam,
-        tasks,
-        arms,
-        repeats,
-        budget,
-        allowsModel,
-        onProgress,
-      }),
+      runExperiment(scopeOf("experiment", signal), { ...request, allowsModel }),
     );
   });
   if (!result) return;
@@ -112,16 +105,8 @@ async function armCommitOf(git: GitRepository, ref: string, target: Target, ownP
 }
 
 function listOf(read: (item: string) => string): (text: string, earlier?: string[]) => string[] {
-  return (text, earlier = []) => [
-    ...new Set([
-      ...earlier,
-      ...text
-        .split(",")
-        .map((item) => item.trim())
-        .filter(Boolean)
-        .map(read),
-    ]),
-  ];
+  const itemsOf = (text: string): string[] => text.split(",").flatMap((item) => item.trim() || []);
+  return (text, earlier = []) => [...new Set([...earlier, ...itemsOf(text).map(read)])];
 }
 
 function model(text: string): string {

@@ -61,10 +61,11 @@ async function reportRecorded(
       "For recorded trials, give the files, --base and --head. A stored assessment takes only its id.",
     );
   const { verdict, trials } = await judgeFiles(sources, { base, head, ...rules });
-  const title = sources
-    .slice(0, 3)
-    .map((source) => basename(source))
-    .join(", ");
-  await writePage(file, { title, links: [], assessment: judgedView(verdict, trials, { base, head }) });
+  const names = sources.slice(0, 3).map((source) => basename(source));
+  await writePage(file, {
+    title: names.join(", "),
+    links: [],
+    assessment: judgedView(verdict, trials, { base, head }),
+  });
   return verdict;
 }

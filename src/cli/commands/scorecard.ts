@@ -29,9 +29,8 @@ export function register(program: Command): void {
 async function scorecard(paths: string[], options: Options): Promise<void> {
   const read = await readEvents(eventFiles(paths), options.experiment);
   const variants = options.split ? withSplit(read, options.split) : read.variants;
-  if (!variants.some(({ name }) => name === options.control)) {
+  if (!variants.some(({ name }) => name === options.control))
     throw new InputError(`No variant is named "${options.control}". Choose with --control from ${namesOf(variants)}.`);
-  }
   if (variants.length < 2)
     throw new InputError(`All the events are of ${namesOf(variants)}, so there is nothing to compare.`);
   const result = scoreLive({ ...read, variants }, options.control);

@@ -51,39 +51,34 @@ export async function startService(env: NodeJS.ProcessEnv, sandbox?: Host["sandb
     executor && (await workOnQueue(queue, dispatcher.server, executor, settings.BENCHGATE_CONCURRENCY, log, dataDir));
   const github = createGitHubAccess(serverSettings, store);
   const { apiUrl, publicUrl } = serverSettings;
-  const { repositoryOf } = github;
-  const assessor = createAssessor({
-    store,
-    dispatcher,
+  const shared = { store, dispatcher, repositoryOf: github.repositoryOf };
+  const limits = { caps: capsOf(settings), allowsModel: allowsModelOf(settings), patienceMs: PATIENCE_MS };
+  const outputs = {
     log,
-    repositoryOf,
-    caps: capsOf(settings),
-    allowsModel: allowsModelOf(settings),
     publisher: registry && createPublisher(registry),
     dispatch: createDispatch(github, publicUrl),
-    patienceMs: PATIENCE_MS,
-  });
+  };
+  const assessor = createAssessor({ ...shared, ...limits, ...outputs });
   const routes = [
     ...(token ? [workerApi(dispatcher.server, store.blobs, token)] : []),
     ...(publicUrl ? [externalResultRoutes(store.db, github, { apiUrl, publicUrl })] : []),
   ];
+  const [diffBuilds, gauges] = [createBuildDiffer(shared), gaugesOf(dispatcher)];
   const server = await startServer({
     settings: serverSettings,
     store,
     assessor,
-    diffBuilds: createBuildDiffer({ store, dispatcher, repositoryOf }),
+    diffBuilds,
     github,
     log,
     routes,
-    gauges: gaugesOf(dispatcher),
+    gauges,
   });
   await assessor.resume();
   const stopPruning = keepPruned(store.blobs, settings.BENCHGATE_RETENTION_DAYS, log);
   if (!registry) log.warn({}, "BENCHGATE_NPM_REGISTRY is not set, so builds are benchmarked and not published");
-  log.info(
-    { url: server.url, webhooks: server.webhookUrl, jobs: redisUrl ? "redis" : "in-process" },
-    "server is listening",
-  );
+  const jobs = redisUrl ? "redis" : "in-process";
+  log.info({ url: server.url, webhooks: server.webhookUrl, jobs }, "server is listening");
 
   // Workers elsewhere keep their results until a server takes them, so only our own trials are waited for.
   return async () => {

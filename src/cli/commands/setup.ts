@@ -75,21 +75,19 @@ async function setup(options: Options): Promise<void> {
   manifest.name =
     options.name ?? `${manifest.name} for ${options.org ?? options.repositories.split("/")[0]}`.slice(0, 34);
   const { apiUrl, url: publicUrl, org: organization, port = 0 } = options;
-  const registration = await startRegistration({
-    manifest,
-    apiUrl,
-    publicUrl,
-    organization,
-    port,
-    save: (app) => save(files, options, app),
-  });
+  const save = (app: RegisteredApp): Promise<void> => saveSecrets(files, options, app);
+  const registration = await startRegistration({ manifest, apiUrl, publicUrl, organization, port, save });
   console.error(`Open this in a browser that is signed in to GitHub:\n\n  ${registration.url}\n`);
   const app = await registration.registered.finally(registration.close);
   console.log(registeredText({ name: app.name, page: app.html_url, files }));
 }
 
 /** A worker's file holds none of the App's secrets. */
-async function save(files: { server: string; worker: string }, options: Options, app: RegisteredApp): Promise<void> {
+async function saveSecrets(
+  files: Record<"server" | "worker", string>,
+  options: Options,
+  app: RegisteredApp,
+): Promise<void> {
   const shared = { BENCHGATE_WORKER_TOKEN: randomBytes(32).toString("hex") };
   const server = {
     APP_ID: app.id,

@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { unlessThrown } from "../../util/errors.ts";
 import { modelSchema } from "./agent.ts";
 
 const ENDPOINTS = ["chat", "responses", "embeddings", "messages", "gemini"] as const;
@@ -23,10 +24,5 @@ export type Endpoint = (typeof ENDPOINTS)[number];
 export type ModelAccess = z.infer<typeof accessSchema>;
 
 export function isRegExp(pattern: string): boolean {
-  try {
-    new RegExp(pattern);
-    return true;
-  } catch {
-    return false;
-  }
+  return unlessThrown(() => new RegExp(pattern)) !== undefined;
 }

@@ -20,11 +20,7 @@ export function redisQueue(url: string, log: Log): Queue {
     log.warn({ error: error.message || String(error) }, "trouble with Redis; jobs wait until it is back");
   }
 
-  function connect(options: {
-    enableOfflineQueue?: boolean;
-    maxRetriesPerRequest: number | null;
-    commandTimeout?: number;
-  }): Redis {
+  function connect(options: { maxRetriesPerRequest: number | null; commandTimeout?: number }): Redis {
     const connection = new Redis(url, { ...options, retryStrategy: () => RECONNECT_MS }).on("error", onError);
     connections.push(connection);
     return connection;
@@ -41,11 +37,8 @@ export function redisQueue(url: string, log: Log): Queue {
 
   return {
     async add(lane, job, attempt) {
-      await laneNamed(lane).add(
-        "job",
-        { job },
-        { jobId: `${job}-${attempt}`, removeOnComplete: true, removeOnFail: true },
-      );
+      const options = { jobId: `${job}-${attempt}`, removeOnComplete: true, removeOnFail: true };
+      await laneNamed(lane).add("job", { job }, options);
     },
     consume(lane, concurrency, handle) {
       const worker = new Worker<{ job: string }>(lane, ({ data }) => handle(data.job), {

@@ -10,12 +10,9 @@ import { WEBHOOK_PATH } from "./webhooks.ts";
 /** A figure that is read at each scrape. Its name gets the prefix `benchgate_`. */
 export type Gauges = Record<string, { help: string; read(): number | Promise<number> }>;
 
-export function createMetrics(
-  db: Db,
-  github: GitHubAccess,
-  assessor: Assessor,
-  more: Gauges,
-): { routes: Hono; close(): void } {
+type Metrics = { routes: Hono; close(): void };
+
+export function createMetrics(db: Db, github: GitHubAccess, assessor: Assessor, more: Gauges): Metrics {
   const registry = new Registry();
   const counter = (name: string, help: string, ...labelNames: string[]): Counter =>
     new Counter({ name: `benchgate_${name}_total`, help, labelNames, registers: [registry] });

@@ -45,15 +45,8 @@ export interface PullQueue extends WorkQueue<PullId> {
   hint(hint: Hint): Promise<void>;
 }
 
-export function createPullQueue({
-  db,
-  assessor,
-  github,
-  reconciler,
-  watcher,
-  settings,
-  log,
-}: PullQueueOptions): PullQueue {
+export function createPullQueue(options: PullQueueOptions): PullQueue {
+  const { db, assessor, github, reconciler, watcher, settings, log } = options;
   const hints = new LRUCache<string, Hint & { heardAt: number }>({ max: MAX_REMEMBERED });
   const progressKeys = new LRUCache<string, string>({ max: MAX_REMEMBERED });
   const queue = createWorkQueue(nameOf, readAndReconcile, log);

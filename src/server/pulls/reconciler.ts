@@ -64,16 +64,9 @@ export interface Reconciler {
   handleCommand: CommandHandler;
 }
 
-export function createReconciler({
-  db,
-  assessor,
-  commits,
-  buildDiffs,
-  github,
-  log,
-  reportUrlOf,
-}: ReconcilerOptions): Reconciler {
-  const handleCommand = createCommandHandler({ db, assessor, commits, log });
+export function createReconciler(options: ReconcilerOptions): Reconciler {
+  const { db, assessor, commits, buildDiffs, github, reportUrlOf } = options;
+  const handleCommand = createCommandHandler(options);
   const lockCommit = createKeyedMutex();
   const save = (record: PullRecord, changes: Partial<PullRecord>): Promise<void> =>
     savePullRecord(db, Object.assign(record, changes));
@@ -138,7 +131,7 @@ export function createReconciler({
     if (waiting !== (record.waiting ?? false)) await save(record, { waiting, settled: undefined });
     if (!waiting) await stopAssessment(db, assessor, record);
     if (!isAboutToStart(snapshot.state) || Date.now() < startsAt) return snapshot;
-    const starting = startAssessment({ db, assessor, log }, of);
+    const starting = startAssessment(options, of);
     if (!(await succeedsSoon(starting))) await writeOutput(attempt, snapshot);
     await starting;
     return readSnapshot(db, of);

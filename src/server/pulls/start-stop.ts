@@ -1,7 +1,8 @@
 /** Labels a pull request, and starts and stops its assessment. Each step is safe to repeat. */
 import type { Assessor } from "../../assessment/assessor.ts";
+import { isRunning } from "../../domain/assessment.ts";
 import { LABEL, nameOf, type Pull } from "../../domain/pull.ts";
-import { isRunning, latestAssessment } from "../../store/assessments.ts";
+import { latestAssessment } from "../../store/assessments.ts";
 import { markOffBranch, type PullRecord, pullRecords } from "../../store/pulls/pulls.ts";
 import type { Db } from "../../store/schema.ts";
 import type { Log } from "../../util/log.ts";

@@ -23,14 +23,8 @@ type CommandFilter = Partial<
 
 /** In the order that they were given, whatever the order in which they arrived. */
 function commandsWith<Command>(db: Db, filter: CommandFilter): Promise<Command[]> {
-  const wanted = db.selectFrom("commands").where("answer", "is not", "ignored");
-  return readRecords(
-    wanted
-      .where((row) => row.and(filter))
-      .select("record")
-      .orderBy("at")
-      .orderBy("id"),
-  );
+  const matching = db.selectFrom("commands").where((row) => row.and(filter));
+  return readRecords(matching.where("answer", "is not", "ignored").select("record").orderBy("at").orderBy("id"));
 }
 
 export function unansweredCommands(db: Db, { repository, number }: Partial<PullId> = {}): Promise<PullCommand[]> {

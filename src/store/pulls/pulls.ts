@@ -33,10 +33,8 @@ export interface PullRecord extends PullId {
 
 type CommitPair = Pick<Decided, "repository" | "head" | "base">;
 
-export async function readPullRecord(
-  db: Db,
-  { repository, number, group = "" }: PullId,
-): Promise<PullRecord | undefined> {
+export async function readPullRecord(db: Db, id: PullId): Promise<PullRecord | undefined> {
+  const { repository, number, group = "" } = id;
   const query = db.selectFrom("pulls").where((row) => row.and({ repository, number, queue_branch: group }));
   return (await readRecords<PullRecord>(query.select("record")))[0];
 }

@@ -41,13 +41,8 @@ export function mostUsdOf(price: Pricer, model: ServedModel, question: Question)
   return Math.max(...requestsFor(model, question).map((request) => price(model, mostUsage(request)).usd));
 }
 
-export function ask(
-  providers: Providers,
-  model: ServedModel,
-  question: Question,
-  asking: AskOptions,
-): Promise<AskResult> {
-  return firstAnswer(providers, requestsFor(model, question), asking);
+export function ask(providers: Providers, model: ServedModel, question: Question, how: AskOptions): Promise<AskResult> {
+  return firstAnswer(providers, requestsFor(model, question), how);
 }
 
 /** Asks at `endpoint`, where the model has answered before, or else tries each of its provider's protocols. */

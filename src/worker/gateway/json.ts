@@ -1,3 +1,5 @@
+import { unlessThrown } from "../../util/errors.ts";
+
 /** Readers for JSON that an agent or a provider wrote. They never throw: a value of the wrong type reads as empty. */
 export type Json = Record<string, unknown>;
 
@@ -27,12 +29,8 @@ export function countOf(value: unknown): number {
 }
 
 export function parseObject(text: string): Json | undefined {
-  try {
-    const value: unknown = JSON.parse(text);
-    return isObject(value) ? value : undefined;
-  } catch {
-    return undefined;
-  }
+  const value: unknown = unlessThrown(() => JSON.parse(text));
+  return isObject(value) ? value : undefined;
 }
 
 export function nestsDeeperThan(value: unknown, levels: number): boolean {

@@ -20,7 +20,7 @@ export interface Selecting {
   category?: string[];
 }
 
-export interface LocalTask extends SuiteTask {
+export interface LocalTask extends Pick<SuiteTask, "task"> {
   folder: string;
   files: FileEntry[];
 }
@@ -56,11 +56,7 @@ export async function tasksIn(given: string | undefined, selecting: Selecting): 
   const tasks = readSuite(suite, files, selection, byFlags ? folder : POLICY_PATH);
   if (!byFlags && tasks.length < folders.size)
     console.error(`The policy's \`tasks\` selects ${tasks.length} of the ${folders.size} tasks. --task '*' takes all.`);
-  return tasks.map((each) => ({
-    ...each,
-    folder: join(suite, each.task.name),
-    files: folders.get(each.task.name) ?? [],
-  }));
+  return tasks.map(({ task }) => ({ task, folder: join(suite, task.name), files: folders.get(task.name) ?? [] }));
 }
 
 /** In the policy's suite its selection holds, as it does for an exam, but a task that is named is always taken. */

@@ -53,11 +53,8 @@ async function create(name: string, options: Writing): Promise<void> {
 async function add(name: string | undefined, options: AddOptions & Writing): Promise<void> {
   const { addFromCommit } = await import("./add.ts");
   const folder = await addFromCommit(options.suite ?? (await defaultSuite()), name, options);
-  await announce(
-    folder,
-    "Make sure that its prompt says all that the tests demand, without giving the fix away",
-    options,
-  );
+  const next = "Make sure that its prompt says all that the tests demand, without giving the fix away";
+  await announce(folder, next, options);
 }
 
 async function announce(folder: string, next: string, { json }: Printing): Promise<void> {

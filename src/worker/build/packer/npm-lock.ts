@@ -1,5 +1,6 @@
 import { writeFileSync } from "node:fs";
 import { z } from "zod";
+import { unlessThrown } from "../../../util/errors.ts";
 import type { FileEntry } from "../../../util/files.ts";
 
 const entrySchema = z
@@ -37,9 +38,5 @@ export function resolveTarballs({ path, content }: FileEntry, scopes: string[]):
 
 /** A broken lockfile is left for npm to complain of. */
 function lockIn(content: Buffer): z.infer<typeof lockSchema> | undefined {
-  try {
-    return lockSchema.parse(JSON.parse(content.toString()));
-  } catch {
-    return undefined;
-  }
+  return unlessThrown(() => lockSchema.parse(JSON.parse(content.toString())));
 }

@@ -4,6 +4,7 @@
  * names the kinds of noise that it relied on, and the gate trusts it only once base has been seen to need them too.
  */
 import { createContext, Script } from "node:vm";
+import { unlessThrown } from "../../../util/errors.ts";
 import { DATES, followsTheClock, MONTH, TIME, type TimedText, UNIX_TIME } from "./dates.ts";
 
 export interface NoiseRule {
@@ -162,10 +163,7 @@ let watchdog: { script: Script; context: { work?: () => unknown } } | undefined;
 /** A policy's pattern runs on an agent's text, and one that backtracks would stall every trial on the worker. */
 function withinASecond<Result>(work: () => Result): Result | undefined {
   watchdog ??= { script: new Script("work()"), context: createContext({}) };
-  watchdog.context.work = work;
-  try {
-    return watchdog.script.runInContext(watchdog.context, { timeout: 1000 });
-  } catch {
-    return undefined;
-  }
+  const { script, context } = watchdog;
+  context.work = work;
+  return unlessThrown(() => script.runInContext(context, { timeout: 1000 }));
 }

@@ -88,13 +88,8 @@ export function createBlame(
     };
   }
 
-  async function faultFor({
-    request,
-    failure,
-    how,
-    sawOutage,
-    waitedMs,
-  }: UnansweredRequest): Promise<Fault | undefined> {
+  async function faultFor(largest: UnansweredRequest): Promise<Fault | undefined> {
+    const { request, failure, how, sawOutage, waitedMs } = largest;
     const { model } = request;
     const message = describeFailure(model, failure);
     const wasWaiting = how === "slow" || how === "silent";

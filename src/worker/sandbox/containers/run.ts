@@ -3,9 +3,10 @@ import { spawn } from "node:child_process";
 import { randomUUID } from "node:crypto";
 import { existsSync, readFileSync, realpathSync, rmSync, symlinkSync } from "node:fs";
 import { dirname, join } from "node:path";
+import { unlessThrown } from "../../../util/errors.ts";
 import { makePublicFile, makePublicFolder } from "../folders.ts";
 import { grantAccess, writeIdentityFiles } from "../instance.ts";
-import { ifAlive, kill } from "../process/processes.ts";
+import { kill } from "../process/processes.ts";
 import { type Stdio, spawnInSession } from "../process/spawn.ts";
 import { type Launched, supervise } from "../process/supervise.ts";
 import { type Mount, type Ran, type SandboxCommand, SandboxError, type SandboxPlan } from "../sandbox.ts";
@@ -176,7 +177,7 @@ function prepareRemoval({ program }: Engine, name: string): () => Promise<unknow
 async function launch(engine: Engine, name: string, pidFile: string, args: string[], stdio: Stdio): Promise<Launched> {
   const flags = [`--name=${name}`, "--stop-timeout=0", ...(engine.isPodman ? [`--pidfile=${pidFile}`] : [])];
   const child = await spawnInSession(engine.program, ["run", ...flags, ...args], stdio, process.env);
-  const rootPid = (): number | undefined => ifAlive(() => Number(readFileSync(pidFile, "latin1"))) || undefined;
+  const rootPid = (): number | undefined => unlessThrown(() => Number(readFileSync(pidFile, "latin1"))) || undefined;
   let retry: NodeJS.Timeout | undefined;
   const killContainer = (): void => {
     clearTimeout(retry);

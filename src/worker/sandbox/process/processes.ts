@@ -1,6 +1,7 @@
 /** What Linux's /proc says of processes. On other systems it says nothing. */
 import { readdirSync, readFileSync, readlinkSync, statSync } from "node:fs";
 import { sumOf } from "../../../stats/numbers.ts";
+import { unlessThrown } from "../../../util/errors.ts";
 
 /** Linux's O_CLOEXEC, which Node's constants lack. */
 const CLOSE_ON_EXEC = 0o2000000;
@@ -13,18 +14,9 @@ interface ProcessUsage {
   pids: number[];
 }
 
-/** A process may end at any moment, and takes its files in /proc with it. */
-export function ifAlive<T>(read: () => T): T | undefined {
-  try {
-    return read();
-  } catch {
-    return undefined;
-  }
-}
-
-export const procFile = (path: string): string => ifAlive(() => readFileSync(`/proc/${path}`, "utf8")) ?? "";
+export const procFile = (path: string): string => unlessThrown(() => readFileSync(`/proc/${path}`, "utf8")) ?? "";
 const numbersIn = (folder: string): number[] =>
-  (ifAlive(() => readdirSync(folder)) ?? []).map(Number).filter(Number.isInteger);
+  (unlessThrown(() => readdirSync(folder)) ?? []).map(Number).filter(Number.isInteger);
 const field = (text: string, name: string): number => Number(new RegExp(`^${name}:\\s+(\\d+)`, "m").exec(text)?.[1]);
 
 /** Gives a function that measures `root` and its descendants. An unrelated process is read once and never again. */
@@ -62,7 +54,7 @@ export function proportionalBytes(pids: number[]): number {
 export function deletedFileBytes(pids: number[]): number {
   const sizes = new Map<string, number>();
   for (const path of pids.flatMap((pid) => numbersIn(`/proc/${pid}/fd`).map((fd) => `/proc/${pid}/fd/${fd}`))) {
-    const stats = ifAlive(() => (readlinkSync(path).endsWith(" (deleted)") ? statSync(path) : undefined));
+    const stats = unlessThrown(() => (readlinkSync(path).endsWith(" (deleted)") ? statSync(path) : undefined));
     if (stats) sizes.set(`${stats.dev}:${stats.ino}`, stats.blocks * 512);
   }
   return sumOf([...sizes.values()], Number);
@@ -87,5 +79,5 @@ export function inheritableDescriptors(): number[] {
 
 /** Kills a process, or the group `-pid`, that may have ended already. */
 export function kill(pid: number): void {
-  ifAlive(() => process.kill(pid, "SIGKILL"));
+  unlessThrown(() => process.kill(pid, "SIGKILL"));
 }

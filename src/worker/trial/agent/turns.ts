@@ -7,12 +7,8 @@ import type { Ran, SandboxCommand, SandboxInstance } from "../../sandbox/sandbox
 export function converseByCommand(instance: SandboxInstance, command: SandboxCommand, prompts: string[]): Promise<Ran> {
   const turn = (index: number): Promise<Ran> => {
     const env = { ...command.env, BENCHGATE_TURN: String(index + 1) };
-    return instance.run({
-      ...command,
-      env,
-      keepReply: true,
-      stdin: promptOf(prompts[index] ?? "", prompts.slice(0, index)),
-    });
+    const stdin = promptOf(prompts[index] ?? "", prompts.slice(0, index));
+    return instance.run({ ...command, env, keepReply: true, stdin });
   };
   return runTurns(prompts.length, turn, ({ ending }) => ending === "exited");
 }

@@ -5,6 +5,7 @@ import { posix } from "node:path";
 import { z } from "zod";
 import { outputOf } from "../../../domain/ending.ts";
 import type { HarborVerifier } from "../../../domain/harbor.ts";
+import { unlessThrown } from "../../../util/errors.ts";
 import { quote } from "../../../util/shell.ts";
 import type { Image } from "../../sandbox/containers/engine.ts";
 import { type Layers, layersOn } from "../../sandbox/containers/images.ts";
@@ -72,12 +73,8 @@ function rewardsIn(logs: string): Rewarded["rewards"] {
     const reward = readNumber(logs, "reward.txt");
     return reward === undefined ? undefined : { reward };
   }
-  try {
-    const rewards = rewardsSchema.parse(JSON.parse(json.toString()));
-    return Object.keys(rewards).length ? rewards : undefined;
-  } catch {
-    return undefined;
-  }
+  const rewards = unlessThrown(() => rewardsSchema.parse(JSON.parse(json.toString())));
+  return rewards && Object.keys(rewards).length > 0 ? rewards : undefined;
 }
 
 /** The agent's own programs copy the artifacts out, so only the verifier's programs are trusted to place them. */

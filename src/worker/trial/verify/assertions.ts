@@ -1,5 +1,6 @@
 import { runInNewContext } from "node:vm";
 import type { Assertion } from "../../../domain/task.ts";
+import { unlessThrown } from "../../../util/errors.ts";
 import { readInside, resolveInside } from "../workspace/tree.ts";
 
 /** A text is checked in memory. This limit is public: see docs/task-format.md. */
@@ -43,9 +44,6 @@ function textFailures(text: string, { contains, lacks, matches }: Checks): strin
 
 /** The agent chooses the text, and some texts keep a pattern busy for years. */
 function isMatch(source: string, text: string): boolean {
-  try {
-    return runInNewContext('new RegExp(source, "m").test(text)', { source, text }, { timeout: MATCH_WITHIN_MS });
-  } catch {
-    return false;
-  }
+  const options = { timeout: MATCH_WITHIN_MS };
+  return unlessThrown(() => runInNewContext('new RegExp(source, "m").test(text)', { source, text }, options)) ?? false;
 }

@@ -11,6 +11,7 @@ import {
   type Stats,
 } from "node:fs";
 import { setImmediate as yieldToEventLoop } from "node:timers/promises";
+import { unlessThrown } from "../../../util/errors.ts";
 import { ENTRIES_BETWEEN_YIELDS } from "../../cache/trees.ts";
 
 /** Bounds the memory and time that an agent can cost the worker by making files. */
@@ -38,14 +39,6 @@ export async function listTree(
     }
   }
   return listing;
-}
-
-function unlessThrown<T>(read: () => T): T | undefined {
-  try {
-    return read();
-  } catch {
-    return undefined;
-  }
 }
 
 /** Where `path` leads, if that exists and lies under `root`. Nothing may be running in `root`. */

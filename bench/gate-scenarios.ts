@@ -160,5 +160,11 @@ export function* chain(
 export function storedFrom(trials: readonly Trial[], side: Trial["side"], as: Trial["side"]): Trial[] {
   return trials
     .filter((trial) => trial.side === side)
-    .map(({ task, request, origin, result }, id) => ({ id, side: as, task, origin: request ?? origin, result }));
+    .map(({ task, request, firstRequest, result }, id) => ({
+      id,
+      side: as,
+      task,
+      firstRequest: request ?? firstRequest,
+      result,
+    }));
 }

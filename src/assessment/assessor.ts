@@ -53,7 +53,7 @@ export function createAssessor(options: Omit<LifecycleOptions, "save" | "exclusi
     const stop = new AbortController();
     // One that is resumed after an upgrade goes on with trials of the present format alone.
     const current = { ...structuredClone(assessment), trialFormat: TRIAL_FORMAT };
-    const ended = runToVerdict({ ...options, exclusive, save, given: exam }, current, stop.signal);
+    const ended = runToVerdict({ ...options, exclusive, save, givenExam: exam }, current, stop.signal);
     active.set(assessment.id, { stop, ended: ended.finally(() => active.delete(assessment.id)) });
   }
 

@@ -54,7 +54,7 @@ export async function compareSides(
         return { result: await concluded(store, launcher, comparison, trials, decision.finding) };
       outlook = decision.outlook ?? outlook;
       const requested = decision.requests.map(({ side, ...request }) => ({ ...request, contender: side }));
-      return { run: [...requested, ...controlOfStart(contenders.head, trials)] };
+      return { run: [...requested, ...baseTrialOnFailedStart(contenders.head, trials)] };
     };
 
     const result = await runTrials(scope, {
@@ -79,7 +79,7 @@ function gateTrialOf(trial: TrialRecord, unreplayable: Set<number>): Trial {
   const sideOf = (name: string): Side => (name === "base" ? "base" : "head");
   const request = { ...trial.request, side: sideOf(ranAs) };
   const recorded = finished?.recording !== undefined && !unreplayable.has(id);
-  const asked = stored ? { origin: request } : { request };
+  const asked = stored ? { firstRequest: request } : { request };
   return { id, side: sideOf(contender), task, ...asked, result: finished?.result, recorded };
 }
 
@@ -100,7 +100,7 @@ function liveOfBase(trials: Trials): TrialRecord[] {
 }
 
 /** Stored trials do not show that base would start now, so it is given the task on which head did not. */
-function controlOfStart(head: Contender, trials: Trials): PlannedTrial[] {
+function baseTrialOnFailedStart(head: Contender, trials: Trials): PlannedTrial[] {
   if (!hasFailedToStart(head, trials, false) || liveOfBase(trials).length > 0) return [];
   const last = trials.findLast(({ stored }) => !stored)?.request;
   return last ? [{ contender: "base", task: last.task, round: last.round, course: last.course }] : [];

@@ -34,7 +34,7 @@ export interface LifecycleOptions extends AssessmentServices, Pick<AssessmentAtt
   /** Writes the record and tells the listeners. */
   save(assessment: Assessment): Promise<void>;
   /** An exam that takes the place of the assessment's own. */
-  given?: Exam;
+  givenExam?: Exam;
 }
 
 /** Resolves once the verdict is stored, or `signal` is aborted. It never rejects. */
@@ -69,13 +69,13 @@ function faultVerdict({ progress: { trials, spend, judgeSpend, saved } }: Assess
 }
 
 async function tryOnce(options: LifecycleOptions, assessment: Assessment, outer: AbortSignal): Promise<Verdict> {
-  const { store, dispatcher, log, exclusive, save, given } = options;
+  const { store, dispatcher, log, exclusive, save, givenExam } = options;
   const ended = new AbortController();
   const signal = AbortSignal.any([outer, ended.signal]);
   const git = options.repositoryOf(assessment.repository);
   // After a restore the clone is missing, so fetch the commits again.
   if (git.remote) await unlessAborted(signal, () => git.fetch([assessment.head, assessment.base, assessment.exam]));
-  const exam = given ?? (await requireExam(git, assessment.exam));
+  const exam = givenExam ?? (await requireExam(git, assessment.exam));
 
   const reported = new Map<string, TargetProgress>();
   const models = new Set<string>();
@@ -113,7 +113,7 @@ async function tryOnce(options: LifecycleOptions, assessment: Assessment, outer:
     const findings = await assess(options, {
       assessment,
       exam,
-      ownPolicies: !given,
+      ownPolicies: !givenExam,
       exclusive,
       signal,
       async update(changes) {

@@ -7,7 +7,7 @@ import { parseEnvironment } from "../util/environment.ts";
 import { InputError } from "../util/errors.ts";
 
 const dollars = z.coerce.number("give a number of dollars, such as 250").min(0);
-const count = z.coerce.number("give a whole number").int().min(1);
+const count = z.coerce.number("give a whole number of 1 or more").int().min(1);
 
 const settingsSchema = z.object({
   BENCHGATE_DATA_DIR: z.string().default(envPaths("benchgate", { suffix: "" }).data),

@@ -18,7 +18,7 @@ export interface TrialRequest {
   retries?: number;
   /** One of those errors may have hidden a failure, so the verdict must also hold with this trial counted as one. */
   erred?: boolean;
-  /** The gate's state when it asked. The latest request's is the current one. */
+  /** The gate's state when it asked, under the name that stored trials have. The latest request's is the current one. */
   course?: GateState;
 }
 
@@ -46,7 +46,7 @@ export interface Trial {
   /** Absent on a stored trial: one that was launched before these two builds were first compared. */
   request?: TrialRequest;
   /** On a stored trial, the request that another comparison launched it with. */
-  origin?: TrialRequest;
+  firstRequest?: TrialRequest;
   /** Absent while the trial is queued or running. */
   result?: TrialResult;
   /** Whether it left a recording that another trial can replay. */

@@ -59,7 +59,7 @@ export function chooseReplays(evidence: Evidence, state: GateState): ReplayChoic
   const differsAtOnce = new Set<string>();
   let [replays, live] = [0, 0];
   for (const trial of trials) {
-    const replay = (trial.request ?? trial.origin)?.replay;
+    const replay = (trial.request ?? trial.firstRequest)?.replay;
     if (trial.side !== "head" || !replay) continue;
     used.add(replay.of);
     if (!trial.request || !isGraded(trial)) continue;

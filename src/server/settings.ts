@@ -57,7 +57,8 @@ const environmentSchema = z.object({
 });
 
 export function serverSettingsFrom(env: NodeJS.ProcessEnv): ServerSettings {
-  const given = parseEnvironment(environmentSchema, env);
+  const filled = Object.fromEntries(Object.entries(env).filter(([, value]) => value?.trim()));
+  const given = parseEnvironment(environmentSchema, filled);
   const { GITHUB_CLIENT_ID: id, GITHUB_CLIENT_SECRET: secret } = given;
   if (!id !== !secret) throw new InputError("GITHUB_CLIENT_ID and GITHUB_CLIENT_SECRET: set both, or neither");
   return {

@@ -56,12 +56,12 @@ export function isGraded(trial: Trial): trial is GradedTrial {
 
 /** Whether base replayed one of its own recordings. It asks the request, since a stored trial may have run as head. */
 export function isBaseReplay(trial: Trial): boolean {
-  const request = trial.request ?? trial.origin;
+  const request = trial.request ?? trial.firstRequest;
   return request?.side === "base" && request.replay !== undefined;
 }
 
 export function isRecheck(trial: Trial): boolean {
-  return (trial.request ?? trial.origin)?.purpose === "recheck";
+  return (trial.request ?? trial.firstRequest)?.purpose === "recheck";
 }
 
 /** The recording that a head trial followed for at least one call. */
@@ -69,8 +69,8 @@ export function recordingOf(trial: Trial): number | undefined {
   return trial.side === "head" && trial.result?.replayed?.calls ? trial.request?.replay?.of : undefined;
 }
 
-function observationOf({ request, origin, result }: GradedTrial): Observation {
-  return (request ?? origin)?.erred ? { ...result, erred: true } : result;
+function observationOf({ request, firstRequest, result }: GradedTrial): Observation {
+  return (request ?? firstRequest)?.erred ? { ...result, erred: true } : result;
 }
 
 /** A task gets pairs only if `isReplayValid` accepts it. */

@@ -9,7 +9,7 @@ export function describeProblem({ file, line, message }: Problem): string {
   return `${file}${line ? `:${line}` : ""}: ${message}`;
 }
 
-/** A failure that trying again cannot fix. Its message says what to do: a command prints it alone and exits with 2. */
+/** A failure that trying again cannot fix. Its message says what to do, and is shown without a stack trace. */
 export class PermanentError extends Error {}
 
 /** A commit cannot be built or published, because of what it holds. */

@@ -10,10 +10,10 @@ import { gatewaySettingsFrom, providerUrls } from "./gateway/settings.ts";
 import { createPackageProxy } from "./proxy/proxy.ts";
 import { packageSettingsFrom } from "./proxy/settings.ts";
 import { openSandbox } from "./sandbox/open.ts";
-import { createTrialRunner, type TrialRunner } from "./trial/runner.ts";
+import { createTrialExecutor, type TrialExecutor } from "./trial/trial-executor.ts";
 import { mostUsdToGrade } from "./trial/verify/judge.ts";
 
-export interface Executor extends Builder, TrialRunner, Pick<Gateway, "outages" | "backoff" | "hold"> {
+export interface Executor extends Builder, TrialExecutor, Pick<Gateway, "outages" | "backoff" | "hold"> {
   host: Host;
   /** Rejects with the cause if a model does not answer. */
   preflight(spec: PreflightSpec, context: JobContext): Promise<PreflightResult>;
@@ -31,7 +31,7 @@ export async function openExecutor(
   const gateway = createGateway(gatewaySettings);
   const packages = createPackageProxy(packageSettings, cacheDir);
   const builder = createBuilder({ sandbox, packages, cacheDir });
-  const trials = createTrialRunner({ sandbox, gateway, packages, cacheDir });
+  const trials = createTrialExecutor({ sandbox, gateway, packages, cacheDir });
   return {
     host: {
       sandbox: sandbox.kind,

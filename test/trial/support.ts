@@ -14,7 +14,7 @@ import { gatewaySettingsFrom } from "../../src/worker/gateway/settings.ts";
 import { createPackageProxy } from "../../src/worker/proxy/proxy.ts";
 import { packageSettingsFrom } from "../../src/worker/proxy/settings.ts";
 import { openSandbox } from "../../src/worker/sandbox/open.ts";
-import { createTrialRunner } from "../../src/worker/trial/runner.ts";
+import { createTrialExecutor } from "../../src/worker/trial/trial-executor.ts";
 import { describeWith } from "../support/needs.ts";
 import { scratch } from "../support/scratch.ts";
 
@@ -110,7 +110,7 @@ export function useRunner(open, settings = () => ({})) {
       packageSettingsFrom({ BENCHGATE_BUILD_REGISTRY: provider.url, ...settings() }),
       cacheDir,
     );
-    const runner = createTrialRunner({ sandbox: await open(), gateway, packages, cacheDir });
+    const runner = createTrialExecutor({ sandbox: await open(), gateway, packages, cacheDir });
     Object.assign(world, { provider, gateway, runner, cacheDir });
   });
   afterAll(async () => {

@@ -14,7 +14,7 @@ import { runTrial } from "./trial.ts";
 import { createCopies } from "./workspace/copies.ts";
 
 /** A trial or a check rejects only when its signal is aborted. Any other fault becomes an `error` outcome. */
-export interface TrialRunner {
+export interface TrialExecutor {
   runTrial(spec: TrialSpec, context: JobContext): Promise<TrialReport>;
   checkTask(check: CheckSpec, context: JobContext): Promise<TrialReport>;
   /** For each task that this worker cannot run, its name and why. It runs none of their code. */
@@ -23,7 +23,7 @@ export interface TrialRunner {
   close(): Promise<void>;
 }
 
-export function createTrialRunner({ gateway, ...shared }: BuildResources & { gateway: Gateway }): TrialRunner {
+export function createTrialExecutor({ gateway, ...shared }: BuildResources & { gateway: Gateway }): TrialExecutor {
   const cache = openCache(join(resolve(shared.cacheDir), "unpacked"), shared.sandbox.owner);
   const resources = { ...shared, cache, copies: createCopies(), harbor: createHarbor() };
   return {

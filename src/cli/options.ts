@@ -28,7 +28,7 @@ export function withSettingsFile(command: Command): Command {
   return command
     .option("--settings <file>", "read settings from this file; the environment wins over it")
     .hook("preAction", async () => {
-      const { settings } = command.opts<{ settings?: string }>();
-      if (settings) await orInputError(`Cannot read the settings in ${settings}`, () => process.loadEnvFile(settings));
+      const file = command.opts<{ settings?: string }>().settings;
+      if (file) await orInputError(`Cannot read the settings in ${file}`, () => process.loadEnvFile(file));
     });
 }

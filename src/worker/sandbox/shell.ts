@@ -48,7 +48,8 @@ export function initScript(command: SandboxCommand, diskMb: number, processes: n
     ...(bridgeNode ? [startBridge(bridgeNode)] : []),
     // Bash calls the limit on processes -u, and dash calls it -p.
     `{ ulimit -u ${processes} || ulimit -p ${processes}; } 2>/dev/null`,
-    preamble(command, diskMb),
+    // A container engine relays the two streams apart, so output could overtake STARTED and be taken for the engine's.
+    preamble(command, diskMb) + (command.keepReply || typeof command.stdin === "function" ? "" : "\nexec >&2"),
     `/bin/sh -c ${quote(command.script)}\nexit $?`,
   ].join("\n");
 }

@@ -20,7 +20,6 @@ import { connectProviders, type Providers } from "./upstream/providers.ts";
 import type { Retrier } from "./upstream/retry.ts";
 import { createRetrier } from "./upstream/retry.ts";
 
-export type { GatewaySession, SessionOptions } from "./session.ts";
 export interface Gateway extends Omit<Retrier, "retry"> {
   open(options: SessionOptions): Promise<GatewaySession>;
   /** Asks one question, such as a judge's. An outage is waited out. */

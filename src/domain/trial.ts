@@ -115,5 +115,7 @@ export interface RecordedTrial {
   agent: string;
   task: string;
   outcome: Outcome;
+  /** From 0 to 1. */
+  score?: number;
   measures: Measures;
 }

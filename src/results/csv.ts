@@ -9,6 +9,7 @@ import {
   FORMULA,
   OPTIONAL_COLUMNS,
   REQUIRED_COLUMNS,
+  RESULT_COLUMNS,
   RowError,
   trialOf,
 } from "./row.ts";
@@ -19,7 +20,7 @@ const DELIMITERS = [",", ";", "\t", "|"];
 const MAX_TITLE_LINES = 50;
 /** A quote that is never closed would otherwise make the parser buffer the rest of the file. */
 const MAX_ROW = 16 * 2 ** 20;
-const KNOWN = new Set<string>([...REQUIRED_COLUMNS, ...OPTIONAL_COLUMNS]);
+const KNOWN = new Set<string>([...REQUIRED_COLUMNS, ...RESULT_COLUMNS, ...OPTIONAL_COLUMNS]);
 
 interface CsvHeader {
   /** The characters and lines before it. */
@@ -39,13 +40,13 @@ export async function readCsv(file: string, start: string, take: TrialSink): Pro
     if (errors[0]) throw new RowError("a quote is not closed where it should be; double any quote inside a cell");
     const cell = (column: Column): string | undefined => unescaped(cells[positions.get(column) ?? cells.length]);
     // Files that were joined end to end repeat their header. The length is only a quick first test.
-    const isHeader = (cell("passed")?.length ?? 0) > 5 && cells.every((text, at) => columnName(text) === names[at]);
+    const isHeader = cell("task")?.trim().length === 4 && cells.every((text, at) => columnName(text) === names[at]);
     if (isHeader || cells.every(isBlank)) return;
     if (cells.length > names.length && !cells.slice(names.length).every(isBlank))
       throw new RowError(
         `the row has ${cells.length} cells and the header ${names.length}; quote any cell that holds "${delimiter}"`,
       );
-    take(trialOf(file, cell));
+    take(trialOf(file, line, cell));
   };
 
   async function* body(): AsyncGenerator<string> {
@@ -81,13 +82,18 @@ function unescaped(text: string | undefined): string | undefined {
   return text?.startsWith("'") && FORMULA.test(text) ? text.slice(1) : text;
 }
 
+function lackingFrom(names: string[]): Column[] {
+  const lacking = REQUIRED_COLUMNS.filter((column) => !names.includes(column));
+  return RESULT_COLUMNS.some((column) => names.includes(column)) ? lacking : [...lacking, "passed"];
+}
+
 function headerOf(file: string, start: string): CsvHeader {
   let offset = 0;
-  let nearest = { line: 0, lacking: [...REQUIRED_COLUMNS] };
+  let nearest = { line: 0, lacking: lackingFrom([]) };
   for (const [line, text] of start.split(/(?<=\n|\r(?!\n))/, MAX_TITLE_LINES).entries()) {
     for (const delimiter of DELIMITERS) {
       const names = (Papa.parse<string[]>(text.trimEnd(), { delimiter }).data[0] ?? []).map(columnName);
-      const lacking = REQUIRED_COLUMNS.filter((column) => !names.includes(column));
+      const lacking = lackingFrom(names);
       if (lacking.length < nearest.lacking.length) nearest = { line, lacking };
       if (lacking.length > 0) continue;
       const twice = names.find((name, index) => KNOWN.has(name) && names.indexOf(name) !== index);
@@ -96,6 +102,6 @@ function headerOf(file: string, start: string): CsvHeader {
     }
     offset += text.length;
   }
-  const message = `the header lacks ${nearest.lacking.join(", ")}; a trials file needs the columns agent, task and passed`;
+  const message = `the header lacks ${nearest.lacking.join(", ")}; a trials file needs the columns agent, task, and passed or score`;
   return refuse(file, message, nearest.line + 1);
 }

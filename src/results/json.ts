@@ -37,7 +37,7 @@ function takeRow(file: string, value: unknown, take: TrialSink, line?: number): 
   const row: Record<string, unknown> = Object.keys(value).some((key) => /[^a-z_]/.test(key))
     ? Object.fromEntries(Object.entries(value).map(([key, cell]) => [columnName(key), cell]))
     : (value as Record<string, unknown>);
-  take(atLine(file, line, () => trialOf(file, (column) => row[column])));
+  take(atLine(file, line, () => trialOf(file, line, (column) => row[column])));
 }
 
 /** An array of rows. One whose first item has neither `agent` nor `passed` is other data, and gives no trials. */

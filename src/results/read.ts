@@ -36,6 +36,7 @@ export async function readTrials(
   }
   applyScores(chosen.values(), reading);
   const all = [...chosen.values()].flat();
+  if (all.some(({ offScale }) => offScale)) for (const trial of all) trial.score = undefined;
   addCachedTokens(all, reading.cachedTokens);
   const lost = tasksLost([...found.values()].flat(), all);
   return new Map(
@@ -54,8 +55,8 @@ function tasksLost(records: FoundTrial[], kept: FoundTrial[]): string[] {
 }
 
 function withoutDetails(found: FoundTrial): RecordedTrial {
-  const { agent, task, outcome, measures, details } = found;
-  return details ? { agent, task, outcome, measures } : found;
+  const { agent, task, outcome, score, measures } = found;
+  return score === undefined ? { agent, task, outcome, measures } : { agent, task, outcome, score, measures };
 }
 
 type NameMatches = { name: string; byAgent: FoundTrial[]; byAlias: FoundTrial[] };

@@ -1,9 +1,12 @@
 /** One row of a trials file, in CSV or JSON. */
-import type { Measures, Outcome } from "../domain/trial.ts";
+import { unitScore } from "../domain/score.ts";
+import type { Measures } from "../domain/trial.ts";
 import { refuse } from "../util/text.ts";
 import type { FoundTrial } from "./source.ts";
 
-export const REQUIRED_COLUMNS = ["agent", "task", "passed"] as const;
+export const REQUIRED_COLUMNS = ["agent", "task"] as const;
+/** A row needs at least one of these, unless it is an error. */
+export const RESULT_COLUMNS = ["passed", "score"] as const;
 export const MEASURE_COLUMNS = {
   tokens: "tokens",
   cost_usd: "costUsd",
@@ -18,7 +21,7 @@ export const ERROR_PREFIX = "infra:";
 export const FORMULA = /^'*[=+\-@\t\r]/;
 
 type MeasureColumn = keyof typeof MEASURE_COLUMNS;
-export type Column = (typeof REQUIRED_COLUMNS)[number] | MeasureColumn | (typeof NOTE_COLUMNS)[number];
+export type Column = MeasureColumn | (typeof REQUIRED_COLUMNS | typeof RESULT_COLUMNS | typeof NOTE_COLUMNS)[number];
 
 const MEASURES = Object.entries(MEASURE_COLUMNS) as [MeasureColumn, keyof Measures][];
 const PASSED = new Set(["1", "1.0", "1,0", "1.00", "1,00", "true", "yes", "y", "pass", "passed"]);
@@ -44,7 +47,7 @@ export function columnName(heading: string): string {
     .replace(/[\s-]+/g, "_");
 }
 
-export function trialOf(file: string, cell: (column: Column) => unknown): FoundTrial {
+export function trialOf(file: string, line: number | undefined, cell: (column: Column) => unknown): FoundTrial {
   const measures: Measures = {};
   for (const [column, measure] of MEASURES) {
     const value = amountOf(column, cell(column));
@@ -52,9 +55,30 @@ export function trialOf(file: string, cell: (column: Column) => unknown): FoundT
   }
   const mode = cell("failure_mode");
   const isError = typeof mode === "string" && mode.trim().toLowerCase().startsWith(ERROR_PREFIX);
-  const outcome: Outcome = isError ? "error" : outcomeOf(cell("passed"));
-  const trial = { agent: nameOf("agent", cell("agent")), task: nameOf("task", cell("task")), outcome, measures };
+  const result: RowResult = isError ? { outcome: "error" } : resultOf(file, line, cell("passed"), cell("score"));
+  const trial = { agent: nameOf("agent", cell("agent")), task: nameOf("task", cell("task")), measures, ...result };
   return isBlank(cell("excluded_as")) ? trial : { ...trial, details: { file, excluded: true } };
+}
+
+type RowResult = Pick<FoundTrial, "outcome" | "score" | "isScoreOnly" | "offScale">;
+
+/** Beside `passed`, a `score` may be a figure of the file's own on any scale, so it is no reason to refuse the file. */
+function resultOf(file: string, line: number | undefined, passed: unknown, written: unknown): RowResult {
+  if (isBlank(written)) return { outcome: outcomeOf(passed) };
+  const score = unitScore(typeof written === "string" ? shareIn(written) : written);
+  if (score !== undefined)
+    return isBlank(passed) ? { outcome: "failed", score, isScoreOnly: true } : { outcome: outcomeOf(passed), score };
+  const problem = `score is ${shown(written)}; use a number from 0 to 1, or a percentage such as 85%`;
+  if (isBlank(passed)) throw new RowError(problem);
+  return { outcome: outcomeOf(passed), offScale: `${file}${line ? `:${line}` : ""}: ${problem}` };
+}
+
+/** A score has no thousands, so a comma in it is a decimal comma. */
+function shareIn(shownAs: string): number {
+  const digits = shownAs.trim().replace(/\s*%$/, "").replace(",", ".");
+  if (!PLAIN_NUMBER.test(digits)) return Number.NaN;
+  // Rounded, since 8.2 / 100 is a little under 0.082 and would miss that threshold.
+  return shownAs.includes("%") ? Number((Number(digits) / 100).toPrecision(15)) : Number(digits);
 }
 
 /** No blank is over 4 characters. Testing that first speeds up a large file, where most cells are numbers. */
@@ -79,7 +103,7 @@ function outcomeOf(value: unknown): "passed" | "failed" {
   if (PASSED.has(word)) return "passed";
   if (FAILED.has(word)) return "failed";
   throw new RowError(
-    `passed is ${shown(value)}; use 1 or 0, or mark a trial that has no result with a failure_mode that starts with "${ERROR_PREFIX}"`,
+    `passed is ${shown(value)}; use 1 or 0, give a score, or mark a trial that has no result with a failure_mode that starts with "${ERROR_PREFIX}"`,
   );
 }
 

@@ -21,6 +21,7 @@ export function applyScores(sides: Iterable<FoundTrial[]>, { score: wanted, thre
         `No trial of "${trials[0]?.agent}" has the score ${wanted.join(" or ")}. Give --score one of ${listOf(scored)}.`,
       );
     for (const trial of trials) {
+      if (trial.isScoreOnly) trial.outcome = (trial.score ?? 0) >= (threshold ?? 1) ? "passed" : "failed";
       if (!trial.details?.scores) continue;
       const { file, scores } = trial.details;
       const deciding = wanted ? named(scores.all, wanted) : scores.main;

@@ -34,6 +34,10 @@ export interface TrialOrigin {
 
 export interface FoundTrial extends RecordedTrial {
   details?: TrialOrigin;
+  /** A row with no `passed`, whose outcome follows from its score once the threshold is known. */
+  isScoreOnly?: boolean;
+  /** Names the trial's score and where it stands, if that is no number from 0 to 1. */
+  offScale?: string;
 }
 
 /**

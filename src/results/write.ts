@@ -1,5 +1,6 @@
 /** Writes a trials file, as CSV or JSON Lines. */
 import Papa from "papaparse";
+import { unitScore } from "../domain/score.ts";
 import type { RecordedTrial } from "../domain/trial.ts";
 import { ERROR_PREFIX, FORMULA, MEASURE_COLUMNS, OPTIONAL_COLUMNS } from "./row.ts";
 
@@ -11,13 +12,13 @@ export interface ExportedTrial extends RecordedTrial {
   excludedAs?: string;
 }
 
-const COLUMNS = ["agent", "task", "trial", "passed", ...OPTIONAL_COLUMNS];
+const COLUMNS = ["agent", "task", "trial", "passed", ...OPTIONAL_COLUMNS, "score"];
 
-function cellsOf({ agent, task, trial, outcome, measures, failureMode, excludedAs }: ExportedTrial): unknown[] {
+function cellsOf({ agent, task, trial, outcome, score, measures, failureMode, excludedAs }: ExportedTrial): unknown[] {
   const unmarked = outcome === "error" && !failureMode?.startsWith(ERROR_PREFIX);
   const mode = unmarked ? `${ERROR_PREFIX}${failureMode ?? "error"}` : failureMode;
   const figures = Object.values(MEASURE_COLUMNS).map((measure) => measures[measure]);
-  return [agent, task, trial, Number(outcome === "passed"), ...figures, mode, excludedAs];
+  return [agent, task, trial, Number(outcome === "passed"), ...figures, mode, excludedAs, unitScore(score)];
 }
 
 /** The lines of a trials file. Text that a spreadsheet would run gains an apostrophe, which the reader takes off. */

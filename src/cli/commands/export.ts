@@ -33,12 +33,12 @@ export function rowsOf(trials: TrialOfTarget[]): ExportedTrial[] {
   );
   return trials.flatMap(({ id, target, side, task, stored, contender, request, finished }) => {
     if (!finished) return [];
-    const { outcome, measures, fault, ending } = finished.result;
+    const { outcome, score, measures, fault, ending } = finished.result;
     const failureMode = fault?.kind ?? (ending === "exited" ? undefined : ending);
     const agent = several ? `${target}/${side}` : side;
     const isSetAside = stored && side === "base" && rerun.has(target);
     const excludedAs = exclusionOf(contender, request, finished.result) ?? (isSetAside ? "set-aside" : undefined);
-    return [{ agent, task, trial: id, outcome, measures, failureMode, excludedAs }];
+    return [{ agent, task, trial: id, outcome, score, measures, failureMode, excludedAs }];
   });
 }
 

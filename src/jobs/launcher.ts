@@ -43,6 +43,8 @@ export interface Launcher {
   launch(job: string, trial: TrialJob, signal: AbortSignal): Promise<FinishedTrial | undefined>;
   /** What is left of the budget. Trials in flight have not been taken from it yet. */
   left(): Promise<BudgetLeft>;
+  /** How many trials the lane's workers can run at once. It is at least 1. */
+  slots(): number;
   /** The operator's cap, if that is what ran out. */
   capReached(): Reason | undefined;
 }
@@ -52,7 +54,7 @@ export async function openLauncher(scope: JobScope, options: LauncherOptions): P
   const { budget, startedAt, caps = {}, judgeUsd } = options;
   const ceilings: Ceilings = { ...caps, assessment: budget.usd };
   const lane = laneOf(scope.host);
-  const slots = new PQueue({ concurrency: 1 });
+  const launches = new PQueue({ concurrency: 1 });
   const admissions = new PQueue({ concurrency: 1 });
   const inFlight = new Set<string>();
   let finished = await countFinishedTrials(store.db, account.assessment);
@@ -118,14 +120,18 @@ export async function openLauncher(scope: JobScope, options: LauncherOptions): P
     }
   }
 
+  function slots(): number {
+    return Math.max(1, dispatcher.workers.slots(lane));
+  }
+
   function resize(): void {
-    slots.concurrency = Math.max(1, dispatcher.workers.slots(lane));
+    launches.concurrency = slots();
   }
 
   return {
     launch(job, trial, signal) {
       resize();
-      return slots.add(() => runTrial(job, trial, signal));
+      return launches.add(() => runTrial(job, trial, signal));
     },
     async left() {
       resize();
@@ -137,6 +143,7 @@ export async function openLauncher(scope: JobScope, options: LauncherOptions): P
         minutes: Math.max(0, budget.minutes - (Date.now() - startedAt) / 60_000),
       };
     },
+    slots,
     capReached: () =>
       exhausted && exhausted !== "assessment"
         ? { kind: "operator-cap", cap: exhausted, usd: caps[exhausted] ?? 0 }

@@ -6,11 +6,13 @@ import { join } from "node:path";
 /** Text that starts with `#!` is executable, and `null` deletes a file or a folder. */
 export type Files = Record<string, string | Buffer | null>;
 
+export type MergeMethod = "merge" | "squash" | "rebase";
+
 export interface Objects {
   dir: string;
   commit(parents: string[], files: Files, message: string): string;
-  /** A merge commit. Throws on a conflict. */
-  merge(into: string, head: string, message: string): string;
+  /** Merges as GitHub's button does, and gives the last commit that it makes. Throws on a conflict. */
+  merge(into: string, head: string, message: string, method?: MergeMethod): string;
   /** Copies in the commit that a repository on disk has checked out. */
   take(repository: string): string;
   read(commit: string, path: string): Buffer | undefined;
@@ -43,9 +45,13 @@ export function createObjects(parent: string): Objects {
     dir,
     commit: (parents, files, message) =>
       text(["fast-import", "--quiet", "--force"], importStream(parents, files, message)),
-    merge(into, head, message) {
-      const tree = text(["merge-tree", "--write-tree", into, head]);
-      return text(["commit-tree", tree, "-p", into, "-p", head, "-m", message]);
+    merge(into, head, message, method = "merge") {
+      const steps = method === "rebase" ? text(["rev-list", "--reverse", `${into}..${head}`]).split("\n") : [head];
+      const others = method === "merge" ? ["-p", head] : [];
+      return steps.reduce((parent, step) => {
+        const tree = text(["merge-tree", "--write-tree", into, step]);
+        return text(["commit-tree", tree, "-p", parent, ...others, "-m", message]);
+      }, into);
     },
     take(repository) {
       git(["fetch", "--quiet", repository, "HEAD"]);

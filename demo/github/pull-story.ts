@@ -1,7 +1,7 @@
 /** What people do to a pull request. Each action resolves once its webhook has been answered. */
 import { setTimeout as sleep } from "node:timers/promises";
 import { moveBranch, requireRole } from "./branches.ts";
-import type { Files } from "./objects.ts";
+import type { Files, MergeMethod } from "./objects.ts";
 import { addComment, addLabel, announce, sameLabel } from "./pull-events.ts";
 import { checkRunShape, checkSuiteShape, commitShape, labelShape, pullShape, reviewShape } from "./pull-shapes.ts";
 import { botOf, type CheckRun, type GitHubState, type LocalPull, type Repository, tipOf } from "./world.ts";
@@ -42,7 +42,7 @@ export interface PullStory extends CommitStory {
   close(): Promise<void>;
   reopen(): Promise<void>;
   /** Throws unless the required check allows it, or `bypass` is set. */
-  merge(options?: { bypass?: boolean }): Promise<void>;
+  merge(options?: { bypass?: boolean; method?: MergeMethod }): Promise<void>;
   /** Adds it to its base branch's merge queue. */
   enqueue(): Promise<GroupStory>;
   /** The bodies of the App's comments. */
@@ -136,10 +136,15 @@ export function pullStory(world: GitHubState, repository: Repository, pull: Loca
     },
     close: () => change({ state: "closed" }, "closed"),
     reopen: () => change({ state: "open" }, "reopened"),
-    async merge({ bypass = false } = {}) {
+    async merge({ bypass = false, method } = {}) {
       if (!bypass && !story.mayMerge()) throw new Error(`Pull request ${pull.number} may not merge`);
-      const merged = repository.objects.merge(tipOf(repository, pull.baseRef), pull.head, `Merge ${pull.title}`);
-      const closed = change({ state: "closed", merged: true }, "closed", {}, "maintainer");
+      const merged = repository.objects.merge(
+        tipOf(repository, pull.baseRef),
+        pull.head,
+        `Merge ${pull.title}`,
+        method,
+      );
+      const closed = change({ state: "closed", mergedAs: merged }, "closed", {}, "maintainer");
       await Promise.all([closed, moveBranch(world, repository, pull.baseRef, merged)]);
     },
     enqueue: () => enqueue(world, repository, pull),

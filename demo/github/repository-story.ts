@@ -110,7 +110,6 @@ async function open(world: GitHubState, repository: Repository, options: PullOpt
     baseRef,
     base,
     state: "open",
-    merged: false,
     draft,
     labels: [],
     comments: [],

@@ -43,7 +43,8 @@ export interface LocalPull {
   /** As on GitHub, this does not follow the base branch until the PR itself changes. */
   base: string;
   state: "open" | "closed";
-  merged: boolean;
+  /** Once it is merged, the commit that its base branch was moved to. */
+  mergedAs?: string;
   draft: boolean;
   labels: string[];
   comments: LocalComment[];

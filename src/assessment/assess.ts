@@ -140,7 +140,7 @@ async function publish(
 
 /** The finding of each target whose sides differ, by its name. They share one budget and one false-block rate. */
 async function compareAll(
-  { caps, dispatch }: AssessmentServices,
+  { caps, dispatch, repositoryOf }: AssessmentServices,
   scope: JobScope,
   { assessment, exam, exclusive, update, onProgress }: AssessmentAttempt,
   built: BuiltTarget[],
@@ -162,7 +162,7 @@ async function compareAll(
   await update({ stage: "benchmarking" });
 
   const findings = differing.map(async (each): Promise<[string, Finding]> => {
-    const comparison = { ...each, rules, repeats };
+    const comparison = { ...each, rules, repeats, commits: assessment, git: repositoryOf(assessment.repository) };
     const report = (progress?: TargetProgress): void =>
       onProgress(each.target, modelsOfSides(policy, each.contenders), progress);
     report();
@@ -179,7 +179,7 @@ function comparisonOfTarget(
   scope: JobScope,
   policy: Policy,
   { target, subjects, builds }: BuiltTarget,
-): Omit<Comparison, "rules"> | undefined {
+): Omit<Comparison, "rules" | "commits" | "git"> | undefined {
   if (!builds.base.digest || !builds.head.digest) return undefined;
   const base = contenderOf(scope, policy, "base", subjects.base, builds.base.digest);
   const head = contenderOf(scope, policy, "head", subjects.head, builds.head.digest);

@@ -19,7 +19,7 @@ import { runTrials } from "../trials/runner.ts";
 import { hasFailedToStart, hasStarted, lastOutputOf } from "../trials/start.ts";
 import { isOfOtherVersion, versionsOf } from "../trials/stored.ts";
 import type { Comparison } from "./comparison-trials.ts";
-import { openEarlierTrials, unreplayableTrials } from "./comparison-trials.ts";
+import { noteChange, openEarlierTrials, unreplayableTrials } from "./comparison-trials.ts";
 import { findingWithoutTrials } from "./findings.ts";
 import type { TargetProgress } from "./progress.ts";
 import { tallyOfTrials } from "./progress.ts";
@@ -70,6 +70,7 @@ export async function compareSides(
     if (result === "restart" || result.verdict === "error") await closeComparison(store.db, record.id);
     if (result === "restart") continue;
     if (hasNoBase(result)) await retireTrials(store.db, record.id);
+    await noteChange(store.db, record, result);
     return result;
   }
 }

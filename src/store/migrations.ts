@@ -79,4 +79,15 @@ export const MIGRATIONS: Record<string, Migration> = {
     "alter table trials add column contender text not null default ''",
     "update trials set contender = coalesce(request ->> 'arm', request ->> 'side')",
   ]),
+  // Earlier trials are tied to no commit. They join a history once their build is tried again.
+  "007-branch-history": step([
+    `create table builds (repository text not null, target text not null, comparison integer not null,
+        sha text not null, merge_base text not null, key text not null, conditions text not null,
+        primary key (repository, target, comparison, sha, merge_base)) strict, without rowid`,
+    `create table merged_heads (repository text not null, head text not null, merged_as text not null,
+        primary key (repository, head)) strict, without rowid`,
+    "alter table comparisons add column starts_at_base integer not null default 0",
+    "alter table comparisons add column starts_at_head integer not null default 0",
+    "create index targets_by_comparison on targets (comparison)",
+  ]),
 };

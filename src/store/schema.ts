@@ -33,7 +33,23 @@ export interface Tables {
     /** The assessment that last worked on it; null once the test may not be continued. */
     assessment: string | null;
     created_at: number;
+    /** 1 if its finding starts the branch's history anew from that side. */
+    starts_at_base: Generated<number>;
+    starts_at_head: Generated<number>;
   };
+  /** The commit behind each contender of a comparison or a baseline. `merge_base` is empty except for a head. */
+  builds: {
+    repository: string;
+    target: string;
+    comparison: number;
+    sha: string;
+    merge_base: string;
+    /** The contender's key, and the digest of its conditions. */
+    key: string;
+    conditions: string;
+  };
+  /** The commit that each assessed head became when GitHub merged it into the default branch. */
+  merged_heads: { repository: string; head: string; merged_as: string };
   /** The evidence behind each target of an assessment. */
   targets: {
     assessment: string;

@@ -2,8 +2,9 @@ import { randomUUID } from "node:crypto";
 import type { Expression, Selectable } from "kysely";
 import { sql } from "kysely";
 import type { TrialRequest } from "../domain/evidence.ts";
+import { CONTROL } from "../domain/experiment.ts";
 import type { FinishedTrial } from "../domain/job-protocol.ts";
-import { SIDES, type Side } from "../domain/trial.ts";
+import { type Measures, SIDES, type Side } from "../domain/trial.ts";
 import type { Digest } from "../util/digest.ts";
 import type { Db, Tables } from "./schema.ts";
 
@@ -13,6 +14,8 @@ export interface TrialRecord {
   comparison: number;
   /** The name of the contender that it is a trial of, such as `base`. */
   contender: string;
+  /** That contender's key. Empty once the trial is retired. */
+  key: Digest;
   task: string;
   taskDigest: Digest;
   /** What its strategy asked for. */
@@ -21,6 +24,8 @@ export interface TrialRecord {
   stored?: boolean;
   /** Of a stored trial, the `contender` that it had in the comparison that ran it. */
   ranAs?: string;
+  /** Set on a stored trial from the branch's history, which another build ran than the one that it stands in for. */
+  ofOtherBuild?: boolean;
   /** The identity and age of the model calls in it: those of the first trial to make them, where it was replayed. */
   origin: { id: number; at: number };
   /** The origin it takes on if it does replay anything. */
@@ -30,10 +35,7 @@ export interface TrialRecord {
   finished?: FinishedTrial;
 }
 
-export interface NewTrial extends Pick<TrialRecord, "contender" | "request" | "taskDigest" | "replays"> {
-  /** The contender's key. */
-  key: Digest;
-}
+export type NewTrial = Pick<TrialRecord, "contender" | "key" | "request" | "taskDigest" | "replays">;
 
 type GradedRecord = TrialRecord & { finished: FinishedTrial };
 
@@ -42,8 +44,9 @@ export function isGradedRecord(trial: TrialRecord): trial is GradedRecord {
   return trial.finished !== undefined && trial.finished.result.outcome !== "error";
 }
 
+/** Those that the contender's own build ran. */
 export function gradedTrialsOf(contender: string, trials: readonly TrialRecord[]): GradedRecord[] {
-  return trials.filter((trial) => trial.contender === contender).filter(isGradedRecord);
+  return trials.filter((trial) => trial.contender === contender && !trial.ofOtherBuild).filter(isGradedRecord);
 }
 
 /** SQLite takes 32,766 values in a statement. */
@@ -81,10 +84,74 @@ export function trialsOfComparison(db: Db, comparison: number): Promise<TrialRec
   return trialsWhere(db, sql`comparison = ${comparison}`);
 }
 
-/** The trials of the contender with this key that had finished by `before`, whichever comparison they were for. */
-export function trialsOfContender(db: Db, key: Digest, since: number, before: number): Promise<TrialRecord[]> {
-  return trialsWhere(db, sql`subject = ${key} and created_at >= ${since} and finished_at <= ${before}`);
+export function trialsWithIds(db: Db, ids: number[]): Promise<TrialRecord[]> {
+  return trialsWhere(db, sql`trials.id in ${listOf(ids)}`);
 }
+
+/** The trials that were launched at `since` or later, and had finished by `before`. */
+export interface Period {
+  since: number;
+  before: number;
+}
+
+/**
+ * Two kinds of trial never count for another comparison. One that ran ahead was kept or stopped by how long it took,
+ * which is tied to how it ended. Base's replay of a recording only showed what is noise in that.
+ */
+function mayBeStored({ since, before }: Period): Expression<unknown> {
+  return sql`created_at >= ${since} and finished_at <= ${before} and request ->> 'purpose' is not 'ahead'
+    and not (contender = 'base' and origin is not null)`;
+}
+
+/** The trials of the contender with this key, whichever comparison they were for. */
+export function trialsOfContender(db: Db, key: Digest, period: Period): Promise<TrialRecord[]> {
+  return trialsWhere(db, sql`subject = ${key} and ${mayBeStored(period)}`);
+}
+
+/**
+ * Lists the graded trials that these contenders ran as a side or a control, oldest first. Of those that share a
+ * recording it lists the newest. A busy branch has far more than are wanted, so none is loaded whole.
+ */
+export async function listHistory(
+  db: Db,
+  keys: Digest[],
+  taskDigests: Digest[],
+  period: Period,
+): Promise<Pick<TrialRecord, "id" | "task">[]> {
+  const hasReplayed = sql`origin is not null and result ->> '$.result.replayed.calls'`;
+  const { rows } = await sql<{ task: string; ids: string }>`select task, json_group_array(id) as ids from (
+      select max(trials.id) as id, task from trials join jobs on jobs.id = trials.job
+      where subject in ${listOf(keys)} and task_digest in ${listOf(taskDigests)}
+        and contender in ${listOf([...SIDES, CONTROL])} and ${mayBeStored(period)}
+        and result ->> '$.result.outcome' != 'error' and iif(${hasReplayed}, origin_at, created_at) >= ${period.since}
+      group by iif(${hasReplayed}, origin, trials.id)
+    ) group by task`.execute(db);
+  const listed = rows.flatMap(({ task, ids }) => (JSON.parse(ids) as number[]).map((id) => ({ id, task })));
+  return listed.sort((a, b) => a.id - b.id);
+}
+
+/** Enough to steady a mean, and few enough to follow a change of model. */
+const LATEST_TRIALS = 500;
+
+/** What a trial of this repository has lately taken, under any conditions. A figure that none of them has is absent. */
+export async function meanMeasuresOf(
+  db: Db,
+  repository: string,
+): Promise<Pick<Measures, "tokens" | "costUsd" | "durationS">> {
+  const { rows } = await sql<Record<string, number | null>>`select avg(measures ->> 'tokens') as tokens,
+      avg(measures ->> 'costUsd') as costUsd, avg(measures ->> 'durationS') as durationS from (
+      select result -> '$.result.measures' as measures from trials cross join jobs on jobs.id = trials.job
+      where repository = ${repository} and result ->> '$.kind' = 'trial' and result ->> '$.result.outcome' != 'error'
+        and result ->> '$.result.measures.modelCalls'
+      order by trials.id desc limit ${LATEST_TRIALS})`.execute(db);
+  return Object.fromEntries(Object.entries(rows[0] ?? {}).filter(([, mean]) => mean !== null));
+}
+
+/** One value for a list of any length. */
+const listOf = (values: readonly (string | number)[]): Expression<unknown> =>
+  sql`(select value from json_each(${JSON.stringify(values)}))`;
+
+export const isRetired = ({ key }: TrialRecord): boolean => key === "";
 
 /** Keeps a comparison's trials for its own report, and from ever counting as stored trials of another. */
 export async function retireTrials(db: Db, comparison: number): Promise<void> {
@@ -108,7 +175,7 @@ export async function trialsOfAssessment(db: Db, assessment: string): Promise<Tr
   const lists: TrialOfTarget[][] = [];
   for (const { name: target, comparison, stored } of targets) {
     for (const side of SIDES) {
-      const used = await trialsWhere(db, sql`trials.id in (select value from json_each(${stored}, ${`$.${side}`}))`);
+      const used = await trialsWithIds(db, JSON.parse(stored)[side]);
       lists.push(used.map((trial) => ({ ...trial, target, side, stored: true })));
     }
     const fresh = await trialsOfComparison(db, comparison);
@@ -138,6 +205,7 @@ function recordOf(row: TrialRow): TrialRecord {
     job: row.job,
     comparison: row.comparison,
     contender: row.contender,
+    key: row.subject,
     task: row.task,
     taskDigest: row.task_digest,
     request: JSON.parse(row.request),

@@ -23,6 +23,11 @@ export interface Contender {
   jobFor(task: Task): TrialJob;
 }
 
+export interface BuildContender extends Contender {
+  /** Equal for the builds of one agent under the same conditions. */
+  conditions: Digest;
+}
+
 /** A build as a contender. Its key covers everything that can change how a trial ends. */
 export function contenderOf(
   { account: { repository }, host }: Pick<JobScope, "account" | "host">,
@@ -30,22 +35,30 @@ export function contenderOf(
   name: string,
   { agent, model }: Subject,
   build: Digest,
-): Contender {
+): BuildContender {
   const { limits, access, judge, coupling } = policy;
   const urls = modelsOf(policy, model).map((name) => host.providers[providerOf(name)]);
   // How the build was made is left out: its digest already says what came of that.
   const { run, protocol, env, files } = agent;
-  const key = digestOfValue({
+  const lessBuild = {
     TRIAL_FORMAT,
     repository,
-    build,
     agent: { run, protocol, env, files },
     model,
     judge,
     access,
     limits: { ...limits, buildMinutes: undefined },
     host: { ...host, providers: urls },
-  });
+  };
+  const key = digestOfValue({ ...lessBuild, build });
+  // With no build to tell them apart, two agents of one repository may differ only in their folder.
+  const conditions = digestOfValue({ ...lessBuild, path: agent.path });
   const shared = { kind: "trial", repository, build, agent, model, limits, access, mask: coupling.mask } as const;
-  return { name, key, model, jobFor: (task) => ({ ...shared, task, judge: task.spec.rubric ? judge : undefined }) };
+  return {
+    name,
+    key,
+    conditions,
+    model,
+    jobFor: (task) => ({ ...shared, task, judge: task.spec.rubric ? judge : undefined }),
+  };
 }

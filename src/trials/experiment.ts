@@ -14,6 +14,7 @@ import { openLauncher } from "../jobs/launcher.ts";
 import type { JobScope } from "../jobs/run-job.ts";
 import { armDidNotBuild } from "../report/commands/experiment.ts";
 import { experimentFigures } from "../stats/experiment.ts";
+import { saveBuild } from "../store/builds.ts";
 import { openComparison } from "../store/comparisons.ts";
 import { dropJobs } from "../store/jobs.ts";
 import type { Db } from "../store/schema.ts";
@@ -24,7 +25,7 @@ import { digestOfValue } from "../util/digest.ts";
 import { CommitError, PermanentError } from "../util/errors.ts";
 import { DAY_MS } from "../util/time.ts";
 import { BuildFaultError, buildCommit } from "./build.ts";
-import type { Contender } from "./contender.ts";
+import type { BuildContender, Contender } from "./contender.ts";
 import { contenderOf } from "./contender.ts";
 import { fixedPlan } from "./fixed-plan.ts";
 import { resumeOnMissingBlob } from "./missing-blobs.ts";
@@ -39,6 +40,8 @@ export interface ExperimentRequest {
   tasks: Task[];
   /** The control first. */
   arms: Arm[];
+  /** The target whose history the control's trials join, as a baseline's do. */
+  historyOf?: string;
   repeats: number;
   budget: Budget;
   allowsModel(model: string): boolean;
@@ -61,6 +64,7 @@ async function tryOnce(scope: JobScope, request: ExperimentRequest): Promise<Exp
   for (const archive of exam.archives.values()) await blobs.put(archive);
 
   const comparison = await comparisonOf(db, request, contenders);
+  await addControlToHistory(scope, request, comparison, contenders);
   // All runs of one experiment share an account, and so a budget.
   const account = { ...scope.account, assessment: `experiment-${comparison}` };
   const paying = { ...scope, account };
@@ -94,7 +98,7 @@ async function tryOnce(scope: JobScope, request: ExperimentRequest): Promise<Exp
   return { ...experimentFigures(results), repeats, trials: counts(), stopped, spend };
 }
 
-async function buildArm(scope: JobScope, { git, exam, arms }: ExperimentRequest, arm: Arm): Promise<Contender> {
+async function buildArm(scope: JobScope, { git, exam, arms }: ExperimentRequest, arm: Arm): Promise<BuildContender> {
   const { name, commit, subject } = arm;
   const suites = [...new Set([...exam.targets.map(({ suite }) => suite), ...(arm.suites ?? [])])];
   const request = { commit, exam: arms[0]?.commit, agent: subject.agent, suites, limits: exam.policy.limits };
@@ -104,6 +108,16 @@ async function buildArm(scope: JobScope, { git, exam, arms }: ExperimentRequest,
   if (!digest) throw new CommitError(armDidNotBuild(name, log));
   const control = arms.find((other) => other.subject.model === subject.model)?.name;
   return { ...contenderOf(scope, exam.policy, name, subject, digest), control };
+}
+
+async function addControlToHistory(
+  { store, account: { repository } }: JobScope,
+  { historyOf: target, arms: [arm] }: ExperimentRequest,
+  comparison: number,
+  [control]: BuildContender[],
+): Promise<void> {
+  if (target && arm && control)
+    await saveBuild(store.db, { repository, target }, comparison, { ...control, commit: arm.commit });
 }
 
 /** The same arms on the same tasks are one experiment, for as long as its trials count as stored ones. */

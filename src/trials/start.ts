@@ -3,7 +3,7 @@
 import { readDetail } from "../store/details.ts";
 import type { Store } from "../store/store.ts";
 import type { TrialRecord } from "../store/trials.ts";
-import { gradedTrialsOf, isGradedRecord } from "../store/trials.ts";
+import { gradedTrialsOf } from "../store/trials.ts";
 import type { Contender } from "./contender.ts";
 
 /** One trial shows that an agent starts. It takes this many to show that it does not, as one may be bad luck. */
@@ -14,8 +14,7 @@ const LONG_SILENCE_S = 60;
 const NOT_RUN = [126, 127];
 
 export function hasStarted({ name, model, isChange }: Contender, trials: readonly TrialRecord[]): boolean {
-  return trials.some((trial) => {
-    if (trial.contender !== name || !isGradedRecord(trial)) return false;
+  return gradedTrialsOf(name, trials).some((trial) => {
     const { outcome, measures, exitCode = 0 } = trial.finished.result;
     if (!model) return outcome === "passed" || !NOT_RUN.includes(exitCode);
     return Boolean(measures.modelCalls) || (isChange && outcome === "passed");

@@ -4,7 +4,7 @@ import type { ModelVersion } from "../domain/trial.ts";
 import type { TrialRecord } from "../store/trials.ts";
 import { isGradedRecord } from "../store/trials.ts";
 
-/** Graded trials of today's tasks whose model calls were made after `since`, one for each recording. */
+/** Graded trials of today's tasks whose model calls were made after `since`: the first given of each recording. */
 export function usableTrials(trials: TrialRecord[], tasks: Task[], since: number): TrialRecord[] {
   const digests = new Map(tasks.map(({ name, digest }) => [name, digest]));
   const isSuperseded = supersededReplays(trials);
@@ -25,7 +25,7 @@ function supersededReplays(trials: TrialRecord[]): (trial: TrialRecord) => boole
   const live = trials.filter(
     ({ contender, request }) => contender === "head" && !request.replay && !request.purpose && !request.follows,
   );
-  const lastLive = new Map(live.map((trial) => [keyOf(trial), trial.id]));
+  const lastLive = new Map(live.sort((a, b) => a.id - b.id).map((trial) => [keyOf(trial), trial.id]));
   return (trial) => Boolean(trial.finished?.result.replayed?.calls) && trial.id < (lastLive.get(keyOf(trial)) ?? 0);
 }
 

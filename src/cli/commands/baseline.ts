@@ -49,6 +49,7 @@ async function baseline(options: Options): Promise<void> {
           budget,
           tasks: tasksToRun(target, policy),
           arms: [{ name: CONTROL, commit, subject: target.subject }],
+          historyOf: target.name,
           repeats: options.repeats,
           allowsModel: local.allowsModel,
           onProgress: (trials) => progress.show(experimentProgress(trials), target.name),

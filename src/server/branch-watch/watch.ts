@@ -7,6 +7,7 @@ import type { Commits } from "../../assessment/commits.ts";
 import { isDecided, WATCH_CHECK_NAME } from "../../domain/check.ts";
 import { lostAnchorWords, watchedWords, watchingWords } from "../../report/check/branch-watch.ts";
 import { latestAssessment, readAssessment } from "../../store/assessments.ts";
+import { saveMergedHead } from "../../store/builds.ts";
 import type { PullRecord } from "../../store/pulls/pulls.ts";
 import {
   addMerge,
@@ -23,7 +24,7 @@ import { HOUR_MS } from "../../util/time.ts";
 import type { GitHubAccess } from "../github/access.ts";
 import { writeCheck } from "../github/check-run.ts";
 import { ifFound, type RepositoryApi } from "../github/client.ts";
-import { readCommit, readMergeTime, readTip } from "../github/reads.ts";
+import { readCommit, readMerge, readTip } from "../github/reads.ts";
 import { plainCheckOf } from "../pulls/output.ts";
 import { createWorkQueue } from "../work-queue.ts";
 import { measuredTargets, movesAnchor, outcomeOf, suspectsDecline } from "./decline.ts";
@@ -40,7 +41,7 @@ interface WatcherOptions {
 export interface Watcher {
   /** Queues a default branch, whose commit `tip` has a policy. */
   watch(repository: string, tip: string): void;
-  /** If a closed pull request was merged into the default branch, keeps its assessment as evidence about that. */
+  /** If a closed pull request was merged into the default branch, keeps its assessment and trials as evidence about that. */
   noteClosed(api: RepositoryApi, pull: PullRecord): Promise<void>;
   idle(): Promise<void>;
   close(): Promise<void>;
@@ -113,11 +114,13 @@ export function createWatcher({ db, assessor, commits, github, log, reportUrlOf 
   return {
     watch,
     async noteClosed(api: RepositoryApi, { repository, number, head, base, baseBranch }: PullRecord): Promise<void> {
+      // Its trials join the branch's history even if they were run against an earlier merge base.
+      const merge = (await latestAssessment(db, { repository, head })) && (await readMerge(api, number, head));
+      if (!merge) return;
+      if (merge.commit) await saveMergedHead(db, repository, head, merge.commit);
       const assessment = base ? await latestAssessment(db, { repository, head, base }) : undefined;
       if (!isDecided(assessment) || measuredTargets(assessment).length === 0) return;
-      const mergedAt = await readMergeTime(api, number, head);
-      if (mergedAt === undefined) return;
-      await addMerge(db, repository, assessment.id, mergedAt);
+      await addMerge(db, repository, assessment.id, merge.at);
       watch(repository, await readTip(api, baseBranch));
     },
     idle: queue.idle,

@@ -88,9 +88,17 @@ export async function readCommit({ client, at }: RepositoryApi, name: string): P
   return found && { sha: found.sha, at: Date.parse(found.commit.committer?.date ?? "") || 0 };
 }
 
-/** When the pull request was merged into the default branch with this head, if it was. */
-export async function readMergeTime(api: RepositoryApi, number: number, head: string): Promise<number | undefined> {
+interface PullMerge {
+  at: number;
+  /** The merge commit, the squashed commit, or the last of the rebased ones. */
+  commit?: string;
+}
+
+/** How the pull request was merged into the default branch with this head, if it was. */
+export async function readMerge(api: RepositoryApi, number: number, head: string): Promise<PullMerge | undefined> {
   const { data } = await api.client.pulls.get({ ...api.at, pull_number: number });
   const landed = data.head.sha === head && data.base.ref === data.base.repo.default_branch;
-  return landed && data.merged_at ? Date.parse(data.merged_at) : undefined;
+  // Until it is merged, `merge_commit_sha` names a test merge that is on no branch.
+  if (!landed || !data.merged_at) return undefined;
+  return { at: Date.parse(data.merged_at), commit: data.merge_commit_sha ?? undefined };
 }

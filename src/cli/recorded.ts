@@ -13,7 +13,11 @@ export function withReadingOptions(command: Command): Command {
       "the Harbor reward or Inspect score that counts; repeat it for tasks that differ (default: the tool's main one)",
       (name: string, earlier: string[] = []) => [...earlier, name],
     )
-    .option("--threshold <score>", "the least Harbor reward or Inspect score that passes", finiteNumber)
+    .option(
+      "--threshold <score>",
+      "the least score that passes, where the results do not say which trials passed (default: 1)",
+      finiteNumber,
+    )
     .addOption(new Option("--cached-tokens <how>", cached).choices(CACHED_TOKENS));
 }
 
@@ -27,9 +31,9 @@ export function readRecorded(
   names: string[],
   reading: ReadingOptions,
 ): Promise<Map<string, RecordedTrial[]>> {
-  return readTrials(files, names, reading, (name, records) =>
+  const onLeftOut = (name: string, records: number): void =>
     console.error(
       `Left out ${count(records, "record")} of "${name}": replays, rechecks, copies, or trials that later ones replace.`,
-    ),
-  );
+    );
+  return readTrials(files, names, reading, onLeftOut, console.error);
 }

@@ -34,6 +34,8 @@ interface CsvHeader {
 export async function readCsv(file: string, start: string, take: TrialSink): Promise<void> {
   const { offset, line: titleLines, delimiter, names } = headerOf(file, start);
   const positions = new Map(names.map((name, index) => [name, index]));
+  // Together they are no number, so neither is taken for the score.
+  const hasTwoScores = names.indexOf("score") !== names.lastIndexOf("score");
   let [line, parsed] = [titleLines, 0];
   const isBlank = (text: string): boolean => text.trim() === "";
   const readRow = ({ data: cells, errors }: Papa.ParseStepResult<string[]>): void => {
@@ -46,7 +48,8 @@ export async function readCsv(file: string, start: string, take: TrialSink): Pro
       throw new RowError(
         `the row has ${cells.length} cells and the header ${names.length}; quote any cell that holds "${delimiter}"`,
       );
-    take(trialOf(file, line, cell));
+    const scores = hasTwoScores ? cells.filter((_, at) => names[at] === "score") : cell("score");
+    take(trialOf(file, line, (column) => (column === "score" ? scores : cell(column))));
   };
 
   async function* body(): AsyncGenerator<string> {
@@ -96,7 +99,9 @@ function headerOf(file: string, start: string): CsvHeader {
       const lacking = lackingFrom(names);
       if (lacking.length < nearest.lacking.length) nearest = { line, lacking };
       if (lacking.length > 0) continue;
-      const twice = names.find((name, index) => KNOWN.has(name) && names.indexOf(name) !== index);
+      const isNeededOnce = (name: string): boolean =>
+        KNOWN.has(name) && !(name === "score" && names.includes("passed"));
+      const twice = names.find((name, index) => isNeededOnce(name) && names.indexOf(name) !== index);
       if (twice) refuse(file, `the header has two ${twice} columns; remove one`, line + 1);
       return { offset, line, delimiter, names };
     }

@@ -1,10 +1,11 @@
 /** promptfoo's `--output`, as JSON or JSON Lines. A test case is a task, and a provider with a prompt is an agent. */
 import stringify from "safe-stable-stringify";
 import { z } from "zod";
+import { unitScore } from "../domain/score.ts";
 import type { Outcome } from "../domain/trial.ts";
 import { digestOf } from "../util/digest.ts";
 import { gradingSchema, isUndecided } from "./promptfoo-grading.ts";
-import { amount, parseOrRefuse, type TrialSink, unlessZero } from "./source.ts";
+import { amount, type FoundTrial, parseOrRefuse, type TrialSink, unlessZero } from "./source.ts";
 
 /** The `failureReason` of a call that went wrong, as opposed to an assertion that failed. */
 const CALL_FAILED = 2;
@@ -14,6 +15,7 @@ const MAX_NAME = 80;
 const resultSchema = z.object({
   id: z.string().nullish(),
   success: z.boolean(),
+  score: z.number().nullish().catch(undefined),
   error: z.unknown().optional(),
   gradingResult: gradingSchema.nullish(),
   failureReason: z.number().nullish(),
@@ -50,7 +52,17 @@ export function takePromptfooResult(file: string, value: unknown, take: TrialSin
   const key = JSON.stringify([agent, prompt?.label, task]);
   const details = { file, identities: id ? [`${key}${id}`] : [], question: { key, cached } };
   const prompts = prompt?.label ? [prompt.label, `${agent}/${prompt.label}`] : [];
-  take({ agent, task, outcome: outcomeOf(result), measures, details }, [provider.id, ...prompts]);
+  const outcome = outcomeOf(result);
+  const scored = outcome === "error" ? {} : scoreOf(file, task, result);
+  take({ agent, task, outcome, ...scored, measures, details }, [provider.id, ...prompts]);
+}
+
+/** The weighted mean of the test's assertions. A custom assertion may give any number, so each test has its own scale. */
+function scoreOf(file: string, task: string, result: PromptfooResult): Pick<FoundTrial, "score" | "scoreProblem"> {
+  if (typeof result.score !== "number") return {};
+  const score = unitScore(result.score);
+  const message = `${task} scored ${result.score}, which is not from 0 to 1`;
+  return score === undefined ? { scoreProblem: { file, message, reach: "task" } } : { score };
 }
 
 function outcomeOf({ success, failureReason, error, gradingResult, testCase }: PromptfooResult): Outcome {

@@ -4,6 +4,7 @@ import type { ReadingOptions } from "../domain/policy/reading.ts";
 import type { RecordedTrial } from "../domain/trial.ts";
 import { InputError } from "../util/errors.ts";
 import { refuse } from "../util/text.ts";
+import { keepComparableScores } from "./comparable-scores.ts";
 import { readPath } from "./files.ts";
 import { addCachedTokens } from "./harbor-cache.ts";
 import { independentTrials } from "./independent.ts";
@@ -15,13 +16,15 @@ const MAX_LISTED = 30;
 
 /**
  * The independent trials of each named agent, with `agent` set to that name. A name is an agent's, or else a model's, a
- * prompt's, a file's or a folder's. `onLeftOut` is told how many other records a name had.
+ * prompt's, a file's or a folder's. `onLeftOut` is told how many other records a name had, and
+ * `onScoresLeftOut` why any scores do not count.
  */
 export async function readTrials(
   paths: readonly string[],
   names: readonly string[],
   reading: ReadingOptions = {},
   onLeftOut?: (name: string, count: number) => void,
+  onScoresLeftOut?: (note: string) => void,
 ): Promise<Map<string, RecordedTrial[]>> {
   const found = await findTrials(paths, names);
   const chosen = new Map<string, FoundTrial[]>();
@@ -36,7 +39,7 @@ export async function readTrials(
   }
   applyScores(chosen.values(), reading);
   const all = [...chosen.values()].flat();
-  if (all.some(({ offScale }) => offScale)) for (const trial of all) trial.score = undefined;
+  for (const note of keepComparableScores(chosen)) onScoresLeftOut?.(note);
   addCachedTokens(all, reading.cachedTokens);
   const lost = tasksLost([...found.values()].flat(), all);
   return new Map(
@@ -55,7 +58,8 @@ function tasksLost(records: FoundTrial[], kept: FoundTrial[]): string[] {
 }
 
 function withoutDetails(found: FoundTrial): RecordedTrial {
-  const { agent, task, outcome, score, measures } = found;
+  const { agent, task, outcome, score, measures, details, isScoreOnly, scoreProblem } = found;
+  if (!details && !isScoreOnly && !scoreProblem) return found;
   return score === undefined ? { agent, task, outcome, measures } : { agent, task, outcome, score, measures };
 }
 

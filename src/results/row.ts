@@ -60,7 +60,7 @@ export function trialOf(file: string, line: number | undefined, cell: (column: C
   return isBlank(cell("excluded_as")) ? trial : { ...trial, details: { file, excluded: true } };
 }
 
-type RowResult = Pick<FoundTrial, "outcome" | "score" | "isScoreOnly" | "offScale">;
+type RowResult = Pick<FoundTrial, "outcome" | "score" | "isScoreOnly" | "scoreProblem">;
 
 /** Beside `passed`, a `score` may be a figure of the file's own on any scale, so it is no reason to refuse the file. */
 function resultOf(file: string, line: number | undefined, passed: unknown, written: unknown): RowResult {
@@ -68,9 +68,9 @@ function resultOf(file: string, line: number | undefined, passed: unknown, writt
   const score = unitScore(typeof written === "string" ? shareIn(written) : written);
   if (score !== undefined)
     return isBlank(passed) ? { outcome: "failed", score, isScoreOnly: true } : { outcome: outcomeOf(passed), score };
-  const problem = `score is ${shown(written)}; use a number from 0 to 1, or a percentage such as 85%`;
-  if (isBlank(passed)) throw new RowError(problem);
-  return { outcome: outcomeOf(passed), offScale: `${file}${line ? `:${line}` : ""}: ${problem}` };
+  const message = `score is ${shown(written)}; use a number from 0 to 1, or a percentage such as 85%`;
+  if (isBlank(passed)) throw new RowError(message);
+  return { outcome: outcomeOf(passed), scoreProblem: { file, line, message, reach: "all" } };
 }
 
 /** A score has no thousands, so a comma in it is a decimal comma. */

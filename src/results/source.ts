@@ -2,6 +2,7 @@
 import { createReadStream } from "node:fs";
 import { z } from "zod";
 import type { RecordedTrial } from "../domain/trial.ts";
+import type { Problem } from "../util/errors.ts";
 import { refuse } from "../util/text.ts";
 
 /** One figure that a tool gave a trial. A scorer that gives several names each with a key. */
@@ -36,8 +37,8 @@ export interface FoundTrial extends RecordedTrial {
   details?: TrialOrigin;
   /** A row with no `passed`, whose outcome follows from its score once the threshold is known. */
   isScoreOnly?: boolean;
-  /** Names the trial's score and where it stands, if that is no number from 0 to 1. */
-  offScale?: string;
+  /** Why its score cannot count though its outcome does, and whether the same goes for its task or for all tasks. */
+  scoreProblem?: Problem & { reach: "task" | "all" };
 }
 
 /**

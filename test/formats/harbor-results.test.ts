@@ -1,5 +1,5 @@
 import { describe, expect, test } from "vitest";
-import { outcomes, sidesIn, tokens } from "./support.ts";
+import { grades, outcomes, sidesIn, tokens } from "./support.ts";
 
 const result = (changes = {}) => ({
   task_name: "fix",
@@ -57,11 +57,22 @@ test.each([
 
 test.each([
   [{ built: 1, tested: 0 }, {}, '"built", "tested"; choose the one that counts with --score'],
-  [{ reward: 0.8 }, {}, "--threshold"],
+  [{ built: 0.8, tested: 0.5 }, {}, "--score"],
   [{ reward: 40 }, {}, "--threshold"],
   [{ reward: 1 }, { score: ["rewrad"] }, 'Give --score one of "reward"'],
 ])("the rewards %j, read with %j, are refused", async (rewards, reading, message) => {
   await expect(read(job("a", rewarded(rewards)), reading)).rejects.toThrow(message);
+});
+
+test.each([
+  [{ reward: 0.8 }, {}, "failed", 0.8],
+  [{ reward: 0.8 }, { threshold: 0.5 }, "passed", 0.8],
+  [{ reward: -1 }, { threshold: 0.5 }, "failed", 0],
+  [{ reward: 1 }, { threshold: 80 }, "failed", undefined],
+  [{ built: 0.8, tested: 0.6 }, { score: ["tested"] }, "failed", 0.6],
+  [{ built: 0.8, tested: 0.6 }, { threshold: 0.5 }, "passed", undefined],
+])("the rewards %j, read with %j, have %s with the score %s", async (rewards, reading, outcome, score) => {
+  expect(grades(await read(job("a", rewarded(rewards)), reading))).toEqual([[outcome, score]]);
 });
 
 test.each([

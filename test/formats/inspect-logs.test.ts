@@ -1,5 +1,5 @@
 import { describe, expect, test } from "vitest";
-import { outcomes, sidesIn, tokens } from "./support.ts";
+import { grades, outcomes, sidesIn, tokens } from "./support.ts";
 
 const sample = (id, values, rest = {}) => ({
   id,
@@ -46,16 +46,20 @@ describe("the score that counts", () => {
   });
 
   test.each([
-    ["P", "--threshold"],
-    [0.95, "--threshold"],
+    [7, "not from 0 to 1"],
     [{ a: 1, b: 0 }, "--score"],
     ["1st", "no number"],
   ])("cannot be %j with no flag", async (value, message) => {
     await expect(readOne(log([sample(1, { s: value })]))).rejects.toThrow(message);
   });
 
+  test("needs no threshold if it is from 0 to 1", async () => {
+    const graded = log(["C", "P", "I", "N", 0.95].map((s, id) => sample(id, { s })));
+    expect(grades(await readOne(graded))).toEqual([["passed", 1], ...[0.5, 0, 0, 0.95].map((s) => ["failed", s])]);
+  });
+
   test("may be unclear in a log that was not named", async () => {
-    const files = { "old.json": log(samples), "other.json": log([sample(1, { s: 0.5 })]) };
+    const files = { "old.json": log(samples), "other.json": log([sample(1, { s: 5 })]) };
     expect((await sidesIn(files, ["old"])).map(outcomes)).toEqual([["passed"]]);
   });
 });

@@ -1,5 +1,5 @@
 import { describe, expect, test } from "vitest";
-import { outcomes, sidesIn, tokens } from "./support.ts";
+import { grades, outcomes, sidesIn, tokens } from "./support.ts";
 
 const result = (changes = {}) => ({ provider: { id: "a" }, testCase: {}, success: true, failureReason: 0, ...changes });
 const output = (...results) => ({ results: { results } });
@@ -41,6 +41,18 @@ test.each([
 test("an older version's failed call is an error", async () => {
   const failed = result({ success: false, failureReason: undefined, error: "refused" });
   expect(outcomes(await read({ "out.json": output(failed) }))).toEqual(["error"]);
+});
+
+test("a test's score counts, unless any result of that test is on another scale", async () => {
+  const scored = (description, score) => result({ testCase: { description }, score });
+  const broken = result({ success: false, failureReason: 2, score: 0 });
+  const trials = await read({ "out.json": output(scored("a", 0.7), scored("b", 0.7), scored("b", 40), broken) });
+  expect(grades(trials)).toEqual([
+    ["passed", 0.7],
+    ["passed", undefined],
+    ["passed", undefined],
+    ["error", undefined],
+  ]);
 });
 
 describe("a cached answer", () => {

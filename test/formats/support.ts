@@ -10,4 +10,5 @@ export async function sidesIn(files, names, reading = {}) {
 }
 
 export const outcomes = (trials) => trials.map(({ outcome }) => outcome);
+export const grades = (trials) => trials.map(({ outcome, score }) => [outcome, score]);
 export const tokens = (trials) => trials.map(({ measures }) => measures.tokens);

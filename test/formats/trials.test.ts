@@ -81,12 +81,16 @@ describe("a trials file", () => {
       outcome: fc.constantFrom("passed", "failed", "error"),
       measures,
     });
+    const score = fc.option(fc.double({ min: 0, max: 1, noNaN: true }), { nil: undefined });
+    const scored = fc
+      .tuple(trial, score)
+      .map(([each, score]) => (each.outcome === "error" ? each : { ...each, score }));
     const roundTrips = async (trials) => {
       expect(await read("t.csv", [...trialsCsv(trials)].join(""))).toEqual(trials);
       expect(await read("t.jsonl", [...trialsJsonLines(trials)].join(""))).toEqual(trials);
       for (const line of trialsCsv(trials)) expect(line).not.toMatch(/^a,"?[=+\-@]/);
     };
-    await fc.assert(fc.asyncProperty(fc.array(trial, { minLength: 1 }), roundTrips), { numRuns: 50 });
+    await fc.assert(fc.asyncProperty(fc.array(scored, { minLength: 1 }), roundTrips), { numRuns: 50 });
   });
 });
 

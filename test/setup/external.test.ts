@@ -126,7 +126,7 @@ describeWith(["bubblewrap", "curl", "jq"], "an external runner", () => {
     expect(summary).toContain("at most 1% of the time");
   });
 
-  it("reads partial scores by the policy's threshold, and asks for one", async () => {
+  it("reads scores on another scale by the policy's threshold, and asks for one", async () => {
     const trial = (side, task, reward) => [
       `results/${side}/task-${task}__a/result.json`,
       JSON.stringify({
@@ -137,12 +137,12 @@ describeWith(["bubblewrap", "curl", "jq"], "an external runner", () => {
       }),
     ];
     const files = Object.fromEntries(
-      Array.from({ length: 20 }, (_, task) => [trial("base", task, 0.9), trial("head", task, 0.6)]).flat(),
+      Array.from({ length: 20 }, (_, task) => [trial("base", task, 9), trial("head", task, 6)]).flat(),
     );
     const unset = await labelled();
     await relay(await dispatched(), files);
     expect((await unset.until()).summary).toContain("external.reading");
-    const set = await labelled({ policy: { external: { reading: { threshold: 0.8 } } } });
+    const set = await labelled({ policy: { external: { reading: { threshold: 8 } } } });
     await relay(await dispatched(), files);
     expect((await set.until()).title).toMatch(/regression/i);
   });

@@ -8,7 +8,10 @@ export const readingSchema = z.strictObject({
     .min(1)
     .optional()
     .describe("The scores to go by, in place of the tool's main one. The first of these that a trial has decides it."),
-  threshold: z.number().optional().describe("The least score that passes."),
+  threshold: z
+    .number()
+    .optional()
+    .describe("The least score that passes, where the results do not say which trials passed. By default it is 1."),
   cachedTokens: z
     .enum(CACHED_TOKENS)
     .optional()

@@ -36,6 +36,8 @@ export const taskSchema = z.strictObject({
   /** Paths of the workspace that are put back as they were at the start, before the verifier runs. */
   restore: z.array(repositoryPathSchema.refine((path) => path !== ".", "name a path inside the workspace")).optional(),
   assertions: z.array(assertionSchema).optional(),
+  /** The verifier always writes a score, so a pass without one scores 0. The suite's reader fills in the default. */
+  scored: z.boolean().optional(),
   threshold: z.number().optional(),
   rubric: z.string().optional(),
   timeout: z.number().positive().default(600),

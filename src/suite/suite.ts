@@ -46,6 +46,10 @@ const taskFileSchema = taskSchema
     path: ["threshold"],
     error: "assertions give no score; remove it, or add a `verify` that gives one",
   })
+  .refine((file) => !file.scored || file.verify, {
+    path: ["scored"],
+    error: "is about the score that a `verify` command writes; add one, or remove this",
+  })
   .refine((file) => !file.receipt || file.verify, {
     path: ["receipt"],
     error: "only a `verify` command can write a receipt; add one, or remove this",
@@ -116,9 +120,16 @@ function readTask(folder: string, files: FileEntry[]): TaskSpec {
   refuseLinks(folder, files, /^(task\.(yml|toml)|workspace|environment|tests|solution|wrong)$/);
 
   const file = files.find(({ path }) => path === TASK_FILE);
-  if (file) return readYaml(posix.join(folder, TASK_FILE), file.content, taskFileSchema);
+  if (file) return markScored(readYaml(posix.join(folder, TASK_FILE), file.content, taskFileSchema), files);
   if (isTask(files)) return readHarborTask(folder, files);
   refuse(folder, `has no ${TASK_FILE}; ${fixForMissingFile(files.map(({ path }) => path))}`);
+}
+
+/** A verifier that names the score's variable is taken to write one. With a receipt, no code can hold a score back and pass. */
+function markScored(spec: TaskSpec, files: FileEntry[]): TaskSpec {
+  if (spec.scored !== undefined || spec.receipt || !spec.verify) return spec;
+  const tests = files.filter(({ path }) => path.startsWith("tests/")).map(({ content }) => content);
+  return [spec.verify, ...tests].some((text) => text.includes("BENCHGATE_SCORE")) ? { ...spec, scored: true } : spec;
 }
 
 function fixForMissingFile(paths: string[]): string {

@@ -62,7 +62,7 @@ export async function proveTasks(scope: JobScope, request: ProofRequest): Promis
   const proofs: TaskProof[] = [];
   for (const { name, spec } of tasks) {
     const runs = await Promise.all((byTask.get(name) ?? []).map((trial) => probeRunOf(store, trial)));
-    proofs.push(proofOf(name, runs, spec.rubric !== undefined));
+    proofs.push(proofOf(name, runs, spec));
   }
   return proofs;
 }
@@ -78,7 +78,7 @@ function planOfProof({ name, spec }: Task, files: FileEntry[], repeats: number):
 }
 
 async function probeRunOf(store: Store, { contender, finished }: TrialRecord): Promise<ProbeRun> {
-  const { outcome = "error", fault } = finished?.result ?? {};
+  const { outcome = "error", score, fault } = finished?.result ?? {};
   const output = fault?.message ?? (await readDetail(store, finished?.detail))?.verifierOutput ?? "";
-  return { probe: contender as Probe, outcome, output };
+  return { probe: contender as Probe, outcome, score, output };
 }

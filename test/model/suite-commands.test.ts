@@ -86,6 +86,19 @@ describe("suite check", () => {
     `);
   });
 
+  it("proves a task with no threshold by its scores", async () => {
+    const verify = "cat done > $BENCHGATE_SCORE || echo 0.1 > $BENCHGATE_SCORE";
+    const cwd = scratch({
+      ...task("sound", verify, { "solution/done": "0.9", "wrong/done": "0.5" }),
+      ...task("too-lax", verify, { "solution/done": "0.9", "wrong/done": "0.9" }),
+    });
+    const ran = await check(cwd, "--json", "--repeats", "1");
+    expect(statuses(ran)).toEqual({ sound: "proven", "too-lax": "broken" });
+    expect(ran.json.tasks[1].findings).toMatchObject([
+      { probe: "wrong", output: "[It scores 0.9, and the solution scores 0.9.]\n" },
+    ]);
+  });
+
   it("exits with 3, and fails no task, where the proof cannot be made", async () => {
     const ran = await check(
       scratch({

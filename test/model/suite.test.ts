@@ -168,10 +168,34 @@ it("calls a task proven only if every run went as it should", () => {
   fc.assert(
     fc.property(fc.array(run, { maxLength: 4 }), fc.boolean(), (runs, hasRubric) => {
       const sound = runs.every(asItShould) && runs.some(({ probe }) => probe === "solution");
-      expect(proofOf("a", runs, hasRubric).status === "proven").toBe(sound);
+      expect(proofOf("a", runs, hasRubric ? { rubric: "Good." } : {}).status === "proven").toBe(sound);
     }),
     { numRuns: 1000 },
   );
+});
+
+it.each([
+  [[0.2, 0.3], [0.8, 0.9], {}, "proven"],
+  [[0.2, 0.8], [0.8, 0.9], {}, "flaky"],
+  [[0.9, 0.9], [0.8, 0.9], {}, "broken"],
+  [[0, 0], [0, 0], {}, "broken"],
+  [[0.2, 0.3], [0.8, 0.9], { threshold: 0.1 }, "broken"],
+  [[2, 3], [8, 9], {}, "broken"],
+])("a task that passes untouched with %j, and solved with %j, under %j, is %s", (untouched, solution, spec, status) => {
+  const runs = Object.entries({ untouched, solution }).flatMap(([probe, scores]) =>
+    scores.map((score) => ({ probe, outcome: "passed", score, output: "" })),
+  );
+  expect(proofOf("a", runs, spec).status).toBe(status);
+});
+
+it.each([
+  ["verify: echo 1 > $BENCHGATE_SCORE", {}, true],
+  ["verify: sh tests/run", { "a/tests/run": "echo 1 > $BENCHGATE_SCORE" }, true],
+  ["verify: sh tests/run", { "a/workspace/notes": "BENCHGATE_SCORE" }, undefined],
+  ["verify: echo 1 > $BENCHGATE_SCORE\nscored: false", {}, false],
+  ["verify: sh grade\nscored: true", {}, true],
+])("a task with %j and the files %j is scored: %s", (keys, files, scored) => {
+  expect(read({ "a/task.yml": `prompt: x\n${keys}`, ...files })[0].task.spec.scored).toBe(scored);
 });
 
 it("bundles 48 tasks, at least six a category, each with a solution and a wrong one", async () => {

@@ -99,6 +99,16 @@ describeWith(["podman"], "a Harbor task", () => {
     expect([result.outcome, result.score, detail.agentOutput]).toEqual(["failed", 0.75, "Ready\n"]);
   });
 
+  rootless("scores a step that is not reached as 0", async () => {
+    const task = taskOf({
+      "task.toml": '[[steps]]\nname = "a"\nmin_reward = 1.0\n[[steps]]\nname = "b"',
+      "steps/a/instruction.md": "one",
+      "steps/a/tests/test.sh": "echo 0.9 > /logs/verifier/reward.txt",
+      "steps/b/instruction.md": "two",
+    });
+    expect((await world.run("true", task)).result).toMatchObject({ outcome: "failed", score: 0.45 });
+  });
+
   rootless("passes a check with its solution", async () => {
     expect((await world.check("solution", taskOf())).outcome).toBe("passed");
   });

@@ -120,7 +120,7 @@ inEachSandbox("a trial", (world) => {
   test.each([
     ["echo 0.8 > $BENCHGATE_SCORE", "passed", 0.8],
     ["echo 0.79 > $BENCHGATE_SCORE", "failed", 0.79],
-    ["echo 1 > $BENCHGATE_SCORE; exit 1", "failed", 1],
+    ["echo 1 > $BENCHGATE_SCORE; exit 1", "failed", 0],
     ["echo Infinity > $BENCHGATE_SCORE", "failed", undefined],
     ["mkfifo $BENCHGATE_SCORE", "failed", undefined],
     ["true", "failed", undefined],

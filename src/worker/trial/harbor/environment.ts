@@ -124,7 +124,8 @@ function eachStep(run: HarborRun, runStep: RunStep, goOn: (ran: Ran) => boolean)
 /** Verifying stops at the first step that gets no reward, or less than one of its `minRewards`. */
 async function verifySteps(run: HarborRun, untouched: Layers, transcript: Transcript): Promise<Verification> {
   const { spec, stepEnds, verifierImages } = run;
-  const scores: number[] = [];
+  // A step that is not reached scores 0, or stopping early could raise the mean.
+  const scores = spec.steps.map(() => 0);
   const score = (): number => meanOf(spec.scoring === "final" ? scores.slice(-1) : scores, Number);
   let output = "";
   for (const [index, step] of spec.steps.entries()) {
@@ -132,7 +133,7 @@ async function verifySteps(run: HarborRun, untouched: Layers, transcript: Transc
     const verifier = { ...step.verifier, image: verifierImages[index] };
     const { rewards, output: printed } = await rewardFor(run, verifier, { layers, transcript, reply }, untouched);
     output += printed;
-    scores.push(rewards ? (rewards.reward ?? meanOf(Object.values(rewards), Number)) : 0);
+    if (rewards) scores[index] = rewards.reward ?? meanOf(Object.values(rewards), Number);
     const isShort = Object.entries(step.minRewards).some(([name, least]) => (rewards?.[name] ?? -Infinity) < least);
     if (!rewards || isShort) return { passed: false, score: score(), output };
   }

@@ -12,6 +12,7 @@ import { parseObject } from "../../gateway/json.ts";
 import { MAX_EXCERPT_BYTES } from "../../sandbox/process/output.ts";
 import type { Verification } from "../environment.ts";
 import { FaultError } from "../fault.ts";
+import type { Graded } from "./score.ts";
 
 /** More would show the judge more of a large change, but raise the dollars that are reserved for each trial. */
 const MAX_DIFF_CHARACTERS = 100_000;
@@ -42,7 +43,7 @@ export async function applyRubric(
   { signal, spent }: JobContext,
   { result, detail }: TrialReport,
   verified: Verification,
-): Promise<Verification> {
+): Promise<Graded> {
   if (!task.spec.rubric || !model || !verified.passed) return verified;
   const judge: Judge = {
     gateway,
@@ -59,7 +60,7 @@ export async function applyRubric(
   };
   const ending = endedNormally(result) ? undefined : `The agent ${describeEnding(result)}.`;
   const { score, reason } = await grade(judge, task.spec, { diff: detail.diff, answer: detail.reply ?? "", ending });
-  return { passed: true, score, output: `${verified.output}\n[Judge: ${reason}]\n`.trimStart() };
+  return { ...verified, grade: score, output: `${verified.output}\n[Judge: ${reason}]\n`.trimStart() };
 }
 
 /**

@@ -10,6 +10,7 @@ import { outputOf } from "../../../domain/ending.ts";
 import type { SandboxCommand, SandboxInstance } from "../../sandbox/sandbox.ts";
 import type { Verification } from "../environment.ts";
 import { readInside } from "../workspace/tree.ts";
+import { withZeroScore } from "./score.ts";
 
 /** Far more than a secret or a signed score takes. It only bounds what is read into memory. */
 const MAX_RECEIPT_BYTES = 1024;
@@ -29,7 +30,8 @@ export async function verifyByReceipt(instance: SandboxInstance, verifier: Sandb
   const score = signedScore(receipt, secret);
   const isValid = receipt === secret || score !== undefined;
   const output = outputOf("verifier", ran) + (ran.exitCode === 0 && !isValid ? NO_RECEIPT : "");
-  return { passed: ran.exitCode === 0 && isValid, score, output };
+  const verified = { passed: ran.exitCode === 0 && isValid, score, output };
+  return ran.ending === "exited" ? verified : withZeroScore(verified);
 }
 
 /** A score comes with its HMAC and without the secret, or a leftover process could read it and write a better one. */

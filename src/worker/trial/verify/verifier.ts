@@ -15,6 +15,7 @@ import { failedAssertions } from "./assertions.ts";
 import { installNodeTest } from "./node-test.ts";
 import { verifyByReceipt } from "./receipt.ts";
 import { restore } from "./restore.ts";
+import { countedScore, type Graded, withZeroScore } from "./score.ts";
 
 /** These two defaults are public: see docs/task-format.md. */
 const DEFAULT_VERIFY_TIMEOUT_S = 300;
@@ -53,7 +54,7 @@ export async function verify(
     await copyTree(folders.tests, `${folders.workspace}/tests`, signal);
   }
   const ran = await runVerifier(resources, taskRun, { script, signal }, folders.workspace, agentOutput);
-  return { ...ran, passed: ran.passed && failures.length === 0, output: ran.output + failureLines };
+  return failures.length === 0 ? ran : withZeroScore({ ...ran, passed: false, output: ran.output + failureLines });
 }
 
 async function runVerifier(
@@ -79,20 +80,33 @@ async function runVerifier(
       return await verifyByReceipt(instance, { ...verifier, env: { ...env, PATH: `${given.at}/bin:${PATH}` } });
     }
     const ran = await instance.run({ ...verifier, env: { ...env, BENCHGATE_SCORE: `${HOME}/score` } });
-    return { passed: ran.exitCode === 0, score: readNumber(instance.home, "score"), output: outputOf("verifier", ran) };
+    const verified = {
+      passed: ran.exitCode === 0,
+      score: readNumber(instance.home, "score"),
+      output: outputOf("verifier", ran),
+    };
+    return ran.ending === "exited" ? verified : withZeroScore(verified);
   } finally {
     await instance?.close(copies.discard);
     if (notes) copies.discard(notes.host);
   }
 }
 
+/** Settles the outcome, and the score that the trial counts for. */
+export function applyThreshold(spec: TaskSpec, graded: Graded): Verification {
+  const shortfall = graded.passed ? shortfallOf(spec, graded.grade ?? graded.score) : undefined;
+  const { score, note } = countedScore(spec, graded);
+  const notes = [shortfall, note].flatMap((text) => (text ? `[${text}]\n` : [])).join("");
+  const output = notes ? `${graded.output}\n${notes}`.trimStart() : graded.output;
+  return { passed: graded.passed && !shortfall, score, output };
+}
+
 /** A missing score is a failure, not an error: the agent's code runs under the verifier and can stop it writing one. */
-export function applyThreshold({ threshold, rubric }: TaskSpec, verified: Verification): Verification {
+function shortfallOf({ threshold, rubric }: TaskSpec, score: number | undefined): string | undefined {
   const least = threshold ?? (rubric ? DEFAULT_RUBRIC_THRESHOLD : undefined);
-  const { passed, score, output } = verified;
-  if (!passed || least === undefined || (score !== undefined && score >= least)) return verified;
+  if (least === undefined || (score !== undefined && score >= least)) return undefined;
   const why = score === undefined ? "The verifier wrote no score" : `The score of ${score} is too low`;
-  return { passed: false, score, output: `${output}\n[${why}: the threshold is ${least}.]\n`.trimStart() };
+  return `${why}: the threshold is ${least}.`;
 }
 
 /** The transcript that a verifier gets for an agent that called no model. */

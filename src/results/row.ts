@@ -27,6 +27,7 @@ const MEASURES = Object.entries(MEASURE_COLUMNS) as [MeasureColumn, keyof Measur
 const PASSED = new Set(["1", "1.0", "1,0", "1.00", "1,00", "true", "yes", "y", "pass", "passed"]);
 const FAILED = new Set(["0", "0.0", "0,0", "0.00", "0,00", "false", "no", "n", "fail", "failed"]);
 const BLANKS = new Set(["", "na", "n/a", "#n/a", "nan", "null", "none", "-", "\\n"]);
+const OR_MARK_ERROR = `or mark a trial that has no result with a failure_mode that starts with "${ERROR_PREFIX}"`;
 const PLAIN_NUMBER = /^\+?(\d+\.?\d*|\.\d+)(e[+-]?\d+)?$/i;
 
 /** Says what is wrong with a row. `atLine` adds where it is. */
@@ -64,6 +65,8 @@ type RowResult = Pick<FoundTrial, "outcome" | "score" | "isScoreOnly" | "scorePr
 
 /** Beside `passed`, a `score` may be a figure of the file's own on any scale, so it is no reason to refuse the file. */
 function resultOf(file: string, line: number | undefined, passed: unknown, written: unknown): RowResult {
+  if (isBlank(written) && isBlank(passed))
+    throw new RowError(`passed and score are both missing; give one, ${OR_MARK_ERROR}`);
   if (isBlank(written)) return { outcome: outcomeOf(passed) };
   const score = unitScore(typeof written === "string" ? shareIn(written) : written);
   if (score !== undefined)
@@ -102,9 +105,7 @@ function outcomeOf(value: unknown): "passed" | "failed" {
   const word = typeof value === "object" ? "" : String(value).trim().toLowerCase();
   if (PASSED.has(word)) return "passed";
   if (FAILED.has(word)) return "failed";
-  throw new RowError(
-    `passed is ${shown(value)}; use 1 or 0, give a score, or mark a trial that has no result with a failure_mode that starts with "${ERROR_PREFIX}"`,
-  );
+  throw new RowError(`passed is ${shown(value)}; use 1 or 0, ${OR_MARK_ERROR}`);
 }
 
 function amountOf(column: MeasureColumn, value: unknown): number | undefined {

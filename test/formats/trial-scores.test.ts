@@ -58,7 +58,7 @@ test.each([
 test.each([
   ["agent,task,score\na,x,1\na,y,85", {}, 't:3: score is "85"; use a number from 0 to 1'],
   ["agent,task,score\na,x,-0.5", {}, 't:2: score is "-0.5"'],
-  ["agent,task,score\na,x,", {}, "t:2: passed is nothing; use 1 or 0, give a score"],
+  ["agent,task,score\na,x,", {}, "t:2: passed and score are both missing"],
   ["agent,task,passed,score\na,x,,0.5\na,y,1,85", {}, 't:3: score is "85"'],
   ["agent,task,score,score\na,x,1,1", {}, "two score columns"],
   ["agent,task,score\na,x,85%", { threshold: 80 }, "give --threshold in that range"],

@@ -42,7 +42,7 @@ describe("a trials file", () => {
     ["t.csv", "agent,name,passed\n", "t.csv:1: the header lacks task"],
     ["t.csv", "agent,task,passed,Passed\n", "two passed columns"],
     ["t.csv", 'agent,task,passed\na,"x\nx",1\na,y,0.5\n', 't.csv:4: passed is "0.5"'],
-    ["t.csv", "agent,task,passed\na,x,\n", 'passed is ""'],
+    ["t.csv", "agent,task,passed\na,x,\n", "passed and score are both missing"],
     ["t.csv", "agent,task,passed\na,x,y,1\n", "the row has 4 cells"],
     ["t.csv", 'agent,task,passed\na,"x,1\na,y,1\n', "a quote is not closed"],
     ["t.csv", "agent;task;passed;duration_s\na;x;1;1,234\n", "thousands or a fraction"],

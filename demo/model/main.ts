@@ -1,14 +1,8 @@
 /** Starts the scripted model from a shell: `npx tsx demo/model/main.ts --suite suite`. */
-import { Command, InvalidArgumentError } from "commander";
+import { Command } from "commander";
 import { InputError } from "../../src/util/errors.ts";
-import { type ModelOptions, startModel } from "./model.ts";
-
-const upTo =
-  (most: number) =>
-  (text: string): number => {
-    if (Number(text) >= 0 && Number(text) <= most) return Number(text);
-    throw new InvalidArgumentError(`Give a number from 0 to ${most}.`);
-  };
+import { type ModelOptions, startModel, variablesFor } from "./model.ts";
+import { upTo } from "./options.ts";
 
 const command = new Command()
   .description("Serve a scripted model that solves a suite's tasks, and print the variables that point at it.")
@@ -19,16 +13,14 @@ const command = new Command()
   .option("--port <n>", "the port on 127.0.0.1 (default: any)", upTo(65_535))
   .option("--fail <status>", "answer every request with this status, such as 429 or 503", upTo(599))
   .parse();
-const { fail, ...options } = command.opts<ModelOptions & { fail?: number }>();
+const { fail, ...options } = command.opts<ModelOptions & { apiKey: string; fail?: number }>();
 
 const model = await startModel(options).catch((error) => {
   if (error instanceof InputError || error.syscall) return command.error(error.message, { exitCode: 2 });
   throw error;
 });
 if (fail) model.fail({ status: fail });
-console.log(`export OPENAI_BASE_URL=${model.url}/v1 OPENAI_API_KEY=${options.apiKey}`);
-console.log(`export ANTHROPIC_BASE_URL=${model.url} ANTHROPIC_API_KEY=${options.apiKey}`);
-console.log(`export GOOGLE_GEMINI_BASE_URL=${model.url} GEMINI_API_KEY=${options.apiKey}`);
+for (const [name, value] of Object.entries(variablesFor(model, options.apiKey))) console.log(`export ${name}=${value}`);
 
 for (const signal of ["SIGINT", "SIGTERM"])
   process.once(signal, async () => {

@@ -19,3 +19,15 @@ export async function startModel({
 }: ModelOptions): Promise<ScriptedProvider> {
   return startProvider({ ...options, script: suiteScript(await loadKnownTasks(suite), seed, mistakeRate) });
 }
+
+/** The variables that point each provider's clients at a scripted model. */
+export function variablesFor({ url }: Pick<ScriptedProvider, "url">, apiKey: string): Record<string, string> {
+  return {
+    OPENAI_BASE_URL: `${url}/v1`,
+    OPENAI_API_KEY: apiKey,
+    ANTHROPIC_BASE_URL: url,
+    ANTHROPIC_API_KEY: apiKey,
+    GOOGLE_GEMINI_BASE_URL: url,
+    GEMINI_API_KEY: apiKey,
+  };
+}

@@ -5,6 +5,9 @@ import { differenceBetween, NOW, replayed, THEN, told } from "./requests.ts";
 test.each([
   ["system", "<current_date>2027-01-02</current_date>", "<current_date>2027-01-09</current_date>"],
   ["system", "Today's date is Saturday, January 2, 2027.", "Today's date is Saturday, January 9, 2027."],
+  ["system", "Saturday, January 2, 2027 at 09:00:00 AM UTC", "Saturday, January 9, 2027 at 05:30:01 PM UTC"],
+  ["system", "Saturday, 2 January 2027 at 09:00:00 UTC", "Saturday, 9 January 2027 at 17:30:01 UTC"],
+  ["system", "2 Jan 2027, 09:00", "9 Jan 2027, 17:30"],
   ["user", "Date: Sat Jan 02 2027", "Date: Sat Jan 09 2027"],
   ["tool", "Sat Jan  2 09:00:01 UTC 2027", "Sat Jan  9 17:30:02 UTC 2027"],
   ["tool", "[2027-01-02T09:00:00.123Z] up", "[2027-01-09T17:30:00.456Z] up"],
@@ -55,8 +58,30 @@ test.each([
   ["gains precision", "Now: 2027-01-02T09:00:00Z", "Now: 2027-01-09T17:30:00.123Z"],
   ["is in another format", "Today is 2027-01-02.", "Today is Jan 9, 2027."],
   ["is an hour off", "Now: 2027-01-02 09:00", "Now: 2027-01-09 18:30"],
+  ["is half a day off", "January 2, 2027 at 9:00 AM", "January 9, 2027 at 5:30 AM"],
+  ["loses its time", "January 2, 2027 at 9:00 AM", "January 9, 2027"],
+  ["is in another zone", "January 2, 2027 at 9:00 AM UTC", "January 9, 2027 at 5:30 PM EST"],
+  ["words its time in another way", "January 2, 2027 at 9:00 AM", "January 9, 2027, 5:30 PM"],
+  ["has a time that stands still", "January 2, 2027 at 9:00 AM", "January 9, 2027 at 9:00 AM"],
 ])("a date that %s is a difference", (_, before, now) => {
   expect(differenceBetween(told("system", before), told("system", now))).toMatch(/^Call 1: the system prompt/);
+});
+
+test("the clock in the words of toLocaleString is noise at any hour, and a time that is minutes off is not", () => {
+  const styles = [
+    ["en-US", { dateStyle: "full", timeStyle: "long" }],
+    ["en-US", { dateStyle: "medium", timeStyle: "short" }],
+    ["en-GB", { dateStyle: "full", timeStyle: "long" }],
+  ];
+  const minutes = fc.integer({ min: -720, max: 720 }).map((count) => count * 60_000);
+  fc.assert(
+    fc.property(fc.constantFrom(...styles), minutes, minutes, ([locale, style], zoneMs, errorMs) => {
+      const at = (ms) => told("system", new Date(ms + zoneMs).toLocaleString(locale, { ...style, timeZone: "UTC" }));
+      expect(differenceBetween(at(THEN), at(NOW))).toBeUndefined();
+      if (Math.abs(errorMs) > 120_000) expect(differenceBetween(at(THEN), at(NOW + errorMs))).toBeDefined();
+    }),
+    { numRuns: 40 },
+  );
 });
 
 test("a timestamp that is read anew for each call differs from one that was read once", () => {

@@ -19,12 +19,14 @@ const WEEKDAYS = ["Sun", "Mon", "Tue", "Wed", "Thu", "Fri", "Sat"];
 const WEEKDAY = `(?:(?:${WEEKDAYS.join("|")})[a-z]{0,6},? )?`;
 export const MONTH: string = "(?:Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)[a-z]{0,6}";
 export const TIME: string = String.raw`\d{1,2}:\d\d(?::\d\d(?:\.\d{1,9})?)?`;
+/** `toLocaleString` puts "at" between a long date and its time, and a comma after a short one. */
+const TIME_AFTER_DATE = `(?:(?:,| at)? ${TIME}(?: [AP]M)?)?`;
 
 export const DATES: RegExp[] = [
   String.raw`\d{4}-\d\d-\d\d(?:[T ]${TIME}(?:Z| ?[+-]\d\d:?\d\d)?)?`,
-  String.raw`${WEEKDAY}${MONTH} {1,2}\d{1,2},? (?:${TIME} [A-Z]{3} )?\d{4}(?:,? ${TIME}(?: [AP]M)?)?`,
-  String.raw`${WEEKDAY}\d{1,2} ${MONTH} \d{4}(?: ${TIME})?`,
-  String.raw`\d{1,2}/\d{1,2}/\d{4}(?:, ${TIME}(?: [AP]M)?)?`,
+  String.raw`${WEEKDAY}${MONTH} {1,2}\d{1,2},? (?:${TIME} [A-Z]{3} )?\d{4}${TIME_AFTER_DATE}`,
+  String.raw`${WEEKDAY}\d{1,2} ${MONTH} \d{4}${TIME_AFTER_DATE}`,
+  String.raw`\d{1,2}/\d{1,2}/\d{4}${TIME_AFTER_DATE}`,
 ].map((pattern) => new RegExp(String.raw`\b${pattern}(?!\d)`, "g"));
 
 /** Seconds or milliseconds since 1970. */
@@ -37,7 +39,7 @@ const hasTime = (date: string): boolean => /:|^\d+$/.test(date);
 function timeOf(date: string): number {
   if (/^\d+$/.test(date)) return Number(date.padEnd(13, "0"));
   if (/Z$|[+-]\d\d:?\d\d$| [A-Z]{3} |^[\d-]+$/.test(date)) return Date.parse(date);
-  return Date.parse(/^\d{4}-/.test(date) ? `${date.replace(" ", "T")}Z` : `${date} UTC`);
+  return Date.parse(/^\d{4}-/.test(date) ? `${date.replace(" ", "T")}Z` : `${date.replace(" at ", " ")} UTC`);
 }
 
 /** What stays the same from day to day: the punctuation, the precision, the time zone, and a weekday's error. */

@@ -1,11 +1,12 @@
 /** What `bench:history` learns of each commit from the store, and the totals against the fixed design. */
 import type { TrialResult } from "../src/domain/trial.ts";
 import type { Verdict, VerdictKind } from "../src/domain/verdict.ts";
+import { count, number } from "../src/report/figures.ts";
 import { verdictJson } from "../src/report/verdict/json.ts";
 import { meanOf, sumOf } from "../src/stats/numbers.ts";
 import { assessmentsOf } from "../src/store/assessments.ts";
+import type { Db } from "../src/store/schema.ts";
 import { spendOf } from "../src/store/spend.ts";
-import { openStore } from "../src/store/store.ts";
 import { isGradedRecord, trialsOfAssessment } from "../src/store/trials.ts";
 import { holdTo } from "./targets.ts";
 
@@ -46,32 +47,28 @@ export interface CommitOutcome {
 
 /** Nothing if the commit has no verdict yet, or only the fault of a registry or a worker, which is worth another try. */
 export async function readOutcome(
-  folder: { store: string; repository: string },
+  db: Db,
+  repository: string,
   { sha, parent }: HistoryCommit,
 ): Promise<CommitOutcome | undefined> {
-  const { db, close } = await openStore(folder.store);
-  try {
-    const filter = { repository: folder.repository, head: sha, base: parent };
-    const attempts = await assessmentsOf(db, filter, MOST_ASSESSMENTS);
-    const { id, verdict } = attempts[0] ?? {};
-    if (!id || !verdict || verdictJson(verdict).reasons[0]?.kind === "fault") return undefined;
-    const spends = await Promise.all(attempts.map((attempt) => spendOf(db, attempt.id)));
-    const trials = (await trialsOfAssessment(db, id)).flatMap((trial) =>
-      isGradedRecord(trial) && !trial.stored
-        ? { ...trial.finished.result, task: `${trial.target}/${trial.task}`, isHead: trial.side === "head" }
-        : [],
-    );
-    const liveTokens = sumOf(spends, ({ tokens }) => tokens);
-    return { verdict: verdict.verdict, ...courseOf(verdict, trials), liveTokens, trials };
-  } finally {
-    await close();
-  }
+  const attempts = await assessmentsOf(db, { repository, head: sha, base: parent }, MOST_ASSESSMENTS);
+  const { id, verdict } = attempts[0] ?? {};
+  if (!id || !verdict || verdictJson(verdict).reasons[0]?.kind === "fault") return undefined;
+  const spends = await Promise.all(attempts.map((attempt) => spendOf(db, attempt.id)));
+  const trials = (await trialsOfAssessment(db, id)).flatMap((trial) =>
+    isGradedRecord(trial) && !trial.stored
+      ? { ...trial.finished.result, task: `${trial.target}/${trial.task}`, isHead: trial.side === "head" }
+      : [],
+  );
+  const liveTokens = sumOf(spends, ({ tokens }) => tokens);
+  return { verdict: verdict.verdict, ...courseOf(verdict, trials), liveTokens, trials };
 }
 
 function courseOf(verdict: Verdict, trials: GradedTrial[]): Pick<CommitOutcome, "course" | "cause"> {
   const deciding = verdict.targets.flatMap(({ reasons }) => reasons.slice(0, 1));
   const { headline } = verdictJson(verdict);
-  const withOutput = (output: string): string => [headline, ...output.trim().split("\n").slice(-SHOWN_LINES)].join("\n");
+  const withOutput = (output: string): string =>
+    [headline, ...output.trim().split("\n").slice(-SHOWN_LINES)].join("\n");
   for (const reason of deciding) {
     if (reason.kind === "build-failed") return { course: "did not build", cause: withOutput(reason.log) };
     if (reason.kind === "agent-did-not-start") return { course: "ended in an error", cause: withOutput(reason.output) };
@@ -85,11 +82,9 @@ function courseOf(verdict: Verdict, trials: GradedTrial[]): Pick<CommitOutcome, 
   return { course: "went live", cause: "No request differed, but the gate asked for live trials of head." };
 }
 
-const whole = (count: number): string => Math.round(count).toLocaleString("en");
-
 export function lineOf({ sha, subject }: HistoryCommit, outcome: CommitOutcome): string {
   const { verdict, course, cause, liveTokens, trials } = outcome;
-  const figures = `${whole(trials.length).padStart(4)} trials ${whole(liveTokens).padStart(10)} live tokens`;
+  const figures = `${number(trials.length).padStart(4)} trials ${number(liveTokens).padStart(10)} live tokens`;
   const line = [sha.slice(0, 8), verdict.padEnd(12), course.padEnd(19), figures, subject.slice(0, 60)].join("  ");
   return cause ? `${line}\n${cause.replace(/^/gm, "          ")}` : line;
 }
@@ -106,22 +101,21 @@ function fixedTokensOfCommit(trials: GradedTrial[]): number {
 }
 
 export function reportTotals(outcomes: CommitOutcome[]): void {
-  const count = (wanted: Course): number => outcomes.filter(({ course }) => course === wanted).length;
+  const commitsThat = (wanted: Course): number => outcomes.filter(({ course }) => course === wanted).length;
   const verdicts = outcomes.map(({ verdict }) => verdict);
   const tally = [...new Set(verdicts)].map((kind) => `${verdicts.filter((one) => one === kind).length} ${kind}`);
   const live = sumOf(outcomes, ({ liveTokens }) => liveTokens);
-  const compared = count("replayed to the end") + count("went live");
+  const compared = commitsThat("replayed to the end") + commitsThat("went live");
+  const alike = commitsThat("built alike");
   const perCommit = fixedTokensOfCommit(outcomes.flatMap(({ trials }) => trials));
   console.log(`
-Commits: ${COURSES.map((course) => `${count(course)} ${course}`).join(", ")}.
+Commits: ${COURSES.map((course) => `${commitsThat(course)} ${course}`).join(", ")}.
 Verdicts: ${tally.join(", ")}.
-Live tokens: ${whole(live)}, the first recordings included.
-Fixed design: ${whole(compared * perCommit)} tokens, for five fresh trials a task and side on ${compared} commits.
+Live tokens: ${number(live)}, the first recordings included.
+Fixed design: ${number(compared * perCommit)} tokens, for five fresh trials a task and side on ${count(compared, "commit")}.
 It is charged nothing for a commit that builds alike, does not build or ends in an error.`);
-  if (count("built alike") > 0)
-    console.log(
-      `Charged for those that build alike too, it would take ${whole((compared + count("built alike")) * perCommit)}.`,
-    );
+  if (alike > 0)
+    console.log(`Charged for those that build alike too, it would take ${number((compared + alike) * perCommit)}.`);
   // With no tokens nothing was measured, which is no saving.
   holdTo(
     "fewer live tokens than the fixed design",

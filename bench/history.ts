@@ -12,6 +12,8 @@ import { CLI, cleanEnvironment } from "../demo/process.ts";
 import { EXIT } from "../src/cli/exit.ts";
 import type { LocalOptions } from "../src/cli/local-worker.ts";
 import { wholeNumber, withTrialOptions } from "../src/cli/options.ts";
+import { count } from "../src/report/figures.ts";
+import { openStore } from "../src/store/store.ts";
 import { InputError, orInputError, PermanentError } from "../src/util/errors.ts";
 import { withTempDir } from "../src/util/temp-dir.ts";
 import { type BenchFolder, type FolderOptions, listCommits, prepareFolder } from "./history-folder.ts";
@@ -31,7 +33,10 @@ const userPath = (path: string): string => resolve(process.env.INIT_CWD ?? ".", 
 async function run(clone: string, policy: string, options: Options, dir: string): Promise<void> {
   const commits = await listCommits(clone, options);
   const folder = await prepareFolder(dir, { clone, policy, commits }, options);
-  const finished = await Promise.all(commits.map((commit) => readOutcome(folder, commit)));
+  const store = await openStore(folder.store);
+  const outcomeOf = (commit: HistoryCommit): Promise<CommitOutcome | undefined> =>
+    readOutcome(store.db, folder.repository, commit);
+  const finished = await Promise.all(commits.map(outcomeOf));
   // A run that goes on must not draw the mistakes that its first part drew.
   const seed = 1 + finished.filter(Boolean).length;
   const model = await orInputError("Cannot start the scripted model", () =>
@@ -42,13 +47,15 @@ async function run(clone: string, policy: string, options: Options, dir: string)
   async function assess(commit: HistoryCommit): Promise<CommitOutcome> {
     const before = served();
     const complaint = await compare(folder, commit, options, variablesFor(model, API_KEY));
-    const outcome = await readOutcome(folder, commit);
+    const outcome = await outcomeOf(commit);
     if (!outcome) throw new PermanentError(`${commit.sha.slice(0, 8)} could not be assessed.\n${complaint}`);
     assert(outcome.liveTokens >= served() - before, "Benchgate counted fewer tokens than the model served");
     return outcome;
   }
 
-  console.log(`Scripted model; ${commits.length} commits, each against its parent, on ${folder.tasks} tasks.`);
+  console.log(
+    `Scripted model; ${count(commits.length, "commit")}, each against its parent, on ${count(folder.tasks, "task")}.`,
+  );
   try {
     const outcomes: CommitOutcome[] = [];
     for (const [index, commit] of commits.entries()) {
@@ -58,7 +65,7 @@ async function run(clone: string, policy: string, options: Options, dir: string)
     }
     reportTotals(outcomes);
   } finally {
-    await model.close();
+    await Promise.all([model.close(), store.close()]);
   }
 }
 

@@ -21,7 +21,7 @@ import { isRetired, listHistory, trialsOfComparison, trialsOfContender, trialsWi
 import { branchHistory } from "../trials/branch-history.ts";
 import type { BuildContender } from "../trials/contender.ts";
 import { liveVersions } from "../trials/preflight.ts";
-import { hasModelChanged, isOfOtherVersion, usableTrials, versionsOf } from "../trials/stored.ts";
+import { hasModelChanged, isOfOtherVersion, outdatedRecordings, usableTrials, versionsOf } from "../trials/stored.ts";
 import { digestOfValue } from "../util/digest.ts";
 import { DAY_MS } from "../util/time.ts";
 
@@ -155,12 +155,18 @@ export function noteChange(db: Db, record: ComparisonRecord, { reasons }: Findin
   return saveStartsOfHistory(db, record.id, startsOfHistory(reasons));
 }
 
-/** The trials whose recording may not be replayed: it is gone, or one of head's stored trials has already used it. */
+/**
+ * The trials whose recording may not be replayed: it is gone, one of head's stored trials has already used it, or the
+ * branch has since changed its first request.
+ */
 export function unreplayableTrials(blobs: Pick<BlobFolder, "has">, trials: TrialRecord[]): Set<number> {
   const used = new Set(
     trials.filter(({ stored, contender }) => stored && contender === "head").map(({ origin }) => origin.id),
   );
-  const isUnreplayable = ({ finished, origin }: TrialRecord): boolean =>
-    finished?.recording !== undefined && (used.has(origin.id) || !blobs.has(finished.recording));
+  const isOutdated = outdatedRecordings(trials.filter(({ stored, contender }) => stored && contender === "base"));
+  const isUnreplayable = (trial: TrialRecord): boolean => {
+    const recording = trial.finished?.recording;
+    return recording !== undefined && (used.has(trial.origin.id) || isOutdated(trial) || !blobs.has(recording));
+  };
   return new Set(trials.filter(isUnreplayable).map(({ id }) => id));
 }

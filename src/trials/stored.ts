@@ -29,6 +29,19 @@ function supersededReplays(trials: TrialRecord[]): (trial: TrialRecord) => boole
   return (trial) => Boolean(trial.finished?.result.replayed?.calls) && trial.id < (lastLive.get(keyOf(trial)) ?? 0);
 }
 
+/**
+ * Where a merged head differed from a task's recording at its first call, later builds will differ from those of the
+ * builds before it too. The gate would take that for this head's change, and stop replaying the task.
+ */
+export function outdatedRecordings(history: TrialRecord[]): (trial: TrialRecord) => boolean {
+  const changes = history.filter(({ request, finished }) => request.replay && finished?.result.replayed?.calls === 0);
+  const lastChanges = new Map(changes.map((trial) => [trial.task, trial]));
+  return ({ task, key, comparison, ofOtherBuild }) => {
+    const change = lastChanges.get(task);
+    return Boolean(ofOtherBuild && change && key !== change.key && comparison <= change.comparison);
+  };
+}
+
 export function versionsOf({ finished }: TrialRecord): ModelVersion[] {
   return finished?.result.versions ?? [];
 }

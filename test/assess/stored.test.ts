@@ -1,6 +1,6 @@
 import fc from "fast-check";
 import { expect, it } from "vitest";
-import { hasModelChanged, isOfOtherVersion, usableTrials } from "../../src/trials/stored.ts";
+import { hasModelChanged, isOfOtherVersion, outdatedRecordings, usableTrials } from "../../src/trials/stored.ts";
 
 const TASKS = [{ name: "t", digest: "now" }];
 const trial = (id, { outcome = "passed", versions, replayed, ...rest } = {}) => ({
@@ -49,6 +49,21 @@ it("leaves out the replays of a task that their comparison went on to run live",
     trial(id, { comparison, contender: "head", request: { replay: { of: 0 } }, replayed: { calls: 2 } });
   const trials = [replay(1, "a"), replay(2, "b"), trial(3, { comparison: "a", contender: "head" })];
   expect(ids(usableTrials(trials, TASKS, 50))).toEqual([2, 3]);
+});
+
+it("takes a task's recordings for outdated once a merged head has differed from one at once", () => {
+  const other = (id, comparison, key, rest) => trial(id, { comparison, key, ofOtherBuild: true, ...rest });
+  const replay = (calls) => ({ request: { replay: { of: 1 } }, replayed: { calls, difference: "the prompt" } });
+  const trials = [
+    other(1, 1, "old"),
+    other(2, 1, "old", { task: "untouched" }),
+    trial(3, { comparison: 1, key: "base's own" }),
+    other(4, 2, "changed", replay(0)),
+    other(5, 2, "old"),
+    other(6, 2, "changed"),
+    other(7, 3, "later", replay(3)),
+  ];
+  expect(ids(trials.filter(outdatedRecordings(trials)))).toEqual([1, 5]);
 });
 
 it("compares a model's versions only at the same endpoint, and allows several at once", () => {

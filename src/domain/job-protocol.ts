@@ -39,12 +39,36 @@ export interface HeartbeatReply {
   backoff: Backoff;
 }
 
+/** A running trial's word on its reservation. Unless they say otherwise, amounts include what the trial has spent. */
+export interface ReservationRequest {
+  /** Counts the claim's requests. A later one replaces an earlier one, whichever arrives first. */
+  sequence: number;
+  spent: Spend;
+  /** The trial gives back whatever was reserved beyond this. */
+  keepUsd: number;
+  /** The most that one more call like its latest can cost. */
+  nextUsd: number;
+  /** A call that waits: the least that this call alone can cost, and the reservation that would cover it. */
+  call?: { leastUsd: number; totalUsd: number; waitedMs: number };
+}
+
+/** The call that waited may be sent, unless it is refused. Only the last of the money is less than it asked for. */
+export interface Grant {
+  /** The trial's whole reservation, what it has spent included. */
+  allowanceUsd: number;
+  /** How much the trial may keep that no call needs yet. */
+  spareUsd: number;
+  isRefused?: boolean;
+}
+
 /** Every call may be repeated safely. */
 export interface JobServer {
   blobs: Blobs;
   heartbeat(beat: Heartbeat): Promise<HeartbeatReply>;
   /** Nothing when the job is finished, unwanted or another worker's. */
   claim(claim: Claim): Promise<JobSpec | undefined>;
+  /** Nothing when there is no answer yet, after some seconds. The worker then asks again. */
+  reserve(claim: Claim, request: ReservationRequest): Promise<Grant | undefined>;
   finish(claim: Claim, result: JobResult): Promise<void>;
 }
 
@@ -62,7 +86,7 @@ export function faultResult(kind: JobSpec["kind"], message: string, paid: Spend 
 }
 
 /** Where the job server listens. The version changes with any change to what a worker and the server exchange. */
-export const WORKER_API_PATH = "/api/worker/v2";
+export const WORKER_API_PATH = "/api/worker/v3";
 
 export function spendIn(result: JobResult): Spend {
   if (result.kind === "trial") return addSpend(result.result.paid, result.result.judgePaid);

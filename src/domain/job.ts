@@ -47,6 +47,20 @@ export type BuildResult = { log: string; deniedHosts: string[] } & (
   | { outcome: "error"; message: string }
 );
 
+/** The most that may be spent, in dollars: by one assessment, one PR, one repository in a day, and all in a day. */
+export type Ceilings = Partial<Record<"assessment" | "pull" | "repository" | "day", number>>;
+
+/** The terms on which a trial gets money. They are kept with its job, so a server that has just started can grant it. */
+export interface Funding {
+  ceilings: Ceilings;
+  /** The most that the trial may cost. */
+  mostUsd: number;
+  /** What it is expected to cost, where history says. */
+  likelyUsd?: number;
+  /** Whether `mostUsd` is reserved until the trial ends. If not, the trial asks for money as it goes. */
+  isFull: boolean;
+}
+
 export interface TrialSpec {
   kind: "trial";
   repository: string;
@@ -59,8 +73,10 @@ export interface TrialSpec {
   judge?: string;
   /** The most that the judge's call can cost. */
   judgeUsd?: number;
-  /** Dollars reserved for this trial. Where this is under `mostUsdOf`, reaching it is an `allowance` fault. */
+  /** Dollars reserved for this trial at its start. Running out of less than `mostUsdOf` is an `allowance` fault. */
   allowanceUsd: number;
+  /** Without this, the trial can get no more than `allowanceUsd`. */
+  funding?: Funding;
   /** The policy's patterns for noise. */
   mask: string[];
   replay?: { recording: Digest; calls?: number };
@@ -75,7 +91,7 @@ export interface CheckSpec extends Pick<TrialSpec, "repository" | "task" | "limi
   overlay?: string;
 }
 
-/** What must be reserved for a trial. */
+/** The most that a trial may cost. */
 export function mostUsdOf({ model, access, limits, judgeUsd = 0 }: Omit<TrialSpec, "allowanceUsd">): number {
   return (model || access.models.length > 0 ? limits.usd : 0) + judgeUsd;
 }
@@ -127,6 +143,26 @@ export interface Blobs {
   putFile(path: string): Promise<Digest>;
 }
 
+/** What a model call may cost. */
+export interface CallCost {
+  /** It is not sent with less than this left. */
+  leastUsd: number;
+  mostUsd: number;
+  /** The trial's limit. No more is reserved, even if the call could take the trial past it. */
+  limitUsd: number;
+}
+
+/** The money that is reserved for a trial which asks for it as it goes. */
+export interface Reservation {
+  /**
+   * Waits until there is money for a call, and returns the function to call once the call has been paid for. It returns
+   * nothing if the money has run out, and rejects once `signal` is aborted. `onWait` is told if it has to wait, and
+   * returns a function to call when the wait ends.
+   */
+  cover(cost: CallCost, signal: AbortSignal, onWait?: () => () => void): Promise<(() => void) | undefined>;
+  hasRunOut(): boolean;
+}
+
 /** What a running job is given besides its spec. */
 export interface JobContext {
   blobs: Blobs;
@@ -134,4 +170,5 @@ export interface JobContext {
   signal: AbortSignal;
   /** Takes the job's spend so far, after each model call, so that a trial which is cut short is still charged. */
   spent?(total: Spend): void;
+  reservation?: Reservation;
 }

@@ -14,6 +14,7 @@ import type { RunningClaim } from "../domain/job-protocol.ts";
 import {
   type Claim,
   faultResult,
+  type Grant,
   type Heartbeat,
   type HeartbeatReply,
   type JobResult,
@@ -150,6 +151,7 @@ export function openJobClient(serverUrl: string, token: string, dir: string): Jo
       return orders;
     },
     claim: async (claim) => (await post<{ spec?: JobSpec }>("/claim", claim)).spec,
+    reserve: async (claim, request) => (await post<{ grant?: Grant }>("/reserve", { claim, request })).grant,
     async finish(claim, result) {
       await results.save(claim.token, { claim, result });
       await send({ claim, result });

@@ -16,6 +16,7 @@ import type { Digest } from "../util/digest.ts";
 import { messageOf } from "../util/errors.ts";
 import type { Log } from "../util/log.ts";
 import { createKeyedMutex } from "../util/mutex.ts";
+import { createGrants } from "./grants.ts";
 import type { Queue } from "./queue/queue.ts";
 import type { WorkerPool } from "./worker-pool.ts";
 import { createWorkerPool } from "./worker-pool.ts";
@@ -41,6 +42,8 @@ export interface Dispatcher {
   /** What workers call. */
   server: JobServer;
   workers: WorkerPool;
+  /** Whether a running trial is waiting for money. */
+  isMoneyAwaited(): boolean;
   /**
    * Takes a job's stored result, or waits for the job if it is already out, or sends it, again if it gets lost. An
    * abort ends the wait, not the job. Rejects with a MissingBlobError if a trial's build or task is gone, which only
@@ -65,6 +68,7 @@ interface Waiter extends Pick<JobRequest, "id" | "lane"> {
 export function createDispatcher(store: Store, queue: Queue, log: Log, leaseMs: number = LEASE_MS): Dispatcher {
   const { db } = store;
   const workers = createWorkerPool();
+  const grants = createGrants(db, log);
   const waiters = new Map<string, Waiter>();
   /** Two assessments can want the same build. The second waits, and then finds its result in the store. */
   const exclusive = createKeyedMutex();
@@ -155,6 +159,7 @@ export function createDispatcher(store: Store, queue: Queue, log: Log, leaseMs: 
       if (spec) markClaimed(claim.job);
       return spec;
     },
+    reserve: grants.reserve,
     async finish(claim, result) {
       const missing = await missingInput(claim, result);
       if (!missing) {
@@ -169,11 +174,15 @@ export function createDispatcher(store: Store, queue: Queue, log: Log, leaseMs: 
   return {
     server,
     workers,
+    isMoneyAwaited: grants.isAwaited,
     run: (job, signal) => exclusive(job.id, () => run(job, signal), signal),
     load() {
       const running = [...waiters.values()].filter(({ claimed }) => claimed).length;
       return { queued: waiters.size - running, running };
     },
-    close: () => clearInterval(timer),
+    close() {
+      clearInterval(timer);
+      grants.close();
+    },
   };
 }

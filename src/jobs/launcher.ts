@@ -1,31 +1,33 @@
 /**
  * Sends trials out within a budget.
  *
- * A trial is sent only once the most that it may cost is reserved under every ceiling, so no ceiling is passed however
- * many run at once. A launcher has no more trials out than the workers have slots, so one that starts later finds a
- * short queue and is not starved.
+ * Where every ceiling has room for the most that a trial in each slot may cost, that is reserved, and the trial needs
+ * nothing more of the server. Otherwise a trial is sent if it is likely to finish along with those that are out, and
+ * asks for money as it goes (grants.ts). A launcher has no more trials out than the workers have slots, so one that
+ * starts later finds a short queue and is not starved.
  */
 import { setTimeout as sleep } from "node:timers/promises";
 import PQueue from "p-queue";
 import type { Evidence } from "../domain/evidence.ts";
-import type { CheckSpec } from "../domain/job.ts";
+import type { Ceilings, CheckSpec, Funding } from "../domain/job.ts";
 import { mostUsdOf, type TrialSpec } from "../domain/job.ts";
 import { type FinishedTrial, type JobResult, laneOf } from "../domain/job-protocol.ts";
 import type { Budget } from "../domain/policy/gate-rules.ts";
 import type { Reason } from "../domain/verdict.ts";
 import { countFinishedTrials, dropJobs, recordJob } from "../store/jobs.ts";
-import { type Ceiling, type Ceilings, type Room, roomUnder } from "../store/spend.ts";
+import { type Ceiling, ROUNDING_USD, type Room, roomUnder } from "../store/spend.ts";
 import { wasCutShort } from "../store/trials.ts";
+import { admits, spareShareUsd } from "./allocation.ts";
+import { likelyRestUsd } from "./likely-cost.ts";
+import { openTrials, recentCosts } from "./open-trials.ts";
 import type { JobScope } from "./run-job.ts";
 
-/** How soon a trial that waits for others' reservations to end looks again. */
+/** How soon a trial that waits for others to end looks again. */
 const RECHECK_MS = 100;
 
-/** Sums of dollars are not exact. */
-const ROUNDING_USD = 1e-9;
-
-/** A trial's job, before its money has been reserved. */
-export type TrialJob = Omit<TrialSpec, "allowanceUsd" | "judgeUsd"> | CheckSpec;
+/** A trial's job, before its money has been reserved. With `likelyUsd` it need not wait to learn what others cost. */
+export type TrialJob =
+  (Omit<TrialSpec, "allowanceUsd" | "judgeUsd" | "funding"> & Pick<Funding, "likelyUsd">) | CheckSpec;
 export type BudgetLeft = NonNullable<Evidence["left"]>;
 export type OperatorCaps = Omit<Ceilings, "assessment">;
 
@@ -34,7 +36,7 @@ export interface LauncherOptions {
   /** When the budget's minutes began. */
   startedAt: number;
   caps?: OperatorCaps;
-  /** Reserved besides `limits.usd` for each trial that has a judge. */
+  /** What a trial that has a judge may cost besides `limits.usd`. */
   judgeUsd?: number;
 }
 
@@ -66,19 +68,27 @@ export async function openLauncher(scope: JobScope, options: LauncherOptions): P
   /** The attempt's number, or why there is none. */
   function reserve(job: string, trial: TrialJob): Promise<number | "wait" | "never"> {
     if (trial.kind === "check") return recordJob(store.db, job, account, trial);
-    const spec = { ...trial, judgeUsd: trial.judge ? judgeUsd : undefined };
-    const most = mostUsdOf(spec);
-    const record = (db: typeof store.db, allowanceUsd: number): Promise<number> =>
-      recordJob(db, job, account, { ...spec, allowanceUsd });
-    if (most === 0) return record(store.db, 0);
+    const { likelyUsd, ...run } = trial;
+    const spec = { ...run, judgeUsd: trial.judge ? judgeUsd : undefined };
+    const mostUsd = mostUsdOf(spec);
+    if (mostUsd === 0) return recordJob(store.db, job, account, { ...spec, allowanceUsd: 0 });
     return store.db.transaction().execute(async (tx) => {
       const rooms = await roomUnder(tx, account, ceilings);
-      const { free } = tightest(rooms, "free");
-      if (free >= most) return record(tx, most);
-      const { unspent, ceiling } = tightest(rooms, "unspent");
-      if (unspent > ROUNDING_USD) return unspent - free > ROUNDING_USD ? "wait" : record(tx, unspent);
-      exhausted = ceiling;
-      return "never";
+      const [{ free }, { unspent, ceiling }] = [tightest(rooms, "free"), tightest(rooms, "unspent")];
+      if (unspent <= ROUNDING_USD) {
+        exhausted = ceiling;
+        return "never";
+      }
+      // Money that is free goes to a running trial which waits for it, before any goes to a new one.
+      const freeUsd = dispatcher.isMoneyAwaited() ? 0 : Math.max(0, free);
+      const isFull = unspent >= slots() * mostUsd && freeUsd >= mostUsd;
+      const funding = { ceilings, mostUsd, likelyUsd, isFull };
+      if (isFull) return recordJob(tx, job, account, { ...spec, funding, allowanceUsd: mostUsd });
+
+      const likely = likelyRestUsd(funding, 0, await recentCosts(tx, account.assessment));
+      if (!admits(await openTrials(tx), account, rooms, likely)) return "wait";
+      const allowanceUsd = Math.min(mostUsd, freeUsd, Math.max(likely, spareShareUsd(unspent, slots())));
+      return recordJob(tx, job, account, { ...spec, funding, allowanceUsd });
     });
   }
 

@@ -1,6 +1,6 @@
 /** A job is queued, then running under one claim, then done. Only `done` is final: a dropped job can be sent again. */
 import { type Selectable, sql } from "kysely";
-import type { JobSpec } from "../domain/job.ts";
+import type { Funding, JobSpec } from "../domain/job.ts";
 import { type Claim, type JobResult, spendIn } from "../domain/job-protocol.ts";
 import type { Spend } from "../domain/trial.ts";
 import { chargeClaim, countDelivery, recordClaim } from "./claims.ts";
@@ -67,11 +67,13 @@ export async function claimJob(db: Db, { job, token }: Claim): Promise<JobSpec |
     .set({ state: "running", token })
     .where("id", "=", job)
     .where((row) => row.or([row("state", "=", "queued"), row.and({ state: "running", token })]))
-    .returning("spec")
+    .returning(["spec", "reserved_usd"])
     .executeTakeFirst();
   if (!row) return undefined;
   await recordClaim(db, { job, token });
-  return JSON.parse(row.spec);
+  const spec: JobSpec = JSON.parse(row.spec);
+  // A job can lose its reservation while it is queued.
+  return spec.kind === "trial" ? { ...spec, allowanceUsd: row.reserved_usd } : spec;
 }
 
 /** Charges what a claim has spent so far, even if it was given up on. Returns whether its result is still wanted. */
@@ -125,6 +127,61 @@ export async function dropJobs(db: Db, which: JobFilter): Promise<void> {
     .where("state", "in", OPEN)
     .where((row) => row.and(which))
     .execute();
+}
+
+export interface FundedJob {
+  job: string;
+  account: Account;
+  /** Absent while it is queued. */
+  token?: string;
+  reservedUsd: number;
+  spentUsd: number;
+  /** Absent for a job that an earlier version recorded. */
+  funding?: Funding;
+}
+
+/** The unfinished jobs that hold money or may ask for it, the oldest first. */
+export async function fundedJobs(db: Db): Promise<FundedJob[]> {
+  const rows = await db
+    .selectFrom("jobs")
+    .select(["id", "assessment", "repository", "pull", "token", "reserved_usd", "charged_usd"])
+    .select(sql<string | null>`json_extract(spec, '$.funding')`.as("funding"))
+    .where("state", "in", OPEN)
+    .orderBy(sql`rowid`)
+    .execute();
+  return rows
+    .filter((row) => row.funding || row.reserved_usd > 0)
+    .map(({ id, assessment, repository, pull, token, reserved_usd, charged_usd, funding }) => ({
+      job: id,
+      account: { assessment, repository, pull },
+      token: token ?? undefined,
+      reservedUsd: reserved_usd,
+      spentUsd: charged_usd,
+      funding: funding ? JSON.parse(funding) : undefined,
+    }));
+}
+
+/** `usd` includes what the job's claim has spent. Given a token, it changes nothing unless that claim has the job. */
+export async function setReservation(
+  db: Db,
+  { job, token }: Partial<Claim> & { job: string },
+  usd: number,
+): Promise<void> {
+  const row = db.updateTable("jobs").set({ reserved_usd: usd }).where("id", "=", job).where("reserved_usd", "!=", usd);
+  await (token === undefined ? row : row.where("token", "=", token)).execute();
+}
+
+/** What the assessment's latest `count` trials cost. An error says little about that, so errors are left out. */
+export async function latestTrialCosts(db: Db, assessment: string, count: number): Promise<number[]> {
+  const rows = await db
+    .selectFrom("jobs")
+    .select("charged_usd")
+    .where((row) => row.and({ state: "done", assessment }))
+    .where(sql`json_extract(result, '$.result.outcome')`, "!=", "error")
+    .orderBy(sql`rowid`, "desc")
+    .limit(count)
+    .execute();
+  return rows.map((row) => row.charged_usd);
 }
 
 export async function countFinishedTrials(db: Db, assessment: string): Promise<number> {

@@ -1,9 +1,8 @@
 import { type SqlBool, sql } from "kysely";
+import type { Ceilings } from "../domain/job.ts";
 import type { Spend } from "../domain/trial.ts";
 import type { Account, Db } from "./schema.ts";
 
-/** The most that may be spent, in dollars: by one assessment, one PR, one repository in a day, and all in a day. */
-export type Ceilings = Partial<Record<"assessment" | "pull" | "repository" | "day", number>>;
 export type Ceiling = keyof Ceilings;
 
 export interface Room {
@@ -13,6 +12,9 @@ export interface Room {
   /** Dollars neither spent nor reserved. */
   free: number;
 }
+
+/** Sums of dollars are not exact. */
+export const ROUNDING_USD = 1e-9;
 
 const today = (): string => new Date().toISOString().slice(0, 10);
 
@@ -35,6 +37,13 @@ export function spendOf(db: Db, assessment: string): Promise<Spend> {
     .select([sql<number>`total(usd)`.as("usd"), sql<number>`total(tokens)`.as("tokens")])
     .where("assessment", "=", assessment)
     .executeTakeFirstOrThrow();
+}
+
+/** Whether what `other` spends counts against this ceiling of `account`'s, as it does in `roomUnder`. */
+export function isUnder(ceiling: Ceiling, account: Account, other: Account): boolean {
+  if (ceiling === "assessment") return other.assessment === account.assessment;
+  if (ceiling === "day") return true;
+  return other.repository === account.repository && (ceiling === "repository" || other.pull === account.pull);
 }
 
 /** The room under each ceiling that applies to `account`. */

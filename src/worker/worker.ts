@@ -5,10 +5,12 @@ import { setTimeout as sleep } from "node:timers/promises";
 import type { JobContext, JobSpec } from "../domain/job.ts";
 import type { RunningClaim } from "../domain/job-protocol.ts";
 import { type Claim, faultResult, type JobResult, type JobServer, laneOf } from "../domain/job-protocol.ts";
+import { NO_SPEND } from "../domain/trial.ts";
 import type { Queue } from "../jobs/queue/queue.ts";
 import { messageOf } from "../util/errors.ts";
 import type { Log } from "../util/log.ts";
 import type { Executor } from "./executor.ts";
+import { asksForMoney, createReservation } from "./reservation.ts";
 import { hasRoom } from "./sandbox/process/disk.ts";
 
 const HEARTBEAT_MS = 1000;
@@ -81,8 +83,16 @@ export async function startWorker(
     const mine: Running = { ...claim, stop: new AbortController() };
     running.set(claim.token, mine);
     const { signal } = mine.stop;
+    const ended = new AbortController();
     try {
       const context: JobContext = { blobs: server.blobs, signal, spent: (spent) => Object.assign(mine, { spent }) };
+      if (spec.kind === "trial" && asksForMoney(spec))
+        context.reservation = createReservation({
+          allowanceUsd: spec.allowanceUsd,
+          spent: () => mine.spent ?? NO_SPEND,
+          ask: (request) => server.reserve(claim, request),
+          ended: ended.signal,
+        });
       const result = await perform(spec, context).catch((error) => {
         if (signal.aborted) return undefined;
         log.error({ job: claim.job, error: messageOf(error) }, "a job could not be run");
@@ -92,6 +102,7 @@ export async function startWorker(
       // A job that was stopped has still been paid for.
       if (!isTaken && mine.spent) await beat();
     } finally {
+      ended.abort();
       running.delete(claim.token);
     }
   }

@@ -1,3 +1,4 @@
+import { setMaxListeners } from "node:events";
 import { afterEach } from "vitest";
 import { laneOf } from "../../src/domain/job-protocol.ts";
 import { createDispatcher } from "../../src/jobs/dispatcher.ts";
@@ -9,6 +10,7 @@ import { scratch } from "../support/scratch.ts";
 export const HOST = { sandbox: "none", platform: "test", nodeMajor: 20, providers: {} };
 export const log = { info() {}, warn() {}, error() {} };
 export const signal = new AbortController().signal;
+setMaxListeners(0, signal);
 
 export const closers = [];
 afterEach(async () => {
@@ -32,6 +34,7 @@ export async function jobServer({ slots = 4, caps = {}, leaseMs, dir = scratch()
   closers.push(() => store.close(), dispatcher.close);
   return {
     store,
+    queue,
     server,
     load: dispatcher.load,
     beat,

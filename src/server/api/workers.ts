@@ -4,7 +4,14 @@ import { Readable } from "node:stream";
 import { Hono } from "hono";
 import { bearerAuth } from "hono/bearer-auth";
 import { bodyLimit } from "hono/body-limit";
-import { blobsOf, type Claim, type JobResult, type JobServer, WORKER_API_PATH } from "../../domain/job-protocol.ts";
+import {
+  blobsOf,
+  type Claim,
+  type JobResult,
+  type JobServer,
+  type ReservationRequest,
+  WORKER_API_PATH,
+} from "../../domain/job-protocol.ts";
 import type { BlobFolder } from "../../store/blobs.ts";
 import { digestOf } from "../../util/digest.ts";
 
@@ -18,6 +25,10 @@ export function workerApi(server: JobServer, blobs: BlobFolder, token: string): 
     .use(bearerAuth({ token: digestOf(token) }))
     .post("/heartbeat", limited, async (c) => c.json(await server.heartbeat(await c.req.json())))
     .post("/claim", limited, async (c) => c.json({ spec: await server.claim(await c.req.json()) }))
+    .post("/reserve", limited, async (c) => {
+      const { claim, request } = await c.req.json<{ claim: Claim; request: ReservationRequest }>();
+      return c.json({ grant: await server.reserve(claim, request) });
+    })
     .post("/finish", limited, async (c) => {
       const { claim, result } = await c.req.json<{ claim: Claim; result: JobResult }>();
       const missing = await blobs.missing(blobsOf(result));

@@ -1,4 +1,5 @@
 /** The gateway's own requests: a judge's question, and the probe that shows which version of a model answers. */
+import type { Reservation } from "../../domain/job.ts";
 import type { Fault, ModelVersion, Spend } from "../../domain/trial.ts";
 import type { Pricer } from "./prices.ts";
 import { NATIVE_PROTOCOLS, routeOf } from "./protocols/routes.ts";
@@ -19,6 +20,8 @@ export interface AskOptions {
   signal: AbortSignal;
   /** A request is sent only if the most that it can cost is within this. Default: no limit. */
   leftUsd?(): number;
+  /** Where to ask for that money first, if it has not been reserved yet. */
+  reservation?: Reservation;
   /** Told of each charge. */
   pay?(charged: Spend): void;
 }
@@ -66,12 +69,17 @@ export async function probe(
 async function firstAnswer(
   { price, clientFor }: Providers,
   requests: SizedRequest[],
-  { signal, leftUsd, pay }: AskOptions,
+  { signal, leftUsd, reservation, pay }: AskOptions,
   asControl?: { answeredBefore: boolean },
 ): Promise<AskResult> {
   const client = clientFor({
-    checkFunds(request) {
-      if (leftUsd && price(request.model, mostUsage(request)).usd > leftUsd()) throw NO_MONEY;
+    async reserve(request) {
+      const mostUsd = price(request.model, mostUsage(request)).usd;
+      if (leftUsd && mostUsd > leftUsd()) throw NO_MONEY;
+      if (!reservation) return undefined;
+      const release = await reservation.cover({ leastUsd: mostUsd, mostUsd, limitUsd: Infinity }, signal);
+      if (!release) throw NO_MONEY;
+      return release;
     },
     pay: (charged) => pay?.(charged),
   });

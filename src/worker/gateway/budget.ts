@@ -5,7 +5,7 @@
 import { addSpend, NO_SPEND, type Spend } from "../../domain/trial.ts";
 
 /**
- * Passing a `limit` of the policy is the agent's doing. The `allowance` is the money that was reserved for the trial,
+ * Passing a `limit` of the policy is the agent's doing. The `allowance` is the most that the trial can be given,
  * which also pays for controls and for calls that were cut off.
  */
 export type Overrun = "limit" | "allowance";

@@ -1,6 +1,8 @@
-/** The time that an agent would have taken with no backoff. Its timeout runs on this clock too. */
+/** The time that an agent would have taken with no waits for a provider or for money. Its timeout runs on this clock too. */
 export interface Clock {
   start(timeoutS: number): void;
+  /** A signal that is aborted once the clock has run this much further. Call it after `start`. */
+  deadline(afterS: number): AbortSignal;
   elapsedS(atMs?: number): number;
   /** Stands still until the function that it returns is called. */
   pause(): () => void;
@@ -16,7 +18,7 @@ const LONGEST_TIMER_MS = 2 ** 31 - 1;
 export function createClock(onTimeout: () => void): Clock {
   /** What the clock showed each time that it was started, paused, resumed or moved. */
   let marks = [{ atMs: Date.now(), shownMs: 0, running: true }];
-  let timeoutMs: number | undefined;
+  let timeouts: { dueMs: number; onDue(): void }[] = [];
   let pauses = 0;
   let timer: NodeJS.Timeout | undefined;
 
@@ -30,16 +32,24 @@ export function createClock(onTimeout: () => void): Clock {
     const shownMs = Math.max(0, shownAt(atMs) + ms);
     marks.push({ atMs, shownMs, running: pauses === 0 });
     clearTimeout(timer);
-    if (timeoutMs === undefined) return;
-    if (shownMs >= timeoutMs) onTimeout();
-    else if (pauses === 0) timer = setTimeout(jump, Math.min(timeoutMs - shownMs, LONGEST_TIMER_MS), 0);
+    const due = timeouts.filter(({ dueMs }) => dueMs <= shownMs);
+    timeouts = timeouts.filter(({ dueMs }) => dueMs > shownMs);
+    const waitsMs = timeouts.map(({ dueMs }) => dueMs - shownMs);
+    if (waitsMs.length > 0 && pauses === 0) timer = setTimeout(jump, Math.min(...waitsMs, LONGEST_TIMER_MS), 0);
+    for (const { onDue } of due) onDue();
   }
 
   return {
     start(timeoutS: number): void {
       marks = [];
-      timeoutMs = timeoutS * 1000;
+      timeouts = [{ dueMs: timeoutS * 1000, onDue: onTimeout }];
       jump(0);
+    },
+    deadline(afterS: number): AbortSignal {
+      const passed = new AbortController();
+      timeouts.push({ dueMs: shownAt(Date.now()) + afterS * 1000, onDue: () => passed.abort() });
+      jump(0);
+      return passed.signal;
     },
     elapsedS: (atMs = Date.now()): number => shownAt(atMs) / 1000,
     pause(): () => void {
@@ -52,7 +62,7 @@ export function createClock(onTimeout: () => void): Clock {
     },
     jump,
     end(): void {
-      timeoutMs = undefined;
+      timeouts = [];
       clearTimeout(timer);
     },
   };

@@ -15,12 +15,14 @@ export interface TrialEnding {
   fault(): Fault | undefined;
 }
 
+export const OUT_OF_MONEY: Fault = { kind: "allowance", message: "The money left for this trial ran out." };
+
 export function createEnding(limits: Spend, allowanceUsd: number): TrialEnding {
   const overLimit = `It would take this trial past a limit: limits.tokens is ${limits.tokens} and limits.usd is ${limits.usd}.`;
   // With a full allowance the agent's own calls reach `limits.usd` first, so then the money went on failed calls.
   const outOfMoney: Fault =
     allowanceUsd < limits.usd
-      ? { kind: "allowance", message: "The money left for this trial ran out." }
+      ? OUT_OF_MONEY
       : { kind: "provider", message: "Calls that failed or were cut off used up the money for this trial." };
   /** The first cause stands, so that an agent which has reached a limit cannot go on to raise a fault. */
   let first: { message: string; fault?: Fault } | undefined;

@@ -9,7 +9,8 @@
  *    attempts, upstream/providers.ts sends and pays for each, and upstream/blame.ts learns whose fault a failure is.
  * 5. call-log.ts adds the answered call to the trial's measures, transcript and recording.
  *
- * protocols/ describes each provider's API, and ask.ts sends the gateway's own questions.
+ * spender.ts has the money for each attempt reserved first. protocols/ describes each provider's API, and ask.ts
+ * sends the gateway's own questions.
  */
 
 import type { AskResult } from "./ask.ts";

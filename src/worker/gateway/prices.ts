@@ -7,7 +7,7 @@ export interface Cost extends Spend {
   priced: boolean;
 }
 
-export type Pricer = (model: ServedModel, usage: TokenUsage, answer?: ModelAnswer) => Cost;
+export type Pricer = (model: ServedModel, usage: TokenUsage, answer?: Partial<ModelAnswer>) => Cost;
 
 /** A large model's price, since the models that the price list lacks are mostly the newest. */
 const ASSUMED: Rates = { input: 5, cached: 0.5, written: 6.25, output: 25 };

@@ -1,5 +1,6 @@
 /** One trial's use of the gateway: it takes the agent's requests until the trial ends, and then reports on them. */
 import { setMaxListeners } from "node:events";
+import type { Reservation } from "../../domain/job.ts";
 import type { Limits } from "../../domain/policy/limits.ts";
 import type { ModelAccess } from "../../domain/policy/model-access.ts";
 import type { Fault, Replayed, Spend } from "../../domain/trial.ts";
@@ -18,16 +19,18 @@ import { Refusal } from "./refusal.ts";
 import { readRecording } from "./replay/recording.ts";
 import { createReplay } from "./replay/replay.ts";
 import { accountOf, agentEnvironment, type ServedModel } from "./settings.ts";
+import { createTrialSpender } from "./spender.ts";
 import { createBlame } from "./upstream/blame.ts";
 import { createLiveSender } from "./upstream/live.ts";
 import type { Providers } from "./upstream/providers.ts";
-import { leastUsage } from "./upstream/usage.ts";
 
 export interface SessionOptions {
   model?: string;
   access: ModelAccess;
   limits: Pick<Limits, "tokens" | "usd"> & Partial<Pick<Limits, "startSeconds">>;
+  /** The most that the trial can be given. With a `reservation`, each call asks that for its part. */
   allowanceUsd: number;
+  reservation?: Reservation;
   mask: string[];
   replay?: { recording: Uint8Array; calls?: number };
   /** Reads a recording of base's, from which a control is made when a call fails. */
@@ -47,8 +50,10 @@ export interface GatewaySession {
   url?: string;
   /** The variables that send an agent's SDKs to `baseUrl`, the address at which the agent reaches this session. */
   environment(baseUrl: string): Record<string, string>;
-  /** Starts the agent's clock, which stands still during backoff. */
+  /** Starts the agent's clock, which stands still during backoff and waits for money. */
   startClock(timeoutS: number): void;
+  /** A signal that is aborted once the agent's clock has run this much further. */
+  deadline(afterS: number): AbortSignal;
   /** What the agent's clock showed at a time given as `Date.now()`; by default, now. */
   elapsedS(atMs?: number): number;
   /** Resolves at most once, and never rejects. */
@@ -77,7 +82,14 @@ export function openClockOnlySession({ limits, allowanceUsd }: SessionOptions): 
     clock.end();
     return { measures: { tokens: 0, costUsd: 0 }, paid: NO_SPEND, versions: [], refusals: [] };
   };
-  return { stopped, startClock: clock.start, elapsedS: clock.elapsedS, environment: () => ({}), close };
+  return {
+    stopped,
+    startClock: clock.start,
+    deadline: clock.deadline,
+    elapsedS: clock.elapsedS,
+    environment: () => ({}),
+    close,
+  };
 }
 
 export async function openSession(
@@ -94,15 +106,8 @@ export async function openSession(
   const budget = createBudget(limits, allowanceUsd);
   const history = createHistory();
   const log = createCallLog(price, budget, history);
-  const client = clientFor({
-    checkFunds(request) {
-      if (budget.paid.usd + price(request.model, leastUsage(request)).usd > allowanceUsd) throw ending.end("allowance");
-    },
-    pay(charged) {
-      budget.pay(charged);
-      options.spent?.(budget.paid);
-    },
-  });
+  const spender = createTrialSpender(options, { price, budget, ending, clock });
+  const client = clientFor(spender);
   const blame = createBlame(client, signal, options.control);
   const [agentEnded, graceOver] = [new AbortController(), new AbortController()];
   setMaxListeners(0, agentEnded.signal);
@@ -152,7 +157,7 @@ export async function openSession(
     await Promise.allSettled(inFlight);
     clearTimeout(grace);
     // `conclude` rejects only when there is no money for a control, which has then ended the trial.
-    const fault = ending.hasEnded() ? undefined : await blame.conclude().catch(ending.fault);
+    const fault = ending.hasEnded() ? undefined : (spender.fault() ?? (await blame.conclude().catch(ending.fault)));
     if (fault) ending.end(fault);
     const logged = await log.report(options.model, models, replay?.origin() ?? origin);
     const refusals = [...logged.refusals, ...startNotes];
@@ -167,6 +172,7 @@ export async function openSession(
       clock.start(timeoutS);
       if (options.model && limits.startSeconds) startDeadline.start(limits.startSeconds);
     },
+    deadline: clock.deadline,
     elapsedS: clock.elapsedS,
     stopped: ending.stopped,
     close: () => (closing ??= close()),

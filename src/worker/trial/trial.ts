@@ -57,7 +57,7 @@ export async function runTrial(
   } catch (error) {
     context.signal.throwIfAborted();
     // A failure to clean up does not undo an outcome that was already reached.
-    if (report.result.outcome === "error") report.result.fault = faultIn(spec, error);
+    if (report.result.outcome === "error") report.result.fault = faultIn(spec, context, error);
   }
   return report.result.outcome === "error" ? report : unlessDamaged(treesUsed, report);
 }
@@ -68,7 +68,7 @@ export function environmentOpenerFor({ spec }: Task): OpenTaskEnvironment {
 
 async function runSteps(resources: TrialResources, trial: TrialState): Promise<void> {
   const { cache, copies, sandbox } = resources;
-  const { gateway, spec, context, report } = trial;
+  const { spec, context, report } = trial;
   const { task } = spec;
   if (task.spec.rubric && !spec.judge)
     throw new FaultError("judge", `${task.name} has a rubric, so the policy must name a model as \`judge\`.`);
@@ -89,7 +89,8 @@ async function runSteps(resources: TrialResources, trial: TrialState): Promise<v
     const verified = await environment.verify({ transcript, reply });
     report.detail.verifierOutput = verified.output;
 
-    const graded = await applyRubric(gateway, spec, context, report, verified);
+    const funded = { ...spec, allowanceUsd: obtainableUsd(spec, context) };
+    const graded = await applyRubric(judgeGatewayOf(trial), funded, context, report, verified);
     const { passed, score, output } = applyThreshold(task.spec, graded);
     report.detail.verifierOutput = output;
     Object.assign(report.result, { outcome: passed ? "passed" : "failed", score });
@@ -137,19 +138,30 @@ async function runMeasuredAgent(
 }
 
 async function openSession(
-  { gateway, spec, context: { blobs, signal, spent } }: TrialState,
+  { gateway, spec, context }: TrialState,
   paths: Pick<SessionOptions, "socketPath" | "places">,
 ): Promise<GatewaySession> {
+  const { blobs, signal, spent, reservation } = context;
   const { model, access, limits, mask, control: controlDigest } = spec;
   // A trial whose recording is lost runs live.
   const recordingPath = spec.replay && (await blobs.path(spec.replay.recording).catch(() => undefined));
   const replay = recordingPath ? { ...spec.replay, recording: await readFile(recordingPath) } : undefined;
   const control = controlDigest === undefined ? undefined : async () => readFile(await blobs.path(controlDigest));
-  const allowanceUsd = Math.min(spec.allowanceUsd, limits.usd);
-  const options = { model, access, limits, allowanceUsd, mask, replay, control, signal, spent, ...paths };
+  const allowanceUsd = Math.min(obtainableUsd(spec, context), limits.usd);
+  const options = { model, access, limits, allowanceUsd, reservation, mask, replay, control, signal, spent, ...paths };
   return gateway.open(options).catch((error) => {
     throw new FaultError("provider", messageOf(error));
   });
+}
+
+/** The most that the trial can be given. */
+function obtainableUsd(spec: TrialSpec, { reservation }: JobContext): number {
+  return reservation ? mostUsdOf(spec) : spec.allowanceUsd;
+}
+
+/** The judge's questions draw on the same reservation as the agent's calls. */
+function judgeGatewayOf({ gateway, context: { reservation } }: TrialState): Gateway {
+  return { ...gateway, ask: (model, question, options) => gateway.ask(model, question, { ...options, reservation }) };
 }
 
 function reportCalls({ result, detail }: TrialReport, calls: SessionReport): void {
@@ -161,9 +173,10 @@ function reportCalls({ result, detail }: TrialReport, calls: SessionReport): voi
 }
 
 /** Running out of money means that the budget has ended only if the trial was allowed less than it may need. */
-function faultIn(spec: TrialSpec, error: unknown): Fault {
+function faultIn(spec: TrialSpec, context: JobContext, error: unknown): Fault {
   const fault = faultOf(error);
-  return fault.kind === "allowance" && spec.allowanceUsd >= mostUsdOf(spec) ? { ...fault, kind: "judge" } : fault;
+  const hadAll = obtainableUsd(spec, context) >= mostUsdOf(spec) && !context.reservation?.hasRunOut();
+  return fault.kind === "allowance" && hadAll ? { ...fault, kind: "judge" } : fault;
 }
 
 /** No damaged file may decide a trial. If a cached tree changed while it was in use, the outcome is an error. */

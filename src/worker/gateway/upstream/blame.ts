@@ -55,8 +55,8 @@ export function createBlame(
   let controlWasCutOff = false;
   let baseCalls: Promise<RecordedCall[]> | undefined;
 
-  const send = (request: SizedRequest, timeout: AbortSignal = signal): Promise<UpstreamAttempt> =>
-    client.send(request, AbortSignal.any([signal, timeout]));
+  const send = (request: SizedRequest, timeoutMs?: number): Promise<UpstreamAttempt> =>
+    client.send(request, signal, { timeoutMs });
   const readBaseCalls = async (): Promise<RecordedCall[]> =>
     baseRecording ? (await readRecording(await baseRecording())).calls : [];
 

@@ -106,10 +106,10 @@ export function controlQuestion(
 export async function sendControl(
   [request, ...others]: SizedRequest[],
   timeoutMs: number,
-  send: (request: SizedRequest, signal: AbortSignal) => Promise<UpstreamAttempt>,
+  send: (request: SizedRequest, timeoutMs: number) => Promise<UpstreamAttempt>,
 ): Promise<UpstreamAttempt> {
   if (!request) throw new Error("A control needs a request");
-  const attempt = await send(request, AbortSignal.timeout(Math.ceil(timeoutMs)));
+  const attempt = await send(request, timeoutMs);
   if (!attempt.failure || !lacksEndpoint(attempt.failure) || others.length === 0) return attempt;
   const next = await sendControl(others, timeoutMs, send);
   return next.failure && !isTransient(next.failure) ? attempt : next;

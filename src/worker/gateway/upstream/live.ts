@@ -61,12 +61,15 @@ export function createLiveSender(
       else overBudget.abort();
     }
 
-    function send(): Promise<UpstreamAttempt> {
+    function onSend(): void {
       [startedAt, heardAt] = [performance.now(), performance.now()];
+    }
+
+    function send(): Promise<UpstreamAttempt> {
       const request = { ...call, body };
       const overWebSocket: SendOptions["overWebSocket"] = () =>
         call.webSocket?.send(request, call.body, cutOff, onEvent);
-      return client.send(request, cutOff, { onHeaders, onEvent, overWebSocket });
+      return client.send(request, cutOff, { abandoned, onSend, onHeaders, onEvent, overWebSocket });
     }
 
     /** Failed attempts, controls and backoff are taken off the agent's clock. */

@@ -20,13 +20,19 @@ export interface ProviderClient {
 }
 
 /** Whoever pays: a trial, a judge or a probe. */
-interface Spender {
-  /** Throws unless there is money left to send this. */
-  checkFunds(request: SizedRequest): void;
+export interface Spender {
+  /** Throws unless there is money to send this, or waits for it. Returns what to call once it has been paid for. */
+  reserve(request: SizedRequest, abandoned: AbortSignal): Promise<(() => void) | undefined>;
   pay(charged: Spend): void;
 }
 
 export interface SendOptions extends AttemptListener {
+  /** Ends a wait for money, but not a request that has been sent. */
+  abandoned?: AbortSignal;
+  /** It runs from when the request is sent. */
+  timeoutMs?: number;
+  /** Told when the request is sent, which is after any wait for money. */
+  onSend?(): void;
   /** Tried first. If it resolves to nothing, the request goes over HTTP. */
   overWebSocket?(): Promise<UpstreamAttempt | undefined> | undefined;
 }
@@ -39,16 +45,23 @@ export async function connectProviders(prices: GatewaySettings["prices"], retry:
   const clientFor = (spender: Spender): ProviderClient => ({
     retry,
     async send(request, signal, options = {}) {
-      spender.checkFunds(request);
+      const release = await spender.reserve(request, options.abandoned ?? signal);
+      options.onSend?.();
+      const timeout = options.timeoutMs === undefined ? [] : [AbortSignal.timeout(Math.ceil(options.timeoutMs))];
       const dispatcher = request.model.provider.url.startsWith("https:") ? proxied : direct;
-      const attempt =
-        (await options.overWebSocket?.()) ?? (await attemptOverHttp(dispatcher, request, signal, options));
-      const usage = chargedUsage(request, attempt);
-      if (usage) {
-        const { tokens, usd } = price(request.model, usage, request.protocol.answer(attempt.reply));
-        spender.pay({ tokens, usd });
+      try {
+        const attempt =
+          (await options.overWebSocket?.()) ??
+          (await attemptOverHttp(dispatcher, request, AbortSignal.any([signal, ...timeout]), options));
+        const usage = chargedUsage(request, attempt);
+        if (usage) {
+          const { tokens, usd } = price(request.model, usage, request.protocol.answer(attempt.reply));
+          spender.pay({ tokens, usd });
+        }
+        return attempt;
+      } finally {
+        release?.();
       }
-      return attempt;
     },
   });
 

@@ -44,12 +44,15 @@ export async function runAgent(
   const stop = new AbortController();
   void session.stopped.then((reason) => stop.abort(reason));
   session.startClock(spec.task.spec.timeout);
-  const command = { script: spec.agent.run, cwd, env, stop: stop.signal, signal };
+  const command = { script: spec.agent.run, cwd, env, timeoutS: Infinity, signal };
   let durationS = 0;
   const ran = await environment.runAgent(async (prompts, timeoutS) => {
-    const conversation = await converse(instance, { ...command, timeoutS }, prompts);
+    // A step's own time limit runs on the gateway's clock too, so that no wait counts against it.
+    const stopStep = AbortSignal.any([stop.signal, session.deadline(timeoutS)]);
+    const conversation = await converse(instance, { ...command, stop: stopStep }, prompts);
     durationS = session.elapsedS(conversation.endedAtMs);
-    return conversation;
+    const ranOut = conversation.ending === "stopped" && !stop.signal.aborted;
+    return ranOut ? { ...conversation, ending: "timeout" } : conversation;
   });
 
   const ending = ran.ending === "stopped" ? (stop.signal.reason as Stop) : ran.ending;

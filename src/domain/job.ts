@@ -3,7 +3,7 @@
 import type { Digest } from "../util/digest.ts";
 import type { Agent } from "./policy/agent.ts";
 import type { Limits } from "./policy/limits.ts";
-import type { ModelAccess } from "./policy/model-access.ts";
+import type { ModelAccess, ServiceTier } from "./policy/model-access.ts";
 import type { Task, TaskSpec } from "./task.ts";
 import type { Transcript } from "./transcript.ts";
 import type { ModelVersion, Spend, TrialResult } from "./trial.ts";
@@ -123,10 +123,12 @@ export interface PreflightSpec {
   grading?: { judge: string; task: TaskSpec };
   /** Which version of each of these answers now? */
   models?: Omit<ModelVersion, "version">[];
+  /** Which of these models are not served in this tier? */
+  tiered?: { tier: ServiceTier; models: string[] };
 }
 
 export interface PreflightResult {
-  /** Each line names a task and what it lacks, or says why the questions could not be answered. */
+  /** Each line names a task or model and what it lacks, or says why the questions could not be answered. */
   unmet: string[];
   judgeUsd?: number;
   versions: ModelVersion[];

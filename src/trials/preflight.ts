@@ -1,4 +1,5 @@
 /** What is checked before any trial is paid for. */
+import type { ModelAccess } from "../domain/policy/model-access.ts";
 import type { Task } from "../domain/task.ts";
 import type { ModelVersion } from "../domain/trial.ts";
 import type { JobScope } from "../jobs/run-job.ts";
@@ -28,6 +29,19 @@ export async function preflight(scope: JobScope, all: Task[], judge?: string): P
   if (result.unmet.length === 0) return result;
   const fix = "Give the worker what they need, or leave them out with `tasks.exclude` in the policy.";
   throw new PermanentError(["The worker cannot run these tasks:", ...new Set(result.unmet), fix].join("\n"));
+}
+
+/** Throws if the policy asks for a tier in which a contender's model is not served. It costs a few tokens for each. */
+export async function checkServiceTier(
+  scope: JobScope,
+  { serviceTier: tier }: ModelAccess,
+  contenders: { model?: string }[],
+): Promise<void> {
+  const models = [...new Set(contenders.flatMap(({ model }) => model ?? []))];
+  if (!tier || models.length === 0) return;
+  const { unmet } = await runJob(scope, { kind: "preflight", tasks: [], tiered: { tier, models } });
+  const fix = "Name a model that has the tier, or remove `access.serviceTier` from the policy.";
+  if (unmet.length > 0) throw new PermanentError([`The ${tier} tier cannot be used:`, ...unmet, fix].join("\n"));
 }
 
 /** Which versions answer now, where `earlier` ones did. It costs a few tokens for each. */

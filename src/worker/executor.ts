@@ -43,7 +43,7 @@ export async function openExecutor(
     },
     ...builder,
     ...trials,
-    async preflight({ tasks, grading, models = [] }, { signal, spent }) {
+    async preflight({ tasks, grading, models = [], tiered }, { signal, spent }) {
       let paid = NO_SPEND;
       const pay = (charged: Spend): void => {
         paid = addSpend(paid, charged);
@@ -53,7 +53,12 @@ export async function openExecutor(
       for (const { model, endpoint } of models)
         versions.push({ model, endpoint, version: await gateway.probe(model, endpoint, { signal, pay }) });
       const judgeUsd = grading && (await mostUsdToGrade(gateway, grading.judge, grading.task));
-      return { unmet: await trials.unmetNeeds(tasks), judgeUsd, versions: latestVersions(versions), paid };
+      const unmet = await trials.unmetNeeds(tasks);
+      for (const model of tiered?.models ?? []) {
+        const cause = tiered && (await gateway.probeTier(model, tiered.tier, { signal, pay }));
+        if (cause) unmet.push(`${model} is not served in the ${tiered.tier} tier. ${cause}`);
+      }
+      return { unmet, judgeUsd, versions: latestVersions(versions), paid };
     },
     outages: gateway.outages,
     backoff: gateway.backoff,

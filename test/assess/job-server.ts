@@ -35,6 +35,7 @@ export async function jobServer({ slots = 4, caps = {}, leaseMs, dir = scratch()
   return {
     store,
     queue,
+    dispatcher,
     server,
     load: dispatcher.load,
     beat,

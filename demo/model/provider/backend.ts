@@ -67,6 +67,7 @@ export function createBackend({
   let outage: ScheduledOutage | undefined;
   let fails = faultCounter();
   let drops = faultCounter();
+  let refusesFlex = faultCounter();
   let balance: Balance | undefined;
   let version: string | undefined;
   const usePrompt = createPromptCache(() => clock);
@@ -85,7 +86,8 @@ export function createBackend({
       const message = outage.status === 429 ? "Rate limit reached." : "The service is unavailable.";
       throw Object.assign(new ProviderError(message, outage.status), { retryAfterS: outage.retryAfterS });
     },
-    async answer({ conversation, blocks, cache, skipsScript, maxOutput }, account, { route, bytes }) {
+    async answer({ conversation, blocks, cache, skipsScript, maxOutput, isFlex }, account, { route, bytes }) {
+      if (isFlex && refusesFlex()) throw new ProviderError("Resource Unavailable", 429, "resource_unavailable");
       const size = blocks.reduce((sum, { text }) => sum + tokensOf(text), 0);
       if (size > contextTokens)
         throw new ProviderError(
@@ -132,6 +134,9 @@ export function createBackend({
       fail(next) {
         outage = next;
         fails = faultCounter(next);
+      },
+      refuseFlex(schedule) {
+        refusesFlex = faultCounter(schedule);
       },
       dropStreams(schedule) {
         drops = faultCounter(schedule);

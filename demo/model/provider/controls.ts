@@ -29,6 +29,8 @@ export interface ProviderControls {
   /** Why each invalid request was rejected. A correct client leaves this empty. */
   rejections(): string[];
   fail(outage?: ScheduledOutage): void;
+  /** Turns requests for the flex tier away with 429, at no charge. Only those requests count. */
+  refuseFlex(schedule?: FaultSchedule): void;
   /** Cuts the connection halfway through streamed answers, which are billed in full. Only streams count. */
   dropStreams(schedule?: FaultSchedule): void;
   /** With no argument, the credit has no limit, as at the start. */

@@ -24,6 +24,8 @@ export interface AcceptedRequest {
   /** The most tokens that the answer may hold, if the request says. */
   maxOutput?: number;
   stream: boolean;
+  /** Set where it asks for OpenAI's flex tier. */
+  isFlex?: boolean;
   /** Set for a request that needs no reply from the script: embeddings, or one that only fills the cache. */
   skipsScript?: boolean;
   toJson(answer: ScriptedAnswer): object;

@@ -11,6 +11,10 @@ export const accessSchema = z.strictObject({
     .array(z.string())
     .optional()
     .describe("Tools and features that run at the provider, such as web_search. Default: none."),
+  serviceTier: z
+    .enum(["flex"])
+    .optional()
+    .describe("The provider's cheaper, slower tier for the agent's calls. Default: whatever the agent asks for."),
 });
 
 const patternSchema = z.string().min(1).refine(isRegExp, "is not a JavaScript regular expression");
@@ -22,6 +26,7 @@ export const couplingSchema = z.strictObject({
 
 export type Endpoint = (typeof ENDPOINTS)[number];
 export type ModelAccess = z.infer<typeof accessSchema>;
+export type ServiceTier = NonNullable<ModelAccess["serviceTier"]>;
 
 export function isRegExp(pattern: string): boolean {
   return unlessThrown(() => new RegExp(pattern)) !== undefined;

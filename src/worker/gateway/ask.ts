@@ -1,4 +1,4 @@
-/** The gateway's own requests: a judge's question, and the probe that shows which version of a model answers. */
+/** The gateway's own requests: a judge's question, and the probes that show a model's version and its tiers. */
 import type { Reservation } from "../../domain/job.ts";
 import type { Fault, ModelVersion, Spend } from "../../domain/trial.ts";
 import type { Pricer } from "./prices.ts";
@@ -27,7 +27,8 @@ export interface AskOptions {
 }
 
 /** `refused` means that the question itself is at fault, since another as large was answered. */
-export type AskResult = { text: string; version: ModelVersion } | { fault: Fault } | { refused: string };
+export type AskResult =
+  { text: string; version: ModelVersion; serviceTier?: string } | { fault: Fault } | { refused: string };
 
 /** Room for a reasoning model's thoughts, and within what every chat model allows. */
 const ANSWER_TOKENS = 8192;
@@ -62,7 +63,37 @@ export async function probe(
   const requests = protocols.map((protocol) => controlQuestion(model, protocol));
   const result = await firstAnswer(providers, requests, asking, { answeredBefore: known !== undefined });
   if ("version" in result) return result.version.version;
-  throw new Error("fault" in result ? result.fault.message : result.refused);
+  throw new Error(causeOf(result));
+}
+
+/** Spends a few tokens to learn whether a model is served in its tier. Resolves to why not, or to nothing if it is. */
+export async function probeTier(
+  providers: Providers,
+  model: ServedModel,
+  asking: AskOptions,
+): Promise<string | undefined> {
+  const protocols = NATIVE_PROTOCOLS[model.provider.dialect].filter(({ hasServiceTier }) => hasServiceTier);
+  if (protocols.length === 0) return "Benchgate asks for a tier only in OpenAI's protocols.";
+  const askAs = (served: ServedModel): Promise<AskResult> =>
+    firstAnswer(
+      providers,
+      protocols.map((protocol) => controlQuestion(served, protocol)),
+      asking,
+      { answeredBefore: false },
+    );
+  const tiered = await askAs(model);
+  if ("version" in tiered)
+    return tiered.serviceTier === model.serviceTier
+      ? undefined
+      : `It answered in the tier "${tiered.serviceTier || "default"}".`;
+  // The tier is to blame only if the same question is answered without it.
+  const plain = await askAs({ ...model, serviceTier: undefined });
+  if (!("version" in plain)) throw new Error(causeOf(plain));
+  return causeOf(tiered);
+}
+
+function causeOf(result: { fault: Fault } | { refused: string }): string {
+  return "fault" in result ? result.fault.message : result.refused;
 }
 
 /** Tries the requests in turn. With `asControl` they cannot be at fault themselves, so no other control is sent. */
@@ -93,8 +124,8 @@ async function firstAnswer(
       const { reply, failure, fault } = await client.retry({ ...controls, model, send, signal });
       signal.throwIfAborted();
       if (!failure) {
-        const { text, version } = protocol.answer(reply);
-        return { text, version: { model: model.name, endpoint: protocol.path(model.id), version } };
+        const { text, version, serviceTier } = protocol.answer(reply);
+        return { text, serviceTier, version: { model: model.name, endpoint: protocol.path(model.id), version } };
       }
       first ??= fault ? { fault: { kind: "provider", message: fault } } : { refused: describeFailure(model, failure) };
       // Another protocol can help only if the host lacks this one, or the model does not speak it.

@@ -7,6 +7,7 @@ import type { StreamEvent } from "./protocols/protocol.ts";
 import type { Route } from "./protocols/routes.ts";
 import { Refusal } from "./refusal.ts";
 import type { ServedModel } from "./settings.ts";
+import { tierOf } from "./upstream/service-tier.ts";
 import { type SizedRequest, withSize } from "./upstream/usage.ts";
 import type { ProviderWebSocket } from "./upstream/websocket.ts";
 
@@ -49,7 +50,8 @@ export function parseCall(
   history: ResponseHistory,
 ): ModelCall {
   if (nestsDeeperThan(body, MAX_DEPTH)) throw new Refusal(400, `The request nests over ${MAX_DEPTH} levels deep.`);
-  const model = allowedModel(models, route.model ?? stringOf(body.model));
+  const allowed = allowedModel(models, route.model ?? stringOf(body.model));
+  const model = { ...allowed, serviceTier: tierOf({ model: allowed, protocol }) };
   const expanded = protocol.endpoint === "responses" ? history.expand(body) : body;
   const stream = Boolean(protocol.streaming) && (route.stream ?? body.stream === true);
   const request = withSize({ model, protocol, body, stream, headers }, expanded);

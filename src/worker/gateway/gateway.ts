@@ -13,8 +13,9 @@
  * sends the gateway's own questions.
  */
 
+import type { ServiceTier } from "../../domain/policy/model-access.ts";
 import type { AskResult } from "./ask.ts";
-import { type AskOptions, ask, mostUsdOf, probe, type Question } from "./ask.ts";
+import { type AskOptions, ask, mostUsdOf, probe, probeTier, type Question } from "./ask.ts";
 import { type GatewaySession, openClockOnlySession, openSession, type SessionOptions } from "./session.ts";
 import { type GatewaySettings, resolveModel } from "./settings.ts";
 import { connectProviders, type Providers } from "./upstream/providers.ts";
@@ -29,6 +30,8 @@ export interface Gateway extends Omit<Retrier, "retry"> {
   mostUsdOf(model: string, question: Question): Promise<number>;
   /** Spends a few tokens to learn which version of `model` answers at `endpoint`. */
   probe(model: string, endpoint?: string, options?: AskOptions): Promise<string>;
+  /** Spends a few tokens to learn whether `model` is served in `tier`. Resolves to why not, or to nothing if it is. */
+  probeTier(model: string, tier: ServiceTier, options: AskOptions): Promise<string | undefined>;
   close(): Promise<void>;
 }
 
@@ -41,7 +44,10 @@ export function createGateway(settings: GatewaySettings): Gateway {
   return {
     async open(options: SessionOptions): Promise<GatewaySession> {
       const names = [...(options.model ? [options.model] : []), ...options.access.models];
-      const models = names.map((name) => resolveModel(settings, name));
+      const models = names.map((name) => ({
+        ...resolveModel(settings, name),
+        serviceTier: options.access.serviceTier,
+      }));
       return models.length > 0 ? openSession(options, models, await providers()) : openClockOnlySession(options);
     },
     ask: async (model: string, question: Question, options: AskOptions) =>
@@ -50,6 +56,8 @@ export function createGateway(settings: GatewaySettings): Gateway {
       mostUsdOf((await providers()).price, resolveModel(settings, model), question),
     probe: async (model: string, endpoint?: string, options: AskOptions = { signal: new AbortController().signal }) =>
       probe(await providers(), resolveModel(settings, model), endpoint, options),
+    probeTier: async (model: string, serviceTier: ServiceTier, options: AskOptions) =>
+      probeTier(await providers(), { ...resolveModel(settings, model), serviceTier }, options),
     ...waits,
     close: async (): Promise<void> => (await connecting)?.close(),
   };

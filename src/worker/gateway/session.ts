@@ -23,6 +23,7 @@ import { createTrialSpender } from "./spender.ts";
 import { createBlame } from "./upstream/blame.ts";
 import { createLiveSender } from "./upstream/live.ts";
 import type { Providers } from "./upstream/providers.ts";
+import { tierOf } from "./upstream/service-tier.ts";
 
 export interface SessionOptions {
   model?: string;
@@ -50,7 +51,7 @@ export interface GatewaySession {
   url?: string;
   /** The variables that send an agent's SDKs to `baseUrl`, the address at which the agent reaches this session. */
   environment(baseUrl: string): Record<string, string>;
-  /** Starts the agent's clock, which stands still during backoff and waits for money. */
+  /** Starts the agent's clock, which stands still during backoff, waits for money and flex calls. */
   startClock(timeoutS: number): void;
   /** A signal that is aborted once the agent's clock has run this much further. */
   deadline(afterS: number): AbortSignal;
@@ -130,7 +131,10 @@ export async function openSession(
     ending.throwIfEnded();
     if (++requests > MAX_REQUESTS || log.isFull()) throw ending.end("limit", TOO_MUCH);
     if (response.hungUp.aborted) return;
-    const answering = answer(parseCall(request, response, models, options.access, history));
+    const call = parseCall(request, response, models, options.access, history);
+    // How long a slower tier takes is not the agent's doing, whether the answer is live or replayed.
+    const resume = tierOf(call) && clock.pause();
+    const answering = answer(call).finally(resume);
     inFlight.add(answering);
     await answering.finally(() => inFlight.delete(answering));
   }

@@ -1,5 +1,6 @@
 /** The operator's variables that say where each provider is, and those that point an agent at the gateway instead. */
 import { z } from "zod";
+import type { ServiceTier } from "../../domain/policy/model-access.ts";
 import { digestOfValue } from "../../util/digest.ts";
 import { InputError } from "../../util/errors.ts";
 import { parseObject } from "./json.ts";
@@ -36,6 +37,8 @@ export interface ServedModel {
   /** The provider's own name for it. */
   id: string;
   provider: Provider;
+  /** The tier that the policy asks for. */
+  serviceTier?: ServiceTier;
 }
 
 type Environment = Record<string, string | undefined>;

@@ -23,6 +23,7 @@ import {
   generationOf,
   isReasoningModel,
   openai,
+  servedTierOf,
 } from "./openai.ts";
 
 /** With no `host`, the model's name decides which service answers. */
@@ -52,6 +53,7 @@ function acceptChat(request: unknown, account: ProviderAccount, chosen: ModelHos
     ]),
   ];
   const tools = functions.map(({ name, parameters }) => ({ name, parameters: parameters ?? {} }));
+  const withTier = (data: object): object => ({ ...data, service_tier: servedTierOf(body) });
   return {
     conversation: {
       model: body.model,
@@ -62,8 +64,12 @@ function acceptChat(request: unknown, account: ProviderAccount, chosen: ModelHos
     ...cachingOf(body, blocks),
     stream: body.stream === true,
     maxOutput: body.max_completion_tokens ?? body.max_tokens ?? undefined,
-    toJson: (answer) => completionOf(answer, host, reasoningOf(answer)),
-    toEvents: (answer) => chunksOf(answer, host, reasoningOf(answer), body.stream_options?.include_usage === true),
+    isFlex: body.service_tier === "flex",
+    toJson: (answer) => withTier(completionOf(answer, host, reasoningOf(answer))),
+    toEvents: (answer) =>
+      chunksOf(answer, host, reasoningOf(answer), body.stream_options?.include_usage === true).map(({ data }) => ({
+        data: typeof data === "string" ? data : withTier(data),
+      })),
   };
 }
 

@@ -77,9 +77,19 @@ export function isReasoningModel(model: string): boolean {
   return generationOf(model) >= GPT_5 || /^o\d/.test(model);
 }
 
+/** The tier that an answer names, which it does if the request named one. */
+export function servedTierOf({ service_tier: asked }: CommonBody): string | undefined {
+  return asked === "auto" ? "default" : (asked ?? undefined);
+}
+
 export function checkCommonRules(body: CommonBody, effort: string | null | undefined): void {
   const { model, temperature } = body;
   rejectUnless(body.stream || !body.stream_options, "stream_options is only allowed when stream is true.");
+  // OpenAI's price list has flex for reasoning models only. OpenRouter puts the maker before a model's name.
+  rejectUnless(
+    body.service_tier !== "flex" || isReasoningModel(model.replace(/^openai\//, "")),
+    `${model} does not support the service_tier flex.`,
+  );
   rejectUnless(
     !effort || isReasoningModel(model) || !generationOf(model),
     `${model} does not support a reasoning effort.`,

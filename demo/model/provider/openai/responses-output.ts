@@ -4,6 +4,7 @@ import { inputText, type OfferedTool, type ScriptedAnswer } from "../conversatio
 import type { SentEvent } from "../protocol.ts";
 import { piecesOf } from "../tokens.ts";
 import { type ModelHost, ownUsageOf } from "./hosts.ts";
+import { servedTierOf } from "./openai.ts";
 import { reasoningIdOf } from "./responses-items.ts";
 import type { ResponsesBody } from "./responses-request.ts";
 
@@ -32,6 +33,7 @@ export function responseOf(
     object: "response",
     created_at: answer.createdS,
     model: answer.model,
+    service_tier: servedTierOf(body),
     status: "completed",
     error: null,
     incomplete_details: null,

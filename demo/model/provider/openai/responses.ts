@@ -85,6 +85,7 @@ export function acceptResponse(
     ]),
     maxOutput: body.max_output_tokens ?? undefined,
     stream: body.stream === true,
+    isFlex: body.service_tier === "flex",
     toJson: respond,
     toEvents: (answer) => eventsOf(respond(answer)),
   };

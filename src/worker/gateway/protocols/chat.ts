@@ -19,6 +19,7 @@ export const chat: Protocol = {
   endpoint: "chat",
   path: () => "/chat/completions",
   work: "generates",
+  hasServiceTier: true,
   prompt: (body) => ({
     parts: listOf(body.messages).map(partOf),
     maxOutput: Math.max(countOf(body.max_completion_tokens), countOf(body.max_tokens)),

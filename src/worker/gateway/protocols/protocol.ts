@@ -8,6 +8,8 @@ export interface Protocol {
   path(model: string, stream?: boolean): string;
   /** Whether a call generates text, only reads it, or only counts it for free. */
   work: "generates" | "reads" | "counts";
+  /** Whether a request can ask for a tier, as `service_tier`. */
+  hasServiceTier?: boolean;
   prompt(body: Json): Prompt;
   /** Matches the dotted paths of the fields that the model never sees, such as a session's id. */
   hiddenFromModel: RegExp;

@@ -11,6 +11,7 @@ export const responses: Protocol = {
   endpoint: "responses",
   path: () => "/responses",
   work: "generates",
+  hasServiceTier: true,
   prompt: (body) => ({
     parts: [
       ...listOf(body.instructions).map((value): ConversationPart => ({ role: "system", value })),
@@ -52,7 +53,12 @@ export const responses: Protocol = {
   streaming: { fold, unfold, isLast: (_event, data) => ENDINGS.includes(stringOf(data.type)) },
 };
 
-export const compaction: Protocol = { ...responses, path: () => "/responses/compact", streaming: undefined };
+export const compaction: Protocol = {
+  ...responses,
+  path: () => "/responses/compact",
+  hasServiceTier: false,
+  streaming: undefined,
+};
 
 export function itemsOf(input: unknown): unknown[] {
   return typeof input === "string" ? [{ role: "user", content: input }] : listOf(input);

@@ -8,6 +8,7 @@ import type { Protocol, StreamEvent, Streaming } from "../protocols/protocol.ts"
 import { createEventPacker, NO_EVENTS, type PackedEvents } from "../replay/packed-events.ts";
 import type { Provider, ServedModel } from "../settings.ts";
 import { type Failure, failureIn, failureOf } from "./failures.ts";
+import { longestSilenceMs, withTier } from "./service-tier.ts";
 
 export interface ProviderRequest {
   model: ServedModel;
@@ -38,8 +39,6 @@ export interface AttemptListener {
 
 export type OnEvent = AttemptListener["onEvent"];
 
-/** Ten minutes, which is how long OpenAI's and Anthropic's own SDKs wait. */
-const SILENCE_MS = 600_000;
 const SHOWN_HEADER = /^(?:(?:x|anthropic)-ratelimit-|(?:x-)?request-id$)/;
 /** A host may send keep-alive comments for minutes, so only the last few before each event are kept. */
 const MAX_COMMENTS = 16;
@@ -66,9 +65,11 @@ export async function attemptOverHttp(
       method: "POST",
       headers: { ...headersOf(request), "content-type": "application/json" },
       // Written afresh, so that the provider reads exactly the fields that were checked.
-      body: Buffer.from(JSON.stringify(protocol.providerBody(request.body, model.id, request.stream))),
-      headersTimeout: SILENCE_MS,
-      bodyTimeout: SILENCE_MS,
+      body: Buffer.from(
+        JSON.stringify(protocol.providerBody(withTier(request, request.body), model.id, request.stream)),
+      ),
+      headersTimeout: longestSilenceMs(request),
+      bodyTimeout: longestSilenceMs(request),
       signal,
     });
     const shown = Object.entries(headers).filter(([name]) => SHOWN_HEADER.test(name));

@@ -7,6 +7,7 @@ import { type Control, controlFromBase, controlLike, sendControl, smallControlLi
 import { describeFailure, type Failure, isTransient } from "./failures.ts";
 import type { ProviderClient } from "./providers.ts";
 import type { RetryOptions } from "./retry.ts";
+import { longestSilenceMs, tierOf } from "./service-tier.ts";
 import { type SizedRequest, wasCutOff } from "./usage.ts";
 
 export interface Blame {
@@ -33,6 +34,12 @@ interface UnansweredRequest {
   waitedMs?: number;
   sawOutage?: boolean;
 }
+
+/**
+ * An agent that waited this long for a slower tier would usually have had its answer from the standard one. It is a
+ * judgement: with a lower value, a call that an agent leaves open as it ends would more often cost a second trial.
+ */
+const PATIENT_MS = 60_000;
 
 /** An agent may reword a request that it sends again, so one that is about a tenth shorter still counts as the same. */
 const isAsLarge = (one: SizedRequest, other: SizedRequest): boolean =>
@@ -64,7 +71,8 @@ export function createBlame(
     baseCalls ??= readBaseCalls().catch(() => []);
     const fromBase = controlFromBase(request, await baseCalls, largestAnswered);
     // Only base's recording says how long a large request takes, so without one a silence is compared with a small one.
-    return fromBase ?? (wasSilent ? smallControlLike(request) : controlLike(request, largestAnswered));
+    const control = fromBase ?? (wasSilent ? smallControlLike(request) : controlLike(request, largestAnswered));
+    return tierOf(request) ? { ...control, timeoutMs: longestSilenceMs(request) } : control;
   }
 
   /** A control that is cut off is charged in full, so after one a small question has to be answered first. */
@@ -93,6 +101,7 @@ export function createBlame(
     const { model } = request;
     const message = describeFailure(model, failure);
     const wasWaiting = how === "slow" || how === "silent";
+    if (wasWaiting && tierOf(request) && (waitedMs ?? 0) >= PATIENT_MS) return { kind: "outage", message };
     const usual = await chooseControl(request, how === "silent");
     const hurried = wasWaiting ? withinWait(usual, waitedMs) : undefined;
     // Unless base was answered well within the agent's wait, the agent was merely impatient.
@@ -117,7 +126,7 @@ export function createBlame(
     noteAnswered(answered: SizedRequest): void {
       largestAnswered = Math.max(largestAnswered, answered.size.characters);
       unanswered = unanswered.filter(
-        ({ request }) => request.model !== answered.model || !isAsLarge(answered, request),
+        ({ request }) => request.model.name !== answered.model.name || !isAsLarge(answered, request),
       );
     },
     noteUnanswered(latest: UnansweredRequest): void {

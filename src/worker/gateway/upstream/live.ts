@@ -8,6 +8,7 @@ import type { Blame } from "./blame.ts";
 import { type Failure, isOverload } from "./failures.ts";
 import type { ProviderClient, SendOptions } from "./providers.ts";
 import type { FinalAttempt } from "./retry.ts";
+import { tierOf } from "./service-tier.ts";
 
 /** An answer is read to its end even if the agent hangs up, since it is paid for. */
 export type LiveSender = (call: ModelCall, body: Json, mayGoOn: (generated: number) => boolean) => Promise<LiveAttempt>;
@@ -73,7 +74,9 @@ export function createLiveSender(
     }
 
     /** Failed attempts, controls and backoff are taken off the agent's clock. */
-    function onWait(wastedMs: number): () => void {
+    function onWait(attemptMs: number): () => void {
+      // The clock stood still during an attempt in a slower tier.
+      const wastedMs = tierOf(call) ? 0 : attemptMs;
       const since = Date.now();
       const resume = clock.pause();
       clock.jump(-wastedMs);

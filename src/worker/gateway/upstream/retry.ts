@@ -39,6 +39,8 @@ export interface FinalAttempt extends UpstreamAttempt {
 export type Retry = (options: RetryOptions) => Promise<FinalAttempt>;
 
 const PAYMENT_REQUIRED = 402;
+/** OpenAI's guide to flex processing names these: Request Timeout and Resource Unavailable. */
+const NO_CAPACITY = [408, 429];
 const NEVER_SENT: Failure = { status: 429, message: "it has asked all workers to wait", body: "" };
 /** Most transient failures end sooner than this, so no control is paid for before it. Rate limits last a minute. */
 const BRIEF_MS = 5000;
@@ -69,11 +71,11 @@ export function createRetrier(retryMs: number): Retrier {
   const [ownPauses, allPauses] = [createBackoffTable(), createBackoffTable()];
   const persistentMs = Math.min(retryMs, PERSISTENT_MS);
 
-  function backOff({ provider }: ServedModel, failure: Failure, tries: number, untilMs: number): number {
+  function backOff(model: ServedModel, failure: Failure, tries: number, untilMs: number): number {
     const usualMs = Math.min(BACKOFF.firstMs * 2 ** tries, BACKOFF.mostMs) * (1 + Math.random() / 2);
     const waitMs = Math.max(0, Math.min(untilMs - Date.now(), failure.retryAfterMs || usualMs));
     if (isOverload(failure))
-      for (const pauses of [ownPauses, allPauses]) pauses.add({ [provider.name]: Math.ceil(waitMs) });
+      for (const pauses of [ownPauses, allPauses]) pauses.add({ [pauseKeyOf(model)]: Math.ceil(waitMs) });
     return waitMs;
   }
 
@@ -84,7 +86,7 @@ export function createRetrier(retryMs: number): Retrier {
     let [failingSince, aloneSince] = [Infinity, Infinity];
     let [waitMs, answeredControls] = [0, 0];
     for (let tries = 0; ; tries++) {
-      waitMs = Math.max(waitMs, allPauses.remaining()[model.provider.name] ?? 0);
+      waitMs = Math.max(waitMs, allPauses.remaining()[pauseKeyOf(model)] ?? 0);
       if (waitMs > 0 || tries > 0) {
         const resume = options.onWait?.(last.durationMs);
         await sleep(waitMs, undefined, { signal }).catch(() => {});
@@ -100,7 +102,7 @@ export function createRetrier(retryMs: number): Retrier {
       const now = Date.now();
       const transient = isTransient(failure);
       const hasControls =
-        failure.status !== PAYMENT_REQUIRED && answeredControls >= (transient ? CONTROLS_FOR_TRANSIENT : 1);
+        !isProvidersAlone(model, failure) && answeredControls >= (transient ? CONTROLS_FOR_TRANSIENT : 1);
       const persistentAt = aloneSince + (transient ? persistentMs : 0);
       if (hasControls && now >= persistentAt) {
         outages.end(model.name);
@@ -111,7 +113,7 @@ export function createRetrier(retryMs: number): Retrier {
       failingSince = Math.min(failingSince, outages.note(model.name, describeFailure(model, failure)));
       aloneSince = Math.min(aloneSince, now);
       const briefUntil = failingSince + Math.min(retryMs, failure.status === 429 ? RATE_LIMIT_MS : BRIEF_MS);
-      if (hasControls || (transient && now < briefUntil)) {
+      if (hasControls || (transient && now < briefUntil && !isProvidersAlone(model, failure))) {
         waitMs = backOff(model, failure, tries, hasControls ? persistentAt : briefUntil);
         continue;
       }
@@ -141,13 +143,25 @@ export function createRetrier(retryMs: number): Retrier {
 }
 
 async function controlResult(
-  { sendControl, answeredBefore, onWait }: RetryOptions,
+  { model, sendControl, answeredBefore, onWait }: RetryOptions,
   failure: Failure,
 ): Promise<ControlResult> {
-  // The account's balance is never a request's fault, however much it asks for.
-  if (!sendControl || failure.status === PAYMENT_REQUIRED) return { failure, answeredBefore };
+  if (!sendControl || isProvidersAlone(model, failure)) return { failure, answeredBefore };
   const resume = onWait?.(0);
   return sendControl().finally(resume);
+}
+
+/**
+ * Whether a failure needs no control. The account's balance is never a request's fault, however much it asks for. Nor
+ * is a flex tier's lack of capacity, which can turn one request away while it takes another.
+ */
+function isProvidersAlone({ serviceTier }: ServedModel, { status }: Failure): boolean {
+  return status === PAYMENT_REQUIRED || (serviceTier !== undefined && NO_CAPACITY.includes(status));
+}
+
+/** A tier that is full does not hold up the provider's other calls. */
+function pauseKeyOf({ provider, serviceTier }: ServedModel): string {
+  return serviceTier ? `${provider.name} ${serviceTier}` : provider.name;
 }
 
 /** Whether waiting could help. It does not with a wrong key or model, but a spent budget can be raised. */

@@ -4,6 +4,7 @@ import { WebSocket } from "ws";
 import type { Json } from "../json.ts";
 import type { UpstreamAttempt } from "./attempt.ts";
 import { createStreamReader, headersOf, type OnEvent, type ProviderRequest, urlOf } from "./attempt.ts";
+import { longestSilenceMs, withTier } from "./service-tier.ts";
 
 export interface ProviderWebSocket {
   /** Resolves to nothing if the call must go over HTTP. `agentBody` is the request as the agent sent it. */
@@ -47,12 +48,17 @@ export function createProviderWebSocket(): ProviderWebSocket {
       const isFollowUp = latestId && agentBody.previous_response_id === latestId;
       const { stream: _stream, ...body } = isFollowUp ? agentBody : request.body;
       const reader = createStreamReader(model.provider, protocol.streaming, Date.now(), onEvent);
-      const read = (data: Buffer): void => reader.read({ data: data.toString() });
+      const silence = setTimeout(() => reader.end(new Error("the WebSocket went silent")), longestSilenceMs(request));
+      const read = (data: Buffer): void => {
+        silence.refresh();
+        reader.read({ data: data.toString() });
+      };
       const end = (): void => reader.end(new Error("the WebSocket closed"));
       open.on("message", read).on("close", end);
       signal.addEventListener("abort", end);
-      open.send(JSON.stringify({ ...body, model: model.id, type: "response.create" }));
+      open.send(JSON.stringify({ ...withTier(request, body), model: model.id, type: "response.create" }));
       const result = await reader.done;
+      clearTimeout(silence);
       open.off("message", read).off("close", end);
       signal.removeEventListener("abort", end);
       latestId = result.reply.id;

@@ -63,6 +63,19 @@ it("delivers a result that its worker had died with", async () => {
   expect(readFileSync(await store.blobs.path(detail), "utf8")).toBe("transcript");
 });
 
+it("grants a worker money for a call, and refuses a call that the budget cannot pay for", async () => {
+  const { remote, launcher } = await served();
+  void (await launcher("a", { budget: { usd: 3 } })).launch("trial-1", order(5), signal);
+  const [client, claim] = [remote(), { job: "trial-1", token: "t" }];
+  await vi.waitFor(async () => expect(await client.claim(claim)).toMatchObject({ kind: "trial" }));
+  const ask = (sequence, usd) => {
+    const call = { leastUsd: usd, totalUsd: usd, waitedMs: 0 };
+    return client.reserve(claim, { sequence, spent: { usd: 0, tokens: 0 }, keepUsd: 0, nextUsd: usd, call });
+  };
+  expect(await ask(1, 2)).toEqual({ allowanceUsd: 2, spareUsd: 0 });
+  expect(await ask(2, 4)).toMatchObject({ allowanceUsd: 0, isRefused: true });
+});
+
 it("passes one worker's backoff on to the others", async () => {
   const { remote } = await served();
   await remote().heartbeat(beat({ openai: 60_000 }));

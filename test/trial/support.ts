@@ -86,7 +86,12 @@ export function useRunner(open, settings = () => ({})) {
     task: taskOf(options),
     limits: limitsSchema.parse(options.limits ?? {}),
   });
-  const contextOf = ({ signal = new AbortController().signal, spent, reservation }) => ({ blobs, signal, spent, reservation });
+  const contextOf = ({ signal = new AbortController().signal, spent, reservation }) => ({
+    blobs,
+    signal,
+    spent,
+    reservation,
+  });
   const world = {
     run(run, options = {}) {
       const { agent, build = {}, model, judge, replay, allowanceUsd = 5 } = options;

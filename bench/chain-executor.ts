@@ -7,12 +7,11 @@ import { seededRandom } from "../src/stats/random.ts";
 import { gather, readTar } from "../src/util/archive.ts";
 import { digestOfValue } from "../src/util/digest.ts";
 import type { Executor } from "../src/worker/executor.ts";
+import { normal, TRIAL_SPREAD } from "./gate-scenarios.ts";
 
 export const SIMULATED_MODEL = "openai/simulated";
 const USD_A_TOKEN = 1e-6;
 const TOKENS_A_SECOND = 1000;
-/** The standard deviation of ln tokens between one task's trials, as in gate-scenarios.ts. */
-const TRIAL_SPREAD = 0.6;
 
 /** By task. A task's pass rate is the product of its entries in all of the agent's files, each 1 if absent. */
 export type TaskRates = Record<string, number>;
@@ -41,8 +40,9 @@ export function simulatedExecutor(model: SimulatedModel): Executor {
     const count = (counts.get(build + name) ?? 0) + 1;
     counts.set(build + name, count);
     const random = seededRandom(Number.parseInt(digestOfValue([model.seed, build, name, count]).slice(0, 7), 16));
-    const normal = Math.sqrt(-2 * Math.log(random())) * Math.cos(2 * Math.PI * random());
-    const tokens = Math.round(model.meanTokensOf(name) * Math.exp(TRIAL_SPREAD * normal - TRIAL_SPREAD ** 2 / 2));
+    const tokens = Math.round(
+      model.meanTokensOf(name) * Math.exp(TRIAL_SPREAD * normal(random) - TRIAL_SPREAD ** 2 / 2),
+    );
     const usd = tokens * USD_A_TOKEN;
     const measures = { tokens, costUsd: usd, modelCalls: 1, durationS: tokens / TOKENS_A_SECOND };
     return { outcome: random() < rate ? "passed" : "failed", measures, paid: { tokens, usd }, versions: versions() };

@@ -25,7 +25,7 @@ function raisesAlarm(points: number, seed: number): boolean {
     const finding = findingOf(pull);
     merged.push(finding);
     anchor ??= { finding, trials: pull.trials };
-    if (!looksDeclined(anchor.finding, merged, pull.rules.tolerance)) continue;
+    if (!looksDeclined(anchor.finding, merged)) continue;
     const { start, answer } = setUp({ base: SUITE, head: pull.base }, 1e6 + 100 * seed + count);
     const stored = [...storedFrom(anchor.trials, "base", "base"), ...storedFrom(pull.trials, "head", "head")];
     const { trials } = simulate({ ...start, trials: stored.map((trial, id) => ({ ...trial, id })) }, answer);

@@ -9,7 +9,7 @@ import { seededRandom } from "../src/stats/random.ts";
 /** Model calls in one trial. */
 const CALLS = 20;
 /** The standard deviation of ln tokens between one task's trials, as in WolfBench's trials of Terminal-Bench 2.0. */
-const TRIAL_SPREAD = 0.6;
+export const TRIAL_SPREAD = 0.6;
 
 export interface Suite {
   rates: number[];
@@ -29,7 +29,7 @@ export interface Scenario {
   differsAt?: (task: number, random: () => number) => number | undefined;
 }
 
-function normal(random: () => number): number {
+export function normal(random: () => number): number {
   return Math.sqrt(-2 * Math.log(random())) * Math.cos(2 * Math.PI * random());
 }
 
@@ -102,7 +102,8 @@ export function setUp(scenario: Scenario, seed: number): { start: Evidence; answ
   };
 }
 
-const DEFAULT_RULES = gateSchema.parse({});
+/** Most scenarios are about a drop of 5 points, whatever the size of their suite. */
+const DEFAULT_RULES = gateSchema.parse({ tolerance: 5 });
 
 function assess(scenario: Scenario, seed: number): Simulated {
   const { start, answer } = setUp(scenario, seed);
@@ -159,7 +160,7 @@ export function* chain(
 /** One side's trials, as a later comparison finds them. */
 export function storedFrom(trials: readonly Trial[], side: Trial["side"], as: Trial["side"]): Trial[] {
   return trials
-    .filter((trial) => trial.side === side)
+    .filter((trial) => trial.side === side && trial.result)
     .map(({ task, request, firstRequest, result }, id) => ({
       id,
       side: as,

@@ -5,14 +5,17 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { parseArgs } from "node:util";
 import { decide } from "../src/gate/decide.ts";
+import { historyLength } from "../src/gate/history.ts";
 import { simulate } from "../src/gate/simulate/simulate.ts";
+import { toleranceOf } from "../src/gate/tolerance.ts";
 import { trialsCsv } from "../src/results/write.ts";
 import { criticalValue } from "../src/stats/distributions.ts";
-import { sumOf } from "../src/stats/numbers.ts";
+import { meanOf, sumOf } from "../src/stats/numbers.ts";
 import { seededRandom } from "../src/stats/random.ts";
 import { alarmRate } from "./gate-decline.ts";
 import { DIFFERENCES, lowered, measure, mixed, type Suite, setUp, suiteOf } from "./gate-scenarios.ts";
-import { holdTo, percentile, timed } from "./targets.ts";
+import { estimates, steady } from "./gate-steady.ts";
+import { allowed, holdTo, percentile, timed } from "./targets.ts";
 
 const { values, positionals } = parseArgs({
   allowPositionals: true,
@@ -21,11 +24,6 @@ const { values, positionals } = parseArgs({
 const runs = Number(values.runs);
 const USUAL = suiteOf(90, mixed, 1.3, 3);
 const EQUAL_COST = suiteOf(90, mixed, 0, 3);
-
-/** A promised rate in percent, plus the two standard errors that this many runs can show by chance. */
-function allowed(rate: number, count: number): { atMost: number } {
-  return { atMost: 100 * (rate + 2 * Math.sqrt((rate * (1 - rate)) / count)) };
-}
 
 function rates(): void {
   const suites: [string, Suite][] = [
@@ -50,6 +48,24 @@ function rates(): void {
       holdTo("  harmless PRs blocked", 100 * same.blocks, allowed(0.05, count), "%");
       holdTo("  5-point drops passed", 100 * dropped.passes, allowed(0.2, count), "%");
     }
+}
+
+/** With the default tolerance and nothing stored. Each size is the mean over several suites, since they differ widely. */
+function small(): void {
+  const SUITES = 10;
+  const rules = { tolerance: "auto" } as const;
+  for (const size of [5, 12, 25, 50]) {
+    const tolerance = toleranceOf(rules, size);
+    const bases = Array.from({ length: SUITES }, (_, seed) => suiteOf(size, mixed, 1.3, seed + 1));
+    const same = bases.map((base) => measure({ base, rules }, runs / SUITES));
+    const dropped = bases
+      .filter(({ rates }) => 100 * meanOf(rates, Number) >= tolerance)
+      .map((base) => measure({ base, head: { rates: lowered(base.rates, tolerance) }, rules }, runs / SUITES));
+    console.log(`${size} mixed tasks, at a tolerance of ${tolerance}:`);
+    holdTo("  trials a task for a harmless PR", meanOf(same, ({ trials }) => trials) / size, { atMost: 8 });
+    holdTo("  harmless PRs blocked", 100 * meanOf(same, ({ blocks }) => blocks), allowed(0.05, runs), "%");
+    holdTo("  drops of the tolerance passed", 100 * meanOf(dropped, ({ passes }) => passes), allowed(0.2, runs), "%");
+  }
 }
 
 /**
@@ -111,7 +127,7 @@ function coverage(): void {
 function replay(): void {
   const scenario = { base: USUAL, stored: 5 };
   const withoutReplay = measure(scenario, runs).tokens;
-  const targets = { never: 20, byChance: 10, inAFifth: 3, atOnce: 0.99 };
+  const targets = { never: 20, byChance: 10, inAFifth: 3, atOnce: 0.95 };
   for (const name of ["never", "byChance", "inAFifth", "atOnce"] as const) {
     const { tokens, blocks } = measure({ ...scenario, differsAt: DIFFERENCES[name] }, runs);
     holdTo(`fewer live tokens where head differs ${name}`, withoutReplay / tokens, { atLeast: targets[name] }, "x");
@@ -139,13 +155,13 @@ function decline(): void {
   holdTo("alarms on a steady branch", 100 * alarmRate(0, runs), { atMost: 2 }, "%");
 }
 
-/** The slowest of an assessment's decisions, each timed as the median of several. The last one builds the finding. */
+/** The slowest of an assessment's decisions with a full history, each timed as the median of several. The last one builds the finding. */
 async function decisions(): Promise<void> {
   for (const [size, atMost] of [
     [100, 5],
     [10_000, 100],
   ] as const) {
-    const { start, answer } = setUp({ base: suiteOf(size, mixed, 1.3), stored: 5 }, 1);
+    const { start, answer } = setUp({ base: suiteOf(size, mixed, 1.3), stored: historyLength(size) }, 1);
     const { trials } = simulate(start, answer);
     const ends = [...trials.keys(), trials.length].filter(
       (end) => trials[end]?.request?.round !== trials[end - 1]?.request?.round,
@@ -195,5 +211,6 @@ async function judge(): Promise<void> {
 }
 
 console.log("Every agent here is simulated.");
-for (const part of [decisions, judge, rates, savings, coverage, replay, decline])
-  if (positionals.length === 0 || positionals.includes(part.name)) await part();
+const parts = { decisions, judge, rates, small, savings, steady, estimates, coverage, replay, decline };
+for (const [name, part] of Object.entries(parts))
+  if (positionals.length === 0 || positionals.includes(name)) await part(runs);

@@ -97,7 +97,7 @@ function fixedTokensOfCommit(trials: GradedTrial[]): number {
       trials.filter(({ task }) => task === name),
       tokensOf,
     );
-  return FIXED_TRIALS_A_TASK * sumOf([...new Set(trials.map(({ task }) => task))], meanOfTask);
+  return Math.round(FIXED_TRIALS_A_TASK * sumOf([...new Set(trials.map(({ task }) => task))], meanOfTask));
 }
 
 export function reportTotals(outcomes: CommitOutcome[]): void {

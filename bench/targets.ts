@@ -25,3 +25,8 @@ export async function timed(work: () => unknown): Promise<number> {
   await work();
   return performance.now() - start;
 }
+
+/** A promised rate in percent, plus the two standard errors that this many runs can show by chance. */
+export function allowed(rate: number, runs: number): { atMost: number } {
+  return { atMost: 100 * (rate + 2 * Math.sqrt((rate * (1 - rate)) / runs)) };
+}

@@ -1,6 +1,6 @@
 /** The gate's interface: trials so far in; the next trials or a finding out. */
 import type { GateRules } from "./policy/gate-rules.ts";
-import type { Side, TrialResult } from "./trial.ts";
+import type { Measures, Side, TrialResult } from "./trial.ts";
 import type { Finding, Outlook } from "./verdict.ts";
 
 /** A trial that the gate asks for. It is stored whole and handed back, so the gate may keep notes of its own here. */
@@ -10,8 +10,13 @@ export interface TrialRequest {
   round: number;
   /** Answer from the recording of trial `of` while the requests are equal, for at most `calls` model calls. */
   replay?: { of: number; calls?: number };
-  /** A `recheck` runs because its task failed, so it counts towards no rate. A `recording` is made for head to replay. */
-  purpose?: "recheck" | "recording";
+  /**
+   * A `recheck` runs because its task failed, so it counts towards no rate. A `recording` is made for head to replay.
+   * A trial that runs `ahead` fills an idle slot, and counts for nothing until a later round adopts it.
+   */
+  purpose?: "recheck" | "recording" | "ahead";
+  /** No new trial is launched. This one, which was launched ahead, takes the request as its own. */
+  adopts?: number;
   /** The trial that this one retries, replays or runs beside. */
   follows?: number;
   /** Errors in a row that led to this request. */
@@ -34,6 +39,10 @@ export interface GateState {
   refuted?: boolean;
   /** The information at the first look that covered the suite, which sets the boundary for a pass. */
   firstLook?: number;
+  /** The same for the mean score. */
+  firstScoreLook?: number;
+  /** The tasks that base never passes are run too, because something would block. */
+  undeferred?: boolean;
   /** What the previous round showed, for the finding's trace. */
   seen?: Finding["trace"][number];
 }
@@ -43,7 +52,7 @@ export interface Trial {
   id: number;
   side: Side;
   task: string;
-  /** Absent on a stored trial: one that was launched before these two builds were first compared. */
+  /** Absent on a stored trial: one of head's from before this comparison, or one from the history of base's branch. */
   request?: TrialRequest;
   /** On a stored trial, the request that another comparison launched it with. */
   firstRequest?: TrialRequest;
@@ -54,12 +63,21 @@ export interface Trial {
 }
 
 export interface Evidence {
-  tasks: readonly { name: string; category?: string }[];
+  /** Where nothing is replayed, a task's `history` can hold all of base's stored trials, which is far quicker to read. */
+  tasks: readonly { name: string; category?: string; history?: TrialResult[] }[];
   /** In launch order. */
   trials: readonly Trial[];
   rules: GateRules;
   /** What may still be spent; absent means no limit. With nothing left the gate concludes. */
   left?: { usd: number; trials: number; minutes: number };
+  /** Someone has asked again after an early stop, so the budget is spent even if it may not reach a verdict. */
+  spendsAll?: boolean;
+  /** How many trials can run at once. Absent where none should be launched ahead. */
+  slots?: number;
+  /** The most that one trial can use. A measure that is absent has no limit. */
+  most?: Measures;
+  /** What a trial is taken to use while none has been measured. It shapes only estimates. */
+  assumed?: Measures;
   /** Fixes the trials for each task and side. */
   repeats?: number;
   /** Whether requests may ask for replay. */

@@ -1,4 +1,5 @@
 import type { Problem } from "../util/errors.ts";
+import type { Budget } from "./policy/gate-rules.ts";
 import type { Interval, ScorecardRow } from "./scorecard.ts";
 import type { Fault, Side, Spend, TrialResult } from "./trial.ts";
 
@@ -17,15 +18,24 @@ export interface BadEnding extends Pick<TrialResult, "ending" | "exitCode"> {
 /** What the trials showed. */
 export type GateReason =
   | { kind: "within-tolerance" }
-  | { kind: "gain" }
+  /** Of the pass rate, unless it is marked as one of the mean `score`. */
+  | { kind: "gain"; score?: true }
   | { kind: "pass-rate-fell" }
+  | { kind: "score-fell" }
+  /** Base never passes these tasks, so head did not run them. They could hide a drop of `hidden` points. */
+  | { kind: "tasks-deferred"; tasks: number; hidden: number }
   | { kind: "task-broken"; tasks: string[]; critical: string[]; blocks: boolean }
   /** `increase` and `limit` are shares. A rise from zero has no `increase`. */
   | { kind: "over-limit"; figure: LimitedFigure; increase?: number; limit: number }
   /** The shares of trials in which the agent crashed, hung or hit a limit. It blocks once it is `certain`. */
   | { kind: "bad-endings"; base: number; head: number; certain: boolean; example?: BadEnding }
-  /** `more` estimates what a decision would still take. */
-  | { kind: "too-little-evidence"; ranOut?: "usd" | "trials" | "minutes" | "repeats"; more?: CostEstimate }
+  /** `more` estimates what a decision would still take. It stopped `early` if the budget had some left, but too little. */
+  | {
+      kind: "too-little-evidence";
+      ranOut?: "usd" | "trials" | "minutes" | "repeats";
+      more?: CostEstimate;
+      early?: true;
+    }
   /** A total is over its limit, by no more than chance could explain. */
   | { kind: "limit-in-doubt"; figure: LimitedFigure; increase?: number; limit: number }
   /** A limit was not applied, since this side has no figures for it. */
@@ -64,9 +74,23 @@ export interface CostEstimate {
   trials: number;
   tokens?: number;
   usd?: number;
+  minutes?: number;
 }
 
-/** `base` and `head` are shares; `change`, `interval` and `tolerance` are in points. */
+/** What a verdict would take, before anything is spent. */
+export interface Forecast {
+  /** For a harmless change whose trials all run live. */
+  estimate: CostEstimate;
+  /** For one that changes no model call, where replay applies. */
+  ifReplayed?: CostEstimate;
+  /** Where a trial's cost and time come from: trials that count for this comparison, any of the repository's, or a guess. */
+  basis: "history" | "repository" | "limits";
+  slots: number;
+  budget: Budget;
+  withinBudget: boolean;
+}
+
+/** The change in the pass rate or the mean score. `base` and `head` are shares; `change`, `interval` and `tolerance` are in points. */
 export interface PassRate {
   base: number;
   head: number;
@@ -78,6 +102,7 @@ export interface PassRate {
 /** Where an undecided assessment stands. */
 export interface Outlook {
   passRate?: PassRate;
+  score?: PassRate;
   trace?: Finding["trace"];
   /** What a harmless PR is expected to take in all. */
   estimate: CostEstimate;
@@ -92,7 +117,9 @@ export interface TaskFigures {
   category?: string;
   base: Counts;
   head: Counts;
-  movement: "broken" | "worse" | "better" | "unchanged" | "error";
+  /** The mean on each side, where trials have scores. */
+  score?: Record<Side, number>;
+  movement: "broken" | "worse" | "better" | "unchanged" | "error" | "deferred";
   /** The first thing that differed from base's recording. */
   difference?: string;
 }
@@ -102,6 +129,8 @@ export interface Finding {
   verdict: VerdictKind;
   reasons: Reason[];
   passRate?: PassRate;
+  /** The mean score, where trials have scores. A trial with none counts as 1 if it passed, and as 0 if not. */
+  score?: PassRate;
   /** Worst first. */
   tasks: TaskFigures[];
   categories: { name: string; tasks: number; base: number; head: number }[];
@@ -109,7 +138,8 @@ export interface Finding {
   errors: Record<Side, number>;
   /** The change in points after each round, for drawing the evidence as it closed in. */
   trace: { trials: number; change: number; interval: Interval }[];
-  method: { design: "sequential" | "fixed"; falseBlockRate: number };
+  /** `tolerance` is in points. It is absent where the suite is not known, and from verdicts that 0.1.0 stored. */
+  method: { design: "sequential" | "fixed"; falseBlockRate: number; tolerance?: number };
 }
 
 export interface Tally {

@@ -2,7 +2,8 @@
  * The gate: the trials so far go in, and the next trials or a finding come out. It is pure, and keeps what it must
  * remember (`GateState`) on the requests that it makes. A decision flows like this:
  *
- * 1. `nextStep` (step.ts) lets the current round finish, and sorts its trials into one `TaskRecord` for each task.
+ * 1. `nextStep` (step.ts) keeps the slots full. round.ts lets the current round finish, and sorts the trials into
+ *    one `TaskRecord` for each task.
  * 2. The sequential test (sequential/look.ts) or the fixed one (fixed.ts) applies the rules. It returns a `GateStep`:
  *    either requests for more trials, or a `Ruling`, which is a verdict with its reasons.
  * 3. This file adds the figures that people read. Requests get an outlook, and a ruling becomes a `Finding`.
@@ -10,11 +11,10 @@
  * docs/method.md explains the statistics.
  */
 import type { Decision, Evidence, GateState } from "../domain/evidence.ts";
-import type { Finding, GateReason, Outlook } from "../domain/verdict.ts";
-import { passRateOf } from "../stats/contrast.ts";
+import type { CostEstimate, Finding, GateReason, Outlook } from "../domain/verdict.ts";
 import { recordsOf, type TaskRecord, viewOf } from "../stats/samples.ts";
 import { remainingCost, withSpent } from "./estimate.ts";
-import { findingOf, INTERVAL_Z } from "./finding.ts";
+import { changesOf, findingOf } from "./finding.ts";
 import { neverDiffered, replayValidity } from "./replay.ts";
 import { risksOf } from "./risks.ts";
 import { driftOfBase } from "./rules/baseline.ts";
@@ -22,15 +22,26 @@ import { badEndingsOf } from "./rules/endings.ts";
 import { countError, type ErrorCounts, lastFault } from "./rules/errors.ts";
 import { unmeasuredLimits } from "./rules/limits.ts";
 import type { Ruling } from "./ruling.ts";
+import { deferralOf, lookAtUndeferred } from "./sequential/deferral.ts";
 import { lookAt } from "./sequential/facts.ts";
-import { nextStep } from "./step.ts";
+import { inRounds, nextStep } from "./step.ts";
 
 export function decide(given: Evidence): Decision {
-  const evidence = withoutQuarantined(given);
-  const step = nextStep(evidence);
+  const all = withoutQuarantined(given);
+  const step = nextStep(all);
+  const evidence = inRounds(all);
   const records = step.records ?? recordsOf(evidence, replayValidity(evidence, step.state));
   if ("ruling" in step) return { kind: "done", finding: explain(evidence, records, step.state, step.ruling) };
   return { kind: "run", requests: step.requests, outlook: outlookOf(evidence, records, step.state) };
+}
+
+/** What a verdict is expected to take from here. With replay, as much is taken to go live as has so far. */
+export function estimateOf(given: Evidence): CostEstimate {
+  const evidence = inRounds(withoutQuarantined(given));
+  const step = nextStep({ ...evidence, slots: undefined });
+  if ("ruling" in step) return { trials: 0 };
+  const records = recordsOf(evidence, replayValidity(evidence, step.state));
+  return remainingCost(lookAtUndeferred(evidence, records, step.state));
 }
 
 function withoutQuarantined(evidence: Evidence): Evidence {
@@ -46,10 +57,16 @@ function designOf({ repeats }: Evidence): Finding["method"]["design"] {
 
 function outlookOf(evidence: Evidence, records: readonly TaskRecord[], state: GateState): Outlook {
   const { rules, left, trials } = evidence;
-  const look = lookAt(evidence, records, state);
+  const deferral = deferralOf(evidence, records, state);
+  // Until head has replayed something, nothing says that replay will save anything.
+  const replay =
+    evidence.replay && trials.some(({ side, request, result }) => side === "head" && request?.replay && result);
+  const look = lookAt({ ...(deferral?.evidence ?? evidence), replay }, deferral?.records ?? records, state);
   const more = remainingCost(look);
+  const { passRate, score } = changesOf({ ...look, rules, design: designOf(evidence), deferred: deferral?.deferred });
   return {
-    ...(look.contrast && { passRate: passRateOf(look.contrast, rules.tolerance, INTERVAL_Z[designOf(evidence)]) }),
+    ...(passRate && { passRate }),
+    ...(score && { score }),
     trace: traceOf(evidence, state),
     estimate: withSpent(more, trials),
     withinBudget: !left || (more.trials <= left.trials && (more.usd ?? 0) <= left.usd),
@@ -68,12 +85,12 @@ function traceOf({ trials }: Evidence, state: GateState): Finding["trace"] {
 /** Completes the ruling's reasons, adds the notes that decide nothing, and attaches the figures. */
 function explain(evidence: Evidence, records: readonly TaskRecord[], state: GateState, ruling: Ruling): Finding {
   const { trials, rules } = evidence;
-  const [design, risks] = [designOf(evidence), risksOf(rules)];
+  const [design, risks] = [designOf(evidence), risksOf(rules, records)];
   const data = { records, samples: records.map(viewOf(state)) };
   const reasons = ruling.reasons.map((reason): GateReason => {
     if (reason.kind === "one-sided-errors") return { ...reason, fault: lastFault(trials) };
     const lacksEstimate = reason.kind === "too-little-evidence" && !reason.more && records.length > 0;
-    return lacksEstimate ? { ...reason, more: remainingCost(lookAt(evidence, records, state)) } : reason;
+    return lacksEstimate ? { ...reason, more: remainingCost(lookAtUndeferred(evidence, records, state)) } : reason;
   });
   const has = (kind: GateReason["kind"]): boolean => reasons.some((reason) => reason.kind === kind);
   // Crashes are the likely cause of whatever blocks, even where they would not block by themselves.
@@ -84,6 +101,9 @@ function explain(evidence: Evidence, records: readonly TaskRecord[], state: Gate
   if (drift) reasons.push({ kind: "stale-baseline", ...drift });
   if (ruling.verdict === "pass" && neverDiffered(trials)) reasons.push({ kind: "change-not-exercised" });
 
+  const { deferred = [], hidden = 0 } = deferralOf(evidence, records, state) ?? {};
+  if (deferred.length > 0) reasons.push({ kind: "tasks-deferred", tasks: deferred.length, hidden: 100 * hidden });
+
   const errors: ErrorCounts = new Map();
   const differences = new Map<string, string>();
   for (const { side, task, request, result } of trials) {
@@ -91,6 +111,6 @@ function explain(evidence: Evidence, records: readonly TaskRecord[], state: Gate
     const difference = side === "head" && request && result?.replayed?.difference;
     if (difference && !differences.has(task)) differences.set(task, difference);
   }
-  const finding = findingOf({ ...ruling, reasons }, { ...data, design, rules, errors, differences });
+  const finding = findingOf({ ...ruling, reasons }, { ...data, design, rules, errors, differences, deferred });
   return { ...finding, trace: traceOf(evidence, state) };
 }

@@ -6,6 +6,7 @@ import { hasGivenUpReplay, noiseOfBase } from "./replay.ts";
 import { isBlameless } from "./rules/errors.ts";
 
 export function followUps(trials: readonly Trial[], round: number, state: GateState): TrialRequest[] {
+  if (!trials.some(mayNeedFollowUp)) return [];
   const followed = new Set<number>();
   const replayed = new Set<number>();
   for (const { request } of trials) {
@@ -36,6 +37,13 @@ export function followUps(trials: readonly Trial[], round: number, state: GateSt
     }
   }
   return owed;
+}
+
+function mayNeedFollowUp({ request, result }: Trial): boolean {
+  return (
+    request !== undefined &&
+    (result?.outcome === "error" || request.replay !== undefined || request.purpose === "recording")
+  );
 }
 
 /** Head's error may have come from the recording, such as a stream that broke, so its retry runs live. */

@@ -8,9 +8,14 @@ const MOST_PER_TASK = 50;
 const LEAST_PER_TASK = 5;
 const MOST_IN_ALL = 50_000;
 
+/** How many trials of each task a suite of this size keeps. */
+export function historyLength(tasks: number): number {
+  return clamp(Math.floor(MOST_IN_ALL / tasks), LEAST_PER_TASK, MOST_PER_TASK);
+}
+
 /** The newest of each task's trials. They are given, and returned, oldest first. */
 export function newestTrials<Kept extends { task: string }>(trials: readonly Kept[], tasks: number): Kept[] {
-  const most = clamp(Math.floor(MOST_IN_ALL / tasks), LEAST_PER_TASK, MOST_PER_TASK);
+  const most = historyLength(tasks);
   const counts = new Map<string, number>();
   const isAmongNewest = ({ task }: Kept): boolean => {
     const newer = counts.get(task) ?? 0;
@@ -23,6 +28,7 @@ export function newestTrials<Kept extends { task: string }>(trials: readonly Kep
 const CHANGES_OF_HEAD: Reason["kind"][] = [
   "gain",
   "pass-rate-fell",
+  "score-fell",
   "task-broken",
   "over-limit",
   "bad-endings",

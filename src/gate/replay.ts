@@ -47,6 +47,8 @@ export interface ReplayChoice {
   isReplayed(task: string): boolean;
   /** The share of a replayed trial that has gone live so far, on average. */
   liveShare: number;
+  /** How many recordings of the task head could still replay. */
+  recordingsOf(task: string): number;
   /** Starts one more pair: head replays a recording that it has not used, or base makes a new one. */
   nextPair(task: string): Pick<TrialRequest, "side" | "task" | "replay" | "purpose">;
 }
@@ -71,12 +73,16 @@ export function chooseReplays(evidence: Evidence, state: GateState): ReplayChoic
   const liveShare = replays && live / replays;
   const isValid = replayValidity(evidence, state);
   let unused: Map<string, number[]> | undefined;
+  function unusedOf(task: string): number[] {
+    unused ??= unusedRecordings(trials, used);
+    return unused.get(task) ?? [];
+  }
   return {
     isReplayed: (task) => allowed && liveShare <= MOST_LIVE_SHARE && !differsAtOnce.has(task) && isValid(task),
     liveShare,
+    recordingsOf: (task) => unusedOf(task).length,
     nextPair(task) {
-      unused ??= unusedRecordings(trials, used);
-      const of = unused.get(task)?.pop();
+      const of = unusedOf(task).pop();
       return of === undefined ? { side: "base", task, purpose: "recording" } : { side: "head", task, replay: { of } };
     },
   };

@@ -12,7 +12,10 @@ export interface Ruling {
 
 /** What the rules have shown so far. Whatever is absent has not been shown. */
 export interface Established {
+  /** Of the pass rate and the mean score, the one that counts for more: a fall, then a gain. */
   rate?: "fell" | "held" | "gained";
+  /** Whether that is the mean score. */
+  ofScore?: boolean;
   broken?: string[];
   /** The limits that head is over, and its bad endings. */
   overLimits?: GateReason[];
@@ -37,14 +40,16 @@ export function hasGain({ reasons }: Ruling): boolean {
 
 /** The first row that fits wins. `doubt` is given where the evidence cannot support a pass. */
 export function rulingOf(established: Established, rules: Pick<GateRules, "critical">, doubt?: GateReason): Ruling {
-  const { rate, broken = [], overLimits = [] } = established;
+  const { rate, ofScore, broken = [], overLimits = [] } = established;
   const critical = broken.filter((task) => rules.critical.includes(task));
   // A confirmed gain outweighs a broken task, unless that task is critical.
   const blocks = critical.length > 0 || (broken.length > 0 && rate !== "gained");
   const tasks: GateReason[] = broken.length > 0 ? [{ kind: "task-broken", tasks: broken, critical, blocks }] : [];
-  const gain: GateReason[] = rate === "gained" ? [{ kind: "gain" }] : [];
+  const gain: GateReason[] = rate === "gained" ? [{ kind: "gain", ...(ofScore && { score: true }) }] : [];
 
-  if (rate === "fell") return { verdict: "regression", reasons: [{ kind: "pass-rate-fell" }, ...tasks, ...overLimits] };
+  const fall: GateReason = { kind: ofScore ? "score-fell" : "pass-rate-fell" };
+
+  if (rate === "fell") return { verdict: "regression", reasons: [fall, ...tasks, ...overLimits] };
   if (blocks) return { verdict: "regression", reasons: [...tasks, ...overLimits, ...gain] };
   if (overLimits.length > 0)
     return { verdict: rate === "gained" ? "tradeoff" : "regression", reasons: [...overLimits, ...gain, ...tasks] };

@@ -35,6 +35,11 @@ export function percent(share: number): string {
   return `${tenths(share * 100)}%`;
 }
 
+/** A score from 0 to 1. A hundredth of it is a point. */
+export function meanScore(score: number): string {
+  return score.toFixed(3);
+}
+
 /** A share that a person chose, such as a limit. */
 export function roundPercent(share: number): string {
   return `${number(share * 100)}%`;
@@ -89,9 +94,14 @@ export function spend({ usd, tokens: used }: Spend): string {
   return usd > 0 ? `${dollars(usd)} (${tokens(used)} tokens)` : `${tokens(used)} tokens`;
 }
 
-export function estimate({ trials, usd, tokens: used }: CostEstimate): string {
+export function estimate({ trials, usd, tokens: used, minutes }: CostEstimate): string {
   const price = usd ? dollars(usd) : used && `${tokens(used)} tokens`;
-  return `about ${count(Math.round(trials), "trial")}${price ? ` and ${price}` : ""}`;
+  const parts = [
+    count(Math.round(trials), "trial"),
+    price,
+    minutes && minutes >= 1 && seconds(60 * Math.round(minutes)),
+  ];
+  return `about ${new Intl.ListFormat("en-GB").format(parts.filter((part) => typeof part === "string"))}`;
 }
 
 /** Errors are neither passes nor failures, so they stay out of the fraction. */

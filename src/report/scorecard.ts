@@ -2,7 +2,7 @@
 import type { ScorecardRow } from "../domain/scorecard.ts";
 import type { Side } from "../domain/trial.ts";
 import { type Block, blocksOf, code, numeric, table } from "./document.ts";
-import { difference, orDash, percent, pValue, signed, span, WRITERS } from "./figures.ts";
+import { difference, meanScore, orDash, percent, pValue, signed, span, WRITERS } from "./figures.ts";
 
 export type SideNames = Record<Side, string>;
 
@@ -25,10 +25,11 @@ export const MARK_LEGEND = "✓ favourable and ✗ unfavourable at p < 0.05; dou
 /** A row's cells as text. */
 export function scorecardCells(row: ScorecardRow): Record<(typeof COLUMNS)[number], string> {
   const { unit, mark } = row;
+  const write = row.metric === "mean-score" ? meanScore : WRITERS[unit];
   return {
     metric: metricLabel(row.metric),
-    base: WRITERS[unit](row.base),
-    head: WRITERS[unit](row.head),
+    base: write(row.base),
+    head: write(row.head),
     change: `${difference(row.change, unit)}${unit === "share" ? " pts" : ""}`,
     relative: orDash(row.relative, (share) => signed(share, percent)),
     interval: orDash(row.interval, (interval) => span(interval, (bound) => difference(bound, unit))),

@@ -1,8 +1,11 @@
-/** The change in the suite's pass rate: the mean over tasks of head's rate less base's. Everything here is a share. */
+/**
+ * The change in the suite's pass rate: the mean over tasks of head's rate less base's. Everything here is a share.
+ * Where trials are counted by score, the same holds for the mean score.
+ */
 import type { Interval } from "../domain/scorecard.ts";
 import type { PassRate } from "../domain/verdict.ts";
 import { clamp, sumOf } from "./numbers.ts";
-import { independentHeads, isCompared, passesOf, type Sample, signOf } from "./samples.ts";
+import { creditOf, independentHeads, isCompared, passesOf, type Sample, signOf, squaresOf } from "./samples.ts";
 
 export interface Contrast {
   base: number;
@@ -23,8 +26,8 @@ export function taskRates(sample: Sample): { base: number; head: number } {
   let base = heads && (heads * passesOf(sample.base)) / sample.base.length;
   let head = heads && passesOf(sample.head);
   for (const pair of sample.pairs) {
-    if (pair.base.outcome === "passed") base++;
-    if (pair.head.outcome === "passed") head++;
+    base += creditOf(pair.base);
+    head += creditOf(pair.head);
   }
   const count = heads + sample.pairs.length;
   return { base: base / count, head: head / count };
@@ -46,13 +49,13 @@ export function contrastOf(samples: readonly Sample[], tolerance: number): Contr
     sums.trialWeight += 1 / count;
     if (heads > 0) {
       const [before, after] = [passesOf(sample.base) / sample.base.length, passesOf(sample.head) / heads];
-      const rate = (before + after) / 2;
-      // Half the chance that a base and a head trial disagree is p(1 - p), whichever side has run more.
-      const spread = rate - before * after;
+      // Half the mean squared difference between a base and a head trial. For passes and failures that is p(1 - p).
+      const spread =
+        (squaresOf(sample.base) / sample.base.length + squaresOf(sample.head) / heads) / 2 - before * after;
       const [headWeight, baseWeight] = [heads / count ** 2, (heads / count) ** 2 / sample.base.length];
       sums.variance += spread * (headWeight + baseWeight);
-      addShift(headLoses, rate, spread, headWeight);
-      addShift(baseGains, 1 - rate, spread, baseWeight);
+      addShift(headLoses, before * after, spread, headWeight);
+      addShift(baseGains, (1 - before) * (1 - after), spread, baseWeight);
     }
     if (pairs > 0) {
       sums.variance += sumOf(sample.pairs, (pair) => signOf(pair) ** 2) / count ** 2;
@@ -79,9 +82,9 @@ export function contrastOf(samples: readonly Sample[], tolerance: number): Contr
 /** Weighted sums of p(1 - p) and of p², where p is a task's share of the outcomes that a drop would turn. */
 type Shift = Record<"spread" | "square", number>;
 
-function addShift(shift: Shift, rate: number, spread: number, weight: number): void {
+function addShift(shift: Shift, square: number, spread: number, weight: number): void {
   shift.spread += weight * spread;
-  shift.square += weight * (rate - spread);
+  shift.square += weight * square;
 }
 
 /** Turning a share t makes p(1 - p) into (1 - t)(p(1 - p) + tp²). That peaks near a half, so no more is assumed. */

@@ -8,8 +8,13 @@
  */
 import type { Evidence, GateState, Trial } from "../domain/evidence.ts";
 import type { Measures, Side, TrialResult } from "../domain/trial.ts";
+import { memoized } from "./memo.ts";
+import { sumOf } from "./numbers.ts";
 
-export interface Observation extends Pick<TrialResult, "outcome" | "measures" | "ending" | "exitCode" | "unanswered"> {
+export interface Observation
+  extends Pick<TrialResult, "outcome" | "score" | "measures" | "ending" | "exitCode" | "unanswered"> {
+  /** What it counts as, from 0 to 1, where that is its score and not its outcome. */
+  credit?: number;
   /** It is the retry of a trial that ended in an error. */
   erred?: boolean;
 }
@@ -45,9 +50,9 @@ export interface Sampled {
 
 type GradedTrial = Trial & { result: TrialResult };
 
-export function emptyRecord(name: string, category?: string): TaskRecord {
+export function emptyRecord(name: string, category?: string, stored: Observation[] = []): TaskRecord {
   const rechecks = { base: [], head: [] };
-  return { name, category, stored: [], fresh: [], head: [], pairs: [], interleaved: [], rechecks };
+  return { name, category, stored, fresh: [], head: [], pairs: [], interleaved: [], rechecks };
 }
 
 export function isGraded(trial: Trial): trial is GradedTrial {
@@ -78,7 +83,7 @@ export function recordsOf(
   { tasks, trials }: Pick<Evidence, "tasks" | "trials">,
   isReplayValid: (task: string) => boolean,
 ): TaskRecord[] {
-  const records = new Map(tasks.map(({ name, category }) => [name, emptyRecord(name, category)]));
+  const records = new Map(tasks.map(({ name, category, history }) => [name, emptyRecord(name, category, history)]));
   const partners = partnersOf(trials);
   const unmatched = new Map<string, GradedTrial[]>();
   for (const trial of trials) {
@@ -160,18 +165,41 @@ export function isCompared(sample: Sample): boolean {
   return independentHeads(sample) + sample.pairs.length > 0;
 }
 
-export function passesOf(observations: readonly Observation[]): number {
-  let passes = 0;
-  for (const { outcome } of observations) if (outcome === "passed") passes++;
-  return passes;
+export function creditOf({ credit, outcome }: Observation): number {
+  return credit ?? (outcome === "passed" ? 1 : 0);
 }
+
+type SumOfTrials = (observations: readonly Observation[]) => number;
+
+/** The sum of the trials' credits. Unless they are counted by score, that is the number which passed. */
+export const passesOf: SumOfTrials = memoized((observations) => {
+  let passes = 0;
+  for (const observation of observations) passes += creditOf(observation);
+  return passes;
+});
+
+/** The sum of the squares of their credits. */
+export const squaresOf: SumOfTrials = (observations) =>
+  observations[0]?.credit === undefined ? passesOf(observations) : sumOf(observations, (each) => creditOf(each) ** 2);
 
 /** The values of the trials that measured this. */
 export function valuesOf(observations: readonly Observation[], measure: keyof Measures): number[] {
   return observations.map(({ measures }) => measures[measure]).filter((value) => value !== undefined);
 }
 
-/** 1 where only head passed, -1 where only base did, and 0 where they agree. */
+/** Head's credit less base's: 1 where only head passed, -1 where only base did, and 0 where they agree. */
 export function signOf({ base, head }: Pair): number {
-  return Number(head.outcome === "passed") - Number(base.outcome === "passed");
+  return creditOf(head) - creditOf(base);
+}
+
+/** The record with each of its trials changed, but for its rechecks. */
+export function mapRecord(record: TaskRecord, map: (trial: Observation) => Observation): TaskRecord {
+  return {
+    ...record,
+    stored: record.stored.map(map),
+    fresh: record.fresh.map(map),
+    head: record.head.map(map),
+    pairs: record.pairs.map((pair) => mapPair(pair, map)),
+    interleaved: record.interleaved.map((pair) => mapPair(pair, map)),
+  };
 }

@@ -5,8 +5,6 @@ import { type Contrast, intervalOf, standardError } from "./contrast.ts";
 import { type Observation, type Sample, valuesOf } from "./samples.ts";
 import { compareFigure, type Figure, type Groups, rowOf, SAME_TASKS } from "./scorecard.ts";
 
-const PASS_RATE: Figure = { metric: "pass-rate", unit: "share", better: "higher" };
-
 /** Times from a smaller share of the tasks would not describe the suite. Chosen as a reasonable floor. */
 const LEAST_TIMED_SHARE = 0.1;
 
@@ -31,8 +29,7 @@ export function scorecardOf(
   interleaved: readonly Sample[],
   z: number,
 ): ScorecardRow[] {
-  const rate = rowOf(PASS_RATE, { base: contrast.base, head: contrast.head, error: standardError(contrast) }, z);
-  const rows: ScorecardRow[] = [{ ...rate, interval: intervalOf(contrast, z) }];
+  const rows = [contrastRow("pass-rate", contrast, z)];
   let groups: Record<Side, Groups> = { base: [], head: [] };
   for (const [index, { measure, ...figure }] of FIGURES.entries()) {
     const isTime = figure.unit === "seconds";
@@ -43,6 +40,11 @@ export function scorecardOf(
     if (coversEnough && isUsed) rows.push(compareFigure({ ...figure, better: "lower" }, groups, SAME_TASKS, z));
   }
   return rows;
+}
+
+export function contrastRow(metric: "pass-rate" | "mean-score", contrast: Contrast, z: number): ScorecardRow {
+  const row = rowOf({ metric, unit: "share", better: "higher" }, { ...contrast, error: standardError(contrast) }, z);
+  return { ...row, interval: intervalOf(contrast, z) };
 }
 
 /** For trials that may have run at different times: the figures alone, with no claim that the agent made the difference. */

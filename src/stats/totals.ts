@@ -1,5 +1,6 @@
 /** How much a suite's total, such as its cost, rose from base to head. A total is the sum of the tasks' means. */
 import type { Measures, Side } from "../domain/trial.ts";
+import { memoized } from "./memo.ts";
 import { sumOf } from "./numbers.ts";
 import type { Observation, Sample } from "./samples.ts";
 
@@ -14,9 +15,16 @@ export interface Rise {
   typical: number;
 }
 
-type Moments = Record<"count" | "sum" | "squares", number>;
+export type Moments = Record<"count" | "sum" | "squares", number>;
+
+const readers: Partial<Record<keyof Measures, (observations: readonly Observation[]) => Moments>> = {};
 
 export function momentsOf(observations: readonly Observation[], measure: keyof Measures): Moments {
+  readers[measure] ??= memoized((list) => sumMoments(list, measure));
+  return readers[measure](observations);
+}
+
+function sumMoments(observations: readonly Observation[], measure: keyof Measures): Moments {
   const moments = { count: 0, sum: 0, squares: 0 };
   for (const { measures } of observations) {
     const value = measures[measure];

@@ -56,7 +56,7 @@ test("backtest's table says what the suite blocks by mistake and what it detects
 });
 
 test.each(["judge", "backtest", "report"])(
-  "%s asks for the flags that settle a file, and takes them",
+  "%s needs no threshold for scores, and takes the flags that choose among them",
   async (command) => {
     const log = (f1) => {
       const samples = Array.from({ length: 90 }, (_, i) => ({
@@ -67,8 +67,17 @@ test.each(["judge", "backtest", "report"])(
     };
     const cwd = scratch({ "old.json": log(0.9), "new.json": log(0.6) });
     const read = (...flags) => benchgate([command, ".", "--base", "old", "--head", "new", "--json", ...flags], { cwd });
-    expect(await read()).toMatchObject({ exitCode: 2, stderr: expect.stringContaining("--threshold") });
-    const { json } = await read("--score", "f1", "--threshold", "0.8", "--cached-tokens", "included");
-    expect(json).toMatchObject(command === "backtest" ? { passed: 0, inconclusive: 0 } : { verdict: "regression" });
+    const [passes, blocks] =
+      command === "backtest"
+        ? [
+            { inconclusive: 0, blocked: 0 },
+            { passed: 0, inconclusive: 0 },
+          ]
+        : [{ verdict: "pass" }, { verdict: "regression" }];
+    expect((await read()).json).toMatchObject(passes);
+    expect((await read("--score", "f1")).json).toMatchObject(blocks);
+    expect((await read("--score", "f1", "--threshold", "0.8", "--cached-tokens", "included")).json).toMatchObject(
+      blocks,
+    );
   },
 );

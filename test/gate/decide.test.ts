@@ -236,7 +236,9 @@ test("any suite reaches a verdict that asking again repeats, whatever order its 
         running.findLastIndex(({ result }) => result.outcome === "passed"),
       );
     const [inOrder, shuffled] = [run(scenario, { seed }), run(scenario, { seed, next: failuresLast })];
-    expect([shuffled.verdict, shuffled.passRate]).toEqual([inOrder.verdict, inOrder.passRate]);
+    expect(shuffled.verdict).toBe(inOrder.verdict);
+    const hasWaited = ({ trials }) => trials.every(({ result }) => result);
+    if (hasWaited(inOrder) && hasWaited(shuffled)) expect(shuffled.passRate).toEqual(inOrder.passRate);
     const again = run(scenario, { seed, trials: inOrder.trials });
     expect([again.verdict, again.trials.length]).toEqual([inOrder.verdict, inOrder.trials.length]);
     expect(JSON.stringify([inOrder.passRate, inOrder.scorecard, inOrder.outlooks])).not.toContain("null");

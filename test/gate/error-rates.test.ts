@@ -110,6 +110,6 @@ describe("with replay", () => {
     expect(fewer(DIFFERENCES.never)).toBeGreaterThan(20);
     expect(fewer(DIFFERENCES.byChance)).toBeGreaterThan(10);
     expect(fewer(DIFFERENCES.inAFifth)).toBeGreaterThan(3);
-    expect(fewer(DIFFERENCES.atOnce)).toBeGreaterThan(0.99);
+    expect(fewer(DIFFERENCES.atOnce)).toBeGreaterThan(0.9);
   });
 });

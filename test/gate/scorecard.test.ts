@@ -109,7 +109,7 @@ test("repeating a task's trials does not raise its weight, and a mark agrees wit
 test("judge weighs tasks equally, and shows times without testing them", () => {
   const base = [...trials("a", 90, 0, { durationS: 1 }), ...trials("b", 0, 10, { durationS: 3 })];
   const head = [...trials("a", 10, 0, { durationS: 2 }), ...trials("b", 0, 90, { durationS: 4 })];
-  const { verdict, passRate, scorecard } = judgeTrials({ base, head }, rules);
+  const { verdict, passRate, scorecard } = judgeTrials({ base, head }, { ...rules, tolerance: 5 });
   expect([verdict, passRate.base, passRate.head]).toEqual(["inconclusive", 0.5, 0.5]);
   expect(scorecard.at(-1)).toEqual({
     metric: "duration",

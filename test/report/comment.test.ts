@@ -85,7 +85,7 @@ describe("the comment", () => {
 
       A harmless change should take about 900 trials and $240.00. The budget is $100.00, 3,000 trials and 360 minutes.
 
-      **This budget is too small to resolve the tolerance,** so only a large change will get a clear verdict. Raise \`budget\` or \`gate.tolerance\` in the policy.
+      **This budget is too small to resolve the tolerance,** so only a large change will get a clear verdict, and otherwise Benchgate will stop early. Raise \`budget\` or \`gate.tolerance\` in the policy.
 
       <sub>Head \`1111111\` against base \`2222222\` · [Full report](https://gate.example/assessments/a1)</sub>
       "

@@ -1,4 +1,5 @@
 import { type Command, InvalidArgumentError } from "commander";
+import type { Backtest } from "../../gate/simulate/backtest.ts";
 import { type BacktestPlan, backtest, type SimulatedChange } from "../../gate/simulate/backtest.ts";
 import { backtestText, type WhatIf } from "../../report/commands/backtest.ts";
 import { dollarAmount, wholeNumber } from "../options.ts";
@@ -6,11 +7,14 @@ import { readRecorded, withReadingOptions } from "../recorded.ts";
 import { type JudgeOptions, rulesOf, withRuleOptions } from "./judge.ts";
 
 const MAX_STORED = 1000;
+const MAX_MERGED = 1000;
 const MAX_RUNS = 100_000;
 
 interface Options extends JudgeOptions {
   stored: number;
   storedFrom?: string;
+  merged: number;
+  slots?: number;
   runs: number;
   seed: number;
   budgetTrials?: number;
@@ -27,7 +31,9 @@ export function register(program: Command): void {
     .requiredOption("--base <name>", "the agent, model, file or job folder to draw base's trials from")
     .requiredOption("--head <name>", "the one to draw head's from; it may be the same")
     .option("--stored <n>", "free base trials for each task", between(0, MAX_STORED), 0)
-    .option("--stored-from <name>", "where those are drawn from (default: base)")
+    .option("--merged <n>", "harmless PRs that go through the gate and are merged first", between(0, MAX_MERGED), 0)
+    .option("--stored-from <name>", "where the stored trials and those PRs are drawn from (default: base)")
+    .option("--slots <n>", "trials at once, each taking its duration_s (default: no time is simulated)", wholeNumber)
     .option("--runs <n>", "assessments to simulate", between(1, MAX_RUNS), 200)
     .option("--seed <n>", "the same seed gives the same result", between(0, Number.MAX_SAFE_INTEGER), 1)
     .option("--budget-trials <n>", "trials for one assessment (default: no limit)", wholeNumber)
@@ -46,18 +52,19 @@ function between(least: number, most: number): (text: string) => number {
 }
 
 async function run(files: string[], options: Options): Promise<void> {
-  const { base, head, storedFrom = base, stored, runs, seed } = options;
+  const { base, head, storedFrom = base, stored, merged, slots, runs, seed } = options;
   const rules = await rulesOf(options);
   const chosen = await readRecorded(files, [base, head, storedFrom], options);
   const trials = { base: chosen.get(base) ?? [], head: chosen.get(head) ?? [], stored: chosen.get(storedFrom) ?? [] };
-  const plan = { trials, stored, runs, seed, rules, budget: { trials: options.budgetTrials, usd: options.budgetUsd } };
+  const budget = { trials: options.budgetTrials, usd: options.budgetUsd };
+  const plan = { trials, stored, merged, slots, runs, seed, rules, budget };
   const recorded = backtest(plan);
-  if (options.json) console.log(JSON.stringify({ ...recorded, whatIf: options.whatIf && whatIfsOf(plan) }, null, 2));
-  else console.log(backtestText(recorded, whatIfsOf(plan), options));
+  if (options.json)
+    console.log(JSON.stringify({ ...recorded, whatIf: options.whatIf && whatIfsOf(plan, recorded) }, null, 2));
+  else console.log(backtestText(recorded, whatIfsOf(plan, recorded), options));
 }
 
-function whatIfsOf(plan: BacktestPlan): WhatIf[] {
-  const { tolerance } = plan.rules;
+function whatIfsOf(plan: BacktestPlan, { tolerance }: Backtest): WhatIf[] {
   const changes: SimulatedChange[] = [
     { kind: "none" },
     { kind: "drop", points: tolerance },

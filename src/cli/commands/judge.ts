@@ -44,14 +44,17 @@ export function register(program: Command): void {
 export function withRuleOptions(command: Command): Command {
   const rule =
     (key: (typeof RULE_FLAGS)[number]) =>
-    (text: string): number => {
-      const { data, error } = gateSchema.shape[key].safeParse(text.trim() === "" ? Number.NaN : Number(text));
-      if (data === undefined) throw new InvalidArgumentError(`${error?.issues[0]?.message}.`);
+    (text: string): number | "auto" => {
+      const value = text === "auto" ? text : Number(text.trim() || Number.NaN);
+      const { data, error } = gateSchema.shape[key].safeParse(value);
+      const [issue] = error?.issues ?? [];
+      const message = issue?.code === "invalid_union" ? "Give auto, or a number from 0.5 to 50" : issue?.message;
+      if (data === undefined) throw new InvalidArgumentError(`${message}.`);
       return data;
     };
   return command
     .option("--policy <file>", "take the gate's rules from this policy")
-    .option("--tolerance <points>", "the drop in pass rate to catch (default: 5)", rule("tolerance"))
+    .option("--tolerance <points>", "the drop in pass rate or mean score to catch (default: auto)", rule("tolerance"))
     .option(
       "--false-block-rate <share>",
       "how often a harmless change may be blocked (default: 0.05)",
@@ -65,8 +68,7 @@ export async function rulesOf(options: JudgeOptions): Promise<GateRules> {
   // The YAML parser is loaded only when it is needed.
   const policy = options.policy && (await (await import("../policy-file.ts")).readPolicyFile(options.policy));
   const rules = policy ? policy.gate : gateSchema.parse({});
-  for (const key of RULE_FLAGS) rules[key] = options[key] ?? rules[key];
-  return rules;
+  return { ...rules, ...Object.fromEntries(RULE_FLAGS.map((key) => [key, options[key] ?? rules[key]])) };
 }
 
 /** Each trial's `agent` is the name that chose it. */

@@ -3,7 +3,10 @@ import { z } from "zod";
 const increase = z.number().positive();
 
 export const gateSchema = z.strictObject({
-  tolerance: z.number().min(0.5).max(50).default(5).describe("The drop in pass rate to catch, in points."),
+  tolerance: z
+    .union([z.number().min(0.5).max(50), z.literal("auto")])
+    .default("auto")
+    .describe("The drop in pass rate or mean score to catch, in points. `auto` follows the number of tasks."),
   falseBlockRate: z.number().min(0.001).max(0.25).default(0.05).describe("How often a harmless PR may be blocked."),
   maxCostIncrease: increase.default(0.25).describe("The share by which the suite's cost may rise."),
   maxLatencyIncrease: increase.optional().describe("The share by which the suite's duration may rise."),

@@ -8,6 +8,10 @@ const RELIABLE = 0.95;
 // A task is a suspect within these two rates. Looser ones would find more broken tasks, and pay for more rechecks.
 const LEAST_BASE_RATE = 0.75;
 const MOST_HEAD_RATE = 0.1;
+/** Standard errors by which a record may fall short of reliable. A task that just is reliable exceeds that 2% of the time. */
+const DOUBT_Z = 2.3;
+/** This many passes in a row make a suspect whatever came before. A task that passes half the time shows them in 1.6%. */
+const LATEST = 6;
 /** Most suspects are flaky and clear themselves with one pass, so each side takes small steps up to this many trials. */
 const FIRST_TRIALS = 3;
 /** A broken task takes about 8 trials a side to show. One that is undecided after this many is only flaky. */
@@ -50,7 +54,16 @@ function isSuspect({ stored, pairs }: TaskRecord, base: PassCount, head: PassCou
   // One fresh failure may be chance. From two on, a low fresh rate clears the task whatever the stored trials say.
   const freshDisagrees = base.trials - base.passes >= 2 && base.passes < LEAST_BASE_RATE * base.trials;
   const trials = stored.length + base.trials;
-  return !freshDisagrees && trials > 0 && passesOf(stored) + base.passes >= LEAST_BASE_RATE * trials;
+  if (freshDisagrees || trials === 0) return false;
+  // A merged PR may have made a task reliable that was not.
+  const hasBecomeReliable = stored.length > LATEST && passesOf(stored.slice(-LATEST)) === LATEST;
+  return hasBecomeReliable || trials - passesOf(stored) - base.passes <= mostFailuresIn(trials);
+}
+
+/** The longer base's record, the less benefit of the doubt it needs: a reliable task seldom fails more often than this. */
+function mostFailuresIn(trials: number): number {
+  const usual = (1 - RELIABLE) * trials;
+  return Math.min((1 - LEAST_BASE_RATE) * trials, usual + DOUBT_Z * Math.sqrt(RELIABLE * usual));
 }
 
 /**

@@ -2,7 +2,7 @@
 import type { Trial, TrialRequest } from "../../domain/evidence.ts";
 import type { Fault, Side, TrialResult } from "../../domain/trial.ts";
 import { sumOf } from "../../stats/numbers.ts";
-import { mapPair, type Observation, type Pair, type TaskRecord } from "../../stats/samples.ts";
+import { mapRecord, type Observation, type Pair, type TaskRecord } from "../../stats/samples.ts";
 
 // These four are judgements. Higher values ride out a flakier provider, and pay for more trials during a real outage.
 const MOST_RETRIES = 4;
@@ -61,13 +61,11 @@ export function withErrorsAsFailures(records: readonly TaskRecord[]): TaskRecord
   const hasErred = ({ stored, fresh, head, pairs }: TaskRecord): boolean =>
     stored.some(erred) || fresh.some(erred) || head.some(erred) || pairs.some(eitherErred);
   if (!records.some(hasErred)) return undefined;
-  const recount = (trial: Observation): Observation => (trial.erred ? { ...trial, outcome: "failed" } : trial);
-  return records.map((record) => ({
-    ...record,
-    stored: record.stored.map(recount),
-    fresh: record.fresh.map(recount),
-    head: record.head.map(recount),
-    pairs: record.pairs.map((pair) => mapPair(pair, recount)),
-    interleaved: record.interleaved.map((pair) => mapPair(pair, recount)),
-  }));
+  const failure = (trial: Observation): Observation => ({
+    ...trial,
+    outcome: "failed",
+    score: 0,
+    credit: trial.credit && 0,
+  });
+  return records.map((record) => mapRecord(record, (trial) => (trial.erred ? failure(trial) : trial)));
 }

@@ -3,6 +3,7 @@ import type { GateRules } from "../../domain/policy/gate-rules.ts";
 import { type Measures, SIDES, type Side } from "../../domain/trial.ts";
 import type { GateReason, LimitedFigure } from "../../domain/verdict.ts";
 import { criticalValue } from "../../stats/distributions.ts";
+import { memoized } from "../../stats/memo.ts";
 import { interleavedOnly, isCompared, type Observation, type Sampled, trialsOf } from "../../stats/samples.ts";
 import { type Rise, riseOf } from "../../stats/totals.ts";
 import { risksOf } from "../risks.ts";
@@ -15,17 +16,24 @@ export type CostMeasure = "costUsd" | "tokens";
 /** How many of a side's trials have a price, how many used tokens and have none, and the sum of the prices. */
 type Pricing = Record<"priced" | "unpriced" | "usd", number>;
 
-function pricingOf({ records }: Sampled): Record<Side, Pricing> {
+const pricingOfStored = memoized((trials: readonly Observation[]): Pricing => {
+  const pricing = { priced: 0, unpriced: 0, usd: 0 };
+  for (const trial of trials) addPricing(pricing, trial);
+  return pricing;
+});
+
+const pricingOf = memoized((records: Sampled["records"]): Record<Side, Pricing> => {
   const base = { priced: 0, unpriced: 0, usd: 0 };
   const head = { priced: 0, unpriced: 0, usd: 0 };
   for (const record of records) {
-    for (const trial of record.stored) addPricing(base, trial);
+    const stored = pricingOfStored(record.stored);
+    for (const key of ["priced", "unpriced", "usd"] as const) base[key] += stored[key];
     for (const trial of record.fresh) addPricing(base, trial);
     for (const trial of record.head) addPricing(head, trial);
     for (const pair of record.pairs) addPricing(head, pair.head);
   }
   return { base, head };
-}
+});
 
 function addPricing(pricing: Pricing, { measures: { costUsd, tokens } }: Observation): void {
   if (costUsd !== undefined) {
@@ -38,7 +46,7 @@ const isPriced = ({ priced, unpriced }: Pricing): boolean => unpriced <= MOST_UN
 
 /** Dollars where nearly all of each side's trials that used tokens have a price, and tokens otherwise. */
 export function costMeasureOf(data: Sampled): CostMeasure {
-  return measureBy(pricingOf(data));
+  return measureBy(pricingOf(data.records));
 }
 
 function measureBy({ base, head }: Record<Side, Pricing>): CostMeasure {
@@ -73,7 +81,7 @@ export function limitReason(kind: "over-limit" | "limit-in-doubt", limit: Limit,
 /** The fixed test. A total that is over its limit blocks if the rise is beyond chance, and is in doubt otherwise. */
 export function exceededLimits(data: Sampled, rules: GateRules): GateReason[] {
   const limits = limitsOf(rules, costMeasureOf(data));
-  const z = criticalValue(risksOf(rules).limits / limits.length);
+  const z = criticalValue(risksOf(rules, data.records).limits / limits.length);
   return limits.flatMap((limit) => {
     const rise = riseOf(samplesFor(limit, data), limit.measure);
     if (!rise || rise.total <= Math.log1p(limit.increase)) return [];
@@ -83,7 +91,7 @@ export function exceededLimits(data: Sampled, rules: GateRules): GateReason[] {
 
 /** Notes on the limits that only one side has figures for. */
 export function unmeasuredLimits(data: Sampled, rules: GateRules): GateReason[] {
-  const pricing = pricingOf(data);
+  const pricing = pricingOf(data.records);
   const unmeasured = limitsOf(rules, measureBy(pricing)).flatMap((limit): GateReason[] => {
     const compared = samplesFor(limit, data).filter(isCompared);
     const isMeasured = (trial: Observation): boolean => trial.measures[limit.measure] !== undefined;

@@ -5,18 +5,18 @@
  * hide a drop. Head's trials are placed by what base did, and base's by what head did and what stored trials cost.
  */
 import { type Measures, SIDES, type Side } from "../../domain/trial.ts";
-import { bisect, meanOf, sumOf } from "../../stats/numbers.ts";
+import { bisect, sumOf } from "../../stats/numbers.ts";
 import { uniform } from "../../stats/random.ts";
-import { type Observation, passesOf, type Sample, signOf, type TaskRecord } from "../../stats/samples.ts";
-import { momentsOf } from "../../stats/totals.ts";
+import { passesOf, type Sample, signOf, squaresOf, type TaskRecord } from "../../stats/samples.ts";
+import { allTrials, baseTrials, effortsOf, headAndStored, headOnly, relativeMeans, TIME_COST } from "./effort.ts";
 import type { Look } from "./facts.ts";
 
-/** A trial takes time even if it uses no tokens. That is priced, by judgement, at this share of the average trial. */
-const TIME_COST = 0.1;
 /** Kerman's neutral prior for a rate: a third of a pass and a third of a failure. */
 const PRIOR = 1 / 3;
 /** A small random factor breaks ties, so that equal tasks do not all get another trial in the same round. */
 const JITTER = 0.1;
+/** The share of a drop's variance that head's trials are placed for. It gives reliable tasks more. Set by simulation. */
+const DROP_WEIGHT = 0.5;
 /** The natural logarithms of the scale that are searched. They give a typical stratum from 1 to over 100,000 trials. */
 const LOG_SCALES = [-15, 25] as const;
 
@@ -29,28 +29,9 @@ interface Stratum extends Record<"have" | "variance" | "cost", number> {
   kind: Side | "pairs";
 }
 
-/** Picks the trials of a task that an estimate may be based on. */
-type Guide = (record: TaskRecord) => Observation[][];
-
-export const baseTrials: Guide = ({ stored, fresh }) => [stored, fresh];
-const headAndStored: Guide = ({ head, stored }) => [head, stored];
-const headOnly: Guide = ({ head }) => [head];
-const allTrials: Guide = ({ stored, fresh, head, pairs }) => [stored, fresh, head, pairs.map((pair) => pair.head)];
-
-/** Each task's mean over the trials that `guide` picks, as a multiple of the average task's; 1 where unknown. */
-export function relativeMeans(records: readonly TaskRecord[], measure: keyof Measures, guide: Guide): number[] {
-  const means = records.map((record) => {
-    let [count, sum] = [0, 0];
-    for (const trials of guide(record)) {
-      const moments = momentsOf(trials, measure);
-      count += moments.count;
-      sum += moments.sum;
-    }
-    return sum / count;
-  });
-  const known = means.filter((mean) => mean >= 0);
-  const average = meanOf(known, Number);
-  return means.map((mean) => (mean >= 0 && average > 0 ? Math.max(TIME_COST, mean / average) : 1));
+/** The rate to expect after so many passes in so many trials. It is never 0 or 1. */
+export function expectedRate(passes: number, trials: number): number {
+  return (passes + PRIOR) / (trials + 2 * PRIOR);
 }
 
 /** The strata for the pass rate. */
@@ -58,30 +39,50 @@ export function rateStrata(look: Look): Stratum[] {
   const { records, samples, replay, costMeasure, state, risks } = look;
   const guides = { head: baseTrials, base: state.storedAside ? headAndStored : headOnly };
   const costs = {
-    head: relativeMeans(records, costMeasure, baseTrials),
-    base: relativeMeans(records, costMeasure, headAndStored),
+    head: effortsOf(records, costMeasure, baseTrials),
+    base: effortsOf(records, costMeasure, headAndStored),
   };
   // Whether a pair differs is tied to how it ends, so all replayed tasks are treated alike.
   const disagreeing = sumOf(samples, ({ pairs }) => sumOf(pairs, (pair) => signOf(pair) ** 2));
   const pairVariance = risks.tolerance / 2 + disagreeing / (1 + sumOf(samples, ({ pairs }) => pairs.length));
   // Each of a pair's two trials pays for the part that goes live.
   const pairCost = 2 * replay.liveShare + TIME_COST;
+  const gainOn = gainsOnUnpassed(records);
   return strataOf(look, samples, (record, index, kind) => {
     if (kind === "pairs") return { variance: pairVariance, cost: pairCost };
     const guide = guides[kind](record);
     const trials = sumOf(guide, (list) => list.length);
     // The mean of p(1 - p) given those trials, and for head what a drop would add to it.
-    const rate = (sumOf(guide, passesOf) + PRIOR) / (trials + 2 * PRIOR);
-    const added = kind === "head" ? risks.tolerance * rate ** 2 : 0;
-    return { variance: rate * (1 - rate) * (1 - 1 / (trials + 2 * PRIOR + 1)) + added, cost: costs[kind][index] ?? 1 };
+    const rate = expectedRate(sumOf(guide, passesOf), trials);
+    const spread = expectedRate(sumOf(guide, squaresOf), trials) - rate ** 2;
+    const added = kind === "head" ? DROP_WEIGHT * risks.tolerance * rate ** 2 + gainOn(record) : 0;
+    return { variance: spread * (1 - 1 / (trials + 2 * PRIOR + 1)) + added, cost: costs[kind][index] ?? 1 };
   });
+}
+
+/**
+ * A task that base never passes seems to have no variance, which is wrong for a head that gains on such tasks. This
+ * gives the variance to add to one of them, from how head has done on the others.
+ */
+function gainsOnUnpassed(records: readonly TaskRecord[]): (record: TaskRecord) => number {
+  const isUnpassed = ({ stored }: TaskRecord): boolean => stored.length > 0 && passesOf(stored) <= stored.length / 10;
+  const unpassed = new Set(records.filter(isUnpassed));
+  const passes = sumOf([...unpassed], ({ head }) => passesOf(head));
+  const trials = sumOf([...unpassed], ({ head }) => head.length);
+  return (record) => {
+    const rate = unpassed.has(record) ? (passes - passesOf(record.head)) / (trials - record.head.length + 1) : 0;
+    return rate * (1 - rate);
+  };
 }
 
 /** The strata for a total, where a task's noise grows with its size. */
 export function totalStrata(look: Look, samples: readonly Sample[], measure: keyof Measures): Stratum[] {
-  const costs = relativeMeans(look.records, look.costMeasure, allTrials);
+  const costs = effortsOf(look.records, look.costMeasure, allTrials);
   const sizes = relativeMeans(look.records, measure, allTrials);
-  return strataOf(look, samples, (_, index) => ({ variance: (sizes[index] ?? 1) ** 2, cost: costs[index] ?? 1 }));
+  return strataOf(look, samples, (_, index) => ({
+    variance: Math.max(TIME_COST, sizes[index] ?? 1) ** 2,
+    cost: costs[index] ?? 1,
+  }));
 }
 
 function strataOf(
@@ -103,8 +104,13 @@ function strataOf(
 }
 
 /** The sum of the strata's variances, once each has at least one trial. */
-export function varianceOf(strata: readonly Stratum[]): number {
+function varianceOf(strata: readonly Stratum[]): number {
   return sumOf(strata, ({ variance, have }) => variance / Math.max(1, have));
+}
+
+/** The information that the strata are expected to give, once each has at least one trial. */
+export function expectedInformation({ risks, records }: Look, strata: readonly Stratum[]): number {
+  return (risks.tolerance * records.length) ** 2 / varianceOf(strata);
 }
 
 /**

@@ -7,18 +7,20 @@ import { criticalValue, tailAbove } from "../../stats/distributions.ts";
 import { bisect } from "../../stats/numbers.ts";
 import { MISS_RATE, type Risks } from "../risks.ts";
 
-/** The normal approximation needs a margin: aiming at exactly 20% missed 21% of drops on some simulated suites. */
-const AIMED_MISS_RATE = MISS_RATE - 0.015;
 /** The half-width, in standard errors, of a 95% interval. It is wider than 1.96 because the test stops early. */
 export const SEQUENTIAL_Z = 2.33;
 /** The least information that a round adds. Smaller steps would stop sooner, but take more rounds. */
-const STEP = 0.6;
-/** A round adds at least a quarter, so a long test ends, and at most triples it, so a large change is seen early. */
-const GROWTH = { least: 1.25, most: 3 };
+const STEP = 0.45;
+/** A round adds this much more for each unit of evidence that is lacking. Chance seldom supplies it any sooner. */
+const STEP_PER_LACKING = 0.5;
+/** A round adds at least an eighth, so a long test ends, and at most triples it, so a large change is seen early. */
+const GROWTH = { least: 1.125, most: 3 };
+/** The information of a round that ends near a boundary, on average. Set by simulation. */
+const LAST_STEP = 0.55;
 /** How far a test that looks after each round ends up past its boundary, on average (Siegmund's correction). */
-const OVERSHOOT = 0.583 * Math.sqrt(STEP);
+const OVERSHOOT = 0.583 * Math.sqrt(LAST_STEP);
 /** A little over Wald's boundary with no overshoot, since a few failures understate their own variance. */
-const STEADY_BOUNDARY = 0.2 - Math.log(AIMED_MISS_RATE);
+const STEADY_BOUNDARY = 0.25 - Math.log(MISS_RATE);
 /** It applies in full once this share of the variance is assumed for the drop, and not seen. Set by simulation. */
 const STEADY_SHARE = 0.45;
 /** The boundaries meet at this multiple of the information that one look would need. Set by simulation. */
@@ -29,9 +31,10 @@ export function informationOf({ variance, varianceIfDropped }: Contrast, toleran
   return (2 * tolerance ** 2) / (variance + varianceIfDropped);
 }
 
-/** The information to reach in the next round. */
-export function nextInformation(information: number): number {
-  return Math.min(GROWTH.most * information, Math.max(information + STEP, GROWTH.least * information));
+/** The information to reach in the next round, where the evidence is `lacking` short of the nearer boundary. */
+export function nextInformation(information: number, lacking: number): number {
+  const step = STEP + STEP_PER_LACKING * Math.max(0, lacking);
+  return Math.min(GROWTH.most * information, Math.max(information + step, GROWTH.least * information));
 }
 
 /** The log likelihood of no change over that of a drop of `size`. */
@@ -51,7 +54,7 @@ export function rulesOutDrop(contrast: Contrast, size: number): boolean {
 
 /** Whether there is so much information that the test must decide now. */
 export function isClosed(contrast: Contrast, risks: Risks): boolean {
-  const oneLook = (criticalValue(risks.rate) + criticalValue(AIMED_MISS_RATE)) ** 2;
+  const oneLook = (criticalValue(risks.rate) + criticalValue(MISS_RATE)) ** 2;
   return informationOf(contrast, risks.tolerance) >= CLOSING * oneLook;
 }
 
@@ -61,7 +64,7 @@ function normalBoundary(firstLook: number): number {
   const missed = (boundary: number): number =>
     tailAbove((boundary + firstLook / 2) / spread) +
     Math.exp(-boundary - OVERSHOOT) * tailAbove((firstLook / 2 - boundary) / spread);
-  return bisect(0, 2, (boundary) => missed(boundary) <= AIMED_MISS_RATE);
+  return bisect(0, 2, (boundary) => missed(boundary) <= MISS_RATE);
 }
 
 /** Where trials hardly ever disagree, evidence climbs steadily and does not overshoot, so the boundary is higher. */
@@ -72,5 +75,5 @@ export function passBoundary({ variance, varianceIfDropped }: Contrast, firstLoo
 }
 
 export function blockBoundary(risks: Risks): number {
-  return Math.log((1 - AIMED_MISS_RATE) / risks.rate) - OVERSHOOT;
+  return Math.log((1 - MISS_RATE) / risks.rate) - OVERSHOOT;
 }

@@ -1,10 +1,10 @@
-/** What one look makes of the pass rate. */
+/** What one look makes of the pass rate, or of the mean score. */
 import type { GateState } from "../../domain/evidence.ts";
-import { type Contrast, contrastOf, intervalOf, standardError, taskRates } from "../../stats/contrast.ts";
-import { meanOf, sumOf } from "../../stats/numbers.ts";
-import { freshOnly, interleavedOnly, isCompared, signOf, type TaskRecord, viewOf } from "../../stats/samples.ts";
+import { type Contrast, contrastOf, intervalOf, standardError } from "../../stats/contrast.ts";
+import { meanOf } from "../../stats/numbers.ts";
+import { freshOnly, interleavedOnly, signOf, type TaskRecord, viewOf, withStored } from "../../stats/samples.ts";
 import type { Risks } from "../risks.ts";
-import { driftOfBase, LIKELY_DRIFT_Z } from "../rules/baseline.ts";
+import { driftOfBase } from "../rules/baseline.ts";
 import { withErrorsAsFailures } from "../rules/errors.ts";
 import {
   blockBoundary,
@@ -15,12 +15,15 @@ import {
   passBoundary,
   SEQUENTIAL_Z,
 } from "./boundaries.ts";
-import type { Look } from "./facts.ts";
+import { dropsToRuleOut } from "./drops.ts";
+import type { CoveredLook, Look } from "./facts.ts";
 
 /** The log likelihood ratio for a drop at which fresh base trials are worth paying for. Calibrated by simulation. */
-const WORTH_CONFIRMING = 2.6;
+const WORTH_CONFIRMING = 3.2;
 /** A test on fresh trials after one on stored trials is a second chance, so it needs this much more. Calibrated too. */
-const SECOND_CHANCE = 1.2;
+const SECOND_CHANCE = 2.5;
+/** Stored trials that differ from fresh ones by this many standard errors gave head no real first chance. */
+const NO_CHANCE_Z = 2.5;
 /** A gain is clear from this many standard errors. That is a little more than the interval, so the two agree. */
 const CLEAR_GAIN_Z = 2.5;
 /** A gain of this many tolerances and standard errors is confirmed sooner, since stale trials could be hiding a drop. */
@@ -33,6 +36,8 @@ const WORST_DROP = 3;
 const LOSING_SHARES = [0.75, 0.93];
 /** A drop looks like a collapse from this size and this many standard errors. The main test finds a smaller one for less. */
 const COLLAPSE = { drop: 0.35, z: 2 };
+/** On part of the suite, a collapse is a drop of at least this much. Less blocked too many simulated trades. */
+export const LEAST_COLLAPSE = 1 / 6;
 
 type RateCheck =
   | "fell"
@@ -48,9 +53,27 @@ type RateCheck =
 
 const passes = (check: RateCheck): boolean => check === "held" || check === "gained";
 
+/** A fall in either figure blocks, and a pass needs both to be decided. */
+const WEIGHTIEST_FIRST: RateCheck[] = [
+  "fell",
+  "one-sided-errors",
+  "needs-fresh-base",
+  "needs-pairs",
+  "open",
+  "gained",
+  "held",
+];
+
+/** Checks each figure, and gives the one whose result says what happens next. */
+export function weightiestCheck(figures: CoveredLook[]): { figure: CoveredLook; check: RateCheck } {
+  return figures
+    .map((figure) => ({ figure, check: checkRate(figure) }))
+    .reduce((a, b) => (WEIGHTIEST_FIRST.indexOf(b.check) < WEIGHTIEST_FIRST.indexOf(a.check) ? b : a));
+}
+
 /** Errors that fall on one side must not help it, so a pass or a fall has to hold with them counted as failures too. */
-export function checkRate(contrast: Contrast, look: Look): RateCheck {
-  const { records, state, risks } = look;
+function checkRate(look: CoveredLook): RateCheck {
+  const { records, contrast, state, risks } = look;
   const plain = hasCollapsed(records, risks) ? "fell" : testRate(contrast, records, look);
   const recounted = plain === "fell" || passes(plain) ? withErrorsAsFailures(records) : undefined;
   const recount = recounted && contrastOf(recounted.map(viewOf(state)), risks.tolerance);
@@ -68,23 +91,44 @@ export function checkRate(contrast: Contrast, look: Look): RateCheck {
   return again === "fell" || isClosed(contrast, risks) ? "one-sided-errors" : "open";
 }
 
-function testRate(contrast: Contrast, records: readonly TaskRecord[], { state, risks }: Look): RateCheck {
+/** How far the evidence is from the boundary for a pass, and from that for a fall. It has crossed one at zero or less. */
+export function evidenceLacking({
+  contrast,
+  records,
+  state,
+  risks,
+  ofScore,
+}: CoveredLook): Record<"pass" | "fall", number> {
   const { tolerance } = risks;
-  const closed = isClosed(contrast, risks);
   const forPass = evidenceAgainstDrop(contrast, tolerance);
-  const forBlock = evidenceForDrop(contrast, tolerance);
-  const boundary = closed ? 0 : passBoundary(contrast, state.firstLook ?? informationOf(contrast, tolerance));
+  const isOnStored = reliesOnStored(records, state);
+  const fall = (isOnStored ? WORTH_CONFIRMING : blockBoundary(risks)) - evidenceForDrop(contrast, tolerance);
+  if (isClosed(contrast, risks)) return { pass: -forPass, fall: forPass < 0 ? 0 : fall };
+  const information = informationOf(contrast, tolerance);
+  const shareAtFirst = ((ofScore ? state.firstScoreLook : state.firstLook) ?? information) / information;
+  const drops = isOnStored && !ofScore ? dropsToRuleOut(contrast, records, tolerance) : [{ contrast, size: tolerance }];
+  const lacking = drops.map(({ contrast, size }) => {
+    const boundary = passBoundary(contrast, shareAtFirst * informationOf(contrast, size));
+    return boundary - evidenceAgainstDrop(contrast, size);
+  });
+  const handicap = !isOnStored && isSecondChance(records, state, risks) ? SECOND_CHANCE : 0;
+  return { pass: Math.max(...lacking) + handicap, fall };
+}
+
+function testRate(contrast: Contrast, records: readonly TaskRecord[], look: Look): RateCheck {
+  const { tolerance } = look.risks;
+  const lacking = evidenceLacking({ ...look, records, contrast });
   const clearGain = contrast.change > Math.max(tolerance / 2, CLEAR_GAIN_Z * standardError(contrast));
   const held = intervalOf(contrast, SEQUENTIAL_Z).low > -Math.min(1, WORST_DROP * tolerance) ? "held" : "open";
   // Stored trials can support a pass, but never a block or a gain.
-  if (reliesOnStored(records, state)) {
+  if (reliesOnStored(records, look.state)) {
     const largeGain = contrast.change > LARGE_GAIN * Math.max(tolerance, standardError(contrast));
-    if (clearGain || largeGain || forBlock >= WORTH_CONFIRMING || (closed && forPass < 0)) return "needs-fresh-base";
-    return forPass >= boundary ? held : "open";
+    if (clearGain || largeGain || lacking.fall <= 0) return "needs-fresh-base";
+    return lacking.pass <= 0 ? held : "open";
   }
   if (clearGain) return "gained";
-  if (forPass >= boundary + (!closed && isSecondChance(records, state, risks) ? SECOND_CHANCE : 0)) return held;
-  if (!closed && forBlock < blockBoundary(risks)) return "open";
+  if (lacking.pass <= 0) return held;
+  if (lacking.fall > 0) return "open";
   // The provider may have been worse while head ran than while base did, so pairs must show the drop too.
   const paired = records.map((record) => ({ ...interleavedOnly(record), pairs: freshOnly(record).pairs }));
   const together = contrastOf(paired, tolerance);
@@ -100,7 +144,7 @@ export function reliesOnStored(records: readonly TaskRecord[], state: GateState)
 /** Whether head has had a chance to pass already. Stored trials that look stale gave it no real one. */
 function isSecondChance(records: readonly TaskRecord[], { storedAside, refuted }: GateState, risks: Risks): boolean {
   if (refuted) return true;
-  return storedAside && records.some(({ stored }) => stored.length > 0) && !driftOfBase(records, risks, LIKELY_DRIFT_Z);
+  return storedAside && records.some(({ stored }) => stored.length > 0) && !driftOfBase(records, risks, NO_CHANCE_Z);
 }
 
 /** Whether more trials might yet confirm a gain. */
@@ -120,8 +164,12 @@ export function hasCollapsed(records: readonly TaskRecord[], risks: Risks): bool
   const [lost, won] = [signs.filter((sign) => sign < 0).length, signs.filter((sign) => sign > 0).length];
   const ratio = meanOf(LOSING_SHARES, (share) => Math.exp(lost * Math.log(2 * share) + won * Math.log(2 - 2 * share)));
   if (ratio < 1 / risks.collapse) return false;
-  const rates = records.map(freshOnly).filter(isCompared).map(taskRates);
-  return sumOf(rates, ({ base, head }) => base - head) >= risks.tolerance * records.length;
+  const seen = contrastOf(records.map(freshOnly), risks.tolerance);
+  if (!seen || -seen.change * seen.tasks < risks.tolerance * records.length) return false;
+  // The pairs favour cheap tasks that base passes, so a modest loss there may have been won back on the others.
+  const whole = contrastOf(records.map(withStored), risks.tolerance);
+  const isWholeDown = whole?.tasks === records.length && -whole.change >= SEQUENTIAL_Z * Math.sqrt(whole.variance);
+  return isWholeDown || (seen.tasks < records.length && -seen.change >= LEAST_COLLAPSE);
 }
 
 /** About how many pairs it takes to show a collapse, or zero if `contrast` does not look like one. */

@@ -194,7 +194,7 @@ function wordingOf(state: CheckState, { head, rules }: CheckContext): CheckWordi
 
 const BUTTONS: Button[] = [
   { identifier: "run", label: "Run", description: "Approve this commit and assess it" },
-  { identifier: "more", label: "More", description: "Go on with the budget added once more" },
+  { identifier: "more", label: "More", description: "Go on with the budget that it needs" },
   { identifier: "accept", label: "Accept", description: "Let this commit merge as it is" },
 ];
 

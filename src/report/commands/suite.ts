@@ -2,7 +2,7 @@
 import type { Task } from "../../domain/task.ts";
 import { PROBES, type Probe, type ProofFinding, type TaskProof } from "../../domain/task-proof.ts";
 import { type Block, code, log, numeric, paragraph, type Span, table } from "../document.ts";
-import { count } from "../figures.ts";
+import { count, meanScore } from "../figures.ts";
 import { toText } from "../verdict/terminal.ts";
 
 /** Enough to recognise a task, while its row still fits a terminal. */
@@ -18,6 +18,12 @@ const MISJUDGED: Record<Probe, string> = {
   untouched: "passes, so an agent that does nothing passes. Make the verifier test what the prompt asks for.",
   solution: "fails. Fix solution/ or the verifier.",
   wrong: "passes. Add a test that catches its mistake.",
+};
+
+const MISSCORED: Record<Probe, string> = {
+  untouched: "scores as high as the solution. Make the verifier score what the prompt asks for.",
+  solution: "scores 0. Fix solution/ or the verifier.",
+  wrong: "scores as high as the solution. Make the verifier take points for its mistake.",
 };
 
 export function suiteText(tasks: Task[]): string {
@@ -52,16 +58,17 @@ export function proofsText(proofs: TaskProof[]): string {
   return toText([table(["Task", "Status", "Untouched", "Solution", "Wrong"], rows), ...details, paragraph(total)]);
 }
 
-function tally({ passed, failed }: TaskProof["runs"][Probe]): string {
+function tally({ passed, failed, scores }: TaskProof["runs"][Probe]): string {
+  if (scores) return `scores ${[...new Set([scores.least, scores.most].map(meanScore))].join(" to ")}`;
   return [passed > 0 && `${passed} passed`, failed > 0 && `${failed} failed`].filter(Boolean).join(", ") || "-";
 }
 
-function sentenceOf({ kind, probe = "untouched" }: ProofFinding): string {
+function sentenceOf({ kind, probe = "untouched", byScore }: ProofFinding): string {
   switch (kind) {
     case "misjudged":
-      return `${SUBJECTS[probe]} ${MISJUDGED[probe]}`;
+      return `${SUBJECTS[probe]} ${(byScore ? MISSCORED : MISJUDGED)[probe]}`;
     case "flaky":
-      return `${SUBJECTS[probe]} both passed and failed. Look for timing, order or randomness in the verifier.`;
+      return `${SUBJECTS[probe]} ${byScore ? "scores well in some runs only" : "both passed and failed"}. Look for timing, order or randomness in the verifier.`;
     case "error":
       return `${SUBJECTS[probe]} could not be verified.`;
     case "no-solution":

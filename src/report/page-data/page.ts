@@ -70,7 +70,7 @@ export function assessmentView(whole: Assessment, trials: PageTrial[], options: 
   const tally = verdict ?? whole.progress;
   const progress = { ...whole.progress, trials: tally.trials, spend: tally.spend, saved: tally.saved };
   const { reader = "pull", acceptance } = options;
-  const { passRate, trace } = whole.progress.outlook ?? {};
+  const { passRate, score, trace } = whole.progress.outlook ?? {};
   const targetNames = [...new Set(trials.map(({ target }) => target))];
   return {
     status: statusOf(whole, acceptance),
@@ -89,7 +89,8 @@ export function assessmentView(whole: Assessment, trials: PageTrial[], options: 
     sides: { base: shortSha(whole.base), head: shortSha(whole.head) },
     assessment: { ...assessment, progress },
     targets:
-      verdict?.targets ?? targetNames.map((name) => ({ name, ...(targetNames.length === 1 && { passRate, trace }) })),
+      verdict?.targets ??
+      targetNames.map((name) => ({ name, ...(targetNames.length === 1 && { passRate, score, trace }) })),
     trials,
   };
 }
@@ -99,12 +100,12 @@ export function judgedView(verdict: Verdict, recorded: Iterable<RecordedTrial>, 
   const trials: PageTrial[] = [];
   const seen = new Map<string, number>();
   const most = Math.min(MAX_RECORDED.each, MAX_RECORDED.all / (2 * worstTarget(verdict).tasks.length));
-  for (const { agent, task, outcome, measures } of recorded) {
+  for (const { agent, task, outcome, score, measures } of recorded) {
     const side = agent === sides.base ? "base" : "head";
     const earlier = seen.get(side + task) ?? 0;
     seen.set(side + task, earlier + 1);
     if (earlier < most)
-      trials.push({ id: trials.length + 1, target: DEFAULT_TARGET, side, task, result: { outcome, measures } });
+      trials.push({ id: trials.length + 1, target: DEFAULT_TARGET, side, task, result: { outcome, score, measures } });
   }
   return {
     status: verdict.verdict,

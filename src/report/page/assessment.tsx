@@ -2,7 +2,7 @@
 import type { JSX } from "preact";
 import { DEFAULT_TARGET, type PassRate } from "../../domain/verdict.ts";
 import { paragraph } from "../document.ts";
-import { dollars, number, percent, points, seconds, span, tokens } from "../figures.ts";
+import { dollars, meanScore, number, percent, points, seconds, span, tokens } from "../figures.ts";
 import type { GridRow } from "../page-data/grid.ts";
 import type { AssessmentView } from "../page-data/page.ts";
 import { categoryTable, isPriceAssumed } from "../verdict/finding.ts";
@@ -24,6 +24,7 @@ export function AssessmentPage(props: { view: AssessmentView; rows: GridRow[]; s
       <VerdictCard view={view} rows={rows} />
       <dl class="stats">
         {only?.passRate && <PassRateStats {...only.passRate} />}
+        {only?.score && <ScoreStat {...only.score} />}
         {view.assessment && <SpendStats assessment={view.assessment} assumed={isPriceAssumed(view.targets)} />}
       </dl>
       {view.targets.map((target) => (
@@ -99,6 +100,11 @@ function PassRateStats({ base, head, change, interval, tolerance }: PassRate): J
   );
 }
 
+function ScoreStat({ base, head, change, interval }: PassRate): JSX.Element {
+  const note = `${points(change)} points, 95% interval ${span(interval)}`;
+  return <Stat label="Mean score" value={`${meanScore(base)} → ${meanScore(head)}`} note={note} />;
+}
+
 function SpendStats({
   assessment: { progress, budget },
   assumed,
@@ -123,7 +129,7 @@ function SpendStats({
 }
 
 function TargetFigures({ target, alone }: { target: ShownTarget; alone: boolean }): JSX.Element {
-  const { name, verdict, passRate, trace = [], scorecard = [], categories = [] } = target;
+  const { name, verdict, passRate, score, trace = [], scorecard = [], categories = [] } = target;
   return (
     <>
       {!alone && name !== DEFAULT_TARGET && passRate && (
@@ -133,6 +139,7 @@ function TargetFigures({ target, alone }: { target: ShownTarget; alone: boolean 
           </h2>
           <dl class="stats">
             <PassRateStats {...passRate} />
+            {score && <ScoreStat {...score} />}
           </dl>
         </>
       )}

@@ -3,7 +3,7 @@ import type { JSX } from "preact";
 import { useMemo, useRef, useState } from "preact/hooks";
 import { SIDES, type Side } from "../../domain/trial.ts";
 import { DEFAULT_TARGET } from "../../domain/verdict.ts";
-import { count, number, passes, points } from "../figures.ts";
+import { count, meanScore, number, passes, points } from "../figures.ts";
 import { type GridRow, rowKey } from "../page-data/grid.ts";
 import type { PageTrial } from "../page-data/page.ts";
 import { changeOf, MOVEMENTS, rateOf, taskQuery } from "../verdict/tasks.ts";
@@ -160,6 +160,11 @@ function Trials({ row, side, href }: { row: GridRow; side: Side; href: string })
   return (
     <div class="tally">
       <span class="hint fraction">{passes({ ...row[side], error: 0 })}</span>
+      {row.score && (
+        <span class="hint" title="Mean score">
+          {meanScore(row.score[side])}
+        </span>
+      )}
       <span class="trials" aria-hidden="true">
         {trials.slice(0, MAX_SQUARES).map((trial) => (
           // biome-ignore lint/a11y/useAnchorContent: hidden from screen readers, which are given the fraction

@@ -1,5 +1,6 @@
 /** The parts of a message about a verdict. Each output puts the same parts together in its own way. */
 import type { ScorecardRow } from "../../domain/scorecard.ts";
+import type { PassRate } from "../../domain/verdict.ts";
 import {
   DEFAULT_TARGET,
   type Finding,
@@ -9,6 +10,7 @@ import {
   type VerdictKind,
 } from "../../domain/verdict.ts";
 import { MISS_RATE } from "../../gate/risks.ts";
+import type { Span } from "../document.ts";
 import {
   type Block,
   blocksOf,
@@ -21,7 +23,7 @@ import {
   type Table,
   table,
 } from "../document.ts";
-import { count, number, percent, points, roundPercent, span, spend } from "../figures.ts";
+import { count, meanScore, number, percent, points, roundPercent, span, spend } from "../figures.ts";
 import { type SideNames, scorecardBlocks } from "../scorecard.ts";
 import { BUILD_WORDINGS } from "./reasons/build.ts";
 import { ERROR_WORDINGS } from "./reasons/errors.ts";
@@ -64,7 +66,8 @@ function butBroken(findings: Finding[]): string {
 /** What decided one target. It also mentions anything in the rows below that would seem to contradict it. */
 function gistOf(finding: Finding): string {
   const gist = wordings(finding, "pull")[0]?.gist ?? "see the report";
-  if (finding.verdict === "tradeoff") return `more tasks pass, but ${gist}`;
+  if (finding.verdict === "tradeoff")
+    return `${finding.reasons.some((reason) => reason.kind === "gain" && reason.score) ? "scores are higher" : "more tasks pass"}, but ${gist}`;
   if (finding.verdict !== "pass") return gist;
   const unexercised = finding.reasons.slice(1).some((reason) => reason.kind === "change-not-exercised");
   const broken = butBroken([finding]);
@@ -109,24 +112,34 @@ export function evidenceBlocks(verdict: Verdict, reader: Reader, reportUrl?: str
   return [...reasonBlocks(verdict, reader), ...changeBlocks(verdict), ...taskBlocks(verdict, reportUrl)];
 }
 
-/** The change in pass rate: a sentence for one target, a table for several. */
+/** The change in pass rate, and in the mean score if there is one: sentences for one target, a table for several. */
 export function changeBlocks(verdict: Verdict): Block[] {
   if (verdict.targets.length > 1) return [targetTable(verdict)];
-  const { passRate } = worstTarget(verdict);
-  if (!passRate) return [];
-  const { base, head, change, interval, tolerance } = passRate;
-  const sentence = line`The pass rate went from ${percent(base)} to ${percent(head)}: ${{ strong: `${points(change)} points` }} (95% interval ${span(interval)}), against a tolerance of ${number(tolerance)}.`;
-  return [paragraph(sentence)];
+  const { passRate, score, method, tasks } = worstTarget(verdict);
+  if (!passRate)
+    return tasks.length > 0 && method.tolerance
+      ? [paragraph(`The tolerance is ${count(method.tolerance, "point")}.`)]
+      : [];
+  const moved = (figure: string, { base, head, change, interval }: PassRate, write: (share: number) => string): Line =>
+    line`The ${figure} went from ${write(base)} to ${write(head)}: ${{ strong: `${points(change)} points` }} (95% interval ${span(interval)})`;
+  const rate = line`${moved("pass rate", passRate, percent)}, against a tolerance of ${number(passRate.tolerance)}.`;
+  return [paragraph(rate, score && line`${moved("mean score", score, meanScore)}, against the same.`)];
 }
 
 function targetTable({ targets }: Verdict): Table {
   const figures = numeric("Base", "Head", "Points", "95% interval", "Tolerance");
-  const rows = targets.map((target) => {
-    const rate = target.passRate;
-    const cells = rate
-      ? [percent(rate.base), percent(rate.head), points(rate.change), span(rate.interval), number(rate.tolerance)]
-      : figures.map(() => "–");
-    return [code(target.name), `${VERDICT_NAMES[target.verdict]}: ${gistOf(target)}`, ...cells];
+  const cellsOf = (rate: PassRate, write: (share: number) => string): string[] => [
+    write(rate.base),
+    write(rate.head),
+    points(rate.change),
+    span(rate.interval),
+    number(rate.tolerance),
+  ];
+  const rows = targets.flatMap((target): (Span | Line)[][] => {
+    const { name, passRate, score } = target;
+    const cells = passRate ? cellsOf(passRate, percent) : figures.map(() => "–");
+    const row = [code(name), `${VERDICT_NAMES[target.verdict]}: ${gistOf(target)}`, ...cells];
+    return score ? [row, [line`${code(name)}, mean score`, "", ...cellsOf(score, meanScore)]] : [row];
   });
   return table(["Target", "Verdict", ...figures], rows);
 }

@@ -3,16 +3,19 @@ import { plainText } from "../document.ts";
 import { verdictHeadline, verdictNextStep, worstTarget } from "./finding.ts";
 import type { Reader } from "./reasons/wording.ts";
 
-interface VerdictJson extends Verdict, Pick<Finding, "reasons" | "passRate"> {
+interface VerdictJson extends Verdict, Pick<Finding, "reasons" | "passRate" | "score"> {
+  /** In points. */
+  tolerance?: number;
   headline: string;
   next?: string;
 }
 
-/** What `--json` prints. `reasons` and `passRate` are the worst target's. */
+/** What `--json` prints. `reasons`, `passRate`, `score` and `tolerance` are the worst target's. */
 export function verdictJson(verdict: Verdict, reader: Reader = "compare"): VerdictJson {
   const { verdict: kind, targets, ...tally } = verdict;
-  const { reasons, passRate } = worstTarget(verdict);
+  const { reasons, passRate, score, method } = worstTarget(verdict);
   const next = verdictNextStep(verdict, reader);
   const headline = plainText(verdictHeadline(verdict));
-  return { verdict: kind, headline, next: next && plainText(next), reasons, passRate, ...tally, targets };
+  const figures = { passRate, score, tolerance: method.tolerance };
+  return { verdict: kind, headline, next: next && plainText(next), reasons, ...figures, ...tally, targets };
 }

@@ -1,5 +1,6 @@
 /** What is said of an assessment that has no verdict yet. */
 import type { Assessment } from "../../domain/assessment.ts";
+import type { Budget } from "../../domain/policy/gate-rules.ts";
 import type { Outage } from "../../domain/trial.ts";
 import { type Block, blocksOf, code, line, log, paragraph } from "../document.ts";
 import { count, dollars, estimate, number, points, span } from "../figures.ts";
@@ -19,8 +20,9 @@ export function progressHeadline({ stage, progress: { trials, spend, outage } }:
 }
 
 export function changeSoFar({ progress }: Assessment): string | undefined {
-  const rate = progress.outlook?.passRate;
-  return rate && `${points(rate.change)} points so far (95% interval ${span(rate.interval)})`;
+  const { passRate, score } = progress.outlook ?? {};
+  const scored = score ? `, and the mean score by ${points(score.change)} (${span(score.interval)})` : "";
+  return passRate && `${points(passRate.change)} points so far (95% interval ${span(passRate.interval)})${scored}`;
 }
 
 export function progressBlocks(assessment: Assessment): Block[] {
@@ -37,12 +39,16 @@ export function outageBlocks({ model, cause, untilMs }: Outage): Block[] {
   return [paragraph(waiting), log(cause)];
 }
 
+export function budgetSentence({ usd, trials, minutes }: Budget): string {
+  return `The budget is ${dollars(usd)}, ${count(trials, "trial")} and ${count(minutes, "minute")}.`;
+}
+
 /** What it is expected to cost, and a warning where the budget cannot pay for that. */
 export function outlookBlocks({ progress: { outlook }, budget }: Assessment): Block[] {
-  const limits = `The budget is ${dollars(budget.usd)}, ${count(budget.trials, "trial")} and ${count(budget.minutes, "minute")}.`;
+  const limits = budgetSentence(budget);
   if (!outlook) return [paragraph(limits)];
   const expected = paragraph(`A harmless change should take ${estimate(outlook.estimate)}.`, limits);
   if (outlook.withinBudget) return [expected];
-  const warning = line`${{ strong: "This budget is too small to resolve the tolerance," }} so only a large change will get a clear verdict. Raise ${code("budget")} or ${code("gate.tolerance")} in the policy.`;
+  const warning = line`${{ strong: "This budget is too small to resolve the tolerance," }} so only a large change will get a clear verdict, and otherwise Benchgate will stop early. Raise ${code("budget")} or ${code("gate.tolerance")} in the policy.`;
   return [expected, paragraph(warning)];
 }

@@ -17,7 +17,6 @@ export interface BranchStatus {
   named: boolean;
   /** The newest assessment of the branch against this anchor. */
   last?: Watch;
-  tolerance: number;
 }
 
 export function measuredTargets({ verdict }: Decided): Verdict["targets"] {
@@ -26,7 +25,7 @@ export function measuredTargets({ verdict }: Decided): Verdict["targets"] {
 
 /** Whether to pay for an assessment against the anchor. That needs a new merge. No decline is reported twice. */
 export async function suspectsDecline(db: Db, branch: BranchStatus): Promise<boolean> {
-  const { repository, anchor, named, last, tolerance } = branch;
+  const { repository, anchor, named, last } = branch;
   async function decidedOf(ids: string[]): Promise<Decided[]> {
     const ends = ids.filter((_, index) => index < MERGES_AT_EACH_END || index >= ids.length - MERGES_AT_EACH_END);
     return (await Promise.all(ends.map((id) => readAssessment(db, id)))).filter(isDecided);
@@ -46,7 +45,7 @@ export async function suspectsDecline(db: Db, branch: BranchStatus): Promise<boo
   const findings = assessments.flatMap(measuredTargets);
   return [...new Set(findings.map(({ name }) => name))].some((target) => {
     const own = findings.filter(({ name }) => name === target);
-    return own[0] && looksDeclined(own[0], own, tolerance);
+    return own[0] && looksDeclined(own[0], own);
   });
 }
 

@@ -82,7 +82,7 @@ export function createWatcher({ db, assessor, commits, github, log, reportUrlOf 
     const last = watches.findLast(({ base }) => base === anchor.sha);
     if (tip === anchor.sha || tip === last?.head) return;
     const scheduled = everyHours !== undefined && Date.now() >= (newest ?? anchor).at + everyHours * HOUR_MS;
-    const branch = { repository, anchor, named: name !== undefined, last, tolerance: exam.exam.policy.gate.tolerance };
+    const branch = { repository, anchor, named: name !== undefined, last };
     if (!scheduled && !(await suspectsDecline(db, branch))) return;
     const added = await addWatch(db, { repository, head: tip, base: anchor.sha, anchor: name, at: Date.now() });
     return assessAndReport(api, added, advisory);

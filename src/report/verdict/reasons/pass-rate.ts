@@ -1,7 +1,9 @@
 /** The wording of reasons about the pass rate, single tasks and how far the trials can be trusted. */
-import type { Finding } from "../../../domain/verdict.ts";
+import type { Finding, PassRate } from "../../../domain/verdict.ts";
 import { code, type Line, line, names } from "../../document.ts";
-import { count, estimate, percent, tenths } from "../../figures.ts";
+import { count, estimate, number, percent, tenths } from "../../figures.ts";
+import { changeOf } from "../tasks.ts";
+import type { ReasonWording } from "./wording.ts";
 import { AFTER_FIXING, moreTrials, type Reader, RUN_AGAIN, type Wordings } from "./wording.ts";
 
 const FIX_TASKS: Record<Reader, Line> = {
@@ -12,14 +14,14 @@ const FIX_TASKS: Record<Reader, Line> = {
 
 export const PASS_RATE_WORDINGS = {
   "within-tolerance": () => ({ gist: "no regression found" }),
-  gain: (_, __, finding) => ({ gist: `the pass rate rose${byPoints(finding)}` }),
-  "pass-rate-fell": (_, reader, finding) => ({
-    gist: `the pass rate fell${byPoints(finding)}`,
-    detail:
-      finding.passRate && finding.passRate.interval.high >= 0
-        ? ["The test looks only for a fall, so it can block while the two-sided interval still reaches zero."]
-        : undefined,
-    next: FIX_TASKS[reader],
+  gain: (reason, _, { passRate, score }) => ({
+    gist: reason.score ? `the mean score rose${byPoints(score)}` : `the pass rate rose${byPoints(passRate)}`,
+  }),
+  "pass-rate-fell": (_, reader, { passRate }) => fall("the pass rate", passRate, reader),
+  "score-fell": (_, reader, { score }) => fall("the mean score", score, reader),
+  "tasks-deferred": ({ tasks, hidden }) => ({
+    gist: `${count(tasks, "task")} did not run`,
+    detail: line`Head did not run ${count(tasks, "task")} that base hardly ever passes, so a gain or a higher cost there is not seen. The drop that ${tasks === 1 ? "it" : "they"} could hide, about ${tenths(hidden)} points, was taken off the tolerance.`,
   }),
   "task-broken": ({ tasks, critical, blocks }, reader) => {
     const marked = critical.length > 0 ? line` The policy marks ${names(critical)} as critical.` : "";
@@ -34,12 +36,15 @@ export const PASS_RATE_WORDINGS = {
     detail: line`The policy marks ${names(tasks)} as critical, and these trials neither clear head nor confirm a break.`,
     next: moreTrials(reader),
   }),
-  "too-little-evidence": ({ ranOut, more }, reader) => {
+  "too-little-evidence": ({ ranOut, more, early }, reader, finding) => {
     const budgetKey = ranOut && ranOut !== "repeats" ? code(`budget.${ranOut}`) : undefined;
-    const cause = budgetKey ? line`${budgetKey} ran out before the trials could` : "These trials are too few to";
+    const ran = budgetKey ? line`${budgetKey} ran out before the trials could` : "These trials are too few to";
+    const cause =
+      early && budgetKey ? line`Benchgate stopped early, since what is left of ${budgetKey} is too little to` : ran;
+    const needed = more ? ` Deciding would take ${estimate(more)} more.` : "";
     return {
       gist: "too little evidence to decide",
-      detail: line`${cause} show a regression or rule one out.${more ? ` Deciding would take ${estimate(more)} more.` : ""}`,
+      detail: line`${cause} show a regression or rule one out. ${ruledOut(finding)}${needed}`,
       next: moreTrials(reader, budgetKey),
     };
   },
@@ -81,6 +86,28 @@ export const PASS_RATE_WORDINGS = {
   }),
 } satisfies Partial<Wordings>;
 
-function byPoints({ passRate }: Finding): string {
-  return passRate ? ` by ${tenths(Math.abs(passRate.change))} points` : "";
+function fall(figure: string, change: PassRate | undefined, reader: Reader): ReasonWording {
+  const reachesZero = change !== undefined && change.interval.high >= 0;
+  return {
+    gist: `${figure} fell${byPoints(change)}`,
+    detail: reachesZero
+      ? ["The test looks only for a fall, so it can block while the two-sided interval still reaches zero."]
+      : undefined,
+    next: FIX_TASKS[reader],
+  };
+}
+
+function byPoints(change: PassRate | undefined): string {
+  return change ? ` by ${tenths(Math.abs(change.change))} points` : "";
+}
+
+/** What an undecided test has shown so far. A task that has not been compared could have lost all that it had. */
+function ruledOut({ passRate, score, tasks, reasons }: Finding): string {
+  const unrun = tasks.filter((task) => task.movement !== "deferred" && changeOf(task) === undefined).length;
+  if (!passRate) return "Nothing is ruled out yet.";
+  const drop = Math.max(0, -passRate.interval.low, -(score?.interval.low ?? 0));
+  const hidden = reasons.find((reason) => reason.kind === "tasks-deferred")?.hidden ?? 0;
+  const scope = unrun > 0 ? ` on the tasks that have run, but ${number(unrun)} have not` : "";
+  if (drop + hidden >= 100 * Math.max(passRate.base, score?.base ?? 0)) return "No drop is ruled out yet.";
+  return `A drop of more than ${tenths(drop + hidden)} points is ruled out${scope}.`;
 }

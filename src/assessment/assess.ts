@@ -8,9 +8,7 @@ import type { Exam } from "../domain/exam.ts";
 import { tasksToRun } from "../domain/exam.ts";
 import { laneOf } from "../domain/job-protocol.ts";
 import type { GateRules } from "../domain/policy/gate-rules.ts";
-import type { Policy } from "../domain/policy/policy.ts";
-import { modelsOf } from "../domain/policy/policy.ts";
-import type { BySide, Side } from "../domain/trial.ts";
+import type { BySide } from "../domain/trial.ts";
 import { bySide, SIDES } from "../domain/trial.ts";
 import type { Finding, Reason, Verdict } from "../domain/verdict.ts";
 import { DEFAULT_TARGET } from "../domain/verdict.ts";
@@ -23,13 +21,10 @@ import { chooseHost } from "../jobs/worker-pool.ts";
 import type { Publisher } from "../registry/publisher.ts";
 import type { Store } from "../store/store.ts";
 import type { CommitBuild } from "../trials/build.ts";
-import { buildCommit } from "../trials/build.ts";
-import { contenderOf } from "../trials/contender.ts";
-import { checkModelsAllowed, preflight } from "../trials/preflight.ts";
+import { checkModelsAllowed, checkServiceTier, preflight } from "../trials/preflight.ts";
 import { unlessAborted } from "../util/abort.ts";
 import type { KeyedMutex } from "../util/mutex.ts";
 import { compareSides } from "./comparison.ts";
-import type { Comparison } from "./comparison-trials.ts";
 import { comparisonKey } from "./comparison-trials.ts";
 import type { Dispatch } from "./external.ts";
 import { compareExternally } from "./external.ts";
@@ -39,6 +34,7 @@ import { planOf } from "./plan.ts";
 import type { TargetProgress } from "./progress.ts";
 import type { PublishedVersions } from "./publish.ts";
 import { publishBuilds, publishes } from "./publish.ts";
+import { buildTargets, comparisonsOf, modelsOfSides } from "./targets.ts";
 
 /** What all assessments of one process work with. Only the App has `caps` and a `publisher`, and can `dispatch` a workflow. */
 export interface AssessmentServices {
@@ -86,37 +82,25 @@ export async function assess(services: AssessmentServices, attempt: AssessmentAt
   const account = { assessment: id, repository, pull: pull?.number ?? null };
   const scope = { store, dispatcher, host, signal, account };
 
-  const built = await Promise.all(
-    plan.targets.map(async ({ target, subjects }): Promise<BuiltTarget> => {
-      const build = (side: Side): Promise<CommitBuild> => {
-        const request = { commit: assessment[side], agent: subjects[side].agent, suites: plan.suites[side] };
-        return buildCommit(scope, git, { ...request, exam: assessment.exam, limits: policy.limits });
-      };
-      const [base, head] = await Promise.all([build("base"), build("head")]);
-      return { target, subjects, builds: { base, head } };
-    }),
-  );
+  const built = await buildTargets(scope, git, plan, assessment, policy);
   const published = publisher && (await publish(store, publisher, attempt, built));
   const findings = await compareAll(services, scope, attempt, built, published);
 
-  return built.map(({ target: { name }, builds }) => {
-    const finding = findings.get(name) ?? findingOnBuilds(builds, policy.gate);
+  return built.map(({ target, builds }) => {
+    const { name } = target;
+    const finding = findings.get(name) ?? findingOnBuilds(builds, policy.gate, tasksToRun(target, policy).length);
     const denied = SIDES.filter((side) => builds[side].deniedHosts.length > 0);
     const notes = denied.map((side): Reason => ({ kind: "hosts-denied", side, hosts: builds[side].deniedHosts }));
     return { name, ...finding, reasons: [...finding.reasons, ...notes] };
   });
 }
 
-function modelsOfSides(policy: Policy, sides: BySide<{ model?: string }>): string[] {
-  return SIDES.flatMap((side) => modelsOf(policy, sides[side].model));
-}
-
 /** For a target with nothing to compare: a side did not build, or both would run the same thing. */
-function findingOnBuilds(builds: BySide<CommitBuild>, rules: GateRules): Finding {
+function findingOnBuilds(builds: BySide<CommitBuild>, rules: GateRules, tasks: number): Finding {
   const side = SIDES.find((side) => !builds[side].digest);
-  if (!side) return findingWithoutTrials("pass", [{ kind: "same-build" }], rules);
+  if (!side) return findingWithoutTrials("pass", [{ kind: "same-build" }], rules, tasks);
   const reason: Reason = { kind: "build-failed", side, log: builds[side].log };
-  return findingWithoutTrials(side === "head" ? "regression" : "error", [reason], rules);
+  return findingWithoutTrials(side === "head" ? "regression" : "error", [reason], rules, tasks);
 }
 
 /** Only an external runner needs base's build. It goes first, so that the tag ends on head's. */
@@ -138,7 +122,7 @@ async function publish(
   return published;
 }
 
-/** The finding of each target whose sides differ, by its name. They share one budget and one false-block rate. */
+/** The finding of each target whose sides differ, by its name. They share one budget. */
 async function compareAll(
   { caps, dispatch, repositoryOf }: AssessmentServices,
   scope: JobScope,
@@ -147,49 +131,32 @@ async function compareAll(
   published?: PublishedVersions,
 ): Promise<Map<string, Finding>> {
   const { policy } = exam;
-  const { budget, startedAt, repeats } = assessment;
-  const differing = built.flatMap((target) => comparisonOfTarget(scope, policy, target) ?? []);
-  if (differing.length === 0) return new Map();
-  const rules = { ...policy.gate, falseBlockRate: policy.gate.falseBlockRate / differing.length };
+  const { budget, startedAt } = assessment;
+  const comparisons = comparisonsOf(scope, repositoryOf(assessment.repository), built, assessment, policy);
+  if (comparisons.length === 0) return new Map();
 
   let launcher: Launcher | undefined;
   if (policy.runner === "workers") {
-    const tasks = differing.flatMap((comparison) => comparison.tasks);
+    const tasks = comparisons.flatMap((comparison) => comparison.tasks);
     const { judgeUsd } = await preflight(scope, tasks, policy.judge);
+    await checkServiceTier(
+      scope,
+      policy.access,
+      comparisons.flatMap(({ contenders }) => Object.values(contenders)),
+    );
     for (const archive of exam.archives.values()) await scope.store.blobs.put(archive);
     launcher = await openLauncher(scope, { budget, caps, startedAt, judgeUsd });
   }
   await update({ stage: "benchmarking" });
 
-  const findings = differing.map(async (each): Promise<[string, Finding]> => {
-    const comparison = { ...each, rules, repeats, commits: assessment, git: repositoryOf(assessment.repository) };
+  const findings = comparisons.map(async (comparison): Promise<[string, Finding]> => {
     const report = (progress?: TargetProgress): void =>
-      onProgress(each.target, modelsOfSides(policy, each.contenders), progress);
+      onProgress(comparison.target, modelsOfSides(policy, comparison.contenders), progress);
     report();
     const finding = launcher
       ? exclusive(comparisonKey(comparison), () => compareSides(scope, launcher, comparison, report), scope.signal)
       : compareExternally(scope, { external: policy.external, dispatch, published, exclusive }, comparison, report);
-    return [each.target, await finding];
+    return [comparison.target, await finding];
   });
   return new Map(await Promise.all(findings));
-}
-
-/** Nothing where a side did not build, or both are the same contender. */
-function comparisonOfTarget(
-  scope: JobScope,
-  policy: Policy,
-  { target, subjects, builds }: BuiltTarget,
-): Omit<Comparison, "rules" | "commits" | "git"> | undefined {
-  if (!builds.base.digest || !builds.head.digest) return undefined;
-  const base = contenderOf(scope, policy, "base", subjects.base, builds.base.digest);
-  const head = contenderOf(scope, policy, "head", subjects.head, builds.head.digest);
-  if (base.key === head.key) return undefined;
-  const control = base.model && base.name;
-  return {
-    target: target.name,
-    subjects,
-    contenders: { base: { ...base, control }, head: { ...head, control, isChange: true } },
-    tasks: tasksToRun(target, policy),
-    replay: policy.coupling.enabled && base.model !== undefined && base.model === head.model,
-  };
 }

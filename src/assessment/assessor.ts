@@ -5,6 +5,7 @@ import type { Assessment, AssessmentRequest } from "../domain/assessment.ts";
 import { isRunning } from "../domain/assessment.ts";
 import type { Exam } from "../domain/exam.ts";
 import { TRIAL_FORMAT } from "../domain/job.ts";
+import { grantFor } from "../gate/budget.ts";
 import { latestAssessment, readAssessment, runningAssessments, saveAssessment } from "../store/assessments.ts";
 import { dropJobs } from "../store/jobs.ts";
 import { createKeyedMutex } from "../util/mutex.ts";
@@ -21,7 +22,7 @@ export interface Assessor {
   start(request: AssessmentRequest, exam?: Exam): Promise<Assessment>;
   /** Stops a running assessment and its trials. Does nothing to one that has ended. */
   cancel(id: string): Promise<void>;
-  /** Continues an `inconclusive` assessment with the policy's budget added once more. False for any other. */
+  /** Continues an `inconclusive` assessment with the budget that it still needs. False for any other. */
   more(id: string): Promise<boolean>;
   /** `listener` hears each change of stage, and progress about once a second. Returns what unsubscribes it. */
   onChange(listener: (assessment: Assessment) => void): () => void;
@@ -104,7 +105,7 @@ export function createAssessor(options: Omit<LifecycleOptions, "save" | "exclusi
   async function more(id: string): Promise<boolean> {
     const ended = await readAssessment(db, id);
     if (ended?.verdict?.verdict !== "inconclusive") return false;
-    const { usd, trials, minutes } = (await examOfRequest(ended)).policy.budget;
+    const { usd, trials, minutes } = grantFor(ended.verdict, (await examOfRequest(ended)).policy.budget);
     const elapsed = (Date.now() - ended.startedAt) / 60_000;
     const budget = { usd: ended.budget.usd + usd, trials: ended.budget.trials + trials, minutes: elapsed + minutes };
     const { verdict: _verdict, finishedAt: _finishedAt, ...kept } = ended;

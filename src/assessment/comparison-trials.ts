@@ -10,7 +10,6 @@ import { newestTrials, startsOfHistory } from "../gate/history.ts";
 import { readAncestry } from "../git/ancestry.ts";
 import type { GitRepository } from "../git/repository.ts";
 import type { JobScope } from "../jobs/run-job.ts";
-import type { BlobFolder } from "../store/blobs.ts";
 import type { TriedBuild } from "../store/builds.ts";
 import { knownBuilds, saveBuild, saveStartsOfHistory } from "../store/builds.ts";
 import type { ComparisonRecord } from "../store/comparisons.ts";
@@ -21,7 +20,7 @@ import { isRetired, listHistory, trialsOfComparison, trialsOfContender, trialsWi
 import { branchHistory } from "../trials/branch-history.ts";
 import type { BuildContender } from "../trials/contender.ts";
 import { liveVersions } from "../trials/preflight.ts";
-import { hasModelChanged, isOfOtherVersion, outdatedRecordings, usableTrials, versionsOf } from "../trials/stored.ts";
+import { hasModelChanged, isOfOtherVersion, usableTrials, versionsOf } from "../trials/stored.ts";
 import { digestOfValue } from "../util/digest.ts";
 import { DAY_MS } from "../util/time.ts";
 
@@ -29,7 +28,7 @@ import { DAY_MS } from "../util/time.ts";
 const LEAST_COMPARISON_DAYS = 14;
 
 /** What one target compares, and by which rules. */
-export interface Comparison extends Pick<Evidence, "rules" | "repeats" | "replay"> {
+export interface Comparison extends Pick<Evidence, "rules" | "repeats" | "replay" | "most"> {
   target: string;
   subjects: BySide<Subject>;
   contenders: BySide<BuildContender>;
@@ -153,20 +152,4 @@ async function chooseStoredTrials(
 /** Notes a change that the finding confirms, for the comparisons that come after this one. */
 export function noteChange(db: Db, record: ComparisonRecord, { reasons }: Finding): Promise<void> {
   return saveStartsOfHistory(db, record.id, startsOfHistory(reasons));
-}
-
-/**
- * The trials whose recording may not be replayed: it is gone, one of head's stored trials has already used it, or the
- * branch has since changed its first request.
- */
-export function unreplayableTrials(blobs: Pick<BlobFolder, "has">, trials: TrialRecord[]): Set<number> {
-  const used = new Set(
-    trials.filter(({ stored, contender }) => stored && contender === "head").map(({ origin }) => origin.id),
-  );
-  const isOutdated = outdatedRecordings(trials.filter(({ stored, contender }) => stored && contender === "base"));
-  const isUnreplayable = (trial: TrialRecord): boolean => {
-    const recording = trial.finished?.recording;
-    return recording !== undefined && (used.has(trial.origin.id) || isOutdated(trial) || !blobs.has(recording));
-  };
-  return new Set(trials.filter(isUnreplayable).map(({ id }) => id));
 }

@@ -1,6 +1,5 @@
 /** Compares one target's base and head: the gate is the strategy, and the runner runs what it asks for. */
 
-import type { Trial } from "../domain/evidence.ts";
 import type { BySide, Side } from "../domain/trial.ts";
 import { SIDES } from "../domain/trial.ts";
 import type { BadEnding, Finding, Outlook, Reason, VerdictKind } from "../domain/verdict.ts";
@@ -19,7 +18,8 @@ import { runTrials } from "../trials/runner.ts";
 import { hasFailedToStart, hasStarted, lastOutputOf } from "../trials/start.ts";
 import { isOfOtherVersion, versionsOf } from "../trials/stored.ts";
 import type { Comparison } from "./comparison-trials.ts";
-import { noteChange, openEarlierTrials, unreplayableTrials } from "./comparison-trials.ts";
+import { noteChange, openEarlierTrials } from "./comparison-trials.ts";
+import { evidenceReader } from "./evidence.ts";
 import { findingWithoutTrials } from "./findings.ts";
 import type { TargetProgress } from "./progress.ts";
 import { tallyOfTrials } from "./progress.ts";
@@ -33,14 +33,16 @@ export async function compareSides(
   onProgress: (progress: TargetProgress) => void,
 ): Promise<Finding> {
   const { store, account } = scope;
-  const { contenders, tasks, rules, repeats, replay } = comparison;
-  const gateTasks = tasks.map(({ name, spec }) => ({ name, category: spec.category }));
+  const { contenders, tasks } = comparison;
   let outlook: Outlook | undefined;
 
   // A provider that answers with several versions at once gets one fresh start, not an endless row of them.
   for (let mayRestart = true; ; mayRestart = false) {
     const { record, trials: earlier } = await openEarlierTrials(scope, comparison);
-    const unreplayable = unreplayableTrials(store.blobs, earlier);
+    const evidenceOf = evidenceReader(store.blobs, comparison, earlier, record.createdAt);
+    const spendsAll = earlier.some(
+      (trial) => !trial.stored && trial.finished && trial.assessment !== account.assessment,
+    );
 
     const strategy: Strategy<Finding | "restart"> = async ({ trials, finished, left }) => {
       if (mayRestart && finished.some((trial) => outdatesStoredTrials(trial, earlier))) return { result: "restart" };
@@ -48,8 +50,7 @@ export async function compareSides(
       const stalled = isUnproven && (await findingOnStart(store, comparison, trials, false));
       if (stalled) return { result: stalled };
 
-      const seen = trials.map((trial) => gateTrialOf(trial, unreplayable));
-      const decision = decide({ tasks: gateTasks, trials: seen, rules, left, repeats, replay, seed: record.createdAt });
+      const decision = decide({ ...evidenceOf(trials), left, spendsAll, slots: launcher.slots() });
       if (decision.kind === "done")
         return { result: await concluded(store, launcher, comparison, trials, decision.finding) };
       outlook = decision.outlook ?? outlook;
@@ -73,15 +74,6 @@ export async function compareSides(
     await noteChange(store.db, record, result);
     return result;
   }
-}
-
-function gateTrialOf(trial: TrialRecord, unreplayable: Set<number>): Trial {
-  const { id, contender, ranAs = contender, task, stored, finished } = trial;
-  const sideOf = (name: string): Side => (name === "base" ? "base" : "head");
-  const request = { ...trial.request, side: sideOf(ranAs) };
-  const recorded = finished?.recording !== undefined && !unreplayable.has(id);
-  const asked = stored ? { firstRequest: request } : { request };
-  return { id, side: sideOf(contender), task, ...asked, result: finished?.result, recorded };
 }
 
 /** Whether a fresh trial was answered by another model version than a stored one was. */
@@ -110,14 +102,14 @@ function baseTrialOnFailedStart(head: Contender, trials: Trials): PlannedTrial[]
 /** Base's failure to start leaves nothing to compare with. Head's is a regression, once base is seen to start. */
 async function findingOnStart(
   store: Store,
-  { contenders, rules }: Comparison,
+  { contenders, rules, tasks }: Comparison,
   trials: Trials,
   isFinal: boolean,
 ): Promise<Finding | undefined> {
   const { base, head } = contenders;
   const live = liveOfBase(trials);
   const failed = async (side: Side, verdict: VerdictKind): Promise<Finding> =>
-    findingWithoutTrials(verdict, [await didNotStart(store, contenders, side, trials)], rules);
+    findingWithoutTrials(verdict, [await didNotStart(store, contenders, side, trials)], rules, tasks.length);
   if (hasFailedToStart(base, live.length > 0 ? live : trials, isFinal)) return failed("base", "error");
   if (hasStarted(base, live) && hasFailedToStart(head, trials, isFinal)) return failed("head", "regression");
   return undefined;
@@ -135,7 +127,8 @@ async function concluded(
   trials: Trials,
   finding: Finding,
 ): Promise<Finding> {
-  const cap = finding.verdict === "inconclusive" && launcher.capReached();
+  const isEarly = finding.reasons.some((reason) => "early" in reason && reason.ranOut === "usd");
+  const cap = finding.verdict === "inconclusive" && launcher.capReached(isEarly);
   if (cap) return { ...finding, reasons: [cap, ...finding.reasons.map(withoutBudgetAdvice)] };
   const stalled = finding.verdict !== "inconclusive" && (await findingOnStart(store, comparison, trials, true));
   if (stalled) return stalled;

@@ -7,15 +7,23 @@ import {
   type Verdict,
   type VerdictKind,
 } from "../domain/verdict.ts";
+import { toleranceOf } from "../gate/tolerance.ts";
 
-/** A finding that needed no statistics. */
+/** A finding that needed no statistics. `tasks` is the size of the suite, where that is known. */
 export function findingWithoutTrials(
   verdict: VerdictKind,
   reasons: Reason[],
-  { falseBlockRate }: Pick<GateRules, "falseBlockRate">,
+  rules: Pick<GateRules, "falseBlockRate" | "tolerance">,
+  tasks?: number,
 ): Finding {
   const none = { tasks: [], categories: [], scorecard: [], trace: [], errors: { base: 0, head: 0 } };
-  return { verdict, reasons, ...none, method: { design: "sequential", falseBlockRate } };
+  const stated = tasks ? { tolerance: toleranceOf(rules, tasks) } : {};
+  return {
+    verdict,
+    reasons,
+    ...none,
+    method: { design: "sequential", falseBlockRate: rules.falseBlockRate, ...stated },
+  };
 }
 
 export function verdictOf(findings: Verdict["targets"], tally: Tally): Verdict {

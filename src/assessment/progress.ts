@@ -2,7 +2,8 @@
 
 import type { Spend, TrialResult } from "../domain/trial.ts";
 import { addSpend, NO_SPEND } from "../domain/trial.ts";
-import type { Outlook, Tally } from "../domain/verdict.ts";
+import type { Outlook, PassRate, Tally } from "../domain/verdict.ts";
+import { addEstimates } from "../gate/estimate.ts";
 import { sumOf } from "../stats/numbers.ts";
 import type { TrialRecord } from "../store/trials.ts";
 import { isGradedRecord } from "../store/trials.ts";
@@ -47,15 +48,16 @@ export function tallyOf(targets: TargetProgress[], charged: Spend): Tally {
   };
 }
 
-/** The estimates added up, beside the pass rate of the target that looks worst. */
+/** The estimates added up, beside the worst of the targets' pass rates and mean scores. */
 export function jointOutlook(targets: TargetProgress[]): Outlook | undefined {
   const outlooks = targets.flatMap(({ outlook }) => outlook ?? []);
   if (outlooks.length <= 1) return outlooks[0];
-  const sum = (key: keyof Outlook["estimate"]): number => sumOf(outlooks, ({ estimate }) => estimate[key] ?? 0);
-  const [passRate] = outlooks.flatMap(({ passRate }) => passRate ?? []).sort((a, b) => a.change - b.change);
+  const worst = (figure: "passRate" | "score"): PassRate | undefined =>
+    outlooks.flatMap((outlook) => outlook[figure] ?? []).sort((a, b) => a.change - b.change)[0];
   return {
-    passRate,
-    estimate: { trials: sum("trials"), tokens: sum("tokens") || undefined, usd: sum("usd") || undefined },
+    passRate: worst("passRate"),
+    score: worst("score"),
+    estimate: addEstimates(outlooks.map(({ estimate }) => estimate)),
     withinBudget: outlooks.every(({ withinBudget }) => withinBudget),
   };
 }

@@ -1,9 +1,10 @@
 /** Finds edits that may weaken the exam. Any edit counts unless it is known to be harmless, so new keys are covered. */
 import { isDeepStrictEqual } from "node:util";
 import type { Weakening } from "../domain/check.ts";
-import type { Exam, Target } from "../domain/exam.ts";
+import { type Exam, type Target, tasksToRun } from "../domain/exam.ts";
 import { isWithin } from "../domain/policy/paths.ts";
 import { hasRole, type Role } from "../domain/policy/pull-rules.ts";
+import { toleranceOf } from "../gate/tolerance.ts";
 import { EVERYTHING, type PathPatterns, parsePatterns } from "../util/path-patterns.ts";
 
 export type ExamOutline = Omit<Exam, "archives">;
@@ -30,6 +31,7 @@ const HARMLESS: Record<string, IsHarmless> = {
   tasks: always,
   paths: always,
   targets: always,
+  "gate.tolerance": always,
   // These decide no verdict.
   autoLabel: always,
   quietSeconds: always,
@@ -43,7 +45,6 @@ const HARMLESS: Record<string, IsHarmless> = {
   acceptRole: (before, after) => hasRole(after as Role, before as Role),
   watch: (before) => before === false,
   "watch.everyHours": lowered,
-  "gate.tolerance": lowered,
   "gate.falseBlockRate": (before, after) => lowered(after, before),
   "gate.maxCostIncrease": lowered,
   "gate.maxToolCallIncrease": lowered,
@@ -80,6 +81,18 @@ function ungatedPaths(before: Target, after: Target): string[] {
   return [...dropped, ...missing(now.excluded, old.excluded).map((pattern) => `!${pattern}`)];
 }
 
+/** An external runner's tasks are not read, so there `auto` is taken at its strictest before and its loosest after. */
+function isToleranceWider(
+  before: ExamOutline,
+  after: ExamOutline,
+  { old, now }: Record<"old" | "now", Target>,
+): boolean {
+  const [from, to] = [before.policy.gate, after.policy.gate];
+  if (from.tolerance === to.tolerance) return false;
+  const sizes = [tasksToRun(old, before.policy).length || Infinity, tasksToRun(now, after.policy).length] as const;
+  return toleranceOf(to, sizes[1]) > toleranceOf(from, sizes[0]);
+}
+
 function listed(found: Partial<Record<Exclude<Weakening["kind"], "policy-removed">, string[]>>): Weakening[] {
   return Object.entries(found)
     .filter(([, names]) => names.length > 0)
@@ -97,7 +110,10 @@ export function policyWeakenings(before: ExamOutline, after: ExamOutline): Weake
     return namesOf(old.tasks.filter(({ digest }) => !digests.has(digest)));
   });
   return listed({
-    "keys-loosened": loosenedKeys(before.policy, after.policy, ""),
+    "keys-loosened": [
+      ...loosenedKeys(before.policy, after.policy, ""),
+      ...(kept.some((pair) => isToleranceWider(before, after, pair)) ? ["gate.tolerance"] : []),
+    ],
     "targets-removed": missing(namesOf(before.targets), namesOf(after.targets)),
     "paths-ungated": kept.flatMap(({ old, now }) => ungatedPaths(old, now)),
     "tasks-removed": swapped,

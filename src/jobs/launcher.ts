@@ -47,8 +47,8 @@ export interface Launcher {
   left(): Promise<BudgetLeft>;
   /** How many trials the lane's workers can run at once. It is at least 1. */
   slots(): number;
-  /** The operator's cap, if that is what ran out. */
-  capReached(): Reason | undefined;
+  /** The operator's cap, if that is what ran out. With `isEarly`, if that is what leaves least. */
+  capReached(isEarly?: boolean): Reason | undefined;
 }
 
 export async function openLauncher(scope: JobScope, options: LauncherOptions): Promise<Launcher> {
@@ -61,6 +61,7 @@ export async function openLauncher(scope: JobScope, options: LauncherOptions): P
   const inFlight = new Set<string>();
   let finished = await countFinishedTrials(store.db, account.assessment);
   let exhausted: Ceiling | undefined;
+  let nearest: Ceiling | undefined;
 
   const tightest = (rooms: Room[], by: "free" | "unspent"): Room =>
     rooms.reduce((least, room) => (room[by] < least[by] ? room : least));
@@ -146,6 +147,7 @@ export async function openLauncher(scope: JobScope, options: LauncherOptions): P
     async left() {
       resize();
       const { unspent, ceiling } = tightest(await roomUnder(store.db, account, ceilings), "unspent");
+      nearest = ceiling;
       if (unspent <= ROUNDING_USD) exhausted ??= ceiling;
       return {
         usd: exhausted ? 0 : unspent,
@@ -154,9 +156,9 @@ export async function openLauncher(scope: JobScope, options: LauncherOptions): P
       };
     },
     slots,
-    capReached: () =>
-      exhausted && exhausted !== "assessment"
-        ? { kind: "operator-cap", cap: exhausted, usd: caps[exhausted] ?? 0 }
-        : undefined,
+    capReached(isEarly) {
+      const cap = exhausted ?? (isEarly ? nearest : undefined);
+      return cap && cap !== "assessment" ? { kind: "operator-cap", cap, usd: caps[cap] ?? 0 } : undefined;
+    },
   };
 }

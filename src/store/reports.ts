@@ -20,7 +20,7 @@ export interface ShownTrials {
 
 export async function shownTrials(db: Db, assessment: Assessment): Promise<ShownTrials> {
   const records = (await trialsOfAssessment(db, assessment.id)).filter(
-    ({ finished }) => finished || isRunning(assessment),
+    ({ finished, request }) => request.purpose !== "ahead" && (finished || isRunning(assessment)),
   );
   const trials = records.map(({ id, target, side, task, stored, request, finished }): PageTrial => {
     const replays = !stored && finished?.result.replayed?.calls ? request.replay?.of : undefined;

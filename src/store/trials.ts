@@ -52,8 +52,13 @@ export function gradedTrialsOf(contender: string, trials: readonly TrialRecord[]
 /** SQLite takes 32,766 values in a statement. */
 const ROWS_AT_ONCE = 500;
 
-/** Records all of `trials` or none, in order. */
-export function addTrials(db: Db, comparison: number, trials: NewTrial[]): Promise<TrialRecord[]> {
+/** Records a round, all of it or none: the `trials` that are new, in order, and the new requests of `adopted` ones. */
+export function addTrials(
+  db: Db,
+  comparison: number,
+  trials: NewTrial[],
+  adopted: Pick<TrialRecord, "id" | "request">[] = [],
+): Promise<TrialRecord[]> {
   const rows = trials.map(({ contender, key, request, taskDigest, replays }) => ({
     job: `trial-${randomUUID()}`,
     comparison,
@@ -67,6 +72,12 @@ export function addTrials(db: Db, comparison: number, trials: NewTrial[]): Promi
     created_at: Date.now(),
   }));
   return db.transaction().execute(async (tx) => {
+    for (const { id, request } of adopted)
+      await tx
+        .updateTable("trials")
+        .set({ request: JSON.stringify(request) })
+        .where("id", "=", id)
+        .execute();
     const { last } = await tx
       .selectFrom("trials")
       .select(sql<number>`coalesce(max(id), 0)`.as("last"))

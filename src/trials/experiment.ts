@@ -29,7 +29,7 @@ import type { BuildContender, Contender } from "./contender.ts";
 import { contenderOf } from "./contender.ts";
 import { fixedPlan } from "./fixed-plan.ts";
 import { resumeOnMissingBlob } from "./missing-blobs.ts";
-import { checkModelsAllowed, preflight } from "./preflight.ts";
+import { checkModelsAllowed, checkServiceTier, preflight } from "./preflight.ts";
 import type { PlannedTrial } from "./runner.ts";
 import { runTrials } from "./runner.ts";
 
@@ -61,6 +61,7 @@ async function tryOnce(scope: JobScope, request: ExperimentRequest): Promise<Exp
   const { exam, tasks, arms, repeats, budget } = request;
   const { judgeUsd } = await preflight(scope, tasks, exam.policy.judge);
   const contenders = await Promise.all(arms.map((arm) => buildArm(scope, request, arm)));
+  await checkServiceTier(scope, exam.policy.access, contenders);
   for (const archive of exam.archives.values()) await blobs.put(archive);
 
   const comparison = await comparisonOf(db, request, contenders);

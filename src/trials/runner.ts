@@ -13,7 +13,8 @@ import type { TrialRecord } from "../store/trials.ts";
 import { addTrials, withResult } from "../store/trials.ts";
 import type { Contender } from "./contender.ts";
 import { createControls } from "./controls.ts";
-import { hasStarted } from "./start.ts";
+import { dueTrials } from "./start.ts";
+import { createTaskCosts } from "./task-costs.ts";
 
 /** A strategy reads every trial when it is asked, so while `MANY` are out it is asked no more often than this. */
 const PAUSE_MS = 250;
@@ -55,6 +56,7 @@ export async function runTrials<Result>(scope: JobScope, run: TrialRun<Result>):
   const contenderNamed = lookupByName(contenders);
   const taskNamed = lookupByName(run.tasks);
   const controls = createControls(scope.store.blobs, run.earlier);
+  const costs = createTaskCosts(run.earlier);
 
   const ended = new AbortController();
   const signal = AbortSignal.any([scope.signal, ended.signal]);
@@ -65,15 +67,24 @@ export async function runTrials<Result>(scope: JobScope, run: TrialRun<Result>):
   const errors: unknown[] = [];
   let wake = (): void => {};
 
+  /** A trial's record can change while it runs, when a round adopts it. */
+  const latest = (id: number): TrialRecord => trials.get(id) as TrialRecord;
+
   async function record(planned: PlannedTrial[]): Promise<void> {
-    const added = planned.map(({ contender, ...request }) => ({
-      contender,
-      request,
-      key: contenderNamed(contender).key,
-      taskDigest: taskNamed(request.task).digest,
-      replays: request.replay && trials.get(request.replay.of)?.origin,
-    }));
-    for (const trial of await addTrials(scope.store.db, comparison, added)) trials.set(trial.id, trial);
+    const adopted = planned.flatMap(({ contender: _, ...request }) =>
+      request.adopts === undefined ? [] : { id: request.adopts, request },
+    );
+    const added = planned
+      .filter(({ adopts }) => adopts === undefined)
+      .map(({ contender, ...request }) => ({
+        contender,
+        request,
+        key: contenderNamed(contender).key,
+        taskDigest: taskNamed(request.task).digest,
+        replays: request.replay && trials.get(request.replay.of)?.origin,
+      }));
+    for (const trial of await addTrials(scope.store.db, comparison, added, adopted)) trials.set(trial.id, trial);
+    for (const { id, request } of adopted) trials.set(id, { ...latest(id), request });
   }
 
   function jobOf({ contender, task, request: { replay } }: TrialRecord): TrialJob {
@@ -83,6 +94,7 @@ export async function runTrials<Result>(scope: JobScope, run: TrialRun<Result>):
     const recording = replay && trials.get(replay.of)?.finished?.recording;
     return {
       ...job,
+      likelyUsd: costs.meanUsdOf(task),
       control: control && controls.recordingOf(control, task),
       replay: recording ? { recording, calls: replay.calls } : undefined,
     };
@@ -91,9 +103,10 @@ export async function runTrials<Result>(scope: JobScope, run: TrialRun<Result>):
   async function runOne(trial: TrialRecord): Promise<void> {
     const result = await launcher.launch(trial.job, jobOf(trial), signal);
     if (!result) return;
-    const done = withResult({ ...trial, assessment: scope.account.assessment }, result);
+    const done = withResult({ ...latest(trial.id), assessment: scope.account.assessment }, result);
     trials.set(done.id, done);
     controls.add(done);
+    costs.add(done);
     finished.push(done);
   }
 
@@ -131,29 +144,16 @@ export async function runTrials<Result>(scope: JobScope, run: TrialRun<Result>):
       if (next.run.length > 0) await record(next.run);
       else if (state.trials.every(({ finished }) => finished))
         throw new Error("A strategy waits, and no trial is pending");
-      for (const trial of dueTrials(contenders, [...trials.values()])) if (!launched.has(trial.id)) launch(trial);
-      await untilWorthAsking();
+      for (const trial of dueTrials(contenders, [...trials.values()], launcher.slots()))
+        if (!launched.has(trial.id)) launch(trial);
+      // An adopted trial may have finished already, and with it its round.
+      if (next.run.every(({ adopts }) => adopts === undefined)) await untilWorthAsking();
     }
   } finally {
     ended.abort();
     await Promise.all(inFlight);
     onProgress?.([...trials.values()]);
   }
-}
-
-/**
- * The trials that may be out now. Each contender that calls a model goes one trial at a time, until all of them have
- * shown that they start. Stored trials are not enough for that: a fresh one also shows which model version answers.
- */
-function dueTrials(contenders: Contender[], trials: TrialRecord[]): TrialRecord[] {
-  const pending = trials.filter(({ finished }) => !finished);
-  const isProven = (contender: Contender): boolean =>
-    hasStarted(contender, trials) &&
-    trials.some((trial) => trial.contender === contender.name && trial.finished && !trial.stored);
-  const firsts = contenders
-    .filter((contender) => contender.model && !isProven(contender))
-    .flatMap(({ name }) => pending.find(({ contender }) => contender === name) ?? []);
-  return firsts.length > 0 ? firsts : pending;
 }
 
 function lookupByName<T extends { name: string }>(all: T[]): (name: string) => T {

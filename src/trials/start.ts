@@ -1,5 +1,6 @@
 /** Whether a contender's agent starts and reaches its model. That is learnt before a budget is spent on it. */
 
+import { clamp } from "../stats/numbers.ts";
 import { readDetail } from "../store/details.ts";
 import type { Store } from "../store/store.ts";
 import type { TrialRecord } from "../store/trials.ts";
@@ -12,6 +13,25 @@ const TRIES = 3;
 const LONG_SILENCE_S = 60;
 /** What the shell exits with when it cannot run a command. */
 const NOT_RUN = [126, 127];
+
+/** The most trials that a contender has out before it is seen to start. It is the size of the gate's first batch. */
+const MOST_UNPROVEN = 16;
+
+/**
+ * The trials that may be out now. Until every contender that calls a model has shown that it starts, they share the
+ * slots and nothing queues, so little is lost if one does not. Stored trials do not show that: it takes a fresh one,
+ * which also shows which model version answers.
+ */
+export function dueTrials(contenders: Contender[], trials: TrialRecord[], slots: number): TrialRecord[] {
+  const pending = trials.filter(({ finished }) => !finished);
+  const isProven = (contender: Contender): boolean =>
+    hasStarted(contender, trials) &&
+    trials.some((trial) => trial.contender === contender.name && trial.finished && !trial.stored);
+  const unproven = contenders.filter((contender) => contender.model && !isProven(contender));
+  const each = clamp(Math.floor(slots / unproven.length), 1, MOST_UNPROVEN);
+  const firsts = unproven.flatMap(({ name }) => pending.filter(({ contender }) => contender === name).slice(0, each));
+  return firsts.length > 0 ? firsts.sort((a, b) => a.id - b.id) : pending;
+}
 
 export function hasStarted({ name, model, isChange }: Contender, trials: readonly TrialRecord[]): boolean {
   return gradedTrialsOf(name, trials).some((trial) => {

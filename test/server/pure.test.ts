@@ -142,7 +142,8 @@ describe("a change of policy", () => {
   const named = (before, after) => policyWeakenings(examOf(before), examOf(after)).flatMap(({ names }) => names);
 
   test.each([
-    [{}, { gate: { tolerance: 6 } }, "gate.tolerance"],
+    [{ gate: { tolerance: 5 } }, { gate: { tolerance: 6 } }, "gate.tolerance"],
+    [{ gate: { tolerance: 5 } }, {}, "gate.tolerance"],
     [{}, { gate: { falseBlockRate: 0.01 } }, "gate.falseBlockRate"],
     [{ gate: { maxToolCallIncrease: 1 } }, {}, "gate.maxToolCallIncrease"],
     [{ gate: { critical: ["one"] } }, {}, "gate.critical"],

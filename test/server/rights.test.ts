@@ -271,7 +271,7 @@ describe("an edit of the exam", () => {
   });
 
   test.each([
-    ["gate.tolerance", policy("gate: { tolerance: 20 }")],
+    ["gate.tolerance", policy("gate: { tolerance: 45 }")],
     ["gate.storedDays", policy("gate: { storedDays: 0 }")],
     ["mode", policy("mode: advisory")],
     ["removes the policy", { [POLICY]: null }],

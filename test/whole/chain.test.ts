@@ -1,6 +1,7 @@
 /** Which trials stand in for base, as pull requests go through the real server. bench/chain.ts is the long version. */
+import { setTimeout as sleep } from "node:timers/promises";
 import { sql } from "kysely";
-import { afterAll, beforeAll, expect, it } from "vitest";
+import { afterAll, beforeAll, expect, it, onTestFinished, vi } from "vitest";
 import { agentFile, SIMULATED_MODEL, simulatedExecutor } from "../../bench/chain-executor.ts";
 import { startChainServer } from "../../bench/chain-server.ts";
 import { echoSuite, policyFile } from "../../demo/small-agents.ts";
@@ -8,9 +9,10 @@ import { rowsOf } from "../../src/cli/commands/export.ts";
 import { meanMeasuresOf, retireTrials, trialsOfAssessment } from "../../src/store/trials.ts";
 
 const model = { seed: 1, version: "june", meanTokensOf: () => 1000 };
+const executor = simulatedExecutor(model);
 let server;
 beforeAll(async () => {
-  server = await startChainServer(simulatedExecutor(model));
+  server = await startChainServer(executor);
 });
 afterAll(() => server.close());
 
@@ -115,4 +117,32 @@ it("leaves out trials that ran ahead, were retired, or were answered by another 
   expect(tokens / 1000).toBeCloseTo(1, 0);
   expect([costUsd, durationS]).toEqual([expect.closeTo(tokens / 1e6), expect.closeTo(tokens / 1000)]);
   expect(await meanMeasuresOf(db, "acme/unknown")).toEqual({});
+});
+
+it("stores a trial that ran ahead under the round that adopts it, and uses no other as history", async () => {
+  const files = {
+    ...policyFile({ model: SIMULATED_MODEL, publish: false, coupling: { enabled: false }, gate: { tolerance: 8 } }),
+    ...echoSuite(30),
+    ...agentFile("start"),
+  };
+  const repository = server.github.createRepository("acme/ahead", { files });
+  // The first task keeps each round waiting, long after the others have ended.
+  const { runTrial } = executor;
+  const slowed = vi.spyOn(executor, "runTrial").mockImplementation(async (spec, context) => {
+    if (spec.task.name === "task-1") await sleep(600);
+    return runTrial(spec, context);
+  });
+  onTestFinished(() => slowed.mockRestore());
+  const pull = await repository.open({ files: agentFile("change") });
+  const { id, verdict } = await server.assess(pull);
+  const trials = await trialsOfAssessment(server.store.db, id);
+  const adopted = trials.filter(({ request }) => request.adopts !== undefined);
+  expect([verdict.verdict, adopted.length > 0]).toEqual(["pass", true]);
+  for (const { id, request } of adopted) expect([request.adopts, request.purpose]).toEqual([id, undefined]);
+
+  await server.merge(pull, "merge");
+  const next = await server.assess(await repository.open({ files: agentFile("next") }));
+  const history = (await trialsOfAssessment(server.store.db, next.id)).filter(({ stored }) => stored);
+  const counted = trials.filter(({ finished, request }) => finished && request.purpose !== "ahead");
+  expect(history.map(({ id }) => id)).toEqual(counted.map(({ id }) => id));
 });

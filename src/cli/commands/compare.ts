@@ -1,11 +1,13 @@
 import { writeFile } from "node:fs/promises";
-import type { Command } from "commander";
+import { type Command, Option } from "commander";
 import type { AssessmentServices } from "../../assessment/assess.ts";
 import { createAssessor } from "../../assessment/assessor.ts";
+import { forecast } from "../../assessment/estimate.ts";
 import type { Assessment, AssessmentRequest } from "../../domain/assessment.ts";
 import { isRunning } from "../../domain/assessment.ts";
 import type { Exam } from "../../domain/exam.ts";
-import { findCheckout, hasUncommittedChanges } from "../../git/working-tree.ts";
+import { type Checkout, findCheckout, hasUncommittedChanges } from "../../git/working-tree.ts";
+import { forecastText } from "../../report/commands/forecast.ts";
 import { commentBody } from "../../report/verdict/comment.ts";
 import { verdictJson } from "../../report/verdict/json.ts";
 import { outlookBlocks } from "../../report/verdict/progress.ts";
@@ -17,12 +19,13 @@ import { SILENT, withLocalWorker } from "../local-worker.ts";
 import { wholeNumber, withTrialOptions } from "../options.ts";
 import { openProgress } from "../progress.ts";
 import { commitsOf, examOf, type Refs } from "../project.ts";
-import { interruptSignal } from "../signals.ts";
+import { interruptSignal, untilInterrupted } from "../signals.ts";
 
 interface Options extends LocalOptions, Refs {
   policy?: string;
   repeats?: number;
   markdown?: string;
+  estimate?: boolean;
   json?: boolean;
 }
 
@@ -34,6 +37,7 @@ export function register(program: Command): void {
     .option("--policy <file>", "use this policy for the exam and both sides, with the working tree's suite")
     .option("--repeats <n>", "fix the trials for each task and side", wholeNumber)
     .option("--markdown <file>", "also write the verdict there as a PR comment")
+    .addOption(new Option("--estimate", "say what a verdict would take, and call no model").conflicts("markdown"))
     .option("--json", "print one JSON object")
     .action(compare);
 }
@@ -50,6 +54,7 @@ async function compare(options: Options): Promise<void> {
     console.error("The working tree has changes that are not committed. They are not assessed.");
 
   const request = { repository: checkout.repository, head, base, exam, repeats: options.repeats };
+  if (options.estimate) return estimate(checkout, request, { exam: read, ownPolicies: !given }, options);
   const assessment = await withLocalWorker(checkout.repository, options, (local) => assessHere(local, request, given));
   const { verdict, id } = assessment;
   if (!verdict) return console.error("Stopped. The finished trials are stored; the same command goes on from them.");
@@ -59,6 +64,21 @@ async function compare(options: Options): Promise<void> {
   process.exitCode = badPolicy ? EXIT.badInput : exitCodeOf(verdict.verdict);
   const [file, body] = [options.markdown, commentBody(assessment, { reader: "compare" })];
   if (file) await orInputError(`Cannot write ${file}`, () => writeFile(file, body));
+}
+
+async function estimate(
+  { repository, git }: Checkout,
+  request: AssessmentRequest,
+  exam: { exam: Exam; ownPolicies: boolean },
+  options: Options,
+): Promise<void> {
+  const figures = await withLocalWorker(repository, options, ({ scopeOf }) =>
+    untilInterrupted((signal, progress) => {
+      progress.show("Building base and head");
+      return forecast(scopeOf("estimate", signal), git, request, exam);
+    }),
+  );
+  if (figures) console.log(options.json ? JSON.stringify(figures, null, 2) : forecastText(figures));
 }
 
 async function assessHere(services: AssessmentServices, request: AssessmentRequest, exam?: Exam): Promise<Assessment> {

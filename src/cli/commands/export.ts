@@ -42,7 +42,7 @@ export function rowsOf(trials: TrialOfTarget[]): ExportedTrial[] {
   });
 }
 
-/** A replay shares its start with another trial. A recheck was chosen for how other trials went. */
+/** A replay shares its start with another trial. A recheck was chosen for how other trials went, and no round took one that is still ahead. */
 function exclusionOf(contender: string, request: TrialRecord["request"], result: TrialResult): string | undefined {
   if (result.replayed?.calls || (contender === "base" && request.replay)) return "replay";
   return request.purpose === "recording" ? undefined : request.purpose;

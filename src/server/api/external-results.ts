@@ -68,16 +68,21 @@ export function externalResultRoutes(db: Db, github: GitHubAccess, urls: { apiUr
     async (c) => {
       const { reading = "{}" } = (await readExternalRun(db, c.req.param("ticket"))) ?? {};
       const tar = Buffer.from(await c.req.arrayBuffer());
-      const result = await withTempDir("results", (dir) => resultIn(tar, JSON.parse(reading), dir));
+      const notes: string[] = [];
+      const result = await withTempDir("results", (dir) => resultIn(tar, JSON.parse(reading), dir, notes));
       if (!(await saveExternalResult(db, c.req.param("ticket"), result))) return c.text(TICKET_USED, 409);
-      return "problem" in result ? c.text(result.problem, 422) : c.text("Taken.");
+      return "problem" in result ? c.text(result.problem, 422) : c.text(["Taken.", ...notes].join("\n"));
     },
   );
 }
 
-/** `tar` holds results in any format that `judge` reads, for the agents, files or folders named `base` and `head`. */
-async function resultIn(tar: Buffer, options: ReadingOptions, dir: string): Promise<ExternalResult> {
+/**
+ * `tar` holds results in any format that `judge` reads, for the agents, files or folders named `base` and `head`.
+ * Where scores do not count, the reason is added to `notes`, for the workflow's log.
+ */
+async function resultIn(tar: Buffer, options: ReadingOptions, dir: string, notes: string[]): Promise<ExternalResult> {
   const [archive, results] = [join(dir, "results.tar"), join(dir, "results")];
+  const withoutFolder = (message: string): string => message.replaceAll(`${results}/`, "");
   try {
     await writeFile(archive, tar);
     // The agent under test may have written some of these files.
@@ -88,11 +93,11 @@ async function resultIn(tar: Buffer, options: ReadingOptions, dir: string): Prom
     await unpack(archive, results);
     const paths = (await readdir(results)).map((name) => join(results, name));
     if (paths.length === 0) return { problem: "it sent no files, so its benchmark step failed or wrote none." };
-    const read = await readTrials(paths, SIDES, options);
+    const read = await readTrials(paths, SIDES, options, undefined, (note) => notes.push(withoutFolder(note)));
     return { trials: { base: read.get("base") ?? [], head: read.get("head") ?? [] } };
   } catch (error) {
     if (!(error instanceof InputError)) throw error;
-    const problem = error.message.replaceAll(`${results}/`, "");
+    const problem = withoutFolder(error.message);
     return { problem: / --(score|threshold|cached-tokens)/.test(problem) ? `${problem} ${FLAGS_IN_POLICY}` : problem };
   }
 }

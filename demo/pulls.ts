@@ -40,7 +40,7 @@ export function demoRepository(): Files {
     ...["package.json", "package-lock.json", "eval-agent/package.json", "eval-agent/build.ts"],
     ...["eval-agent/src", ...TASKS.map((task) => `suite/${task}`)].flatMap(filesUnder),
   ];
-  // A wider tolerance than the default of 5 points keeps the demo short.
+  // A wide tolerance keeps the demo short.
   const policy = {
     // The demo has one model, so it leaves out the variable that names the subagents'.
     agent: { ...parse(read(POLICY_PATH)).agent, env: undefined },

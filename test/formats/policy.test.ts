@@ -14,7 +14,7 @@ describe("a policy", () => {
     expect(read(LEAST)).toMatchObject({
       agent: { path: "." },
       publish: { tag: "dev" },
-      gate: { tolerance: 5, falseBlockRate: 0.05, maxCostIncrease: 0.25 },
+      gate: { tolerance: "auto", falseBlockRate: 0.05, maxCostIncrease: 0.25 },
       budget: { usd: 100 },
     });
   });

@@ -110,7 +110,7 @@ describeWith(["bubblewrap", "curl", "jq"], "an external runner", () => {
   });
 
   it("takes no look at a run with too many errors, and goes on from the others", async () => {
-    const pull = await labelled({ policy: { gate: { falseBlockRate: 0.04 } } });
+    const pull = await labelled({ policy: { gate: { falseBlockRate: 0.04, tolerance: 5 } } });
     const runGives = async (index, rows, title) => {
       const run = await vi.waitUntil(() => runsOf()[index], 60_000);
       await relay(run, { "results/trials.csv": `agent,task,passed,failure_mode\n${rows.join("\n")}\n` });

@@ -10,9 +10,8 @@ import { uniform } from "../../stats/random.ts";
 import { passesOf, type Sample, signOf, squaresOf, type TaskRecord } from "../../stats/samples.ts";
 import { allTrials, baseTrials, effortsOf, headAndStored, headOnly, relativeMeans, TIME_COST } from "./effort.ts";
 import type { Look } from "./facts.ts";
+import { expectedRate, expectedSpread, flakinessOf } from "./prior.ts";
 
-/** Kerman's neutral prior for a rate: a third of a pass and a third of a failure. */
-const PRIOR = 1 / 3;
 /** A small random factor breaks ties, so that equal tasks do not all get another trial in the same round. */
 const JITTER = 0.1;
 /** The share of a drop's variance that head's trials are placed for. It gives reliable tasks more. Set by simulation. */
@@ -27,11 +26,8 @@ export type TaskAllocation = Partial<Record<Side | "pairs", number>> & { task: s
 interface Stratum extends Record<"have" | "variance" | "cost", number> {
   task: string;
   kind: Side | "pairs";
-}
-
-/** The rate to expect after so many passes in so many trials. It is never 0 or 1. */
-export function expectedRate(passes: number, trials: number): number {
-  return (passes + PRIOR) / (trials + 2 * PRIOR);
+  /** The part of its variance that does not depend on how flaky the task is. */
+  ofDrop?: number;
 }
 
 /** The strata for the pass rate. */
@@ -49,14 +45,13 @@ export function rateStrata(look: Look): Stratum[] {
   const pairCost = 2 * replay.liveShare + TIME_COST;
   const gainOn = gainsOnUnpassed(records);
   return strataOf(look, samples, (record, index, kind) => {
-    if (kind === "pairs") return { variance: pairVariance, cost: pairCost };
+    if (kind === "pairs") return { variance: pairVariance, ofDrop: pairVariance, cost: pairCost };
     const guide = guides[kind](record);
     const trials = sumOf(guide, (list) => list.length);
-    // The mean of p(1 - p) given those trials, and for head what a drop would add to it.
-    const rate = expectedRate(sumOf(guide, passesOf), trials);
-    const spread = expectedRate(sumOf(guide, squaresOf), trials) - rate ** 2;
-    const added = kind === "head" ? DROP_WEIGHT * risks.tolerance * rate ** 2 + gainOn(record) : 0;
-    return { variance: spread * (1 - 1 / (trials + 2 * PRIOR + 1)) + added, cost: costs[kind][index] ?? 1 };
+    const passes = sumOf(guide, passesOf);
+    const ofDrop = kind === "head" ? DROP_WEIGHT * risks.tolerance * expectedRate(passes, trials) ** 2 : 0;
+    const spread = expectedSpread(passes, sumOf(guide, squaresOf), trials) + (kind === "head" ? gainOn(record) : 0);
+    return { variance: spread + ofDrop, ofDrop, cost: costs[kind][index] ?? 1 };
   });
 }
 
@@ -88,7 +83,7 @@ export function totalStrata(look: Look, samples: readonly Sample[], measure: key
 function strataOf(
   { records, replay }: Look,
   samples: readonly Sample[],
-  estimate: (record: TaskRecord, index: number, kind: Stratum["kind"]) => Pick<Stratum, "variance" | "cost">,
+  estimate: (record: TaskRecord, index: number, kind: Stratum["kind"]) => Pick<Stratum, "variance" | "ofDrop" | "cost">,
 ): Stratum[] {
   const strata: Stratum[] = [];
   for (const [index, record] of records.entries()) {
@@ -96,8 +91,8 @@ function strataOf(
     const compared = pairs.length + (base.length > 0 ? head.length : 0);
     const have = { base: base.length, head: head.length + pairs.length, pairs: compared };
     for (const kind of replay.isReplayed(record.name) ? (["pairs"] as const) : SIDES) {
-      const { variance, cost } = estimate(record, index, kind);
-      strata.push({ task: record.name, kind, have: have[kind], variance, cost });
+      const { variance, ofDrop, cost } = estimate(record, index, kind);
+      strata.push({ task: record.name, kind, have: have[kind], variance, ofDrop, cost });
     }
   }
   return strata;
@@ -110,7 +105,9 @@ function varianceOf(strata: readonly Stratum[]): number {
 
 /** The information that the strata are expected to give, once each has at least one trial. */
 export function expectedInformation({ risks, records }: Look, strata: readonly Stratum[]): number {
-  return (risks.tolerance * records.length) ** 2 / varianceOf(strata);
+  const ofDrop = sumOf(strata, ({ ofDrop = 0, have }) => ofDrop / Math.max(1, have));
+  const variance = ofDrop + flakinessOf(records) * (varianceOf(strata) - ofDrop);
+  return (risks.tolerance * records.length) ** 2 / variance;
 }
 
 /**

@@ -10,10 +10,10 @@ import { uniform } from "../../stats/random.ts";
 import { passesOf, type TaskRecord } from "../../stats/samples.ts";
 import { isScoredSuite, scoreOf } from "../../stats/scores.ts";
 import { toleranceOf } from "../tolerance.ts";
-import { expectedRate } from "./allocation.ts";
 import { effortsOf, storedOnly } from "./effort.ts";
 import type { Look } from "./facts.ts";
 import { lookAt } from "./facts.ts";
+import { expectedRate } from "./prior.ts";
 
 /** The share of the tolerance that deferred tasks may use up. It is seldom reached, since each must also pay its way. */
 const MOST_HIDDEN = 0.2;

@@ -8,7 +8,7 @@
 import type { Contrast } from "../../stats/contrast.ts";
 import { sumOf } from "../../stats/numbers.ts";
 import { passesOf, type TaskRecord } from "../../stats/samples.ts";
-import { expectedRate } from "./allocation.ts";
+import { expectedRate } from "./prior.ts";
 
 /** A task is reliable from this expected rate, which takes five passes and no failure. */
 const RELIABLE = 0.93;

@@ -3,9 +3,10 @@ import type { TrialRequest } from "../../domain/evidence.ts";
 import { uniform } from "../../stats/random.ts";
 import { isCompared, passesOf, type SampleView, type TaskRecord } from "../../stats/samples.ts";
 import { driftOfBase, LIKELY_DRIFT_Z } from "../rules/baseline.ts";
-import { expectedRate, type TaskAllocation } from "./allocation.ts";
+import type { TaskAllocation } from "./allocation.ts";
 import { allTrials, baseTrials, effortsOf, relativeMeans } from "./effort.ts";
 import type { Look } from "./facts.ts";
+import { expectedRate } from "./prior.ts";
 
 /** A batch grows by up to a half if that covers the rest of the suite, which saves a round for only a few tasks. */
 const MOST_STRETCH = 1.5;

@@ -120,8 +120,9 @@ it("leaves out trials that ran ahead, were retired, or were answered by another 
 });
 
 it("stores a trial that ran ahead under the round that adopts it, and uses no other as history", async () => {
+  const gate = { tolerance: 3, maxCostIncrease: 100 };
   const files = {
-    ...policyFile({ model: SIMULATED_MODEL, publish: false, coupling: { enabled: false }, gate: { tolerance: 8 } }),
+    ...policyFile({ model: SIMULATED_MODEL, publish: false, coupling: { enabled: false }, gate }),
     ...echoSuite(30),
     ...agentFile("start"),
   };

@@ -129,17 +129,13 @@ export function steady(runs: number): void {
     ["5-point drops that hide all they can in deferred tasks", { head: hidden }, 0.2],
     ["single broken tasks", { head: oneBroken }, 0.05],
     ["10-point drops, with a history 30 points too low", { head: less(10), stored: less(30) }, 0.1],
-    ...[5, 10, 15].map((points): [string, SteadyScenario, number] => [
-      `${points}-point drops, with a history that is as much too low`,
-      { head: less(points), stored: less(points) },
-      1,
-    ]),
   ];
   for (const [name, scenario, rate] of harmful) {
     const { passed, usd } = measured(scenario, runs);
-    if (rate < 1) holdTo(`${name} passed, at $${usd.toFixed(0)} each`, passed, allowed(rate, runs), "%");
-    else console.log(`${name} passed: ${passed.toFixed(1)}% (no target)`);
+    holdTo(`${name} passed, at $${usd.toFixed(0)} each`, passed, allowed(rate, runs), "%");
   }
+  const offset = measured({ head: less(10), stored: less(10) }, runs).passed;
+  console.log(`10-point drops passed, with a history just as much too low: ${offset.toFixed(1)}% (no target)`);
   const { blocked } = measured({ base: less(8), head: less(8) }, runs);
   holdTo("harmless PRs blocked, with a history 8 points too high", blocked, allowed(0.05, runs), "%");
 }

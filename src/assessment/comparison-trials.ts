@@ -141,7 +141,9 @@ async function chooseStoredTrials(
   const history = branchHistory(triedBuildOf(comparison, "base"), known, await readAncestry(git, commits.base));
   const period = { since: Math.max(recent.since, history.since), before };
   // A revert builds as an earlier commit did, and the trials of that are head's.
-  const keys = history.keys.filter((key) => key !== contenders.head.key);
+  const others = history.keys.filter((key) => key !== contenders.head.key);
+  // Fixed repeats never check stored trials against fresh ones, so there no other build stands in for base.
+  const keys = comparison.repeats === undefined ? others : [];
   const digests = tasks.map(({ digest }) => digest);
   const ids = newestTrials(await listHistory(db, keys, digests, period), tasks.length).map(({ id }) => id);
   // Base's own come first: of the trials that share a recording, its own says most about it.

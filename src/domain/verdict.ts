@@ -22,6 +22,8 @@ export type GateReason =
   | { kind: "gain"; score?: true }
   | { kind: "pass-rate-fell" }
   | { kind: "score-fell" }
+  /** These tasks gave scores that are not from 0 to 1, so only their outcomes count. */
+  | { kind: "scores-off-scale"; tasks: string[] }
   /** Base never passes these tasks, so head did not run them. They could hide a drop of `hidden` points. */
   | { kind: "tasks-deferred"; tasks: number; hidden: number }
   | { kind: "task-broken"; tasks: string[]; critical: string[]; blocks: boolean }

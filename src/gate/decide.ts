@@ -13,6 +13,7 @@
 import type { Decision, Evidence, GateState } from "../domain/evidence.ts";
 import type { CostEstimate, Finding, GateReason, Outlook } from "../domain/verdict.ts";
 import { recordsOf, type TaskRecord, viewOf } from "../stats/samples.ts";
+import { isOffScale } from "../stats/scores.ts";
 import { remainingCost, withSpent } from "./estimate.ts";
 import { changesOf, findingOf } from "./finding.ts";
 import { neverDiffered, replayValidity } from "./replay.ts";
@@ -101,6 +102,8 @@ function explain(evidence: Evidence, records: readonly TaskRecord[], state: Gate
   if (drift) reasons.push({ kind: "stale-baseline", ...drift });
   if (ruling.verdict === "pass" && neverDiffered(trials)) reasons.push({ kind: "change-not-exercised" });
 
+  const offScale = records.filter(({ head }) => head.some(isOffScale)).map(({ name }) => name);
+  if (offScale.length > 0) reasons.push({ kind: "scores-off-scale", tasks: offScale });
   const { deferred = [], hidden = 0 } = deferralOf(evidence, records, state) ?? {};
   if (deferred.length > 0) reasons.push({ kind: "tasks-deferred", tasks: deferred.length, hidden: 100 * hidden });
 

@@ -70,13 +70,19 @@ export function findingOf(
   const { contrasts, tolerance, ...changes } = changesOf(source);
   const deferred = new Set(source.deferred);
   const broken = new Set(reasons.flatMap((reason) => (reason.kind === "task-broken" ? reason.tasks : [])));
+  // Where the mean score blocks, the tasks that show why must stand out, however evenly it fell.
+  const scoreMove = reasons[0]?.kind === "score-fell" ? Math.min(SCORE_MOVE, tolerance / 200) : SCORE_MOVE;
   const rows = records.map((record, index) => {
     const { name, category } = record;
     const sample = samples[index] as Sample;
     const [base, head] = [countsOf("base", record, sample, errors), countsOf("head", record, sample, errors)];
     const rates = isCompared(sample) ? taskRates(sample) : undefined;
     const score = rates && contrasts.score && hasScores(record) ? taskRates(sampleByScore(sample)) : undefined;
-    const movement = broken.has(name) ? "broken" : deferred.has(record) ? "deferred" : movementOf(base, head, score);
+    const movement = broken.has(name)
+      ? "broken"
+      : deferred.has(record)
+        ? "deferred"
+        : movementOf(base, head, score, scoreMove);
     const figures: TaskFigures = { name, base, head, movement };
     if (score) figures.score = score;
     if (category !== undefined) figures.category = category;
@@ -112,11 +118,16 @@ function countsOf(side: Side, { name, rechecks }: TaskRecord, sample: Sample, er
   return { passed, failed, error: errors.get(name)?.[side] ?? 0 };
 }
 
-function movementOf(base: Counts, head: Counts, score?: Record<Side, number>): TaskFigures["movement"] {
+function movementOf(
+  base: Counts,
+  head: Counts,
+  score: TaskFigures["score"],
+  scoreMove: number,
+): TaskFigures["movement"] {
   const change = head.passed / (head.passed + head.failed) - base.passed / (base.passed + base.failed);
   if (Number.isNaN(change)) return base.error + head.error > 0 ? "error" : "unchanged";
   if (Math.abs(change) > CHANCE_MOVE) return change < 0 ? "worse" : "better";
-  if (!score || Math.abs(score.head - score.base) <= SCORE_MOVE) return "unchanged";
+  if (!score || Math.abs(score.head - score.base) <= scoreMove) return "unchanged";
   return score.head < score.base ? "worse" : "better";
 }
 

@@ -50,8 +50,11 @@ export function contrastOf(samples: readonly Sample[], tolerance: number): Contr
     if (heads > 0) {
       const [before, after] = [passesOf(sample.base) / sample.base.length, passesOf(sample.head) / heads];
       // Half the mean squared difference between a base and a head trial. For passes and failures that is p(1 - p).
-      const spread =
+      const disagreement =
         (squaresOf(sample.base) / sample.base.length + squaresOf(sample.head) / heads) / 2 - before * after;
+      // The part of a difference that is beyond chance is no noise. A coin toss gets this far about once in twenty.
+      const certain = Math.max(0, (before - after) ** 2 / 2 - 1 / Math.min(heads, sample.base.length));
+      const spread = disagreement - certain;
       const [headWeight, baseWeight] = [heads / count ** 2, (heads / count) ** 2 / sample.base.length];
       sums.variance += spread * (headWeight + baseWeight);
       addShift(headLoses, before * after, spread, headWeight);

@@ -10,6 +10,10 @@ export function scoreOf({ score, outcome }: Observation): number {
   return unitScore(score) ?? Number(outcome === "passed");
 }
 
+export function isOffScale({ score }: Observation): boolean {
+  return score !== undefined && unitScore(score) === undefined;
+}
+
 /** Whether a trial's score says more than its outcome does. */
 export function isScored(trial: Observation): boolean {
   return trial.score !== undefined && scoreOf(trial) !== Number(trial.outcome === "passed");

@@ -35,13 +35,13 @@ describe("compare", () => {
     expect((await repo.compare()).json).toMatchObject({ verdict: "regression", trials: { run: 0 } });
   });
 
-  it("uses a merged change's trials, and its base's, as the next one's base", async () => {
+  it("uses a merged change's trials as the next one's base", async () => {
     const repo = project(working());
     const merged = repo.change(reworded);
     expect((await repo.compare(["--repeats", "3"])).json.trials).toEqual({ run: 36, stored: 0, errors: 0 });
     repo.git("branch", "--force", "main", merged);
     repo.change(shellAgent('echo "$task." > answer'));
-    expect((await repo.compare(["--repeats", "3"])).json.trials).toEqual({ run: 18, stored: 36, errors: 0 });
+    expect((await repo.compare(["--repeats", "3"])).json.trials).toEqual({ run: 18, stored: 18, errors: 0 });
   });
 
   it("uses the trials that baseline stored, which a second baseline does not repeat", async () => {

@@ -81,3 +81,18 @@ test.each(["judge", "backtest", "report"])(
     );
   },
 );
+
+test("backtest times a verdict after merges, and takes no missing duration for zero", async () => {
+  const timed = (durationOf) => rows("old", usual).map((row, index) => `${row},${durationOf(index % 30)}`);
+  const header = "agent,task,passed,tokens,duration_s";
+  const files = { all: () => 60, some: (task) => (task < 3 ? 60 : ""), none: () => "" };
+  const results = {};
+  for (const [name, durationOf] of Object.entries(files)) {
+    const cwd = scratch({ "t.csv": [header, ...timed(durationOf)].join("\n") });
+    const flags = ["--base", "old", "--head", "old", "--merged", "3", "--slots", "1", "--runs", "10", "--json"];
+    results[name] = (await benchgate(["backtest", "t.csv", ...flags], { cwd })).json;
+  }
+  expect(results.all.meanMinutes).toBeCloseTo(results.all.meanTrials, -1);
+  expect(results.some).toEqual(results.all);
+  expect(results.none).not.toHaveProperty("meanMinutes");
+});

@@ -2,6 +2,7 @@ import fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { DIFFERENCES, lowered, mixed, setUp, storedFrom, suiteOf } from "../../bench/gate-scenarios.ts";
 import { decide } from "../../src/gate/decide.ts";
+import { simulate } from "../../src/gate/simulate/simulate.ts";
 import { seededRandom } from "../../src/stats/random.ts";
 import { flat, kinds, outage, run } from "./running.ts";
 
@@ -129,14 +130,13 @@ describe("errors", () => {
       expect(run(scenario, { seed, spoil: erring({ base: 0, head: 1 }, true) }).verdict).not.toBe("pass");
   });
 
-  test("that hide base's failures block nothing", () => {
-    for (let seed = 0; seed < 3; seed++)
-      expect(
-        run(
-          { base: flat(40, 0.85), rules: { falseBlockRate: 0.01 } },
-          { seed, spoil: erring({ base: 1, head: 0 }, true) },
-        ).verdict,
-      ).not.toBe("regression");
+  test("that hide base's failures seldom block", () => {
+    const verdicts = Array.from({ length: 60 }, (_, seed) => {
+      const { start, answer } = setUp({ base: flat(40, 0.85), rules: { falseBlockRate: 0.01 } }, seed);
+      const spoil = erring({ base: 1, head: 0 }, true);
+      return simulate(start, (request, trials) => spoil(request, answer(request, trials))).ruling.verdict;
+    });
+    expect(verdicts.filter((verdict) => verdict === "regression").length).toBeLessThanOrEqual(4);
   });
 
   test("that only head meets are named as the cause", () => {

@@ -104,7 +104,7 @@ describe("with replay", () => {
   });
 
   test("live tokens follow what the PR changed", () => {
-    const scenario = { base: suiteOf(80, mixed, 1, 3), stored: 5 };
+    const scenario = { base: suiteOf(90, mixed, 1.3, 3), stored: 5 };
     const withoutReplay = measure(scenario, 60).tokens;
     const fewer = (differsAt) => withoutReplay / measure({ ...scenario, differsAt }, 60).tokens;
     expect(fewer(DIFFERENCES.never)).toBeGreaterThan(20);

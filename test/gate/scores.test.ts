@@ -46,3 +46,13 @@ test("two noisy figures share one false-block rate, and a drop in the score alon
   expect(shareBlocked(0)).toBeLessThan(0.08);
   expect(shareBlocked(0.12)).toBeGreaterThan(0.75);
 });
+
+test("a small even fall marks the tasks as worse, and scores on another scale are said not to count", () => {
+  const even = run(
+    { base: flat(5, 1), rules: { tolerance: 22 } },
+    { spoil: scoring((side) => (side === "head" ? 0.85 : 1)) },
+  );
+  expect(even.tasks.map(({ movement }) => movement)).toEqual(Array(5).fill("worse"));
+  const percent = run({ base: flat(2, 1) }, { spoil: scoring((side) => (side === "head" ? 20 : 95)) });
+  expect(percent.reasons).toContainEqual({ kind: "scores-off-scale", tasks: ["0", "1"] });
+});

@@ -217,7 +217,7 @@ describe("the terminal", () => {
       more: { trials: 80, usd: 21 },
     });
     expect(verdictText(verdict)).toContain("Deciding would take about 80 trials and $21.00 more.");
-    expect(verdictText(verdict)).toContain("Next: Raise budget.usd in the policy");
+    expect(verdictText(verdict)).toContain("Next: Raise budget.usd in the base branch's policy");
     expect(verdictText(verdict, { reader: "judge" })).toContain("Next: Record more trials");
     expect(commentBody(assessmentOf(verdict))).toContain("Comment `/benchgate more`");
   });

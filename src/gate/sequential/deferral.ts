@@ -7,7 +7,7 @@ import type { Contrast } from "../../stats/contrast.ts";
 import { memoized } from "../../stats/memo.ts";
 import { clamp, sumOf } from "../../stats/numbers.ts";
 import { uniform } from "../../stats/random.ts";
-import { passesOf, type TaskRecord } from "../../stats/samples.ts";
+import { type Observation, passesOf, type TaskRecord } from "../../stats/samples.ts";
 import { isScoredSuite, scoreOf } from "../../stats/scores.ts";
 import { toleranceOf } from "../tolerance.ts";
 import { effortsOf, storedOnly } from "./effort.ts";
@@ -24,11 +24,13 @@ const MOST_RATE = 0.1;
  * pass rate over the tolerance. Set by simulation.
  */
 const LEAST_WORTH = 1.2;
-/** Each assessment runs this share of them anyway, so that the history comes to show a gain or a higher cost. */
-const RUN_ANYWAY = 0.08;
+/** Each assessment runs this share of them anyway, and at least one, so that a gain or a higher cost comes to be seen. */
+const SAMPLED = 0.08;
 
 export interface Deferral {
   deferred: TaskRecord[];
+  /** The tasks of the same kind that run anyway. If one of them passes, all should run. */
+  sampled: TaskRecord[];
   /** The drop in the whole suite's rate that they could hide, as a share. */
   hidden: number;
   /** The other tasks, and the evidence with the tolerance that leaves those. */
@@ -63,15 +65,19 @@ function choose({ rules, seed }: Evidence, all: readonly TaskRecord[]): Choice |
   const efforts = effortsOf(all, "tokens", storedOnly);
   const rates = storedRatesOf(all);
   const candidates = rates.flatMap(({ record, expected }, index) => {
-    const { name, head, pairs } = record;
-    if (expected >= MOST_RATE || head.length + pairs.length > 0 || rules.critical.includes(name)) return [];
     const worth = ((efforts[index] ?? 1) * tolerance) / expected;
-    return worth >= LEAST_WORTH && uniform(seed + 1, index) >= RUN_ANYWAY ? { record, expected, worth } : [];
+    const isCandidate = expected < MOST_RATE && worth >= LEAST_WORTH && !rules.critical.includes(record.name);
+    return isCandidate ? { record, expected, worth, draw: uniform(seed + 1, index) } : [];
   });
+  candidates.sort((a, b) => a.draw - b.draw);
+  const drawn = candidates.splice(0, Math.max(1, Math.round(SAMPLED * candidates.length)));
+  // Head's stored trials may have run some of the others.
+  const sampled = [...drawn, ...candidates.filter(({ record }) => hasRun(record))].map(({ record }) => record);
+  const unrun = candidates.filter(({ record }) => !hasRun(record));
 
   const deferred = new Set<TaskRecord>();
   let hidden = 0;
-  for (const { record, expected } of candidates.sort((a, b) => b.worth - a.worth)) {
+  for (const { record, expected } of unrun.sort((a, b) => b.worth - a.worth)) {
     if (hidden + expected / all.length > MOST_HIDDEN * tolerance) break;
     hidden += expected / all.length;
     deferred.add(record);
@@ -79,7 +85,24 @@ function choose({ rules, seed }: Evidence, all: readonly TaskRecord[]): Choice |
   const records = all.filter((record) => !deferred.has(record));
   if (deferred.size === 0 || records.length === 0) return undefined;
   const toleranceLeft = (100 * (tolerance * all.length - uncountedDrop(rates, deferred))) / records.length;
-  return { deferred: [...deferred], hidden, records, toleranceLeft };
+  return { deferred: [...deferred], sampled, hidden, records, toleranceLeft };
+}
+
+export function hasRun({ head, pairs }: TaskRecord): boolean {
+  return head.length + pairs.length > 0;
+}
+
+/** Whether either side has now passed a task that base was thought never to pass, or scored over a half on it. */
+export function isRefuted({ sampled }: Deferral): boolean {
+  const isSuccess = (trial: Observation): boolean => trial.outcome === "passed" || scoreOf(trial) > 0.5;
+  return sampled.some(({ fresh, head, pairs }) =>
+    [...fresh, ...head, ...pairs.map((pair) => pair.head)].some(isSuccess),
+  );
+}
+
+/** Whether passing every deferred task would make up for a fall of `points` on each of the others. */
+export function couldOutweigh({ deferred, records, evidence }: Deferral, points: number): boolean {
+  return (points - toleranceOf(evidence.rules, records.length)) * records.length < 100 * deferred.length;
 }
 
 function storedRatesOf(records: readonly TaskRecord[]): StoredRate[] {
@@ -99,6 +122,8 @@ function storedRatesOf(records: readonly TaskRecord[]): StoredRate[] {
 function uncountedDrop(rates: StoredRate[], deferred: ReadonlySet<TaskRecord>): number {
   const own = rates.filter(({ record }) => deferred.has(record));
   const [measured, expected] = [sumOf(own, (rate) => rate.measured), sumOf(own, (rate) => rate.expected)];
+  // A replayed pair is compared with its own recording, and not with the stored rate.
+  if (rates.some(({ record }) => record.pairs.length > 0)) return Math.max(measured, expected);
   const shortfallOfAll = sumOf(rates, (rate) => rate.expected - rate.measured);
   return clamp(measured + shortfallOfAll, measured, Math.max(measured, expected));
 }

@@ -14,7 +14,7 @@ import { lastFault, withErrorsAsFailures } from "../rules/errors.ts";
 import { type Established, errorRuling, type GateStep, rulingOf } from "../ruling.ts";
 import type { TaskAllocation } from "./allocation.ts";
 import { informationOf, SEQUENTIAL_Z } from "./boundaries.ts";
-import { deferralOf, overWholeSuite } from "./deferral.ts";
+import { couldOutweigh, type Deferral, deferralOf, hasRun, isRefuted, overWholeSuite } from "./deferral.ts";
 import type { CoveredLook } from "./facts.ts";
 import { figuresOf, type Look, lookAt } from "./facts.ts";
 import { checkLimits } from "./limits.ts";
@@ -52,13 +52,24 @@ export function sequentialStep(evidence: Evidence, records: readonly TaskRecord[
   const deferral = deferralOf(evidence, records, state);
   if (!deferral) return firstStep(evidence, records, state);
 
-  const step = firstStep(deferral.evidence, deferral.records, state);
-  // A gain on the deferred tasks could outweigh whatever blocks, unless that is a collapse, which ends the test early.
-  const isCollapse = step.state.firstLook === undefined;
-  const stands = "ruling" in step ? step.ruling.verdict === "pass" || isCollapse : !step.state.confirming;
-  if (!stands) return firstStep(evidence, records, { ...state, undeferred: true });
+  const step = isRefuted(deferral) ? undefined : stepWhileDeferring(deferral, state);
+  if (!step) return firstStep(evidence, records, { ...state, undeferred: true });
   step.state.seen &&= overWholeSuite(step.state.seen, deferral);
   return step;
+}
+
+/** Nothing where the deferred tasks must run after all, since a gain on them could outweigh what would block. */
+function stepWhileDeferring(deferral: Deferral, state: GateState): GateStep | undefined {
+  const step = firstStep(deferral.evidence, deferral.records, state);
+  if ("requests" in step) return step.state.confirming ? undefined : step;
+  if (step.ruling.verdict === "pass") return step;
+  if (step.state.firstLook !== undefined) return undefined;
+
+  // A collapse blocks without them. Unless it is too large to outweigh, the sampled ones must have failed first.
+  const unrun = deferral.sampled.filter((record) => !hasRun(record));
+  if (unrun.length === 0 || !couldOutweigh(deferral, -(step.state.seen?.change ?? 0))) return step;
+  const look = lookAt(deferral.evidence, deferral.records, step.state);
+  return runRound(look, cover({ ...look, records: unrun }, viewOf(state)));
 }
 
 function firstStep(evidence: Evidence, records: readonly TaskRecord[], state: GateState): GateStep {
@@ -107,12 +118,14 @@ function stepOnPartOfSuite(look: Look, figures: Look[]): GateStep {
     ({ records }) => hasCollapsed(records, risks) && hasCollapsed(withErrorsAsFailures(records) ?? records, risks),
   );
 
+  // Deferred tasks taken up: nothing blocks until head has run them.
+  if (state.undeferred && !look.records.every(hasRun)) return runRound(look, cover(look, viewOf(state)));
   // Collapse: it blocks at once, if it also holds with errors counted as failures.
   if (collapsed) {
     const ruling = rulingOf({ rate: "fell", ofScore: collapsed.ofScore }, evidence.rules);
     return confirmFallLive(look, collapsed, {}) ?? { state, ruling };
   }
-  // Gaps: stored trials were set aside or deferred tasks taken up since the suite was covered. One round fills them all.
+  // Gaps: stored trials were set aside since the suite was covered. One round fills it again.
   if (state.firstLook !== undefined) return runRound(look, cover(look, viewOf(state)));
   // Alarm: pairs on cheap tasks can show a collapse for less than the rest of the suite would cost.
   if (figures.some(isAlarming))

@@ -167,9 +167,11 @@ export function hasCollapsed(records: readonly TaskRecord[], risks: Risks): bool
   const seen = contrastOf(records.map(freshOnly), risks.tolerance);
   if (!seen || -seen.change * seen.tasks < risks.tolerance * records.length) return false;
   // The pairs favour cheap tasks that base passes, so a modest loss there may have been won back on the others.
-  const whole = contrastOf(records.map(withStored), risks.tolerance);
-  const isWholeDown = whole?.tasks === records.length && -whole.change >= SEQUENTIAL_Z * Math.sqrt(whole.variance);
-  return isWholeDown || (seen.tasks < records.length && -seen.change >= LEAST_COLLAPSE);
+  const wholes = [seen, contrastOf(records.map(withStored), risks.tolerance)].flatMap((contrast) =>
+    contrast?.tasks === records.length ? contrast : [],
+  );
+  if (wholes.length === 0) return -seen.change >= LEAST_COLLAPSE;
+  return wholes.some(({ change, variance }) => -change >= SEQUENTIAL_Z * Math.sqrt(variance));
 }
 
 /** About how many pairs it takes to show a collapse, or zero if `contrast` does not look like one. */

@@ -4,7 +4,7 @@ import type { GateRules } from "../../domain/policy/gate-rules.ts";
 import type { RecordedTrial, Side, TrialResult } from "../../domain/trial.ts";
 import { meanOf, sumOf } from "../../stats/numbers.ts";
 import { seededRandom } from "../../stats/random.ts";
-import { passesOf } from "../../stats/samples.ts";
+import { passesOf, valuesOf } from "../../stats/samples.ts";
 import { InputError } from "../../util/errors.ts";
 import { toleranceOf } from "../tolerance.ts";
 import { tasksAfterMerge } from "./merges.ts";
@@ -44,7 +44,7 @@ export interface Backtest {
   meanTrials: number;
   meanTokens: number;
   meanUsd: number;
-  /** Absent where no time was simulated. */
+  /** Absent where no time was simulated, or no trial has a duration. */
   meanMinutes?: number;
   /** In points. */
   tolerance: number;
@@ -72,7 +72,7 @@ export function backtest(plan: BacktestPlan): Backtest;
 export function backtest(plan: BacktestPlan, change: SimulatedChange): Backtest | undefined;
 export function backtest(plan: BacktestPlan, change?: SimulatedChange): Backtest | undefined {
   const { stored, merged = 0, slots, runs, rules, budget } = plan;
-  const all = poolsOf(plan);
+  const all = slots ? withDurations(poolsOf(plan)) : poolsOf(plan);
   const pools = all.filter(({ base, head }) => base.some(isGraded) && head.some(isGraded));
   if (pools.length === 0) throw new InputError("No task has a result on both sides.");
   // A drop is made by turning this share of head's passes into failures.
@@ -131,7 +131,7 @@ export function backtest(plan: BacktestPlan, change?: SimulatedChange): Backtest
     meanTrials: trials / runs,
     meanTokens: tokens / runs,
     meanUsd: usd / runs,
-    ...(slots && { meanMinutes: minutes / runs }),
+    ...(slots && minutes > 0 && { meanMinutes: minutes / runs }),
     tolerance: toleranceOf(rules, pools.length),
     fixedDesignTokens:
       USUAL_REPEATS * sumOf(pools, ({ base, head }) => meanTokens(base) + meanTokens(change ? base : head)),
@@ -139,6 +139,30 @@ export function backtest(plan: BacktestPlan, change?: SimulatedChange): Backtest
     tasksLeftOut: all.length - pools.length,
     thinTasks: pools.filter(({ base, head }) => isThin(base) || isThin(head)).length,
   };
+}
+
+/** Gives a trial with no duration the mean of its task, or else of all tasks. Taking it as zero would flatter the gate. */
+function withDurations(pools: Pool[]): Pool[] {
+  const meanOfPools = (some: Pool[]): number =>
+    meanOf(
+      valuesOf(
+        some.flatMap(({ base, head, stored }) => [...base, ...head, ...stored]),
+        "durationS",
+      ),
+      Number,
+    );
+  const overall = meanOfPools(pools);
+  if (Number.isNaN(overall)) return pools;
+  return pools.map((pool) => {
+    const usual = meanOfPools([pool]) || overall;
+    const filled = (results: TrialResult[]): TrialResult[] =>
+      results.map((result) =>
+        result.measures.durationS === undefined
+          ? { ...result, measures: { ...result.measures, durationS: usual } }
+          : result,
+      );
+    return { name: pool.name, base: filled(pool.base), head: filled(pool.head), stored: filled(pool.stored) };
+  });
 }
 
 function poolsOf({ trials, rules }: BacktestPlan): Pool[] {

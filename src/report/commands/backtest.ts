@@ -14,7 +14,7 @@ export function backtestText(
   const { runs, tasks, tasksLeftOut, thinTasks, tolerance } = recorded;
   const size = `${count(runs, "assessment")} each on ${count(tasks, "task")}`;
   const columns = ["Head", ...numeric("Passes", "Blocked", "Inconclusive", "Trials", "Tokens", "Cost", "Saving")];
-  if (slots) columns.push(...numeric("Time"));
+  if (recorded.meanMinutes) columns.push(...numeric("Time"));
   const history = merged > 0 ? `, after ${count(merged, "merged PR")}` : "";
   return toText([
     paragraph(
@@ -23,7 +23,10 @@ export function backtestText(
     table(columns, [rowOf(code(head), recorded), ...whatIfs.map((whatIf) => rowOf(labelOf(whatIf.change), whatIf))]),
     paragraph(
       "Trials, tokens and cost are means for one assessment. The saving is against 5 fresh trials for each task and side.",
-      slots !== undefined && `The time is the mean to a verdict with ${count(slots, "trial")} at once.`,
+      slots !== undefined &&
+        (recorded.meanMinutes
+          ? `The time is the mean to a verdict with ${count(slots, "trial")} at once.`
+          : "No time is given, since no trial has a duration_s."),
       tasksLeftOut > 0 && `Left out for lack of a result on one side: ${count(tasksLeftOut, "task")}.`,
       thinTasks > 0 &&
         `Fewer than ${ENOUGH_RECORDED} trials a side were recorded for ${count(thinTasks, "task")}. That hides their noise, so the live gate will err more and cost more than shown.`,
@@ -39,7 +42,7 @@ function rowOf(label: Span, result: Backtest): Span[] {
     result.meanTokens > 0 ? tokens(result.meanTokens) : "–",
     result.meanUsd > 0 ? dollars(result.meanUsd) : "–",
     result.meanTokens > 0 ? `${number(result.fixedDesignTokens / result.meanTokens)}x` : "–",
-    ...(result.meanMinutes === undefined ? [] : [result.meanMinutes > 0 ? seconds(60 * result.meanMinutes) : "–"]),
+    ...(result.meanMinutes === undefined ? [] : [seconds(60 * result.meanMinutes)]),
   ];
 }
 

@@ -16,11 +16,15 @@ const BASES: Record<Forecast["basis"], Line> = {
 export function forecastText(forecast: Forecast): string {
   const { ifReplayed, basis, slots, budget, withinBudget } = forecast;
   if (forecast.estimate.trials === 0) return "A verdict needs no new trial, and costs nothing.";
+  const isFree = !ifReplayed?.usd && !ifReplayed?.tokens;
   const tooSmall = line`That is too small. Raise ${code("budget")} or ${code("gate.tolerance")} in the policy.`;
   return toText(
     blocksOf(
       paragraph(`A harmless change should take ${estimate(forecast.estimate)}, with ${count(slots, "trial")} at once.`),
-      ifReplayed && paragraph(`If it changes no model call, replay makes that ${estimate(ifReplayed)}.`),
+      ifReplayed &&
+        paragraph(
+          `If it changes no model call, replay makes that ${estimate(ifReplayed)}${isFree ? ", with almost nothing to pay" : ""}.`,
+        ),
       paragraph(BASES[basis]),
       paragraph(budgetSentence(budget), withinBudget ? undefined : tooSmall),
     ),

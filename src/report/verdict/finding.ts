@@ -115,11 +115,8 @@ export function evidenceBlocks(verdict: Verdict, reader: Reader, reportUrl?: str
 /** The change in pass rate, and in the mean score if there is one: sentences for one target, a table for several. */
 export function changeBlocks(verdict: Verdict): Block[] {
   if (verdict.targets.length > 1) return [targetTable(verdict)];
-  const { passRate, score, method, tasks } = worstTarget(verdict);
-  if (!passRate)
-    return tasks.length > 0 && method.tolerance
-      ? [paragraph(`The tolerance is ${count(method.tolerance, "point")}.`)]
-      : [];
+  const { passRate, score, method } = worstTarget(verdict);
+  if (!passRate) return method.tolerance ? [paragraph(`The tolerance is ${count(method.tolerance, "point")}.`)] : [];
   const moved = (figure: string, { base, head, change, interval }: PassRate, write: (share: number) => string): Line =>
     line`The ${figure} went from ${write(base)} to ${write(head)}: ${{ strong: `${points(change)} points` }} (95% interval ${span(interval)})`;
   const rate = line`${moved("pass rate", passRate, percent)}, against a tolerance of ${number(passRate.tolerance)}.`;

@@ -18,7 +18,16 @@ export const PASS_RATE_WORDINGS = {
     gist: reason.score ? `the mean score rose${byPoints(score)}` : `the pass rate rose${byPoints(passRate)}`,
   }),
   "pass-rate-fell": (_, reader, { passRate }) => fall("the pass rate", passRate, reader),
-  "score-fell": (_, reader, { score }) => fall("the mean score", score, reader),
+  "score-fell": (_, reader, { score }) => ({
+    ...fall("the mean score", score, reader),
+    ...(reader !== "judge" && {
+      next: line`Compare both sides' trials of a task whose score fell, fix the agent and ${AFTER_FIXING[reader]}.`,
+    }),
+  }),
+  "scores-off-scale": ({ tasks }) => ({
+    gist: "some scores were not compared",
+    detail: line`The scores of ${names(tasks)} are not from 0 to 1, so only their passes and failures count. To have a fall in them seen, make the verifier write a score from 0 to 1.`,
+  }),
   "tasks-deferred": ({ tasks, hidden }) => ({
     gist: `${count(tasks, "task")} did not run`,
     detail: line`Head did not run ${count(tasks, "task")} that base hardly ever passes, so a gain or a higher cost there is not seen. The drop that ${tasks === 1 ? "it" : "they"} could hide, about ${tenths(hidden)} points, was taken off the tolerance.`,

@@ -37,6 +37,8 @@ export function moreTrials(reader: Reader, budgetKey?: Span): Line {
   if (reader === "pull")
     return line`Comment ${code("/benchgate more")} to continue the same test. That adds twice the estimate to the budget, or the policy's budget if that is more.`;
   if (reader === "judge") return line`Record more trials of both sides and ${RUN_AGAIN.judge}.`;
-  const raise = budgetKey ? line`Raise ${budgetKey} in the policy` : line`Raise or drop ${code("--repeats")}`;
+  const raise = budgetKey
+    ? line`Raise ${budgetKey} in the base branch's policy, or in the one that ${code("--policy")} names,`
+    : line`Raise or drop ${code("--repeats")}`;
   return line`${raise} and ${RUN_AGAIN.compare}. Finished trials are kept.`;
 }

@@ -2,6 +2,7 @@
  * Gives each trial its own copy of a workspace, or of a build. Copying 200 MB of dependencies takes about a second,
  * so the next copy of such a tree, a spare, is made while a trial runs and mostly waits for its model.
  */
+import { setMaxListeners } from "node:events";
 import { LRUCache } from "lru-cache";
 import PQueue from "p-queue";
 import { copyTree, stampOfTree } from "../../cache/trees.ts";
@@ -27,6 +28,7 @@ type Spare = Promise<{ folder: string; stamp?: string } | undefined>;
 
 export function createCopies(): Copies {
   const closing = new AbortController();
+  setMaxListeners(0, closing.signal);
   const removals = new PQueue();
   // What cannot be removed now is removed with the scratch folder, when the process exits.
   const inBackground = (remove: () => Promise<void>): void => void removals.add(remove).catch(() => {});

@@ -3,14 +3,15 @@ import type { GateReason, Reason } from "../domain/verdict.ts";
 import { clamp } from "../stats/numbers.ts";
 
 /** Past this many trials of a task, more would hardly narrow its rate, and would only reach further into the past. */
-const MOST_PER_TASK = 50;
+const MOST_PER_TASK = 200;
 /** A large suite needs few trials of each task, and a decision must stay quick. */
 const LEAST_PER_TASK = 5;
-const MOST_IN_ALL = 50_000;
+/** About what a dozen verdicts at 5 points take, whatever the size of the suite. */
+const IN_ALL = 5000;
 
 /** How many trials of each task a suite of this size keeps. */
 export function historyLength(tasks: number): number {
-  return clamp(Math.floor(MOST_IN_ALL / tasks), LEAST_PER_TASK, MOST_PER_TASK);
+  return clamp(Math.floor(IN_ALL / tasks), LEAST_PER_TASK, MOST_PER_TASK);
 }
 
 /** The newest of each task's trials. They are given, and returned, oldest first. */

@@ -17,7 +17,7 @@ import type { GateStep, Ruling } from "./ruling.ts";
 /** While more than this share of all the trials is in flight, a guess at how they end is too poor to spend money on. */
 const MOST_IN_FLIGHT = 0.34;
 /** While more than this share of the slots is busy, little time is being lost, and waiting gives a better guess. */
-const MOST_BUSY = 0.35;
+const MOST_BUSY = 0.25;
 /** How many rounds ahead trials may run. Each costs one more look at every task. */
 const MOST_ROUNDS_AHEAD = 4;
 /** Trials that may never count get at most this share of what is left, so that those which do count are paid for. */

@@ -37,7 +37,7 @@ const LOSING_SHARES = [0.75, 0.93];
 /** A drop looks like a collapse from this size and this many standard errors. The main test finds a smaller one for less. */
 const COLLAPSE = { drop: 0.35, z: 2 };
 /** On part of the suite, a collapse is a drop of at least this much. Less blocked too many simulated trades. */
-export const LEAST_COLLAPSE = 1 / 6;
+export const LEAST_COLLAPSE = 1 / 8;
 
 type RateCheck =
   | "fell"

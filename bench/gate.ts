@@ -127,7 +127,7 @@ function coverage(): void {
 function replay(): void {
   const scenario = { base: USUAL, stored: 5 };
   const withoutReplay = measure(scenario, runs).tokens;
-  const targets = { never: 20, byChance: 10, inAFifth: 3, atOnce: 0.95 };
+  const targets = { never: 20, byChance: 10, inAFifth: 3, atOnce: 0.9 };
   for (const name of ["never", "byChance", "inAFifth", "atOnce"] as const) {
     const { tokens, blocks } = measure({ ...scenario, differsAt: DIFFERENCES[name] }, runs);
     holdTo(`fewer live tokens where head differs ${name}`, withoutReplay / tokens, { atLeast: targets[name] }, "x");

@@ -10,9 +10,12 @@ import { allTrials, meansOf } from "./sequential/effort.ts";
 import type { Look } from "./sequential/facts.ts";
 
 /** About the information at which a harmless PR passes, on average. It shapes only the estimate, never a verdict. */
-const USUAL_INFORMATION = 4.2;
+const USUAL_INFORMATION = 4.4;
 /** A test that is still open once it has covered the suite is expected to need at least half as much again. */
 const LEAST_GROWTH = 1.5;
+
+/** The slowest task is waited for about this many times, since a verdict takes several rounds. Set by simulation. */
+const WAITS = 1.4;
 
 /** So many trials of one task. `paid` is how many of them are paid for in full, which replay makes fewer. */
 interface PlannedCount {
@@ -88,7 +91,9 @@ function priced(
   const usd = sumOf(planned, (count) => count.paid * usdOf(count)) || tokens * chargedPerToken(trials);
   // The time is near that of the shared work or of the slowest trial, whichever is longer, and a little over both.
   const slowest = planned.reduce((most, count) => (count.trials > 0 ? Math.max(most, secondsOf(count)) : most), 0);
-  const seconds = slots ? Math.hypot(sumOf(planned, (count) => count.trials * secondsOf(count)) / slots, slowest) : 0;
+  const seconds = slots
+    ? Math.hypot(sumOf(planned, (count) => count.trials * secondsOf(count)) / slots, WAITS * slowest)
+    : 0;
   return {
     trials: sumOf(planned, (count) => count.trials),
     ...(tokens > 0 && { tokens: Math.round(tokens) }),

@@ -25,7 +25,8 @@ export interface Drop {
 
 /** `contrast` is of `records`, which must count by outcome and have their stored trials in use. */
 export function dropsToRuleOut(contrast: Contrast, records: readonly TaskRecord[], tolerance: number): Drop[] {
-  const rateOf = ({ stored }: TaskRecord): number => expectedRate(passesOf(stored), stored.length);
+  const rateOf = ({ stored, fresh }: TaskRecord): number =>
+    expectedRate(passesOf(stored) + passesOf(fresh), stored.length + fresh.length);
   const reliable = records.filter((record) => record.head.length > 0 && rateOf(record) >= RELIABLE);
   // Under replay a drop adds noise wherever it falls, since pairs agree until then.
   if (reliable.length === 0 || records.some(({ pairs }) => pairs.length > 0)) return [{ contrast, size: tolerance }];
@@ -33,7 +34,7 @@ export function dropsToRuleOut(contrast: Contrast, records: readonly TaskRecord[
   const change = sumOf(reliable, (record) => passesOf(record.head) / record.head.length - rateOf(record));
   const variance = sumOf(reliable, (record) => {
     const rate = rateOf(record);
-    return rate * (1 - rate) * (1 / record.head.length + 1 / record.stored.length);
+    return rate * (1 - rate) * (1 / record.head.length + 1 / (record.stored.length + record.fresh.length));
   });
   const extraVariance = (1 + EXTRA_WEIGHT) ** 2 - 1;
   const weighted = {

@@ -56,7 +56,7 @@ function agentOf(variant: Variant): Record<string, string> {
 
 function policyWith(enabled: boolean): Record<string, string> {
   const agent = { path: "agent", run: 'exec node "$BENCHGATE_AGENT_DIR/agent.mjs"' };
-  return policyFile({ agent, model: "openai/gpt-5.5", coupling: { enabled } });
+  return policyFile({ agent, model: "openai/gpt-5.5", gate: { tolerance: 5 }, coupling: { enabled } });
 }
 
 async function runSuite(folder: string, seed: number): Promise<Outcome[]> {

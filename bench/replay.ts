@@ -1,5 +1,5 @@
 /**
- * Live tokens to a verdict with coupling on and off, from `benchgate compare` and the scripted model. Each run makes a
+ * Live tokens to a verdict with replay on and off, from `benchgate compare` and the scripted model. Each run makes a
  * suite and stores base trials, and every assessment starts from its own copy of that store.
  */
 import assert from "node:assert/strict";
@@ -44,7 +44,7 @@ interface Outcome {
 
 function agentOf(variant: Variant): Record<string, string> {
   const [bundle] = buildSync({
-    entryPoints: [join(import.meta.dirname, "coupling-agent.ts")],
+    entryPoints: [join(import.meta.dirname, "replay-agent.ts")],
     define: { VARIANT: JSON.stringify(variant) },
     // Two equal builds would pass with no trial.
     banner: { js: `// ${variant}` },

@@ -114,7 +114,7 @@ function report(outcomes: Outcome[]): void {
 const outcomes: Outcome[] = [];
 for (let run = 1; run <= RUNS; run++) {
   console.error(`Suite ${run} of ${RUNS}`);
-  const folder = mkdtempSync(join(tmpdir(), "benchgate-coupling-"));
+  const folder = mkdtempSync(join(tmpdir(), "benchgate-replay-"));
   outcomes.push(...(await runSuite(folder, run).finally(() => rmSync(folder, { recursive: true }))));
 }
 report(outcomes);

@@ -14,7 +14,7 @@ import { mostUsdOf, type TrialSpec } from "../domain/job.ts";
 import { type FinishedTrial, type JobResult, laneOf } from "../domain/job-protocol.ts";
 import type { Budget } from "../domain/policy/gate-rules.ts";
 import type { Reason } from "../domain/verdict.ts";
-import { countFinishedTrials, dropJobs, recordJob } from "../store/jobs.ts";
+import { countFinishedTrials, dropJobs, readJob, recordJob } from "../store/jobs.ts";
 import { type Ceiling, ROUNDING_USD, type Room, roomUnder } from "../store/spend.ts";
 import { wasCutShort } from "../store/trials.ts";
 import { admits, spareShareUsd } from "./allocation.ts";
@@ -24,6 +24,8 @@ import type { JobScope } from "./run-job.ts";
 
 /** How soon a trial that waits for others to end looks again. */
 const RECHECK_MS = 100;
+/** Stopping a trial takes two heartbeats. What a slower worker reports is still charged, but after the verdict. */
+const STOP_MS = 4000;
 
 /** A trial's job, before its money has been reserved. With `likelyUsd` it need not wait to learn what others cost. */
 export type TrialJob =
@@ -124,11 +126,20 @@ export async function openLauncher(scope: JobScope, options: LauncherOptions): P
       return undefined;
     } catch (error) {
       // When the whole run ends, whoever ended it says whether its jobs go on.
-      if (signal.aborted && !scope.signal.aborted) await dropJobs(store.db, { id: job });
+      if (signal.aborted && !scope.signal.aborted) await stop(job);
       throw error;
     } finally {
       inFlight.delete(job);
     }
+  }
+
+  /** A worker reports a trial's last calls as it stops it. The verdict's spend must include those. */
+  async function stop(job: string): Promise<void> {
+    const wasRunning = (await readJob(store.db, job))?.state === "running";
+    await dropJobs(store.db, { id: job });
+    const since = Date.now();
+    while (wasRunning && dispatcher.workers.mayHold(job, since) && Date.now() - since < STOP_MS)
+      await sleep(RECHECK_MS);
   }
 
   function slots(): number {

@@ -23,6 +23,8 @@ export interface WorkerPool {
   slots(lane?: string): number;
   /** Each kind of worker that takes jobs, the one with the most slots first. */
   hosts(): Host[];
+  /** Whether some worker names the job, or has sent no heartbeat after `since` to show that it does not. */
+  mayHold(job: string, since: number): boolean;
   /** The models that any worker is waiting for. */
   outages(): Outage[];
 }
@@ -31,7 +33,7 @@ export function createWorkerPool(): WorkerPool {
   const workers = new Map<string, Heartbeat & { lane: string; at: number }>();
   const pauses = createBackoffTable();
 
-  function alive(): (Heartbeat & { lane: string })[] {
+  function alive(): (Heartbeat & { lane: string; at: number })[] {
     for (const [id, { at }] of workers) if (Date.now() - at > SILENCE_MS) workers.delete(id);
     return [...workers.values()];
   }
@@ -53,6 +55,8 @@ export function createWorkerPool(): WorkerPool {
       const open = [...lanes].filter(([lane]) => slots(lane) > 0);
       return open.sort(([a], [b]) => slots(b) - slots(a)).map(([, host]) => host);
     },
+    mayHold: (job, since) =>
+      alive().some(({ at, running }) => at <= since || running.some((claim) => claim.job === job)),
     outages: () => alive().flatMap(({ outages = [] }) => outages),
   };
 }
